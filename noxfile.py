@@ -1,6 +1,7 @@
 """The project's sessions. They use the environment that nox runs in: `pip install -e ".[dev]"`."""
 
 import sys
+from pathlib import Path
 
 import nox
 
@@ -34,6 +35,20 @@ def tests(session: nox.Session) -> None:
 
 
 @nox.session(python=False, default=False)
+def heavy(session: nox.Session) -> None:
+    """Run the tests that start a container engine, or configure the real ONNX Runtime."""
+    _python(session, "-m", "pytest", "-m", "heavy", "-n", "2", "--dist=loadgroup", *session.posargs)
+
+
+@nox.session(python=False, default=False)
+def workflows(session: nox.Session) -> None:
+    """Check the workflows and the action. Needs actionlint on PATH."""
+    files = [*map(str, sorted(Path(".github/workflows").glob("*.yml")))]
+    session.run("actionlint", "ci/caller.yml", *files, external=True)
+    session.run("zizmor", "--offline", "ci/action.yml", *files, external=True)
+
+
+@nox.session(python=False, default=False)
 def slow(session: nox.Session) -> None:
-    """Compile the real ONNX Runtime: over an hour on two cores, with a cold cache."""
+    """Compile the real ONNX Runtime several times: hours on two cores, with a cold cache."""
     _python(session, "-m", "pytest", "-m", "slow", *session.posargs)

@@ -52,6 +52,6 @@ def report(name: str, ours: float, theirs: float, unit: str, at_most: float) -> 
     met = ours / theirs <= at_most
     verdict = "met" if met else "MISSED"
     print(
-        f"{name}: {ours:.2f} {unit} against {theirs:.2f}, ratio {ours / theirs:.2f}; at most {at_most:.2f}: {verdict}"
+        f"{name}: {ours:.2f} {unit} against {theirs:.2f}, ratio {ours / theirs:.3f}; at most {at_most:.2f}: {verdict}"
     )
     return met

@@ -2,9 +2,25 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
-from ortbuild.recipe import Recipe
+from ortbuild.recipe import Bundle, Recipe
 from ortbuild.targets import Target
+
+Where = Literal["auto", "host", "docker"]
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a command adds to a recipe."""
+
+    out: Path = Path("dist")
+    locked: bool = False
+    offline: bool = False
+    jobs: int | None = None
+    runner: Where = "auto"
+    targets: tuple[str, ...] = ()
+    """Only these of the recipe's targets."""
 
 
 @dataclass(frozen=True)
@@ -18,10 +34,19 @@ class Plan:
     folder: Path
     """Where the output goes."""
     jobs: int | None = None
+    runner: Where = "auto"
 
     @property
     def app_name(self) -> str:
         return (self.recipe.bundle and self.recipe.bundle.name) or self.recipe.name
+
+    @property
+    def bundle(self) -> Bundle | None:
+        """The recipe's, with the defaults that depend on the target."""
+        bundle = self.recipe.bundle
+        if bundle and self.target.arch == "armv7l" and "python" not in bundle.model_fields_set:
+            return bundle.model_copy(update={"python": "system"})  # conda-forge has none
+        return bundle
 
     @property
     def makes_wheel(self) -> bool:

@@ -34,6 +34,10 @@ def search_path() -> str:
     return os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
 
 
+def variables_like(*beginnings: str) -> list[str]:
+    return [name for name in os.environ if name.startswith(beginnings)]
+
+
 def find_tool(*names: str) -> str | None:
     return next(filter(None, (shutil.which(name, path=search_path()) for name in names)), None)
 

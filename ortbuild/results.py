@@ -9,7 +9,7 @@ from ortbuild.errors import OrtbuildError
 
 Severity = Literal["error", "warning", "note"]
 Mode = Literal["native", "emulated", "device", "not-run"]
-ArtifactKind = Literal["wheel", "sdk", "bundle"]
+ArtifactKind = Literal["wheel", "sdk", "bundle", "symbols"]
 
 
 @dataclass(frozen=True)

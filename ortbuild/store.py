@@ -47,6 +47,15 @@ def _hash(path: Path, algorithm: str, _state: object) -> str:
         return hashlib.file_digest(stream, algorithm).hexdigest()
 
 
+def file_state(path: Path) -> str | None:
+    """Changes whenever the file does, and is far cheaper than a hash. None if there is no such file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
 def fingerprint(*parts: object) -> str:
     """A short stable name for JSON-like values."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
@@ -59,14 +68,27 @@ def code_fingerprint() -> str:
     return fingerprint([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
 
 
-def write_atomically(path: Path, text: str) -> None:
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft that takes the place of `path` once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
     try:
-        draft.write_text(text, encoding="utf-8", newline="\n")
+        yield draft
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_if_changed(path: Path, text: str) -> None:
+    """For inputs of Ninja and CMake, which take a new time for a change."""
+    if not (path.exists() and path.read_text(encoding="utf-8") == text):
+        write_atomically(path, text)
 
 
 def files_under(folder: Path) -> list[Path]:

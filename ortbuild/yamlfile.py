@@ -2,7 +2,9 @@
 
 import difflib
 import types
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeAlias, TypeVar, Union, get_args, get_origin
 
@@ -58,7 +60,22 @@ Many = Annotated[tuple[T, ...], BeforeValidator(_listed)]
 Lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
 
+_files_read: ContextVar[list[Path] | None] = ContextVar("files_read", default=None)
+
+
+@contextmanager
+def noting_files() -> Iterator[list[Path]]:
+    """Collects the files that are read meanwhile: recipes, their bases, and targets."""
+    token = _files_read.set(files := list[Path]())
+    try:
+        yield files
+    finally:
+        _files_read.reset(token)
+
+
 def read(path: Path) -> Document:
+    if (files := _files_read.get()) is not None:
+        files.append(path.absolute())
     try:
         with path.open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)

@@ -17,6 +17,10 @@ os.environ["ORTBUILD_CACHE_DIR"] = os.environ.get("ORTBUILD_TEST_CACHE") or plat
     "ortbuild-tests"
 )
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# No test may reach the machine's own engine or servers: each starts what it uses.
+os.environ["DOCKER_HOST"] = "unix:///no-engine-in-tests"
+for variable in ("CCACHE_REMOTE_STORAGE", "DISTCC_HOSTS"):
+    os.environ.pop(variable, None)
 pytest.register_assert_rewrite("support")
 
 
@@ -38,6 +42,16 @@ def in_empty_folder(tmp_path, monkeypatch):
 def own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("ORTBUILD_CACHE_DIR", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    from support.stand_in import stand_in
+    from support.wheels import ORT, published
+
+    monkeypatch.setenv("STAND_IN_WHEEL", str(published(ORT)))
+    with stand_in(tmp_path) as made:
+        yield made
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """What a bundle is made of besides ONNX Runtime and the app, fetched for the target."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from packaging.utils import canonicalize_name
 
 from ortbuild.bundle.app import App
 from ortbuild.errors import BadInput
+from ortbuild.inputs.debian_wheels import DebianWheels, debian_names, fetch_debian_wheels
 from ortbuild.inputs.fetcher import Fetcher, Pin
 from ortbuild.inputs.locations import fetch_location
 from ortbuild.inputs.python import conda_python, host_python
@@ -17,10 +18,11 @@ from ortbuild.inputs.wheels import NoWheel, StoredWheel, fetch_wheels, pinned_wh
 from ortbuild.plan import Plan
 from ortbuild.providers import all_providers
 from ortbuild.recipe import Bundle, Location
-from ortbuild.runners.roots import uses_system_numpy
 from ortbuild.store import file_hash, files_under, fingerprint
+from ortbuild.targets.compatibility import release_standing_in
 
 _OTHER_FLAVOURS = ("migraphx", "qnn", "rocm", "silicon", "training", "webgpu")
+_DEBIAN_MARK = "origin of armv7 packages"
 _ORT_TOOLS = ("backend", "quantization", "tools", "transformers")
 
 
@@ -35,6 +37,8 @@ class BundleInputs:
     compiler: Path
     """The same Python version for this machine, to write bytecode."""
     packages: list[StoredWheel]
+    libraries: list[Path]
+    """Folders with native libraries that the packages need."""
     freezer: list[StoredWheel]
     """PyInstaller and what it needs."""
 
@@ -53,17 +57,37 @@ def gather_bundle(
     freezer = []
     if bundle.engine == "pyinstaller":
         freezer = fetch_wheels(fetcher, "PyInstaller", ["pyinstaller>=6"], plan.target, python)
-    packages = _packages(fetcher, plan, bundle, python, _needed_by_runtime(plan, app, runtime_requirements))
-    return BundleInputs(bundle, app, python, prefix, identity, host_python(fetcher, python), packages, freezer)
+    also, debian = _needed_by_runtime(app, runtime_requirements), DebianWheels([], [])
+    if plan.target.arch == "armv7l" and not bundle.extra_index:
+        if fetcher.lock_required and _DEBIAN_MARK not in fetcher.locked:
+            also = []  # such a lock stands for a bundle that uses the system's NumPy
+        else:
+            fetcher.note(_DEBIAN_MARK, Pin(name="debian"))
+            debian = _from_debian(fetcher, plan, [*also, *bundle.requirements])
+    packages = [*_packages(fetcher, plan, bundle, python, also, debian.wheels), *debian.wheels]
+    compiler = host_python(fetcher, python)
+    return BundleInputs(bundle, app, python, prefix, identity, compiler, packages, debian.libraries, freezer)
 
 
-def _needed_by_runtime(plan: Plan, app: App, requirements: Sequence[str]) -> list[str]:
+def _from_debian(fetcher: Fetcher, plan: Plan, requirements: Sequence[str | Path]) -> DebianWheels:
+    wanted = [Requirement(str(line)) for line in requirements if _name_of(line) in debian_names()]
+    release = release_standing_in(plan.target)
+    if release["python"] != plan.pythons[0]:
+        problem = f"Debian {release['name']}'s packages are for Python {release['python']}, not {plan.pythons[0]}."
+        raise BadInput(f"{plan.recipe.where('bundle')}: {problem}", "Name an index in `bundle.extra_index`.")
+    return fetch_debian_wheels(fetcher, release["name"], plan.target, wanted)
+
+
+def _name_of(requirement: str | Path) -> str | None:
+    return canonicalize_name(Requirement(requirement).name) if isinstance(requirement, str) else None
+
+
+def _needed_by_runtime(app: App, requirements: Sequence[str]) -> list[str]:
     """Inference needs only NumPy; the rest serves ORT's tools, and sympy alone is larger than Python."""
     imported = {each.module.removeprefix("onnxruntime.") for each in app.imports if "onnxruntime." in each.module}
     if any(module.partition(".")[0] in _ORT_TOOLS for module in imported):
         return list(requirements)
-    wanted = [line for line in requirements if Requirement(line).name.lower() == "numpy"]
-    return [] if uses_system_numpy(plan.target) else wanted
+    return [line for line in requirements if _name_of(line) == "numpy"]
 
 
 def flavours(plan: Plan) -> list[str]:
@@ -73,9 +97,18 @@ def flavours(plan: Plan) -> list[str]:
     return sorted(canonicalize_name(name) for name in names if name)
 
 
-def _packages(fetcher: Fetcher, plan: Plan, bundle: Bundle, python: str, also: list[str]) -> list[StoredWheel]:
+def _packages(
+    fetcher: Fetcher, plan: Plan, bundle: Bundle, python: str, also: list[str], at_hand: Sequence[StoredWheel]
+) -> list[StoredWheel]:
+    present = [wheel.name.partition("-")[0] for wheel in at_hand]
+
     def resolve() -> list[Pin]:
-        return resolve_wheels(fetcher, [*bundle.requirements, *also], plan.target, python, without=flavours(plan))
+        wanted = [each for each in (*bundle.requirements, *also) if _name_of(each) not in present]
+        sources = [f"--extra-index-url={bundle.extra_index}"] if bundle.extra_index else []
+        sources += dict.fromkeys(f"--find-links={wheel.path.parent}" for wheel in at_hand)
+        return resolve_wheels(
+            fetcher, wanted, plan.target, python, without=[*flavours(plan), *present], for_pip=sources
+        )
 
     label = "app packages" if len(also) < 2 else "app packages with ORT's tools"
     try:
@@ -94,10 +127,12 @@ def requirements_identity(bundle: Bundle) -> list[str]:
     """The requirements by content, the same on any machine and with any line ending."""
     found = [each for each in bundle.requirements if isinstance(each, str)]
     found += [file_hash(each) for each in bundle.requirements if isinstance(each, Path) and each.suffix == ".whl"]
-    return sorted(found + [fingerprint(text.split()) for text in _requirement_files(bundle)])
+    return sorted(found + [fingerprint(text.split()) for text in requirement_files(bundle).values()])
 
 
-def _requirement_files(bundle: Bundle) -> Iterator[str]:
+def requirement_files(bundle: Bundle) -> dict[Path, str]:
+    """With those that they include, and the text of each."""
+    texts = {}
     waiting = [each for each in bundle.requirements if isinstance(each, Path) and each.suffix != ".whl"]
     for file in waiting:
         # Only ASCII matters here, and this reads it from UTF-16 too. uv does the real parsing.
@@ -106,12 +141,13 @@ def _requirement_files(bundle: Bundle) -> Iterator[str]:
         waiting += [
             path for name in named if (path := (file.parent / name).resolve()).is_file() and path not in waiting
         ]
-        yield text
+        texts[file] = text
+    return texts
 
 
 def _check_hashes(bundle: Bundle, wheels: Sequence[StoredWheel]) -> None:
     """uv resolves without looking at --hash, and whoever wrote one relies on it."""
-    for text in _requirement_files(bundle):
+    for text in requirement_files(bundle).values():
         for line in re.sub(r"\\\s*\n", " ", text).splitlines():
             if (hashes := re.findall(r"--hash[ =]sha256:(\w+)", line)) and (name := re.match(r"\s*([\w.-]+)", line)):
                 for wheel in wheels:

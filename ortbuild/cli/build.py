@@ -1,24 +1,19 @@
 """`ortbuild build`."""
 
 from collections.abc import Iterator
-from enum import StrEnum
+from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from ortbuild.cli.console import command
-from ortbuild.cli.options import Debug, Json, Locked, Recipes, Settings
+from ortbuild.cli.console import Console, command
+from ortbuild.cli.options import Debug, Json, Locked, Recipes, Runner, Settings, Where
 from ortbuild.cli.render import report_lines, table
 from ortbuild.errors import BadInput
 from ortbuild.progress import size_text
 from ortbuild.results import Output
-
-
-class Where(StrEnum):
-    auto = "auto"
-    host = "host"
-    docker = "docker"
 
 
 def build(
@@ -28,24 +23,22 @@ def build(
     dry_run: Annotated[bool, Option("--dry-run", help="Show the plan, and change nothing.")] = False,
     locked: Locked = False,
     offline: Annotated[bool, Option("--offline", help="Use only what `fetch` has stored.")] = False,
-    runner: Annotated[Where, Option(case_sensitive=False, help="Where to build.")] = Where.auto,
+    runner: Runner = Where.auto,
     jobs: Annotated[int | None, Option(min=1, help="Compilers at once. Default: what fits in memory.")] = None,
+    targets: Annotated[list[str] | None, Option("--target", help="Only this one of the recipe's targets.")] = None,
+    summary: Annotated[Path | None, Option(help="Append the results to this file, as Markdown.")] = None,
     as_json: Json = False,
     debug: Debug = False,
 ) -> None:
     """Build recipes, and prove what they make."""
     results: list[dict[str, Any]] = []
     with command(as_json, debug, **{"plans" if dry_run else "builds": results}) as console:
-        from ortbuild.pipeline.building import build_plan
-        from ortbuild.pipeline.lockfile import fetcher_for
-        from ortbuild.pipeline.planning import make_plans
-        from ortbuild.pipeline.preview import preview
+        from ortbuild.pipeline.api import build_targets
+        from ortbuild.plan import Options
         from ortbuild.recipe import load_recipe
         from ortbuild.report.manifest import manifest_of
-        from ortbuild.store import Store
 
-        if runner == Where.docker:
-            raise BadInput("This release of ortbuild builds on the host only.", "Use --runner host.")
+        options = Options(out, locked, offline, jobs, runner.value, tuple(targets or ()))
         taken: dict[str, Path] = {}
         for name in dict.fromkeys(recipes):
             with console.attempt(recipe=name):
@@ -53,17 +46,24 @@ def build(
                 if not taken.setdefault(recipe.name, recipe.file).samefile(recipe.file):
                     message = f"{recipe.file} and {taken[recipe.name]} would share an output folder."
                     raise BadInput(message, "Rename one, or build them with different --out.")
-                plans = make_plans(recipe, out, jobs)
-                fetcher = fetcher_for(recipe, Store(), locked=locked, offline=offline)
-                for plan in plans:
-                    with console.attempt(recipe=recipe.name, target=plan.target.name):
-                        if dry_run:
-                            results.append(preview(plan, fetcher))
-                            console.say(*_plan_lines(results[-1]))
-                        else:
-                            output = build_plan(plan, fetcher)
-                            results.append(manifest_of(output) | {"folder": str(output.folder)})
-                            console.say(*_output_lines(output))
+                if dry_run:
+                    from ortbuild.pipeline.preview import previews
+
+                    for plan in previews(recipe, options):
+                        results.append(plan)
+                        console.say(*_plan_lines(plan))
+                    continue
+                for output in build_targets(recipe, options, partial(_attempt, console, recipe.name)):
+                    results.append(manifest_of(output) | {"folder": str(output.folder)})
+                    console.say(*_output_lines(output))
+        if summary and not dry_run:
+            from ortbuild.report.summary import append_summary
+
+            append_summary(summary, results, console.document.get("errors", ()))
+
+
+def _attempt(console: Console, recipe: str, target: str) -> AbstractContextManager[None]:
+    return console.attempt(recipe=recipe, target=target)
 
 
 def _output_lines(output: Output) -> Iterator[str]:

@@ -1,11 +1,16 @@
 """`ortbuild fetch`."""
 
 from ortbuild.cli.console import command
-from ortbuild.cli.options import Debug, Json, Locked, Recipes, Settings
+from ortbuild.cli.options import Debug, Json, Locked, Recipes, Runner, Settings, Where
 
 
 def fetch(
-    recipes: Recipes, settings: Settings = None, locked: Locked = False, as_json: Json = False, debug: Debug = False
+    recipes: Recipes,
+    settings: Settings = None,
+    locked: Locked = False,
+    runner: Runner = Where.auto,
+    as_json: Json = False,
+    debug: Debug = False,
 ) -> None:
     """Fill the store, so that `build --offline` works."""
     with command(as_json, debug, fetched=[]) as console:
@@ -16,6 +21,6 @@ def fetch(
         for name in recipes:
             with console.attempt(recipe=name):
                 recipe = load_recipe(name, settings or ())
-                count = fetching.fetch(recipe, locked=locked)
+                count = fetching.fetch(recipe, locked=locked, runner=runner.value)
                 console.document["fetched"].append({"recipe": recipe.name, "inputs": count, "store": Store().root})
                 console.say(f"{recipe.name}: {count} inputs are in {Store().root}")

@@ -1,13 +1,15 @@
 """`ortbuild init`."""
 
 import json
+import re
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from ortbuild.cli.console import command
 from ortbuild.cli.options import Debug, Json
+from ortbuild.errors import BadInput
 
 _RECIPE = """\
 # yaml-language-server: $schema=../ortbuild.schema.json
@@ -27,8 +29,22 @@ ortbuild.nox.register()
 '''
 
 
+def _workflow(copy: str) -> str:
+    from ortbuild.recipe import SHIPPED
+
+    if not (found := re.fullmatch(r"([\w.-]+/[\w.-]+)@([\w./-]+)", copy.strip(), re.ASCII)):
+        raise BadInput(f"--github {copy}: expected OWNER/REPO@REF.", "Name ortbuild's repository, and a commit of it.")
+    text = (SHIPPED.parent / "ci" / "caller.yml").read_text(encoding="utf-8")
+    return text.replace("uses: ./ci", f"uses: {found[1]}/ci@{found[2]}")
+
+
 def init(
-    folder: Annotated[Path, Argument(help="The repository.")] = Path(), as_json: Json = False, debug: Debug = False
+    folder: Annotated[Path, Argument(help="The repository.")] = Path(),
+    github: Annotated[
+        str | None, Option(metavar="OWNER/REPO@REF", help="Also write a workflow that uses that copy of ortbuild.")
+    ] = None,
+    as_json: Json = False,
+    debug: Debug = False,
 ) -> None:
     """Write a starter recipe and noxfile. Existing files are kept."""
     with command(as_json, debug, written=[], kept=[]) as console:
@@ -42,6 +58,7 @@ def init(
             "recipes/runtime.yaml": _RECIPE,
             "noxfile.py": _NOXFILE,
             "ortbuild.schema.json": schema,
+            **({".github/workflows/ortbuild.yml": _workflow(github)} if github else {}),
         }.items():
             exists = (folder / name).exists()
             if not exists:

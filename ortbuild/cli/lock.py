@@ -1,10 +1,16 @@
 """`ortbuild lock`."""
 
 from ortbuild.cli.console import command
-from ortbuild.cli.options import Debug, Json, Recipes, Settings
+from ortbuild.cli.options import Debug, Json, Recipes, Runner, Settings, Where
 
 
-def lock(recipes: Recipes, settings: Settings = None, as_json: Json = False, debug: Debug = False) -> None:
+def lock(
+    recipes: Recipes,
+    settings: Settings = None,
+    runner: Runner = Where.auto,
+    as_json: Json = False,
+    debug: Debug = False,
+) -> None:
     """Pin every input of recipes in a .lock file."""
     with command(as_json, debug, locks=[]) as console:
         from ortbuild.pipeline import fetching
@@ -13,6 +19,6 @@ def lock(recipes: Recipes, settings: Settings = None, as_json: Json = False, deb
         for name in recipes:
             with console.attempt(recipe=name):
                 recipe = load_recipe(name, settings or ())
-                path, count = fetching.lock(recipe)
+                path, count = fetching.lock(recipe, runner.value)
                 console.document["locks"].append({"recipe": recipe.name, "path": path, "inputs": count})
                 console.say(f"{path}: {count} inputs pinned")

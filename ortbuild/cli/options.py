@@ -1,10 +1,19 @@
 """Arguments that several commands share."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+
+class Where(StrEnum):
+    auto = "auto"
+    host = "host"
+    docker = "docker"
+
+
+Runner = Annotated[Where, Option(case_sensitive=False, help="Where to build. auto: in the recipe's image, if any.")]
 Recipes = Annotated[list[str], Argument(metavar="RECIPE...", help="Paths, or names in ./recipes or shipped.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a recipe key.")]
 Locked = Annotated[bool, Option("--locked", help="Fail unless the recipe has a current lock.")]

@@ -22,7 +22,7 @@ SUBDIRS = {
 }
 
 
-def conda_prefix(fetcher: Fetcher, specs: Sequence[str], target: Target) -> Path:
+def conda_prefix(fetcher: Fetcher, specs: Sequence[str], target: Target, fresh_for: float = DAY) -> Path:
     """A folder with `specs` and their dependencies. Each package's `info` is in `conda-meta/<name>`."""
     if target.system not in SUBDIRS:
         raise MachineLacks(
@@ -30,7 +30,7 @@ def conda_prefix(fetcher: Fetcher, specs: Sequence[str], target: Target) -> Path
         )
     subdir, system = SUBDIRS[target.system], _system_packages(target)
     label = f"conda {', '.join(specs)} ({subdir if target.is_host else target.name})"
-    pins = fetcher.pins(label, [subdir, system], lambda: _solve(fetcher, specs, subdir, system), fresh_for=DAY)
+    pins = fetcher.pins(label, [subdir, system], lambda: _solve(fetcher, specs, subdir, system), fresh_for=fresh_for)
 
     def fill(prefix: Path) -> None:
         (prefix / "conda-meta").mkdir()

@@ -20,10 +20,14 @@ _FOR_SCRIPTS = re.compile(r"dpkg|debconf.*|perl.*|install-info|tar|mime-support|
 _MOUNT_POINTS = ("dev", "proc", "sys", "tmp", "job", "python", "etc")
 
 
-def debian_root(fetcher: Fetcher, release: str, arch: str, packages: Sequence[str]) -> Path:
+def debian_root(
+    fetcher: Fetcher, release: str, arch: str, packages: Sequence[str], *, dependencies: bool = True
+) -> Path:
     arch = ARCHITECTURES[arch]
-    label = f"debian {release} {arch}: {' '.join(packages)}"
-    pins = fetcher.pins(label, None, lambda: _resolve(fetcher, release, arch, packages), fresh_for=7 * DAY)
+    label = f"debian {release} {arch}: {' '.join(packages)}{'' if dependencies else ' alone'}"
+    pins = fetcher.pins(
+        label, None, lambda: _resolve(fetcher, release, arch, packages, dependencies), fresh_for=7 * DAY
+    )
 
     def fill(root: Path) -> None:
         for name in ("bin", "sbin", "lib", "lib64"):
@@ -44,7 +48,7 @@ def _package(fetcher: Fetcher, pin: Pin) -> Path:
     return fetcher.file(pin, lambda: f"{debian_mirror()}/{pin.file}")
 
 
-def _resolve(fetcher: Fetcher, release: str, arch: str, packages: Sequence[str]) -> list[Pin]:
+def _resolve(fetcher: Fetcher, release: str, arch: str, packages: Sequence[str], dependencies: bool) -> list[Pin]:
     index = _index(fetcher, release, arch)
     chosen: dict[str, Pin] = {}
     waiting = list(packages)
@@ -57,7 +61,7 @@ def _resolve(fetcher: Fetcher, release: str, arch: str, packages: Sequence[str])
         fields = dict(re.findall(r"^([\w-]+): (.*)", index[name], re.MULTILINE))
         chosen[name] = Pin(name=name, version=fields["Version"], file=fields["Filename"], sha256=fields["SHA256"])
         needs = f"{fields.get('Pre-Depends', '')},{fields.get('Depends', '')}"
-        waiting += re.findall(r"(?:^|,)\s*([\w.+-]+)", needs)
+        waiting += re.findall(r"(?:^|,)\s*([\w.+-]+)", needs) if dependencies else []
     return [chosen[name] for name in sorted(chosen)]
 
 

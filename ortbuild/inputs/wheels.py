@@ -3,6 +3,7 @@
 import re
 import sys
 import tomllib
+import zipfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -116,6 +117,7 @@ def resolve_wheels(
     *,
     dependencies: bool = True,
     without: Collection[str] = (),
+    for_pip: Sequence[str] = (),
 ) -> list[Pin]:
     """A path is a wheel or a requirements file. Packages in `without` count as present, whoever needs them."""
     if not requirements:
@@ -125,7 +127,8 @@ def resolve_wheels(
     lines = [each.as_uri() if isinstance(each, Path) else each for each in requirements if str(each) not in files]
     if target.arch == "armv7l":
         options += [*lines, *(f"--requirement={file}" for file in files)]
-        pins = _resolve_with_pip(fetcher, requirements, target, python, options)
+        options += for_pip
+        pins = _resolve_with_pip(fetcher, requirements, target, python, options, without)
         return [pin for pin in pins if pin.name not in without]
     arguments, env = uv_settings(fetcher.store.area("indexes") / "uv")
     env["MACOSX_DEPLOYMENT_TARGET"] = target.macos
@@ -184,11 +187,20 @@ def _best_wheel(fetcher: Fetcher, package: dict[str, Any], target: Target, pytho
 
 
 def _resolve_with_pip(
-    fetcher: Fetcher, requirements: Sequence[str | Path], target: Target, python: str, options: list[str]
+    fetcher: Fetcher,
+    requirements: Sequence[str | Path],
+    target: Target,
+    python: str,
+    options: list[str],
+    without: Collection[str],
 ) -> Iterator[Pin]:
     platforms = [f"--platform={tag}" for tag in target.platform_tags()]
-    with fetcher.store.scratch() as folder:
+    with fetcher.store.scratch() as folder, fetcher.store.scratch() as offered:
+        # pip cannot be told to leave a dependency out, and would find no armv7 wheel of ONNX Runtime.
+        for name in (name for name in without if name.startswith("onnxruntime")):
+            _write_empty_wheel(offered, name)
         command = [sys.executable, "-m", "pip", "download", "--quiet", "--dest", str(folder), *platforms]
+        command.append(f"--find-links={offered}")
         result = process.run([*command, *options], check=False)
         if result.returncode:
             raise _failure(result.stderr, "No matching distribution", requirements, target, python)
@@ -197,3 +209,10 @@ def _resolve_with_pip(
             stored = fetcher.store.adopt(file)
             fetcher.addresses[stored.name] = stored.as_uri()
             yield Pin(name=name, version=str(version), file=file.name, sha256=stored.name)
+
+
+def _write_empty_wheel(folder: Path, name: str) -> None:
+    stem = f"{name.replace('-', '_')}-1.999"
+    with zipfile.ZipFile(folder / f"{stem}-py3-none-any.whl", "w") as wheel:
+        wheel.writestr(f"{stem}.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.999\n")
+        wheel.writestr(f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")

@@ -2,7 +2,7 @@
 
 import importlib.util
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,10 @@ class ModelInfo:
     def files(self) -> dict[str, Path]:
         """The model and its data, by the relative names under which they must stay together."""
         return {name: self.path.parent / name for name in (self.path.name, *self.external_data)}
+
+    def stored_as(self, file: Path) -> "ModelInfo":
+        """The same model, converted to a single file."""
+        return replace(self, path=file, external_data={})
 
     def data_problems(self) -> list[str]:
         found = []
@@ -73,7 +77,7 @@ def read_model(path: Path) -> ModelInfo:
 
 
 @cache
-def _messages() -> Any:
+def messages() -> Any:
     """onnx's protobuf classes alone: the package itself takes a second to import."""
     package: Any = importlib.util.find_spec("onnx")
     spec: Any = importlib.util.spec_from_file_location("onnx_ml_pb2", Path(package.origin).with_name("onnx_ml_pb2.py"))
@@ -88,7 +92,7 @@ def _parse(path: Path, _state: object) -> ModelInfo:
 
     fix = "Export or download it again. A Git LFS pointer needs `git lfs pull`; an .ort file is not supported."
     try:
-        model = _messages().ModelProto.FromString(path.read_bytes())
+        model = messages().ModelProto.FromString(path.read_bytes())
     except DecodeError as error:
         raise BadInput(f"{path} is truncated, or not an ONNX model.", fix) from error
     if not (model.ir_version and model.graph.output and model.opset_import):
@@ -96,7 +100,7 @@ def _parse(path: Path, _state: object) -> ModelInfo:
     external: dict[str, int] = {}
     for tensor in _tensors(model.graph, *model.functions):
         entries = {entry.key: entry.value for entry in tensor.external_data}
-        if "location" in entries and tensor.data_location == _messages().TensorProto.EXTERNAL:
+        if "location" in entries and tensor.data_location == messages().TensorProto.EXTERNAL:
             end = sum(int(entries[key]) for key in ("offset", "length") if entries.get(key, "").isdigit())
             external[entries["location"]] = max(end, external.get(entries["location"], 0))
     defaults = {tensor.name for tensor in model.graph.initializer}
@@ -123,7 +127,11 @@ def _tensors(*graphs: Any) -> Iterator[Any]:
         for node in graph.node:
             for attribute in node.attribute:
                 yield from (attribute.t, *attribute.tensors)
-                yield from (_tensors(attribute.g, *attribute.graphs) if attribute.g.node or attribute.graphs else ())
+            yield from _tensors(*subgraphs(node))
+
+
+def subgraphs(node: Any) -> list[Any]:
+    return [graph for attribute in node.attribute for graph in (attribute.g, *attribute.graphs) if graph.node]
 
 
 def _input_spec(value: Any, required: bool) -> InputSpec:

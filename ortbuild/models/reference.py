@@ -18,7 +18,7 @@ from ortbuild.process import last_lines
 from ortbuild.recipe import SessionSettings
 from ortbuild.runners.host import HostRunner
 from ortbuild.store import Store, file_hash, fingerprint
-from ortbuild.targets import host
+from ortbuild.targets import Target, host
 from ortbuild.targets.compatibility import supports_numpy2
 
 
@@ -54,6 +54,10 @@ class CustomOps:
     """Folders with libraries that they need."""
     run_here: bool = True
 
+    @classmethod
+    def of(cls, libraries: Sequence[Path], target: Target, search: Sequence[Path] = ()) -> "CustomOps":
+        return cls(libraries, search, target.system == host().system) if libraries else cls()
+
 
 def fetch_reference(fetcher: Fetcher, version: str | None, requirement: str | None = None) -> Reference:
     """The official CPU wheel of the same version, whose optimizer agrees best, or else the newest."""
@@ -75,6 +79,17 @@ def fetch_reference(fetcher: Fetcher, version: str | None, requirement: str | No
     label = f"reference {requirement or version or 'newest'}"
     wheels = pinned_wheels(fetcher, label, None, resolve, host(), host().python, TOOLS_STAY_FRESH if version else DAY)
     return Reference(host_python(fetcher, host().python), wheels)
+
+
+def reference_runner(store: Store, reference: Reference, ops: CustomOps) -> HostRunner:
+    search = os.pathsep.join(filter(None, [*map(str, ops.search), os.environ.get("LD_LIBRARY_PATH")]))
+    return HostRunner(environment(store, reference.python, reference.wheels), {"LD_LIBRARY_PATH": search or None})
+
+
+def cpu_settings(settings: SessionSettings) -> SessionSettings:
+    """The reference is all CPU, whatever the artifact is forbidden."""
+    config = {key: value for key, value in settings.config.items() if "disable_cpu_ep_fallback" not in key}
+    return settings.model_copy(update={"config": config})
 
 
 def prepare_case(
@@ -115,18 +130,13 @@ def _make_case(
         return "the outputs in the .npz"
     if not ops.run_here:
         return "the reference cannot load the target's custom operators; add the expected outputs to the .npz"
-    search = os.pathsep.join(filter(None, [*map(str, ops.search), os.environ.get("LD_LIBRARY_PATH")]))
-    runner = HostRunner(environment(store, reference.python, reference.wheels), {"LD_LIBRARY_PATH": search or None})
+    runner = reference_runner(store, reference, ops)
     where = Installation(custom_ops=tuple(map(str, ops.libraries)), python_flags=("-I",))
-    # The reference is all CPU, whatever the artifact is forbidden.
-    config = {key: value for key, value in settings.config.items() if "disable_cpu_ep_fallback" not in key}
     problems = []
     with store.scratch() as job:
         for candidate in seeded_feeds(model) if feed is None else [feed]:
             save(str(folder / "inputs.npz"), candidate)
-            outcome = run_model(
-                runner, job, where, model, folder / "inputs.npz", settings.model_copy(update={"config": config})
-            )
+            outcome = run_model(runner, job, where, model, folder / "inputs.npz", cpu_settings(settings))
             if not outcome.succeeded:
                 problems.append(_input_problem(outcome, model, reference))
             elif all(a.dtype.kind == "f" and np.isnan(a).all() for a in load(str(outcome.outputs)).values()):

@@ -7,8 +7,10 @@ from pathlib import Path
 from ortbuild import yamlfile
 from ortbuild.binary.contents import Contents, open_artifact
 from ortbuild.checks.audit import audit_contents
+from ortbuild.models.info import ModelInfo, read_model
+from ortbuild.models.left_out import read_left_out
 from ortbuild.providers import find_provider
-from ortbuild.results import Report
+from ortbuild.results import Finding, Report
 from ortbuild.store import Store
 from ortbuild.targets import TargetSettings, load_target
 
@@ -40,5 +42,16 @@ def audit(
 ) -> Report:
     """Judge, without running anything, whether a wheel, folder or archive will load on `target`."""
     names, python = provider_names(providers), python_version(python)
-    with opened(artifact, target) as (_, contents):
-        return audit_contents(contents, names, [Path(model) for model in models], python)
+    paths = [Path(model) for model in models]
+    with opened(artifact, target) as (store, contents):
+        report = audit_contents(contents, names, paths, python)
+        return Report(missing_kernels(store, contents, [read_model(path) for path in paths])) + report
+
+
+def missing_kernels(store: Store, contents: Contents, models: Sequence[ModelInfo]) -> tuple[Finding, ...]:
+    """Of a reduced build. What the optimizer adds shows only in a run of the official runtime."""
+    if not (models and contents.runtime and (left_out := read_left_out(contents.runtime.path))):
+        return ()
+    from ortbuild.checks.kernels import judge_kernels  # with the fetching code, which other audits do without
+
+    return judge_kernels(store, contents, left_out, models)

@@ -5,32 +5,34 @@ import logging
 import shutil
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ortbuild.binary.contents import open_artifact
-from ortbuild.bundle.frozen import freezing_lacks
 from ortbuild.checks.audit import audit_contents
 from ortbuild.checks.verify import Demands
-from ortbuild.errors import MachineLacks, OrtbuildError
+from ortbuild.errors import BuildFailed, MachineLacks
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.wheels import StoredWheel
+from ortbuild.models.optimized import Optimizer
 from ortbuild.models.reference import Case, CustomOps
 from ortbuild.pipeline.bundling import BundleMaker
+from ortbuild.pipeline.containers.outside import produce_in
+from ortbuild.pipeline.containers.site import Site, choose_site
 from ortbuild.pipeline.fetching import Variant, fetch_plan
-from ortbuild.pipeline.finishing import finish_sdk, finish_wheel, library_paths
+from ortbuild.pipeline.finishing import library_paths
+from ortbuild.pipeline.lacks import host_lacks
 from ortbuild.pipeline.planning import check_models_load, inputs_by_model, read_models
+from ortbuild.pipeline.producing import Order, Product, produce
 from ortbuild.pipeline.proving import prepare_cases
+from ortbuild.pipeline.reducing import with_operators
 from ortbuild.plan import Plan
 from ortbuild.progress import log
 from ortbuild.providers import find_provider
 from ortbuild.report.manifest import describe, write_manifest
 from ortbuild.report.publish import check_replaceable, publish
 from ortbuild.results import ArtifactKind, CheckFailed, Output, Report, errors_in
-from ortbuild.source import toolchain
-from ortbuild.source.compile import compile_runtime
-from ortbuild.targets import host
 
 
 def build_plan(plan: Plan, fetcher: Fetcher) -> Output:
@@ -38,19 +40,12 @@ def build_plan(plan: Plan, fetcher: Fetcher) -> Output:
     with store.scratch() as scratch, _logged_to(scratch / "ortbuild.log"):
         log.info("Building %s for %s", recipe.name, plan.target.name)
         check_replaceable(plan.folder)
-        for lack in machine_lacks(plan, scratch):
+        site = choose_site(fetcher, plan)
+        for lack in host_lacks(plan, store) if site is None else ():
             raise lack
-        variants = fetch_plan(fetcher, plan)
-        run = _Run(plan, fetcher, scratch)
-        for variant, cases in [(variant, run.preflight(variant)) for variant in variants]:
-            run.make(variant, cases)
+        run = _Run(plan, fetcher, scratch, site)
+        run.make([run.preflight(variant) for variant in fetch_plan(fetcher, plan, site)])
         return run.finish()
-
-
-def machine_lacks(plan: Plan, scratch: Path) -> list[OrtbuildError]:
-    source, bundle = plan.recipe.runtime.source, plan.recipe.bundle
-    found = toolchain.lacks(plan, source, scratch) if source else []
-    return found + (freezing_lacks(plan) if bundle and bundle.engine == "pyinstaller" else [])
 
 
 @dataclass
@@ -58,6 +53,7 @@ class _Run:
     plan: Plan
     fetcher: Fetcher
     scratch: Path
+    site: Site | None
     report: Report = field(default_factory=Report)
     kinds: dict[str, ArtifactKind] = field(default_factory=dict)
 
@@ -74,7 +70,7 @@ class _Run:
             list(dict.fromkeys([*self.plan.providers, "cpu"])), options, recipe.session_options, recipe.verify
         )
 
-    def preflight(self, variant: Variant) -> list[Case]:
+    def preflight(self, variant: Variant) -> tuple[Variant, list[Case]]:
         """Whatever would make the proof fail or skip is found before the compile."""
         recipe = self.plan.recipe
         models = read_models(recipe)
@@ -82,37 +78,55 @@ class _Run:
         for testbed in filter(None, [variant.testbed, variant.bundle.testbed if variant.bundle else None]):
             if recipe.verify.required and isinstance(lack := testbed.runner, MachineLacks):
                 raise MachineLacks(f"The recipe requires a proof, and it cannot run: {lack.message}", lack.fix)
-        run_here = not recipe.custom_ops or self.plan.target.system == host().system
-        ops = CustomOps(recipe.custom_ops, library_paths(recipe) if recipe.custom_ops else (), run_here)
+        ops = CustomOps.of(recipe.custom_ops, self.plan.target, library_paths(recipe))
         inputs, store = inputs_by_model(recipe), self.fetcher.store
-        return prepare_cases(store, models, inputs, variant.reference, recipe.session_options, ops)
-
-    def make(self, variant: Variant, cases: Sequence[Case]) -> None:
-        plan, store = self.plan, self.fetcher.store
-        as_wheel = "wheel" in plan.recipe.outputs
-        as_sdk = "sdk" in plan.recipe.outputs and "sdk" not in self.kinds.values()
-        if not (as_wheel or as_sdk or variant.bundle):
-            return
-        work = self.scratch / variant.python
-        work.mkdir()
-        self.out.mkdir(exist_ok=True)
-        original: StoredWheel | None
+        cases = prepare_cases(store, models, inputs, variant.reference, recipe.session_options, ops)
         if isinstance(variant.origin, StoredWheel):
-            original, sdk = variant.origin, None
+            return variant, cases
+        optimizer = Optimizer(store, variant.reference, self.plan.target, recipe.session_options, ops)
+        if variant.origin.settings.minimal:
+            cases = [replace(case, model=case.model.stored_as(optimizer.as_ort_file(case.model))) for case in cases]
+        return replace(variant, origin=with_operators(self.plan, variant.origin, models, optimizer)), cases
+
+    def make(self, variants: Sequence[tuple[Variant, list[Case]]]) -> None:
+        plan = self.plan
+        # The SDK and the bundle are made once, with the first Python.
+        variants = variants if "wheel" in plan.recipe.outputs else variants[:1]
+        orders = [self._order(variant, cases, variant is variants[0][0]) for variant, cases in variants]
+        if self.site:
+            products = produce_in(self.site, plan, self.fetcher, orders)
         else:
-            compiled = compile_runtime(store, plan, variant.origin, variant.python, work)
-            original, sdk = StoredWheel.of(compiled.wheel) if compiled.wheel else None, compiled.sdk
-        wheel = None
-        if original:
-            wheel, report = finish_wheel(plan, self.fetcher, original)
-            self.report += report
-        if wheel and as_wheel:
-            self._check(Path(shutil.copyfile(wheel.path, self.out / wheel.name)), "wheel", variant, cases)
-        if sdk and as_sdk:
-            self._check(finish_sdk(plan, self.fetcher, sdk, variant.version, self.out), "sdk", variant, cases)
-        if wheel and variant.bundle:
-            maker = BundleMaker(plan, variant.bundle, self.fetcher, cases, self.demands)
-            self._accept(maker.name, "bundle", maker.make(wheel, work, self.out))
+            products = (produce(plan, self.fetcher, order) for order in orders)
+        self.out.mkdir()
+        try:
+            with closing(products):
+                for (variant, cases), product in zip(variants, products, strict=True):
+                    self._take(product, variant, cases)
+        except BuildFailed as error:
+            if not self.kinds:
+                raise
+            kept = f"Finished before that: {', '.join(self.kinds)}. {self._keep_for_inspection()}"
+            raise BuildFailed(error.message, f"{error.fix}\n{kept}") from error
+
+    def _order(self, variant: Variant, cases: Sequence[Case], is_first: bool) -> Order:
+        recipe = self.plan.recipe
+        converted = tuple(case.model.path for case in cases if recipe.models and case.model.path.suffix == ".ort")
+        (self.scratch / variant.python).mkdir()
+        return Order(variant.python, variant.origin, is_first, converted, self.scratch / variant.python)
+
+    def _take(self, product: Product, variant: Variant, cases: Sequence[Case]) -> None:
+        self.report += product.report
+        if product.wheel and "wheel" in self.plan.recipe.outputs:
+            wheel = Path(shutil.copyfile(product.wheel.path, self.out / product.wheel.name))
+            self._check(wheel, "wheel", variant, cases)
+        if product.symbols:
+            self.kinds[product.symbols.rename(self.out / product.symbols.name).name] = "symbols"
+        if product.sdk:
+            self._check(product.sdk.rename(self.out / product.sdk.name), "sdk", variant, cases)
+        if product.wheel and variant.bundle:
+            container = self.site.container if self.site else None
+            maker = BundleMaker(self.plan, variant.bundle, self.fetcher, cases, self.demands, container)
+            self._accept(maker.name, "bundle", maker.make(product.wheel, self.scratch / variant.python, self.out))
 
     def _check(self, artifact: Path, kind: ArtifactKind, variant: Variant, cases: Sequence[Case]) -> None:
         """Audit and prove the finished file, not the folder that it was made from."""

@@ -29,7 +29,7 @@ from ortbuild.progress import log
 from ortbuild.providers import find_provider
 from ortbuild.recipe import Bundle
 from ortbuild.results import Report, errors_in
-from ortbuild.runners import choose_runner
+from ortbuild.runners import Runner, choose_runner
 from ortbuild.runners.host import HostRunner
 from ortbuild.store import fingerprint, link_or_copy
 from ortbuild.targets import host
@@ -62,6 +62,7 @@ class BundleMaker:
     fetcher: Fetcher
     cases: Sequence[Case]
     demands: Demands
+    container: Runner | None
 
     @property
     def name(self) -> str:
@@ -81,7 +82,7 @@ class BundleMaker:
         freezer = None
         if inputs.settings.engine == "pyinstaller" and inputs.prefix:
             runner = (
-                HostRunner(None)
+                self.container or HostRunner(None)
                 if plan.target.system == host().system
                 else choose_runner(self.fetcher, plan.target, None)
             )
@@ -110,7 +111,7 @@ class BundleMaker:
         return Contents(folder, self.name, self.plan.target)
 
     def _repaired(self, folder: Path) -> Contents:
-        return repaired(self.plan, self.fetcher, self._contents(folder))
+        return repaired(self.plan, self.fetcher, self._contents(folder), self.job.inputs.libraries)
 
     def _portable(self, wheels: Sequence[WheelTree], dropped: Sequence[str], folder: Path) -> Contents:
         plan, inputs = self.plan, self.job.inputs

@@ -11,12 +11,13 @@ from ortbuild.inputs.wheels import NoWheel, StoredWheel, fetch_wheels
 from ortbuild.mend import fetch_vc_runtime
 from ortbuild.models.reference import Reference, fetch_reference
 from ortbuild.pipeline.bundling import BundleJob, fetch_bundle
+from ortbuild.pipeline.containers.site import Site, choose_site
 from ortbuild.pipeline.lockfile import fetcher_for, write_lock
 from ortbuild.pipeline.planning import make_plans
 from ortbuild.pipeline.proving import Testbed, fetch_testbed, runtime_requirements
-from ortbuild.plan import Plan
+from ortbuild.plan import Options, Plan, Where
 from ortbuild.recipe import Recipe
-from ortbuild.source.gather import SourceInputs, gather
+from ortbuild.source.gather import Builder, SourceInputs, gather
 from ortbuild.store import Store
 
 
@@ -34,10 +35,14 @@ class Variant:
     """Only the first Python version makes the bundle."""
 
 
-def fetch_plan(fetcher: Fetcher, plan: Plan) -> list[Variant]:
+def fetch_plan(fetcher: Fetcher, plan: Plan, site: Site | None = None) -> list[Variant]:
     recipe = plan.recipe
     variants: list[Variant] = []
-    source = gather(fetcher, plan, recipe.runtime.source) if recipe.runtime.source else None
+    source = (
+        gather(fetcher, plan, recipe.runtime.source, site.builder if site else Builder())
+        if recipe.runtime.source
+        else None
+    )
     if plan.target.os == "windows":
         fetch_vc_runtime(fetcher, plan.target)
     for python in plan.pythons:
@@ -52,7 +57,7 @@ def fetch_plan(fetcher: Fetcher, plan: Plan) -> list[Variant]:
         device = recipe.verify.device
         testbed = fetch_testbed(fetcher, plan.target, python, requirements, device) if recipe.outputs else None
         bundle = (
-            fetch_bundle(fetcher, plan, recipe.bundle, python, requirements) if recipe.bundle and not variants else None
+            fetch_bundle(fetcher, plan, plan.bundle, python, requirements) if plan.bundle and not variants else None
         )
         variants.append(Variant(python, version, origin, reference, testbed, bundle))
     return variants
@@ -77,20 +82,20 @@ def _runtime_wheel(fetcher: Fetcher, plan: Plan, python: str) -> StoredWheel:
     return wheels[0]
 
 
-def _fetch_all(fetcher: Fetcher, recipe: Recipe) -> int:
+def _fetch_all(fetcher: Fetcher, recipe: Recipe, runner: Where) -> int:
     with fetcher.store.scratch():
-        for plan in make_plans(recipe, Path()):
-            fetch_plan(fetcher, plan)
+        for plan in make_plans(recipe, Options(runner=runner)):
+            fetch_plan(fetcher, plan, choose_site(fetcher, plan))
     return len({pin for pins in fetcher.used.values() for pin in pins})
 
 
-def fetch(recipe: Recipe, *, locked: bool = False) -> int:
+def fetch(recipe: Recipe, *, locked: bool = False, runner: Where = "auto") -> int:
     """Fill the store, and return the number of inputs."""
-    return _fetch_all(fetcher_for(recipe, Store(), locked=locked, offline=False), recipe)
+    return _fetch_all(fetcher_for(recipe, Store(), locked=locked, offline=False), recipe, runner)
 
 
-def lock(recipe: Recipe) -> tuple[Path, int]:
+def lock(recipe: Recipe, runner: Where = "auto") -> tuple[Path, int]:
     """Resolve afresh, and return the lock's path and the number of inputs."""
     fetcher = Fetcher(Store(), refresh=True)
-    count = _fetch_all(fetcher, recipe)
+    count = _fetch_all(fetcher, recipe, runner)
     return write_lock(recipe, fetcher.used), count

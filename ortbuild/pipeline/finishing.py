@@ -1,6 +1,8 @@
 """From a published or compiled runtime to the recipe's wheel and SDK: assemble, then repair."""
 
 import json
+import shutil
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -22,8 +24,8 @@ def library_paths(recipe: Recipe) -> list[Path]:
     return [*recipe.lib_paths, *dict.fromkeys(library.parent for library in recipe.custom_ops)]
 
 
-def repaired(plan: Plan, fetcher: Fetcher, contents: Contents) -> Contents:
-    supply = Supply(fetcher, plan.target, library_paths(plan.recipe))
+def repaired(plan: Plan, fetcher: Fetcher, contents: Contents, also: Sequence[Path] = ()) -> Contents:
+    supply = Supply(fetcher, plan.target, [*library_paths(plan.recipe), *also])
     return repair_contents(contents, plan.providers, supply, strip=plan.recipe.strip)
 
 
@@ -56,9 +58,12 @@ def finish_wheel(plan: Plan, fetcher: Fetcher, original: StoredWheel) -> tuple[S
     return StoredWheel(notes["name"], folder / notes["name"], notes["sha256"]), Report(findings)
 
 
-def finish_sdk(plan: Plan, fetcher: Fetcher, installed: Path, version: str, out: Path) -> Path:
+def finish_sdk(plan: Plan, fetcher: Fetcher, installed: Path, version: str, models: Sequence[Path], out: Path) -> Path:
     name = f"{plan.recipe.wheel.name or 'onnxruntime'}-{version}+{plan.local_version}-{plan.target.system}"
     add_to_sdk(installed, plan.recipe.custom_ops)
+    for model in models:
+        (installed / "models").mkdir(exist_ok=True)
+        shutil.copyfile(model, installed / "models" / model.name)
     repaired(plan, fetcher, Contents(installed, name, plan.target))
     write, suffix = (write_zip, ".zip") if plan.target.os == "windows" else (write_tar, ".tar.gz")
     write(installed, out / f"{name}{suffix}", name)

@@ -12,7 +12,7 @@ from ortbuild.bundle.gather import requirements_identity
 from ortbuild.errors import BadInput
 from ortbuild.inputs.fetcher import Fetcher, Pin, Pins
 from ortbuild.progress import log
-from ortbuild.recipe import SHIPPED, Location, Recipe
+from ortbuild.recipe import Location, Recipe
 from ortbuild.recipe.fields import format_version
 from ortbuild.store import Store, file_hash, fingerprint, write_atomically
 
@@ -24,11 +24,6 @@ class Lock(yamlfile.Strict):
     recipe: str
     """A fingerprint of what the recipe asks for."""
     inputs: dict[str, tuple[Pin, ...]]
-
-
-def lock_path(recipe: Recipe) -> Path:
-    is_shipped = recipe.file.resolve().parent == SHIPPED and Path("recipes").resolve() != SHIPPED
-    return Path(f"{recipe.name}.lock") if is_shipped else recipe.file.with_suffix(".lock")
 
 
 def requests_of(recipe: Recipe) -> str:
@@ -50,6 +45,9 @@ def requests_of(recipe: Recipe) -> str:
     if bundle := recipe.bundle:
         python = _place(bundle.python) if isinstance(bundle.python, Location) else bundle.python
         asked["bundle"] = [python, bundle.engine, requirements_identity(bundle)]
+        asked |= {"extra_index": True} if bundle.extra_index else {}
+    if image := recipe.image:
+        asked["image"] = [image.name.name if isinstance(image.name, Path) else image.name, image.base]
     return fingerprint(asked)
 
 
@@ -64,7 +62,7 @@ def _read(path: Path) -> Lock:
 
 def fetcher_for(recipe: Recipe, store: Store, *, locked: bool, offline: bool) -> Fetcher:
     """A fetcher that follows the recipe's lock, if it has a current one."""
-    path, pins = lock_path(recipe), None
+    path, pins = recipe.lock_path, None
     if not path.exists():
         problem = f"There is no lock {path}."
     elif (lock := _read(path)).recipe != requests_of(recipe):
@@ -79,7 +77,7 @@ def fetcher_for(recipe: Recipe, store: Store, *, locked: bool, offline: bool) ->
 
 
 def write_lock(recipe: Recipe, pins: Mapping[str, Pins]) -> Path:
-    path, requests = lock_path(recipe), requests_of(recipe)
+    path, requests = recipe.lock_path, requests_of(recipe)
     # Each kind of machine needs its own tools, and one lock serves them all.
     kept = lock.inputs if path.exists() and (lock := _read(path)).recipe == requests else {}
     merged = Lock(format_version=1, recipe=requests, inputs=dict(sorted({**kept, **pins}.items())))

@@ -16,13 +16,17 @@ from ortbuild.bundle.windows_exe import manifest_of
 from ortbuild.errors import BadInput
 from ortbuild.inputs.conda import SUBDIRS
 from ortbuild.models.info import ModelInfo, read_complete_model
-from ortbuild.plan import Plan
+from ortbuild.models.operator_set import read_config
+from ortbuild.plan import Options, Plan
 from ortbuild.providers import all_providers, find_provider
-from ortbuild.recipe import Bundle, Recipe
+from ortbuild.recipe import Bundle, Recipe, Source
+from ortbuild.source.cross import debian_release
 from ortbuild.targets import Target
 
 
-def make_plans(recipe: Recipe, out: Path, jobs: int | None = None) -> list[Plan]:
+def make_plans(recipe: Recipe, options: Options) -> list[Plan]:
+    if options.runner == "docker" and not recipe.image:
+        raise BadInput(f"{recipe.name} names no image to build in.", "Add one, such as `--set image=manylinux`.")
     _check_choices(recipe)
     named = (find_provider(name, recipe.where("providers", place)) for place, name in enumerate(recipe.providers))
     providers = tuple(dict.fromkeys(provider.name for provider in named)) or ("cpu",)
@@ -33,16 +37,39 @@ def make_plans(recipe: Recipe, out: Path, jobs: int | None = None) -> list[Plan]
     if version := known_version(recipe):
         check_models_load(recipe, models, version)
     plans = [
-        Plan(recipe, target, _pythons(recipe, target), providers, out / recipe.name / target.name, jobs)
-        for target in recipe.targets
+        Plan(
+            recipe,
+            target,
+            _pythons(recipe, target),
+            providers,
+            options.out / recipe.name / target.name,
+            options.jobs,
+            options.runner,
+        )
+        for target in _chosen_targets(recipe, options.targets)
     ]
     for plan in plans:
         _check_providers(plan)
         _check_custom_ops(plan)
-        if recipe.bundle:
-            _check_bundle(plan, recipe.bundle)
-            collect_app(plan, recipe.bundle, models)
+        if recipe.runtime.source and plan.target.arch == "armv7l" and not debian_release(plan.target):
+            raise _refuse(
+                recipe, ["target"], f"there is no sysroot as old as {plan.target.name}.", "Use glibc 2.31 or later."
+            )
+        if recipe.image and recipe.runtime.source and plan.target.os != "linux":
+            problem = f"a Linux container cannot compile for {plan.target.name}."
+            raise _refuse(recipe, ["image"], problem, "Remove `image`, and build on such a machine.")
+        if plan.bundle:
+            _check_bundle(plan, plan.bundle)
+            collect_app(plan, plan.bundle, models)
     return plans
+
+
+def _chosen_targets(recipe: Recipe, names: Sequence[str]) -> Sequence[Target]:
+    known = {target.name.lower(): target for target in recipe.targets}
+    for name in (name for name in names if name.lower() not in known):
+        fix = f"Its targets are {', '.join(known)}. `--set target={name}` builds for another."
+        raise BadInput(f"{recipe.name} has no target `{name}`.", fix)
+    return [known[name] for name in dict.fromkeys(map(str.lower, names))] or recipe.targets
 
 
 def _refuse(recipe: Recipe, keys: Sequence[str], problem: str, fix: str) -> BadInput:
@@ -59,18 +86,31 @@ def _check_choices(recipe: Recipe) -> None:
         raise _refuse(recipe, ["outputs"], "a published wheel has no headers for an SDK.", "Use `runtime.source`.")
     if source and source.minimal and ("wheel" in recipe.outputs or recipe.bundle):
         keys = ["runtime", "source", "minimal"]
-        raise _refuse(recipe, keys, "a minimal build has no Python bindings.", "Remove `minimal`.")
+        raise _refuse(recipe, keys, "a minimal build has no Python bindings.", "Use `outputs: [sdk]`, with no bundle.")
+    if source:
+        _check_reduction(recipe, source)
+    if recipe.debug_symbols and not source:
+        raise _refuse(recipe, ["debug_symbols"], "a published wheel has no symbols to keep.", "Use `runtime.source`.")
     for module in {"onnxruntime", "onnxruntime.capi"} & set(recipe.exclude_modules):
         raise _refuse(recipe, ["exclude_modules"], f"{module} is the runtime itself.", "Take it off the list.")
     unsupported = {
-        "image": recipe.image,
         "gpu_libraries": recipe.gpu_libraries == "bundled",
-        "runtime.source.minimal": source and source.minimal,
-        "runtime.source.operators": source and source.operators == "models",
     }
     for key in (key for key, used in unsupported.items() if used):
         problem = f"this release of ortbuild does not support that value of `{key}`."
         raise _refuse(recipe, key.split("."), problem, "Remove the key. The README lists the limits.")
+
+
+def _check_reduction(recipe: Recipe, source: Source) -> None:
+    for config in source.operator_configs:
+        read_config(config)
+    if source.derives_operators and not recipe.models:
+        keys = ["runtime", "source", "operators"]
+        raise _refuse(recipe, keys, "`operators: models` needs models.", "List them in `models`.")
+    for key in (key for key in ("reduce_types", "minimal") if getattr(source, key) and set(recipe.providers) - {"cpu"}):
+        raise _refuse(recipe, ["runtime", "source", key], f"`{key}` is for the cpu provider alone.", "Remove it.")
+    if source.minimal and len({model.stem for model in recipe.models}) < len(recipe.models):
+        raise _refuse(recipe, ["models"], "two models would become the same .ort file.", "Rename one.")
 
 
 def _pythons(recipe: Recipe, target: Target) -> tuple[str, ...]:
@@ -129,6 +169,8 @@ def _check_bundle(plan: Plan, bundle: Bundle) -> None:
     if bundle.python == "bundled" and target.system not in SUBDIRS:
         problem = f"conda-forge has no Python for {target.system}."
         raise _refuse(recipe, ["bundle", "python"], problem, "Use `python: system`, or give a location.")
+    if bundle.extra_index and all(each.arch != "armv7l" for each in recipe.targets):
+        raise _refuse(recipe, ["bundle", "extra_index"], "it is for armv7 targets.", "Set PIP_EXTRA_INDEX_URL instead.")
     manifest_of(bundle)
 
 

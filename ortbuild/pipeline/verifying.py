@@ -12,17 +12,16 @@ from ortbuild.checks.verify import Demands
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.models.info import read_complete_model
 from ortbuild.models.reference import CustomOps, Reference, fetch_reference
-from ortbuild.pipeline.auditing import PathLike, opened, provider_names
+from ortbuild.pipeline.auditing import PathLike, missing_kernels, opened, provider_names
 from ortbuild.pipeline.planning import pair_inputs
 from ortbuild.pipeline.proving import fetch_testbed, prepare_cases, runtime_requirements
 from ortbuild.providers import find_provider
 from ortbuild.recipe import SessionSettings, VerifySettings
 from ortbuild.results import Report, errors_in
-from ortbuild.targets import host
 
 # Faults with which a run either cannot start, or could pass here and still fail on the target.
 _DECISIVE = {"wrong-architecture", "wheel-platform", "python-abi", "record-mismatch", "model-too-new"}
-_DECISIVE |= {"glibc-too-new", "libstdcxx-too-new", "page-alignment", "wrong-libc"}
+_DECISIVE |= {"glibc-too-new", "libstdcxx-too-new", "page-alignment", "wrong-libc", "kernel-missing"}
 
 
 def verify(
@@ -51,6 +50,7 @@ def verify(
         fetcher, machine = Fetcher(store), contents.target
         python = python_of(contents) or machine.python
         findings = audit_contents(contents, demands.providers, paths, python).findings
+        findings += missing_kernels(store, contents, infos)
         if decisive := [finding for finding in errors_in(findings) if finding.code in _DECISIVE]:
             return Report(tuple(decisive))
         testbed = fetch_testbed(
@@ -62,8 +62,7 @@ def verify(
             own_python=contents.interpreter is not None,
             clean=not contents.wheel and demands.providers == ["cpu"],
         )
-        libraries = custom_ops_in(contents)
-        ops = CustomOps(libraries, run_here=not libraries or machine.system == host().system)
+        ops = CustomOps.of(custom_ops_in(contents), machine)
         cases = prepare_cases(store, infos, feeds, _reference(fetcher, contents), demands.session, ops)
         return testbed.prove(store, contents, cases, demands)
 

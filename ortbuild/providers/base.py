@@ -22,6 +22,9 @@ class Provider:
     wheel_arguments: tuple[str, ...] = ()
     """For ORT's setup.py, which build.sh calls by itself."""
 
+    added_operators: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """For an operator in a model, or `*`, what the optimizer adds for this provider and not for the CPU."""
+
     library: str | None = None
     """The stem of the shared library that ORT opens for it."""
     linked_with: str | None = None

@@ -43,6 +43,19 @@ PROVIDER = Provider(
     build_arguments=("--use_cuda",),
     cmake_definitions={"onnxruntime_USE_CUDA": "ON"},
     wheel_arguments=("--wheel_name_suffix=gpu",),
+    added_operators={
+        "*": ("ai.onnx:MemcpyFromHost", "ai.onnx:MemcpyToHost", "Cast"),
+        "Conv": ("com.microsoft:FusedConv",),
+        "MatMul": ("Gemm", "com.microsoft:FusedMatMul"),
+        "Softmax": ("com.microsoft:BiasSoftmax", "com.microsoft:Attention"),
+        "Dropout": ("com.microsoft:BiasDropout",),
+        # The CPU provider fuses these in float32 only.
+        "Erf": ("com.microsoft:Gelu", "com.microsoft:BiasGelu"),
+        "Tanh": ("com.microsoft:FastGelu",),
+        "Sigmoid": ("com.microsoft:QuickGelu",),
+        "ReduceMean": ("LayerNormalization", "SimplifiedLayerNormalization"),
+        "LayerNormalization": ("com.microsoft:SkipLayerNormalization", "com.microsoft:EmbedLayerNormalization"),
+    },
     library=_LIBRARY,
     stack=tuple(
         f"{prefix}{part}*"

@@ -27,11 +27,13 @@ __all__ = [
 def load_recipe(recipe: str | Path, settings: Iterable[str] = ()) -> Recipe:
     """Load a recipe by path or name. `settings` are `a.b=value` overrides, as for `--set`."""
     file = find_recipe(recipe)
-    document = _with_bases(file, ())
-    for setting in settings:
-        document = merge(document, parse_setting(setting))
-    loaded = yamlfile.validate(Recipe, document, str(file), "`ortbuild schema` describes every key.")
-    return loaded.loaded_from(file.absolute(), document, _targets(document, file))
+    with yamlfile.noting_files() as files:
+        document = _with_bases(file, ())
+        for setting in settings:
+            document = merge(document, parse_setting(setting))
+        loaded = yamlfile.validate(Recipe, document, str(file), "`ortbuild schema` describes every key.")
+        machines = _targets(document, file)
+    return loaded.loaded_from(files, document, machines)
 
 
 def _with_bases(file: Path, chain: tuple[Path, ...]) -> yamlfile.Document:

@@ -77,7 +77,11 @@ class Bundle(Strict):
     files: Copies = ()
     """What goes beside the entry script, with the models: paths, or `{from, to}`."""
     python: Annotated[Literal["bundled", "system"] | Location, BeforeValidator(_python)] = "bundled"
-    """Carry conda-forge's CPython, use the target's own, or carry the relocatable one at a location."""
+    """Carry conda-forge's CPython, use the target's, or carry the one at a location. armv7 defaults to `system`."""
+    extra_index: (
+        Annotated[str, fields.matching(r"(https?|file)://[^\s@]+", "an index's address, with no login")] | None
+    ) = None
+    """For armv7: a package index with such wheels. Without it, NumPy, Pillow and PyYAML are Debian's."""
     engine: Annotated[Literal["portable", "pyinstaller"], Lowered] = "portable"
     format: Annotated[Literal["dir", "zip", "tar.gz", "onefile"], Lowered] = "dir"
     """`onefile` needs the pyinstaller engine."""

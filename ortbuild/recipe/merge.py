@@ -20,6 +20,8 @@ def merge(base: Document, changes: Document, path: tuple[str, ...] = ()) -> Docu
         inherited = merged.pop(key, None)
         if not path and key == "target":
             value = _as_mapping(value)
+        if not path and key == "image" and isinstance(value, str):
+            value, inherited = {"name": value}, None  # another image's base and arguments do not carry over
         if (
             key == "target"
             and isinstance(inherited, list)

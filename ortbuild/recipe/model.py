@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
 
@@ -11,7 +12,9 @@ from ortbuild import yamlfile
 from ortbuild.recipe import fields
 from ortbuild.recipe.bundle import Bundle
 from ortbuild.recipe.fields import any_case, matching
+from ortbuild.recipe.image import Image
 from ortbuild.recipe.location import LOCATION_KINDS, Location
+from ortbuild.recipe.lookup import SHIPPED
 from ortbuild.targets import Target, TargetSettings
 from ortbuild.targets.profile import PythonVersion
 from ortbuild.yamlfile import Lowered, Many, Strict
@@ -20,7 +23,10 @@ from ortbuild.yamlfile import Lowered, Many, Strict
 def _operator_choice(value: object) -> object:
     if isinstance(value, str) and value.strip().lower() in ("all", "models"):
         return value.strip().lower()
-    return tuple(fields.matching_files(value))
+    entries = value if isinstance(value, list | tuple) else [value]
+    words = [each for each in entries if str(each).strip().lower() == "models"]
+    words = [word for word in words if not (fields.folder_of(word) / str(word)).is_file()]
+    return (*["models"] * bool(words), *fields.matching_files([each for each in entries if each not in words]))
 
 
 class Source(Location):
@@ -37,10 +43,14 @@ class Source(Location):
         any_case("Release", "MinSizeRel", "RelWithDebInfo", "Debug"),
     ] = "Release"
     """The CMake build type."""
-    operators: Annotated[Literal["all", "models"] | tuple[Path, ...], BeforeValidator(_operator_choice)] = "all"
-    """`all`, `models`, or paths to ORT's operator configs."""
+    operators: Annotated[
+        Literal["all", "models"] | tuple[Literal["models"] | Path, ...], BeforeValidator(_operator_choice)
+    ] = "all"
+    """`all`, `models`, or a list of paths to ORT's operator configs, which may hold the word `models` too."""
+    reduce_types: bool = False
+    """Also leave out the tensor types that the models and configs do not use."""
     minimal: bool = False
-    """ORT's minimal build; SDK only."""
+    """ORT's minimal build, which loads only .ort files. For an SDK, which then holds the converted models."""
     accelerate: bool = True
     """False compiles exactly as ORT's own scripts do."""
     dependencies: dict[str, Location] = {}
@@ -52,8 +62,22 @@ class Source(Location):
     args: Many[str] = ()
     """Extra build.sh arguments."""
 
+    @property
+    def is_reduced(self) -> bool:
+        return self.operators != "all"
+
+    @property
+    def derives_operators(self) -> bool:
+        return self.operators == "models" or "models" in self.operators
+
+    @property
+    def operator_configs(self) -> list[Path]:
+        return [each for each in self.operators if isinstance(each, Path)]
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.reduce_types and not self.is_reduced:
+            raise ValueError("`reduce_types` needs to know the operators. Add `operators: models`.")
         if not (self.version or self.kind):
             raise ValueError(f"give a `version`, or one of {', '.join(LOCATION_KINDS)}.")
         if self.args and self.driver == "cmake":
@@ -166,10 +190,12 @@ class Recipe(Strict):
     provider_options: dict[fields.ProviderName, dict[str, str]] = {}
     """Options for each provider, used for the proof."""
     session_options: SessionSettings = Field(default_factory=SessionSettings)
-    image: str | None = None
-    """A container image to build in."""
+    image: Image | None = None
+    """A container image to build in: its name, or a mapping."""
     strip: bool = True
     """Remove symbols from native libraries where that is safe."""
+    debug_symbols: bool = False
+    """For a source build: keep the libraries as they were before stripping, in an archive beside the output."""
     exclude_modules: Many[fields.ModuleName] = ()
     """Python modules to leave out."""
     wheel: WheelSettings = Field(default_factory=WheelSettings)
@@ -177,21 +203,26 @@ class Recipe(Strict):
     """Also make an app."""
     verify: VerifySettings = Field(default_factory=VerifySettings)
 
-    _file: Path = PrivateAttr()
+    _files: tuple[Path, ...] = PrivateAttr()
     _document: yamlfile.Document = PrivateAttr()
     _targets: tuple[Target, ...] = PrivateAttr()
 
-    def loaded_from(self, file: Path, document: yamlfile.Document, targets: tuple[Target, ...]) -> Self:
-        self._file, self._document, self._targets = file, document, targets
+    def loaded_from(self, files: Sequence[Path], document: yamlfile.Document, targets: tuple[Target, ...]) -> Self:
+        self._files, self._document, self._targets = tuple(files), document, targets
         return self
 
     @property
     def file(self) -> Path:
-        return self._file
+        return self._files[0]
+
+    @property
+    def read_files(self) -> tuple[Path, ...]:
+        """Its own file, those that it extends, and its targets' files."""
+        return self._files
 
     @property
     def name(self) -> str:
-        return self._file.stem
+        return self.file.stem
 
     @property
     def label(self) -> str:
@@ -203,6 +234,23 @@ class Recipe(Strict):
     def targets(self) -> tuple[Target, ...]:
         return self._targets
 
+    @property
+    def lock_path(self) -> Path:
+        is_shipped = self.file.resolve().parent == SHIPPED and Path("recipes").resolve() != SHIPPED
+        return Path(f"{self.name}.lock") if is_shipped else self.file.with_suffix(".lock")
+
+    def local_paths(self) -> list[Path]:
+        """Every file and folder that the recipe names outside `bundle`."""
+        return list(dict.fromkeys(paths_in([self.model_dump(exclude={"bundle"}), self.runtime.local_wheel])))
+
     def where(self, *keys: str | int) -> str:
         """`file:line` of a key, for messages."""
-        return yamlfile.origin_of(self._document, keys, str(self._file))
+        return yamlfile.origin_of(self._document, keys, str(self.file))
+
+
+def paths_in(value: object) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from paths_in(item)

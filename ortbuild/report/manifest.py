@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ortbuild.results import Artifact, ArtifactKind, Output
+from ortbuild.results import Artifact, ArtifactKind, Finding, Output, Proof, Report
 from ortbuild.store import file_hash, files_under
 
 FORMAT_VERSION = 1
@@ -34,6 +34,15 @@ def describe(folder: Path, kinds: Mapping[str, ArtifactKind]) -> tuple[Artifact,
 def manifest_of(output: Output) -> dict[str, Any]:
     identity = {"format_version": FORMAT_VERSION, "recipe": output.recipe, "target": output.target}
     return identity | {"artifacts": [asdict(artifact) for artifact in output.artifacts]} | output.report.as_json()
+
+
+def read_manifest(folder: Path) -> Output:
+    found = json.loads((folder / MANIFEST).read_bytes())
+    findings = tuple(Finding(**each) for each in found["findings"])
+    report = Report(findings, tuple(Proof(**each) for each in found["verification"]))
+    return Output(
+        found["recipe"], found["target"], folder, tuple(Artifact(**each) for each in found["artifacts"]), report
+    )
 
 
 def write_manifest(output: Output, folder: Path) -> None:

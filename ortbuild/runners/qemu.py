@@ -13,7 +13,7 @@ from ortbuild.results import Mode
 from ortbuild.runners.base import HOST_PATHS, Finished
 from ortbuild.runners.roots import SystemRoot
 from ortbuild.targets import Target
-from ortbuild.targets.compatibility import table
+from ortbuild.targets.compatibility import cpu_facts, table
 
 
 def find_qemu(target: Target) -> str:
@@ -29,11 +29,9 @@ def find_qemu(target: Target) -> str:
 
 def cpuinfo(target: Target) -> str:
     """ORT reads /proc/cpuinfo at import, and crashes on an x86 one or on one with too few CPUs."""
-    cpus = table("cpus")
-    cpu = cpus.get((target.cpu or "").partition(",")[0], cpus["cortex-a53"])
-    is_32_bit = target.arch == "armv7l"
+    cpu, is_32_bit = cpu_facts(target), target.arch == "armv7l"
     block = (
-        f"BogoMIPS\t: 100.00\nFeatures\t: {cpus['cortex-a7']['features'] if is_32_bit else cpu['features']}\n"
+        f"BogoMIPS\t: 100.00\nFeatures\t: {cpu['features']}\n"
         f"CPU implementer\t: 0x41\nCPU architecture: {7 if is_32_bit else 8}\nCPU variant\t: 0x0\n"
         f"CPU part\t: {cpu['part']:#x}\nCPU revision\t: 0\n\n"
     )

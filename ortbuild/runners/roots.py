@@ -7,8 +7,8 @@ from ortbuild.errors import MachineLacks
 from ortbuild.inputs.debian import debian_root
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.python import conda_python
-from ortbuild.targets import Target, numbers
-from ortbuild.targets.compatibility import table
+from ortbuild.targets import Target
+from ortbuild.targets.compatibility import release_standing_in
 
 _BASE = ("libc6", "libstdc++6", "libcrypt1", "zlib1g", "dash")
 
@@ -29,8 +29,7 @@ def uses_system_numpy(target: Target) -> bool:
 def system_root(fetcher: Fetcher, target: Target, python: str | None) -> SystemRoot:
     if target.libc != "glibc":
         raise MachineLacks("There is no root to run a musl target in.", "Use --device with such a machine.")
-    releases = table()["debian_releases"]
-    release = next((row for row in releases if numbers(row["glibc"]) >= numbers(target.glibc or "")), releases[-1])
+    release = release_standing_in(target)
     packages = list(_BASE)
     if python == release["python"]:
         packages += [f"python{python}", *(["python3-numpy"] if uses_system_numpy(target) else [])]

@@ -2,78 +2,79 @@
 
 import os
 import shutil
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from ortbuild import process
+from ortbuild.binary.wheel import set_headers, unpack_wheel
 from ortbuild.errors import BuildFailed
-from ortbuild.inputs.python import environment
+from ortbuild.models.left_out import write_left_out
 from ortbuild.plan import Plan
-from ortbuild.progress import duration_text, log
-from ortbuild.source import drivers
-from ortbuild.source.drivers import Step, Workspace
-from ortbuild.source.gather import SourceInputs
+from ortbuild.progress import log
+from ortbuild.recipe import Source
+from ortbuild.source import cross, drivers, hook
+from ortbuild.source.build import Build
+from ortbuild.source.drivers import Driver, Workspace
+from ortbuild.source.gather import SourceInputs, Tools
 from ortbuild.source.jobs import job_count
-from ortbuild.source.operators import merged_config
+from ortbuild.source.registrations import read_registrations
 from ortbuild.source.staging import stage
-from ortbuild.source.toolchain import check_compiler_fits, compiler_identity
-from ortbuild.source.watcher import Watcher
-from ortbuild.store import Store, fingerprint, remove
-
-_TOOLCHAIN_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS")
+from ortbuild.source.sysroot import Sysroot
+from ortbuild.source.toolchain import TOOLCHAIN_VARIABLES, check_compiler_fits, compiler, compiler_identity
+from ortbuild.store import Store, file_hash, fingerprint, remove, write_if_changed
 
 
 @dataclass(frozen=True)
 class Compiled:
+    """Folders."""
+
     wheel: Path | None
     sdk: Path | None
-
-
-@dataclass(frozen=True)
-class Build:
-    """A staged workspace, locked for this process."""
-
-    plan: Plan
-    space: Workspace
-    steps: list[Step]
-    env: process.Environment
-    jobs: int
-
-    def run(self, *phases: str) -> None:
-        for step in (step for step in self.steps if step.phase in phases):
-            log.info("%s: %s (jobs: %d, log: %s)", self.plan.recipe.name, step.phase, self.jobs, self.space.log)
-            watcher, started, cpu = Watcher(step.phase), time.monotonic(), _children_cpu()
-            code = process.stream(
-                step.command, cwd=self.space.build, env=self.env, log_file=self.space.log, on_line=watcher
-            )
-            if code:
-                raise watcher.failure(step.phase, code, self.jobs, self.space.log)
-            wall, cpu = time.monotonic() - started, _children_cpu() - cpu
-            log.info("%s took %s (%.0f CPU s)", step.phase, duration_text(wall), cpu)
 
 
 @contextmanager
 def staged_build(store: Store, plan: Plan, inputs: SourceInputs, python: str) -> Iterator[Build]:
     source = inputs.settings
-    check_compiler_fits(source, inputs.tree.folder, inputs.version)
-    interpreter = environment(store, inputs.tools[python].python, inputs.tools[python].wheels)
-    key = f"{inputs.version}-{_workspace_key(plan, inputs, interpreter)}"
-    space = Workspace(store.area("builds") / key, interpreter, source.config)
-    with store.lock(f"build-{key}"):
-        stage(store, inputs, space.tree)
+    toolchain = compiler(plan, source, inputs.sysroot.compilers if inputs.sysroot else None)
+    check_compiler_fits(toolchain, source, inputs.tree.folder, inputs.version)
+    tools = inputs.driving_tools(plan, python)
+    interpreter = tools.environment(store)
+    found = {"ONNX_CUSTOM_PROTOC_EXECUTABLE": inputs.protoc.as_posix()} if inputs.protoc else {}
+    if inputs.sysroot:
+        found |= _cross_definitions(store, plan, inputs.sysroot, tools)
+    options = _options(plan, source, compiler_identity(toolchain))
+    key = _workspace_key(plan, inputs, [options, interpreter, drivers.definitions(plan, source, found)])
+    space = Workspace(store.area("builds") / f"{inputs.version}-{key}", interpreter, source.config)
+    with store.lock(f"build-{space.root.name}"):
+        tree_state = stage(store, inputs, space.tree)
         space.build.mkdir(parents=True, exist_ok=True)
         space.log.write_text("")
         os.utime(space.root)
-        if isinstance(source.operators, tuple):
-            space.operators.write_text(merged_config(source.operators), encoding="utf-8")
-        env, jobs = (drivers.environment(plan, space, store.area("ccache")), plan.jobs or job_count(plan.providers))
-        known_flags = ""
+        if inputs.operators is not None:
+            write_if_changed(space.operators, inputs.operators)
+        hook.install(space, source, inputs.other_headers(store, plan, python))
+        env, known_flags = drivers.environment(plan, space, store.area("ccache")), ""
         if source.driver == "build.sh":
             known_flags = process.run([interpreter, drivers.build_script(space), "--help"], env=env).stdout
-        yield Build(plan, space, drivers.steps(plan, source, space, jobs, known_flags), env, jobs)
+        definitions = drivers.definitions(plan, source, found | hook.definitions(space))
+        driver = Driver(plan, source, space, plan.jobs or job_count(plan.providers), definitions, known_flags)
+        lessons = fingerprint(inputs.tree.identity or inputs.tree.folder, list(map(file_hash, source.patches)), options)
+        yield Build(driver, env, tree_state, store.area("ccache") / "ortbuild" / f"{lessons}.json")
+
+
+def _cross_definitions(store: Store, plan: Plan, sysroot: Sysroot, tools: Tools) -> dict[str, str]:
+    text = cross.toolchain_file(plan.target, sysroot.folder, sysroot.gcc, sysroot.compilers)
+    folder = store.tree(f"toolchain-{fingerprint(text)}", lambda new: (new / "cross.cmake").write_text(text, "utf-8"))
+    # CMake does not look for these when it cross-compiles, and wants the interpreter's own. The hook overrides them.
+    python, numpy = tools.headers(store)
+    paths = {
+        "CMAKE_TOOLCHAIN_FILE": folder / "cross.cmake",
+        "Python_INCLUDE_DIR": python,
+        "Python_NumPy_INCLUDE_DIR": numpy,
+    }
+    return {name: path.as_posix() for name, path in paths.items()}
 
 
 def compile_runtime(store: Store, plan: Plan, inputs: SourceInputs, python: str, folder: Path) -> Compiled:
@@ -85,33 +86,49 @@ def compile_runtime(store: Store, plan: Plan, inputs: SourceInputs, python: str,
         # setup.py packs whatever it finds from an earlier run.
         for leftover in (space.build / "dist", space.build / "build", space.sdk):
             remove(leftover)
-        build.run("configure", "compile", "package")
-        wheel = sdk = None
-        if plan.makes_wheel:
-            if not (wheels := list(space.build.glob("dist/*.whl"))):
-                raise BuildFailed("The build ended without a wheel.", f"See {space.log}")
-            wheel = Path(shutil.copy(wheels[0], folder))
-        if "sdk" in plan.recipe.outputs:
-            sdk = Path(shutil.copytree(space.sdk, folder / "sdk", symlinks=True))
-            for notice in ("LICENSE", "ThirdPartyNotices.txt", "VERSION_NUMBER"):
-                if (space.tree / notice).exists():
-                    shutil.copy(space.tree / notice, sdk)
-        return Compiled(wheel, sdk)
+        build.configure()
+        build.compile()
+        return Compiled(
+            _collect_wheel(plan, space, python, folder) if plan.makes_wheel else None,
+            _collect_sdk(plan, space, folder) if "sdk" in plan.recipe.outputs else None,
+        )
 
 
-def _workspace_key(plan: Plan, inputs: SourceInputs, interpreter: Path) -> str:
+def _collect_wheel(plan: Plan, space: Workspace, python: str, folder: Path) -> Path:
+    if not (wheels := list(space.build.glob("dist/*.whl"))):
+        raise BuildFailed("The build ended without a wheel.", f"See {space.log}")
+    tree = unpack_wheel(wheels[0], folder / "compiled", check_hashes=False)
+    # setup.py names the Python and the machine that ran it.
+    abi = "cp" + python.replace(".", "")
+    platforms = {f"linux_{plan.target.arch}" if plan.target.os == "linux" else tag.platform for tag in tree.tags}
+    set_headers(tree.dist_info / "WHEEL", "Tag", [f"{abi}-{abi}-{platform}" for platform in sorted(platforms)])
+    _note_left_out(space, tree.root / "onnxruntime" / "capi")
+    return tree.root
+
+
+def _collect_sdk(plan: Plan, space: Workspace, folder: Path) -> Path:
+    sdk = Path(shutil.copytree(space.sdk, folder / "sdk", symlinks=True))
+    for notice in ("LICENSE", "ThirdPartyNotices.txt", "VERSION_NUMBER"):
+        if (space.tree / notice).exists():
+            shutil.copy(space.tree / notice, sdk)
+    _note_left_out(space, sdk / ("bin" if plan.target.os == "windows" else "lib"))
+    return sdk
+
+
+def _note_left_out(space: Workspace, beside_runtime: Path) -> None:
+    if left_out := read_registrations(space).left_out:
+        write_left_out(beside_runtime, left_out)
+
+
+def _options(plan: Plan, source: Source, compiler_version: str) -> object:
+    """Holds no path of the cache, so that what is filed under it travels with the compiler cache."""
+    toolchain = [compiler_version, [os.environ.get(name) for name in TOOLCHAIN_VARIABLES], plan.target.arch]
+    minimal = [source.minimal, source.minimal and bool(plan.recipe.custom_ops)]
+    return [toolchain, source.config, source.args, source.defines, minimal, source.reduce_types, sorted(plan.providers)]
+
+
+def _workspace_key(plan: Plan, inputs: SourceInputs, settings: object) -> str:
     """What CMake's cache would remember wrongly. Edits to sources are left to Ninja."""
     source = inputs.settings
-    return fingerprint(
-        inputs.tree.identity or inputs.tree.folder,
-        interpreter,
-        compiler_identity(source),
-        [os.environ.get(name) for name in _TOOLCHAIN_VARIABLES],
-        [source.driver, source.config, source.args, drivers.definitions(plan, source)],
-        [sorted(plan.providers), plan.makes_wheel, isinstance(source.operators, tuple)],
-    )
-
-
-def _children_cpu() -> float:
-    times = os.times()
-    return times.children_user + times.children_system
+    kind = [source.driver, source.accelerate, source.is_reduced, plan.makes_wheel]
+    return fingerprint(inputs.tree.identity or inputs.tree.folder, inputs.builder.image, kind, settings)

@@ -35,6 +35,8 @@ class Archive:
 
     entry: Entry
     path: Path
+    folder: Path
+    """Where it lies unpacked, and so checked, before CMake unpacks it."""
 
 
 def read_entries(tree: Path) -> list[Entry]:
@@ -71,7 +73,8 @@ def fetch_dependencies(
         if location := overrides.get(entry.name.lower()):
             found[entry.name] = fetch_location(fetcher, f"dependency {entry.name}", location)
         elif uses_dependency(entry.name, description):
-            found[entry.name] = Archive(entry, _fetch_entry(fetcher, entry, tree))
+            archive = _fetch_entry(fetcher, entry, tree)
+            found[entry.name] = Archive(entry, archive, unpacked(fetcher.store, archive, entry.file_name, archive.name))
     return found
 
 
@@ -96,5 +99,4 @@ def _fetch_entry(fetcher: Fetcher, entry: Entry, tree: Path) -> Path:
             f"{cause}Name another location for it in the recipe:\n"
             f"  runtime: {{source: {{dependencies: {{{entry.name}: {{git: URL, ref: COMMIT}}}}}}}}",
         ) from error
-    unpacked(fetcher.store, archive, entry.file_name, archive.name)  # checked before CMake unpacks it
     return archive

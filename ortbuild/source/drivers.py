@@ -1,6 +1,7 @@
 """The commands that configure, compile and package ORT, for each driver."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -9,6 +10,8 @@ from ortbuild import process
 from ortbuild.plan import Plan
 from ortbuild.providers import with_foundations
 from ortbuild.recipe import Source
+from ortbuild.source.sharing import uses_distcc
+from ortbuild.targets import host
 
 
 @dataclass(frozen=True)
@@ -41,8 +44,20 @@ class Workspace:
         return self.root / "build.log"
 
     @property
+    def cache_statistics(self) -> Path:
+        return self.root / "ccache.log"
+
+    @property
     def cmake(self) -> Path:
         return self.python.with_stem("cmake")
+
+    @property
+    def ninja(self) -> Path:
+        return self.python.with_stem("ninja")
+
+    @property
+    def hook(self) -> Path:
+        return self.root / "hook" / "hook.cmake"
 
 
 @dataclass(frozen=True)
@@ -51,8 +66,8 @@ class Step:
     command: list[str | Path]
 
 
-def definitions(plan: Plan, source: Source) -> dict[str, str]:
-    """CMake definitions that both drivers pass."""
+def definitions(plan: Plan, source: Source, found: Mapping[str, str]) -> dict[str, str]:
+    """CMake definitions that both drivers pass. `found` are those that name fetched tools and the workspace."""
     chosen = {
         "onnxruntime_BUILD_UNIT_TESTS": "OFF",
         "FLATBUFFERS_BUILD_FLATC": "OFF",
@@ -63,68 +78,87 @@ def definitions(plan: Plan, source: Source) -> dict[str, str]:
     if process.find_tool("ccache"):
         languages = ["C", "CXX", *(["CUDA"] if {"cuda", "tensorrt"} & set(plan.providers) else [])]
         chosen |= {f"CMAKE_{language}_COMPILER_LAUNCHER": "ccache" for language in languages}
-    return chosen | source.defines
-
-
-def steps(plan: Plan, source: Source, space: Workspace, jobs: int, known_flags: str = "") -> list[Step]:
-    """`known_flags` is the help text of the tree's own build.py, since flags come and go."""
-    driver = _cmake_steps if source.driver == "cmake" else _script_steps
-    found = driver(plan, source, space, jobs, known_flags)
-    if "sdk" in plan.recipe.outputs:
-        found.append(Step("package", [space.cmake, "--install", space.build, "--prefix", space.sdk]))
-    return found
+    return {**chosen, **found, **source.defines}
 
 
 def build_script(space: Workspace) -> Path:
     return space.tree / "tools" / "ci_build" / "build.py"
 
 
-def _script_steps(plan: Plan, source: Source, space: Workspace, jobs: int, known_flags: str) -> list[Step]:
-    command: list[str | Path]
-    if len(str(space.tree).split()) > 1:  # build.sh does not quote its own folder; this is all that it runs
-        command = [space.python, build_script(space)]
-    else:
-        command = [space.tree / "build.bat"] if os.name == "nt" else ["bash", space.tree / "build.sh"]
-    command += ["--build_dir", space.build.parent, "--config", source.config, "--parallel", str(jobs)]
-    command += ["--cmake_generator", "Ninja", "--build_shared_lib", "--skip_tests", "--skip_submodule_sync"]
-    optional = ("--allow_running_as_root", "--compile_no_warning_as_error", "--no_telemetry")
-    command += [flag for flag in optional if flag in known_flags]
-    command += ["--build_wheel"] if plan.makes_wheel else []
-    command += ["--include_ops_by_config", space.operators] if isinstance(source.operators, tuple) else []
-    command += [flag for provider in with_foundations(plan.providers) for flag in provider.build_arguments]
-    command += ["--cmake_extra_defines", *(f"{key}={value}" for key, value in definitions(plan, source).items())]
-    return [
-        Step("configure", [*command, "--update", *source.args]),
-        Step("compile", [*command, "--build", *source.args]),
-    ]
+@dataclass(frozen=True)
+class Driver:
+    plan: Plan
+    source: Source
+    space: Workspace
+    jobs: int
+    definitions: Mapping[str, str]
+    known_flags: str
+    """The help text of the tree's own build.py, since flags come and go."""
 
+    def steps(self) -> list[Step]:
+        found = self._cmake_steps() if self.source.driver == "cmake" else self._script_steps()
+        if "sdk" in self.plan.recipe.outputs:
+            found.append(Step("package", [self.space.cmake, "--install", self.space.build, "--prefix", self.space.sdk]))
+        return found
 
-def _cmake_steps(plan: Plan, source: Source, space: Workspace, jobs: int, _: str) -> list[Step]:
-    providers, wheel = with_foundations(plan.providers), plan.makes_wheel
-    chosen = {
-        "CMAKE_BUILD_TYPE": source.config,
-        "Python_EXECUTABLE": str(space.python),
-        "onnxruntime_BUILD_SHARED_LIB": "ON",
-        # The one default in which build.sh differs: both drivers then give the same code and share ccache.
-        "onnxruntime_ENABLE_CPU_FP16_OPS": "OFF",
-        "onnxruntime_ENABLE_PYTHON": "ON" if wheel else "OFF",
-        "onnxruntime_REDUCED_OPS_BUILD": "ON" if isinstance(source.operators, tuple) else "OFF",
-    }
-    for provider in providers:
-        chosen |= provider.cmake_definitions
-    found = []
-    if isinstance(source.operators, tuple):
-        reduce: list[str | Path] = [space.python, build_script(space).with_name("reduce_op_kernels.py")]
-        reduce += [space.operators, "--cmake_build_dir", space.build, "--is_extended_minimal_build_or_higher"]
-        found.append(Step("configure", reduce + ["--use_cuda"] * ("onnxruntime_USE_CUDA" in chosen)))
-    configure: list[str | Path] = [space.cmake, "-S", space.tree / "cmake", "-B", space.build, "-G", "Ninja"]
-    configure += [f"-D{key}={value}" for key, value in (chosen | definitions(plan, source)).items()]
-    found.append(Step("configure", [*configure, "--compile-no-warning-as-error"]))
-    found.append(Step("compile", [space.cmake, "--build", space.build, "--parallel", str(jobs)]))
-    if wheel:
-        flavour = [argument for provider in providers for argument in provider.wheel_arguments][:1]
-        found.append(Step("package", [space.python, space.tree / "setup.py", "bdist_wheel", *flavour]))
-    return found
+    def reduction(self) -> Step:
+        """Writes the kernel tables for the operator config. build.sh does the same while it configures."""
+        space, source = self.space, self.source
+        command: list[str | Path] = [space.python, build_script(space).with_name("reduce_op_kernels.py")]
+        command += [space.operators, "--cmake_build_dir", space.build]
+        command += [] if source.minimal else ["--is_extended_minimal_build_or_higher"]
+        command += ["--enable_type_reduction"] if source.reduce_types else []
+        command += ["--use_cuda"] if any(each.name == "cuda" for each in with_foundations(self.plan.providers)) else []
+        return Step("configure", command)
+
+    def _script_steps(self) -> list[Step]:
+        plan, source, space = self.plan, self.source, self.space
+        command: list[str | Path]
+        if len(str(space.tree).split()) > 1:  # build.sh does not quote its own folder; this is all that it runs
+            command = [space.python, build_script(space)]
+        else:
+            command = [space.tree / "build.bat"] if os.name == "nt" else ["bash", space.tree / "build.sh"]
+        command += ["--build_dir", space.build.parent, "--config", source.config, "--parallel", str(self.jobs)]
+        command += ["--cmake_generator", "Ninja", "--build_shared_lib", "--skip_tests", "--skip_submodule_sync"]
+        optional = ("--allow_running_as_root", "--compile_no_warning_as_error", "--no_telemetry")
+        command += [flag for flag in optional if flag in self.known_flags]
+        command += ["--build_wheel"] if plan.makes_wheel else []
+        command += ["--include_ops_by_config", space.operators] if source.is_reduced else []
+        command += ["--enable_reduced_operator_type_support"] if source.reduce_types else []
+        command += ["--minimal_build", *["custom_ops"] * bool(plan.recipe.custom_ops)] if source.minimal else []
+        command += [flag for provider in with_foundations(plan.providers) for flag in provider.build_arguments]
+        command += ["--cmake_extra_defines", *(f"{key}={value}" for key, value in self.definitions.items())]
+        return [
+            Step("configure", [*command, "--update", *source.args]),
+            Step("compile", [*command, "--build", *source.args]),
+        ]
+
+    def _cmake_steps(self) -> list[Step]:
+        plan, source, space = self.plan, self.source, self.space
+        providers = with_foundations(plan.providers)
+        switches = {
+            "onnxruntime_BUILD_SHARED_LIB": True,
+            # The one default in which build.sh differs: both drivers then give the same code and share ccache.
+            "onnxruntime_ENABLE_CPU_FP16_OPS": False,
+            "onnxruntime_ENABLE_PYTHON": plan.makes_wheel,
+            "onnxruntime_REDUCED_OPS_BUILD": source.is_reduced,
+        }
+        if source.minimal:
+            switches |= {"onnxruntime_MINIMAL_BUILD": True, "onnxruntime_DISABLE_RTTI": True}
+            switches["onnxruntime_MINIMAL_BUILD_CUSTOM_OPS"] = bool(plan.recipe.custom_ops)
+        chosen = {"CMAKE_BUILD_TYPE": source.config, "Python_EXECUTABLE": str(space.python)}
+        chosen |= {name: "ON" if on else "OFF" for name, on in switches.items()}
+        for provider in providers:
+            chosen |= provider.cmake_definitions
+        configure: list[str | Path] = [space.cmake, "-S", space.tree / "cmake", "-B", space.build, "-G", "Ninja"]
+        configure += [f"-D{key}={value}" for key, value in {**chosen, **self.definitions}.items()]
+        found = [self.reduction()] if source.is_reduced else []
+        found.append(Step("configure", [*configure, "--compile-no-warning-as-error"]))
+        found.append(Step("compile", [space.cmake, "--build", space.build, "--parallel", str(self.jobs)]))
+        if plan.makes_wheel:
+            flavour = [argument for provider in providers for argument in provider.wheel_arguments][:1]
+            found.append(Step("package", [space.python, space.tree / "setup.py", "bdist_wheel", *flavour]))
+        return found
 
 
 def environment(plan: Plan, space: Workspace, compiler_cache: Path) -> dict[str, str | None]:
@@ -140,12 +174,22 @@ def environment(plan: Plan, space: Workspace, compiler_cache: Path) -> dict[str,
         "NINJA_STATUS": "[%f/%t] ",
         "LC_MESSAGES": "C",
         "CCACHE_DIR": str(compiler_cache),
-        # Paths relative to the workspace let other workspaces hit the same entries.
-        "CCACHE_BASEDIR": str(space.root),
+        # With paths relative to the build folder, other workspaces and other caches hit the same entries.
+        "CCACHE_BASEDIR": str(compiler_cache.parent),
         "CCACHE_NOHASHDIR": "1",
+        "CCACHE_COMPILERCHECK": "content",
+        # Nobody edits the private tree during a compile, however new its files are.
+        "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime",
+        "CCACHE_STATSLOG": str(space.cache_statistics),
+        # Spares a run of the preprocessor on every miss.
+        "CCACHE_DEPEND": "1",
         # ORT writes the commit of whatever repository surrounds it into the binary.
         "GIT_CEILING_DIRECTORIES": str(space.root),
     }
+    if plan.target.system != host().system:  # they are meant for this machine's compiler
+        changes |= dict.fromkeys(("CC", "CXX"))
+    if uses_distcc():
+        changes |= {"CCACHE_PREFIX": "distcc", "DISTCC_DIR": str(space.root)}
     if plan.target.os == "linux":
         # MLAS's assembly files ask for an executable stack, which glibc 2.41 refuses.
         changes["LDFLAGS"] = f"{os.environ.get('LDFLAGS', '')} -Wl,-z,noexecstack".strip()

@@ -1,19 +1,25 @@
 """Everything that a compile reads, fetched before it starts."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from ortbuild.errors import BadInput
+from ortbuild import process
+from ortbuild.errors import BadInput, OrtbuildError
 from ortbuild.inputs.fetcher import TOOLS_STAY_FRESH, Fetcher
 from ortbuild.inputs.locations import Tree, fetch_location
-from ortbuild.inputs.python import host_python
+from ortbuild.inputs.python import conda_python, environment, host_python
 from ortbuild.inputs.wheels import StoredWheel, fetch_wheels
 from ortbuild.plan import Plan
+from ortbuild.progress import log
 from ortbuild.recipe import Location, Source
+from ortbuild.source.cross import is_cross
 from ortbuild.source.dependencies import DEPS_FILE, Archive, fetch_dependencies, read_entries
 from ortbuild.source.patches import patched_copy
-from ortbuild.targets import host, numbers
+from ortbuild.source.protoc import fetch_protoc
+from ortbuild.source.sysroot import Sysroot, fetch_sysroot
+from ortbuild.store import Store
+from ortbuild.targets import Target, host, numbers
 from ortbuild.targets.compatibility import supports_numpy2
 
 UPSTREAM = "https://github.com/microsoft/onnxruntime.git"
@@ -22,9 +28,36 @@ _PREFERRED_CMAKE = "3.31"
 
 
 @dataclass(frozen=True)
+class Builder:
+    """The machine that compiles: this one, or a container."""
+
+    machine: Target = field(default_factory=host)
+    image: str | None = None
+    manylinux_pythons: bool = False
+
+    def python(self, fetcher: Fetcher, version: str) -> Path:
+        if self.manylinux_pythons:
+            return Path("/opt/python/cp{0}-cp{0}/bin/python".format(version.replace(".", "")))
+        return (
+            conda_python(fetcher, self.machine, version)[1]
+            if self.image
+            else host_python(fetcher, version, with_headers=True)
+        )
+
+
+@dataclass(frozen=True)
 class Tools:
     python: Path
     wheels: list[StoredWheel]
+
+    def environment(self, store: Store) -> Path:
+        return environment(store, self.python, self.wheels)
+
+    def headers(self, store: Store) -> list[Path]:
+        """Python's and NumPy's."""
+        code = "import sysconfig; print(sysconfig.get_path('include'))"
+        numpy = next(wheel for wheel in self.wheels if wheel.name.startswith("numpy-")).unpacked(store)
+        return [Path(process.run([self.python, "-I", "-c", code]).stdout.strip()), *numpy.glob("numpy/*core/include")]
 
 
 @dataclass(frozen=True)
@@ -37,13 +70,30 @@ class SourceInputs:
     dependencies: dict[str, Archive | Tree]
     tools: dict[str, Tools]
     """By Python version."""
+    builder: Builder
+    protoc: Path | None
+    sysroot: Sysroot | None
+    """For a cross compile."""
+    operators: str | None = None
+    """The operator config of a reduced build, which the preflight adds."""
+
+    def driving_tools(self, plan: Plan, python: str) -> Tools:
+        """Those that run the build. On Windows the module links to its Python; elsewhere it only needs the headers."""
+        shares_core = self.sysroot or (self.settings.accelerate and plan.target.os != "windows")
+        return next(iter(self.tools.values())) if shares_core else self.tools[python]
+
+    def other_headers(self, store: Store, plan: Plan, python: str) -> list[Path]:
+        """Python's and NumPy's, unless they are the driving tools' own."""
+        if self.sysroot:
+            return self.sysroot.headers.get(python, [])
+        return [] if self.tools[python] is self.driving_tools(plan, python) else self.tools[python].headers(store)
 
 
 def location_of(source: Source) -> Location:
     return source if source.kind else source.model_copy(update={"git": UPSTREAM, "ref": f"v{source.version}"})
 
 
-def gather(fetcher: Fetcher, plan: Plan, source: Source) -> SourceInputs:
+def gather(fetcher: Fetcher, plan: Plan, source: Source, builder: Builder) -> SourceInputs:
     tree = fetch_location(fetcher, "source", location_of(source))
     version = _version_of(tree.folder, plan, source)
     with fetcher.store.scratch() as scratch:
@@ -55,14 +105,37 @@ def gather(fetcher: Fetcher, plan: Plan, source: Source) -> SourceInputs:
     dependencies = fetch_dependencies(fetcher, plan, source, entries, tree.folder)
     numpy = "numpy" if supports_numpy2(version) else "numpy<2"
     wanted = [cmake_requirement(tree.folder), "ninja", numpy, "setuptools", "wheel", "packaging", "flatbuffers"]
+    cross = is_cross(plan.target, builder.machine)
     tools = {
         python: Tools(
-            host_python(fetcher, python, with_headers=True),
-            fetch_wheels(fetcher, "build tools", wanted, host(), python, fresh_for=TOOLS_STAY_FRESH),
+            builder.python(fetcher, python),
+            fetch_wheels(fetcher, "build tools", wanted, builder.machine, python, fresh_for=TOOLS_STAY_FRESH),
         )
-        for python in plan.pythons
+        for python in ([builder.machine.python] if cross else plan.pythons)
     }
-    return SourceInputs(source, tree, version, requirements, dependencies, tools)
+    if cross:
+        sysroot = fetch_sysroot(fetcher, plan, builder.machine, numpy)
+        protoc = None if _names_protoc(source) else fetch_protoc(fetcher, dependencies, builder.machine)
+    else:
+        sysroot, protoc = None, _ready_made_protoc(fetcher, source, dependencies, builder.machine)
+    return SourceInputs(source, tree, version, requirements, dependencies, tools, builder, protoc, sysroot)
+
+
+def _names_protoc(source: Source) -> bool:
+    return "protoc" in " ".join([*source.args, *source.defines]).lower()
+
+
+def _ready_made_protoc(
+    fetcher: Fetcher, source: Source, dependencies: dict[str, Archive | Tree], machine: Target
+) -> Path | None:
+    # Elsewhere than on Linux, ORT fetches one by itself.
+    if not source.accelerate or machine.os != "linux" or _names_protoc(source):
+        return None
+    try:
+        return fetch_protoc(fetcher, dependencies, machine)
+    except OrtbuildError as error:
+        log.info("protoc will be compiled, as no ready-made one is at hand: %s", error.message.splitlines()[0])
+        return None
 
 
 def cmake_requirement(tree: Path) -> str:

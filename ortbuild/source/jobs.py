@@ -6,14 +6,20 @@ from pathlib import Path
 
 import psutil
 
+from ortbuild.source.sharing import distcc_jobs, uses_distcc
+
 _GIB = 2**30
 _CGROUP = Path("/sys/fs/cgroup")
 
 
 def job_count(providers: tuple[str, ...]) -> int:
+    return distcc_jobs() if uses_distcc() else fitting_jobs(providers, usable_cores(), usable_memory())
+
+
+def fitting_jobs(providers: tuple[str, ...], cores: int, memory: int) -> int:
     # The largest C++ files take about 2 GiB each, and nvcc up to 6.
     per_job = (6 if {"cuda", "tensorrt"} & set(providers) else 2) * _GIB
-    return max(1, min(usable_cores(), usable_memory() // per_job))
+    return max(1, min(cores, memory // per_job))
 
 
 def usable_cores() -> int:

@@ -1,8 +1,9 @@
 """The private copy of ORT's tree that is compiled. Unchanged files keep their times, so builds resume."""
 
 import filecmp
+import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 from ortbuild.binary.pack import write_tar
@@ -11,7 +12,7 @@ from ortbuild.models.sample import write_sample
 from ortbuild.source.dependencies import DEPS_FILE, Archive, read_entries
 from ortbuild.source.gather import SourceInputs
 from ortbuild.source.patches import patched_copy, touched_by
-from ortbuild.store import Store, file_hash, files_under, fingerprint, remove
+from ortbuild.store import Store, file_hash, file_state, files_under, fingerprint, remove, write_atomically
 
 NOT_FETCHED = "/ortbuild-did-not-fetch/"
 # Reserved by RFC 2606: should CMake ever miss the mirror folder, it reaches nobody.
@@ -20,8 +21,11 @@ _NOT_SOURCE = {".git", "build", "mirror"}
 _DATASETS = Path("onnxruntime", "python", "datasets")
 
 
-def stage(store: Store, inputs: SourceInputs, destination: Path) -> None:
-    """Make `destination` the tree, with patches applied and deps.txt pointing at local archives."""
+def stage(store: Store, inputs: SourceInputs, destination: Path) -> str:
+    """Make `destination` the tree, with patches applied and deps.txt pointing at local archives.
+
+    Returns a name for the copy's state, which changes whenever one of its files does.
+    """
     patches = inputs.settings.patches
     wanted = _files_of(inputs.tree.folder, store, skipped=_NOT_SOURCE)
     for patch in patches:
@@ -34,7 +38,19 @@ def stage(store: Store, inputs: SourceInputs, destination: Path) -> None:
         if (inputs.tree.folder / _DATASETS).is_dir() and not any((inputs.tree.folder / _DATASETS).glob("*.onnx")):
             (changed / _DATASETS).mkdir(parents=True, exist_ok=True)
             write_sample(changed / _DATASETS)
-        _synchronize(wanted | _files_of(changed, store), destination)
+        wanted |= _files_of(changed, store)
+        # Comparing every file takes seconds, so those that are as the last run left them are passed over.
+        record = destination.with_name("staged.json")
+        before = json.loads(record.read_bytes()) if record.exists() else {}
+        same = {path for path, origin in wanted.items() if before.get(str(path)) == _states(origin, destination / path)}
+        _synchronize(wanted, destination, same)
+        after = {str(path): _states(origin, destination / path) for path, origin in wanted.items()}
+    write_atomically(record, json.dumps(after))
+    return fingerprint({path: states[1] for path, states in after.items()})
+
+
+def _states(*files: Path) -> list[str | None]:
+    return [file_state(file) for file in files]
 
 
 def _files_of(folder: Path, store: Store, skipped: set[str] | None = None) -> dict[Path, Path]:
@@ -83,7 +99,7 @@ def _as_archive(store: Store, tree: Tree) -> Path:
     return store.tree(f"dependency-{fingerprint(tree.identity, hashes)}", fill) / "source.tar"
 
 
-def _synchronize(wanted: dict[Path, Path], destination: Path) -> None:
+def _synchronize(wanted: dict[Path, Path], destination: Path, same: Container[Path] = ()) -> None:
     destination.mkdir(parents=True, exist_ok=True)
     for file in files_under(destination):
         if file.relative_to(destination) not in wanted:
@@ -92,7 +108,7 @@ def _synchronize(wanted: dict[Path, Path], destination: Path) -> None:
     for relative, origin in wanted.items():
         copy = destination / relative
         # Links to files become files, so that nothing is ever written through one into the user's tree.
-        if origin.is_file() and copy.is_file() and filecmp.cmp(origin, copy, shallow=False):
+        if relative in same or (origin.is_file() and copy.is_file() and filecmp.cmp(origin, copy, shallow=False)):
             continue
         remove(copy)
         copy.parent.mkdir(parents=True, exist_ok=True)

@@ -11,33 +11,39 @@ from ortbuild.binary.elf import read_elf
 from ortbuild.errors import MachineLacks, OrtbuildError
 from ortbuild.plan import Plan
 from ortbuild.recipe import Source
+from ortbuild.source import cross
 from ortbuild.source.patches import patch_tool
 from ortbuild.targets import host
 from ortbuild.targets.compatibility import newest_gcc
 
+TOOLCHAIN_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS")
 _PROBE = Path(__file__).with_name("toolchain_probe.cpp")
 _OTHER_COMPILER = "Set CC and CXX to another compiler"
 
 
-def compiler(source: Source) -> list[str]:
+def compiler(plan: Plan, source: Source, pinned: Path | None = None) -> list[str]:
     """The C++ compiler's command, chosen as CMake will choose it."""
     if named := source.defines.get("CMAKE_CXX_COMPILER"):
         return [named]
+    if cross.is_cross(plan.target, host()):
+        return [str(pinned / "aarch64-conda-linux-gnu-g++") if pinned else str(cross.compiler_name(plan.target))]
     return shlex.split(os.environ.get("CXX", "")) or ["cl" if os.name == "nt" else "c++"]
 
 
-def compiler_identity(source: Source) -> str:
-    result = process.run([*compiler(source), *([] if os.name == "nt" else ["--version"])], check=False)
+def compiler_identity(command: list[str]) -> str:
+    result = process.run([*command, *([] if os.name == "nt" else ["--version"])], check=False)
     return (result.stdout + result.stderr).strip().partition("\n")[0]
 
 
 def lacks(plan: Plan, source: Source, scratch: Path) -> list[OrtbuildError]:
     """What keeps this machine from compiling for the target. Needs no source."""
-    if plan.target.system != host().system:
+    is_cross = cross.is_cross(plan.target, host()) and set(plan.providers) == {"cpu"}
+    if plan.target.system != host().system and not is_cross:
         return [
             MachineLacks(
                 f"Compiling for {plan.target.name} needs a {plan.target.system} machine, and this is {host().system}.",
-                "Build on such a machine, or assemble a published wheel with `runtime.pip`.",
+                "Build on such a machine, or assemble a published wheel with `runtime.pip`. "
+                "Only the cpu provider is cross-compiled, and only from Linux to Arm Linux.",
             )
         ]
     found: list[OrtbuildError] = []
@@ -45,9 +51,13 @@ def lacks(plan: Plan, source: Source, scratch: Path) -> list[OrtbuildError]:
         patch_tool()
     except MachineLacks as error:
         found.append(error)
-    if not process.find_tool(compiler(source)[0]):
+    if is_cross:
+        if (name := cross.compiler_name(plan.target)) and not process.find_tool(compiler(plan, source)[0]):
+            fix = f"Install g++-{name.removesuffix('-g++')}, or use `--set image=arm-cross`."
+            found.append(MachineLacks(f"The cross compiler `{name}` is not installed.", fix))
+    elif not process.find_tool(compiler(plan, source)[0]):
         fix = "Use a Visual Studio x64 Native Tools prompt." if os.name == "nt" else "Install g++, or set CC and CXX."
-        found.append(MachineLacks(f"The C++ compiler `{compiler(source)[0]}` is not installed.", fix))
+        found.append(MachineLacks(f"The C++ compiler `{compiler(plan, source)[0]}` is not installed.", fix))
     elif plan.target.os == "linux":
         found += _try_compiler(plan, source, scratch)
     return found
@@ -57,11 +67,11 @@ def _try_compiler(plan: Plan, source: Source, scratch: Path) -> list[OrtbuildErr
     flags = [source.defines.get("CMAKE_CXX_FLAGS", os.environ.get("CXXFLAGS", "")), os.environ.get("LDFLAGS", "")]
     flags.append(source.defines.get("CMAKE_SHARED_LINKER_FLAGS", ""))
     sysroot = [f"--sysroot={source.defines['CMAKE_SYSROOT']}"] if "CMAKE_SYSROOT" in source.defines else []
-    command = [*compiler(source), *sysroot, "-std=c++17", "-shared", "-fPIC", "-pthread", str(_PROBE)]
+    command = [*compiler(plan, source), *sysroot, "-std=c++17", "-shared", "-fPIC", "-pthread", str(_PROBE)]
     result = process.run([*command, *shlex.split(" ".join(flags)), "-ldl", "-o", scratch / "probe.so"], check=False)
     binary = None if result.returncode else read_elf(scratch / "probe.so")
     if binary is None:
-        message = f"{compiler(source)[0]} cannot build a C++17 library:\n{process.last_lines(result.stderr, 6)}"
+        message = f"{compiler(plan, source)[0]} cannot build a C++17 library:\n{process.last_lines(result.stderr, 6)}"
         return [MachineLacks(message, f"{_OTHER_COMPILER}, or correct its flags.")]
     if not (too_new := excesses(binary, plan.target)):
         return []
@@ -69,16 +79,16 @@ def _try_compiler(plan: Plan, source: Source, scratch: Path) -> list[OrtbuildErr
     return [
         MachineLacks(
             f"What this machine's compiler builds would not load on {plan.target.name}: it needs {needs}.",
-            f"Build on a system as old as the target, such as a manylinux container. {_OTHER_COMPILER} "
+            f"Build on a system as old as the target, such as with `--set image=manylinux`. {_OTHER_COMPILER} "
             "that has an older sysroot, or use `--set target=host` for a wheel that only suits systems like this one.",
         )
     ]
 
 
-def check_compiler_fits(source: Source, tree: Path, version: str) -> None:
+def check_compiler_fits(command: list[str], source: Source, tree: Path, version: str) -> None:
     if os.name == "nt":
         return
-    macros = process.run([*compiler(source), "-dM", "-E", "-x", "c++", "-"]).stdout
+    macros = process.run([*command, "-dM", "-E", "-x", "c++", "-"]).stdout
     gcc = re.search(r"#define __GNUC__ (\d+)", macros)
     if "__clang__" in macros or not gcc:
         return

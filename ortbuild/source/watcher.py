@@ -2,6 +2,7 @@
 
 import re
 from collections import deque
+from dataclasses import dataclass
 from pathlib import Path
 
 from ortbuild.errors import BuildFailed
@@ -18,6 +19,14 @@ _KILLED = re.compile(r"Killed signal terminated|: Killed\b|virtual memory exhaus
 _CONTEXT_LINES = 8
 
 
+@dataclass(frozen=True)
+class Failure:
+    error: BuildFailed
+    killed: bool
+    outputs: dict[str, list[str]]
+    """What each failed step of Ninja printed, by its FAILED line."""
+
+
 class Watcher:
     def __init__(self, label: str) -> None:
         self._meter = Meter(label)
@@ -26,9 +35,16 @@ class Watcher:
         self._error_ended = False
         self._killed = False
         self._unfetched: str | None = None
+        self._outputs: dict[str, list[str]] = {}
+        self._output: list[str] | None = None
 
     def __call__(self, line: str) -> None:
+        if line.startswith("FAILED:"):
+            self._output = self._outputs.setdefault(line, [])
+        elif self._output is not None:
+            self._output.append(line)
         if step := _STEP.match(line):
+            self._output = None
             self._meter.update(int(step[1]), int(step[2]))
             self._error_ended = bool(self._error)
             return
@@ -47,9 +63,13 @@ class Watcher:
             self._error.append(line)
             self._error_ended = len(self._error) == _CONTEXT_LINES
 
-    def failure(self, phase: str, code: int, jobs: int, log: Path) -> BuildFailed:
+    def failure(self, phase: str, code: int, jobs: int, log: Path) -> Failure:
+        killed = self._killed or code in (-9, 137)
+        return Failure(self._explained(phase, killed, jobs, log), killed, self._outputs)
+
+    def _explained(self, phase: str, killed: bool, jobs: int, log: Path) -> BuildFailed:
         where = f"The whole log is {log}"
-        if self._killed or code in (-9, 137):
+        if killed:
             advice = f"Run again with --jobs {jobs // 2}" if jobs > 1 else "Add memory or swap, and run again"
             return BuildFailed(
                 "The compiler was killed, most likely for lack of memory.",

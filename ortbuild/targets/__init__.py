@@ -5,7 +5,7 @@ from pathlib import Path
 from ortbuild import yamlfile
 from ortbuild.errors import BadInput
 from ortbuild.targets.host import host
-from ortbuild.targets.profile import Target, TargetSettings, dotted, numbers
+from ortbuild.targets.profile import ARMV6, NO_NEON, Target, TargetSettings, dotted, numbers
 
 __all__ = ["Target", "TargetSettings", "dotted", "host", "load_target", "numbers", "resolve", "target_names"]
 
@@ -29,6 +29,8 @@ def load_target(target: str | Path | Target, _chain: tuple[Path, ...] = ()) -> T
     else:
         file = getattr(target, "folder", Path()) / str(target).replace("\\", "/")
     where = f"{target.origin}: " if isinstance(target, yamlfile.Text) else ""
+    if not file.is_file() and ARMV6.fullmatch(name):
+        raise BadInput(f"{where}{target} {NO_NEON}", "A Pi Zero 2 is `rpi3`, or `rpi-armv7` with a 32-bit OS.")
     if not file.is_file():
         raise BadInput(
             f"{where}no target or target file is named `{target}`.", yamlfile.suggestion(name, target_names())

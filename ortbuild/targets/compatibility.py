@@ -54,3 +54,16 @@ def gpu_wheels_for(target: Target) -> str | None:
 def lowest_driver(cuda_major: int) -> int | None:
     lowest: int | None = table()["lowest_driver"].get(cuda_major)
     return lowest
+
+
+def cpu_facts(target: Target) -> dict[str, Any]:
+    """Of the target's core, or else of the oldest that its architecture may have."""
+    oldest = "cortex-a7" if target.arch == "armv7l" else "cortex-a53"
+    named = (target.cpu or "").partition(",")[0]
+    facts: dict[str, Any] = table("cpus")[named if target.arch != "armv7l" and named in table("cpus") else oldest]
+    return facts
+
+
+def release_standing_in(target: Target) -> dict[str, Any]:
+    releases: list[dict[str, Any]] = table()["debian_releases"]
+    return next((row for row in releases if numbers(row["glibc"]) >= numbers(target.glibc or "")), releases[-1])

@@ -64,8 +64,44 @@ gpu_wheels:
 
 lowest_driver: {11: 450, 12: 525, 13: 580, source: NVIDIA's minor version compatibility}
 
-# The Debian release that stands in for a Linux target: the first whose glibc is not older.
+# A proof runs in the first of these that is not older than the target; a cross compile uses the last that is not newer.
 debian_releases:
-  - {name: bullseye, glibc: "2.31", python: "3.9", source: its libc6 and python3 packages}
-  - {name: bookworm, glibc: "2.36", python: "3.11", source: its libc6 and python3 packages}
-  - {name: trixie, glibc: "2.41", python: "3.13", source: its libc6 and python3 packages}
+  - {name: bullseye, glibc: "2.31", glibcxx: 3.4.28, gcc: 10, python: "3.9", source: its packages}
+  - {name: bookworm, glibc: "2.36", glibcxx: 3.4.30, gcc: 12, python: "3.11", source: its packages}
+  - {name: trixie, glibc: "2.41", glibcxx: 3.4.33, gcc: 14, python: "3.13", source: its packages}
+
+# For an operator in a model, what the optimizer may add on some CPUs of a kind and not on others.
+added_operators:
+  source: nchwc_transformer.cc and nhwc_transformer.cc of 1.21.0
+  x86_64:
+    Conv: [com.microsoft.nchwc:Conv, com.microsoft.nchwc:ReorderInput, com.microsoft.nchwc:ReorderOutput, Reshape]
+    MaxPool: [com.microsoft.nchwc:MaxPool, com.microsoft.nchwc:ReorderInput, com.microsoft.nchwc:ReorderOutput]
+    AveragePool: [com.microsoft.nchwc:AveragePool, com.microsoft.nchwc:ReorderInput, com.microsoft.nchwc:ReorderOutput]
+    GlobalMaxPool: [com.microsoft.nchwc:GlobalMaxPool, com.microsoft.nchwc:ReorderInput, com.microsoft.nchwc:ReorderOutput]
+    GlobalAveragePool:
+      [com.microsoft.nchwc:GlobalAveragePool, com.microsoft.nchwc:ReorderInput, com.microsoft.nchwc:ReorderOutput]
+    Resize: [com.microsoft.nchwc:Upsample]
+    Upsample: [com.microsoft.nchwc:Upsample]
+  aarch64 float16:
+    Conv: [com.microsoft:NhwcFusedConv, com.ms.internal.nhwc:Conv:11]
+    MaxPool: [com.ms.internal.nhwc:MaxPool:12]
+    AveragePool: [com.ms.internal.nhwc:AveragePool:11]
+    GlobalAveragePool: [com.ms.internal.nhwc:GlobalAveragePool]
+
+runners:
+  source: GitHub's labels for its hosted runners
+  linux-x86_64: ubuntu-24.04
+  linux-aarch64: ubuntu-24.04-arm
+  windows-x86_64: windows-2022
+  windows-aarch64: windows-11-arm
+  macos-aarch64: macos-15
+  macos-x86_64: macos-15-intel
+
+# For 64-bit Arm targets that are older than every Debian release above. libstdc++ is linked statically.
+old_aarch64_toolchain:
+  source: conda-forge
+  packages: [gxx_impl_linux-aarch64 14.*, sysroot_linux-aarch64 2.28.*]
+
+debian_python_packages:
+  source: Debian bookworm
+  names: {numpy: [python3-numpy, numpy], pillow: [python3-pil, PIL], pyyaml: [python3-yaml, yaml]}

@@ -46,6 +46,16 @@ def _gpu_architecture(value: object) -> int:
     return int(match[1] + match[2])
 
 
+ARMV6 = re.compile(r"(r|raspberry)?[-_ ]?pi[-_ ]?(0|1|zero|armv6l?)[-_ ]?w?h?|armv6\w*|arm11\d\d[\w-]*")
+NO_NEON = "means Armv6, as in the Pi 1 and Pi Zero. It has no NEON, which ONNX Runtime requires: use a Pi 2 or later."
+
+
+def _with_neon(value: object) -> object:
+    if ARMV6.fullmatch(str(value).strip().lower()):
+        raise ValueError(f"{value} {NO_NEON}")
+    return value
+
+
 def _file_name(value: str) -> str:
     if not re.fullmatch(r"\w[\w. +-]*", value):
         raise ValueError(f"{value!r} becomes a file name: use letters, digits, `.`, `_` and `-`.")
@@ -71,7 +81,7 @@ class TargetSettings(Strict):
     source: str = ""
     """Where the figures come from."""
     os: Annotated[Literal["linux", "windows", "macos"], Lowered] | None = None
-    arch: Annotated[Literal["x86_64", "aarch64", "armv7l"], Lowered] | None = None
+    arch: Annotated[Literal["x86_64", "aarch64", "armv7l"], Lowered, BeforeValidator(_with_neon)] | None = None
     libc: Annotated[Literal["glibc", "musl"], Lowered] = "glibc"
     glibc: DottedNumber | None = None
     """The glibc that the machine has."""
@@ -81,7 +91,7 @@ class TargetSettings(Strict):
     """The highest CXXABI version of its libstdc++."""
     macos: DottedNumber | None = None
     """The macOS release."""
-    cpu: Annotated[str, Field(pattern=r"^\w[\w.,=+-]*$")] | None = None
+    cpu: Annotated[str, Field(pattern=r"^\w[\w.,=+-]*$"), BeforeValidator(_with_neon)] | None = None
     """The CPU model, as `qemu-aarch64 -cpu help` names it."""
     page_size: Annotated[int, BeforeValidator(_page_size)] = 4096
     python: PythonVersion | None = None
@@ -101,7 +111,7 @@ class Target(TargetSettings):
 
     name: FileName
     os: Annotated[Literal["linux", "windows", "macos"], Lowered]
-    arch: Annotated[Literal["x86_64", "aarch64", "armv7l"], Lowered]
+    arch: Annotated[Literal["x86_64", "aarch64", "armv7l"], Lowered, BeforeValidator(_with_neon)]
     python: PythonVersion
 
     @property

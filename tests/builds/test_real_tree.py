@@ -1,40 +1,97 @@
-"""The shipped recipe's archives and each driver's flags, against the real ORT's CMake."""
+"""The shipped recipes' archives, each driver's flags, the speed-ups and the cross toolchains, on the real ORT."""
 
 import re
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from support.machine import output_of
 
 from ortbuild import load_recipe, process
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.pipeline.planning import make_plans
+from ortbuild.plan import Options
 from ortbuild.source.compile import staged_build
-from ortbuild.source.gather import gather
+from ortbuild.source.gather import Builder, gather
+from ortbuild.source.registrations import read_registrations
 from ortbuild.store import Store
 
-pytestmark = pytest.mark.needs("linux", "g++", "patch", "debian")
+pytestmark = [pytest.mark.heavy, pytest.mark.needs("linux", "g++", "patch", "debian")]
+
+
+@contextmanager
+def configured(name, *settings):
+    Path("ops.config").write_text("ai.onnx;13;Flatten\n")
+    recipe = load_recipe(name, ["runtime.source.operators=ops.config", *settings])
+    (plan,) = make_plans(recipe, Options())
+    inputs = replace(gather(Fetcher(Store()), plan, recipe.runtime.source, Builder()), operators="ai.onnx;13;Flatten\n")
+    with staged_build(Store(), plan, inputs, plan.pythons[0]) as build:
+        build.configure()
+        yield build
+
+
+def compiled(build, source):
+    """The object file of a source that has no slot."""
+    process.run([build.space.ninja, f"{build.space.tree / source}^"], cwd=build.space.build, env=build.env)
+    return next(build.space.build.rglob(f"{Path(source).name}.o"))
 
 
 @pytest.mark.parametrize("driver", ["build.sh", "cmake"])
-def test_the_real_tree_configures_and_compiles_a_file(driver):
-    Path("ops.config").write_text("ai.onnx;11;Conv\n")
-    recipe = load_recipe(
-        "cpu-source-debian", [f"runtime.source.driver={driver}", "runtime.source.operators=ops.config"]
-    )
-    (plan,) = make_plans(recipe, Path("dist"))
-    inputs = gather(Fetcher(Store()), plan, recipe.runtime.source)
-    with staged_build(Store(), plan, inputs, plan.pythons[0]) as build:
-        build.run("configure")
-        folder = build.space.build
-        cache = (folder / "CMakeCache.txt").read_text()
-        defined = re.findall(
-            r"(onnxruntime_\w+)=", " ".join(process.command_text(step.command) for step in build.steps)
-        )
+def test_each_driver_configures_a_reduced_build(driver):
+    with configured("cpu-source-debian", f"runtime.source.driver={driver}") as build:
+        cache = (build.space.build / "CMakeCache.txt").read_text()
+        defined = re.findall(r"\b(?:-D)?(onnxruntime_\w+)=", " ".join(map(process.command_text, commands(build))))
         assert defined
         assert [name for name in defined if f"{name}:BOOL=" not in cache] == []
         assert "onnxruntime_REDUCED_OPS_BUILD:BOOL=ON" in cache
         assert re.search(r"^CMAKE_MODULE_LINKER_FLAGS:.*noexecstack", cache, re.MULTILINE)
-        assert list(folder.glob("op_reduction.generated/**/cpu_execution_provider.cc"))
-        source = build.space.tree / "onnxruntime/core/mlas/lib/logistic.cpp"
-        process.run([build.space.python.with_name("ninja"), f"{source}^"], cwd=folder, env=build.env)
-        assert list(folder.glob("CMakeFiles/onnxruntime_mlas.dir/**/logistic.cpp.o"))
+        kernels = read_registrations(build.space)
+        assert ("ai.onnx", "Flatten", 13, 20) in kernels.kept
+        assert {("ai.onnx", "Flatten", 11, 12), ("com.microsoft", "FusedConv", 1, None)} <= kernels.left_out
+
+
+def commands(build):
+    return [step.command for step in build.driver.steps()]
+
+
+def test_a_kernel_and_a_batch_compile_with_the_speed_ups(caplog):
+    with configured("cpu-source-debian") as build, caplog.at_level("INFO", "ortbuild"):
+        accelerator = build.accelerator()
+        accelerator.prepare(build.space.ninja, build.env)
+        slots = {slot.name: slot for slot in accelerator.inventory.slots}
+        batch = min(
+            (s for s in slots.values() if s.target == "re2" and s.file.read_text().count("#include") > 1), key=str
+        )
+        accelerator.make(f"{slots['flatten.cc'].file}^", f"{batch.file}^")
+        assert [message for message in caplog.messages if "plain way" in message or "without" in message] == []
+        assert slots["flatten.cc"].file.read_text().startswith('#include "common.h"')
+        assert slots["einsum.cc"].file.read_text() == ""
+        assert "sqnbitgemm_kernel_avx2.cpp" not in slots
+        kernel = next(build.space.build.rglob(f"{slots['flatten.cc'].file.name}.o"))
+        assert "kCpuExecutionProvider_Flatten" in output_of("nm", kernel)
+        assert str(Store().root).encode() not in kernel.read_bytes()
+
+
+@pytest.mark.needs("aarch64-linux-gnu-g++")
+def test_the_pi_4_build_runs_no_armv8_2_code_at_load():
+    with configured("rpi4-source") as build:
+        half_floats = compiled(build, "onnxruntime/core/mlas/lib/softmax_kernel_neon_fp16.cpp")
+        assert "AArch64" in output_of("readelf", "-h", half_floats)
+        assert ".init_array" not in output_of("readelf", "-S", half_floats)
+
+
+@pytest.mark.needs("arm-linux-gnueabihf-g++")
+def test_the_32_bit_build_has_neon_and_the_targets_headers():
+    with configured("rpi-armv7") as build:
+        accelerator = build.accelerator()
+        slot = next(slot for slot in accelerator.inventory.slots if slot.name == "qgemm_kernel_neon.cpp")
+        binding = next(slot for slot in accelerator.inventory.slots if slot.name == "onnxruntime_pybind_module.cc")
+        process.run([build.space.ninja, f"{slot.file}^"], cwd=build.space.build, env=build.env)
+        attributes = output_of("readelf", "-A", next(build.space.build.rglob(f"{slot.file.name}.o")))
+        assert "Tag_Advanced_SIMD_arch: NEON" in attributes
+        assert "Tag_ABI_VFP_args: VFP registers" in attributes
+        command = process.run(
+            [build.space.ninja, "-t", "commands", "-s", f"{binding.file}^"], cwd=build.space.build
+        ).stdout
+        assert "/root-" in re.search(r"\S+/include/python3\.11", command)[0]

@@ -1,26 +1,23 @@
 """The source path and its failures, on the stand-in tree, a local git repository and a loopback server."""
 
 import hashlib
-import io
 import shutil
 import signal
 import subprocess
 import sys
 import time
-import zipfile
-from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 import pytest
 import yaml
+from support import models
 from support.machine import output_of
-from support.real_tree import DATA
-from support.server import serving
-from support.wheels import ORT, published
+from support.stand_in import tiny_zip, workspace_in
+from support.wheels import names_in
 
 from ortbuild.source.gather import UPSTREAM
-from ortbuild.store import Store, files_under
+from ortbuild.store import files_under
 
 pytestmark = pytest.mark.needs("linux", "g++", "git", "patch")
 PATCH = """--- a/core.c
@@ -30,40 +27,6 @@ PATCH = """--- a/core.c
 -const char* greeting = "original " TINY;
 +const char* greeting = "patched " TINY;
 """
-
-
-def tiny_zip(text):
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        archive.writestr(zipfile.ZipInfo("tiny-1/tiny.h"), f'#define TINY "{text}"')
-    return content.getvalue()
-
-
-@dataclass
-class Project:
-    tree: Path
-    site: object
-
-    def recipe(self, **source):
-        Path("r.yaml").write_text(yaml.safe_dump({"runtime": {"source": source or {"path": "ort"}}}))
-        return "r.yaml"
-
-
-def workspace_in(log):
-    return Path(log.partition("log: ")[2].partition(")")[0]).parent
-
-
-@pytest.fixture
-def project(tmp_path, monkeypatch):
-    monkeypatch.setenv("STAND_IN_WHEEL", str(published(ORT)))
-    tree, archive = shutil.copytree(DATA / "stand-in", tmp_path / "ort"), tiny_zip(f"upstream {tmp_path}")
-    with serving({"/tiny.zip": archive}) as site:
-        entries = f"tiny;{site.url}/tiny.zip;{hashlib.sha1(archive).hexdigest()}\ndawn;{site.url}/dawn.zip;{'0' * 40}\n"
-        (tree / "cmake" / "deps.txt").write_text(f"# name;url;sha1\n{entries}")
-        yield Project(tree, site)
-    for workspace in Store().area("builds").glob("1.23.2-*"):
-        if any(str(tmp_path).encode() in file.read_bytes() for file in workspace.glob("build/*/_deps/tiny-src/tiny.h")):
-            shutil.rmtree(workspace)
 
 
 def compiled_text(result):
@@ -187,3 +150,24 @@ def test_a_gcc_that_is_too_new_for_the_tree_is_refused(cli, project, monkeypatch
     Path("g++-15").chmod(0o755)
     monkeypatch.setenv("CXX", str(Path("g++-15").absolute()))
     assert "does not compile with GCC 15" in cli("build", project.recipe(), expect=3).err
+
+
+def test_nothing_changed_is_not_built_again_and_any_change_is(cli, project):
+    Path("r.yaml").write_text("runtime: {source: {path: ort}}\nmodels: big.onnx")
+    models.with_external_data()
+
+    def builds_again(*arguments):
+        result = cli("build", "r.yaml", "--json", *arguments, expect=0)
+        assert [proof["passed"] for proof in result.json["builds"][0]["verification"]] == [True]
+        return "is up to date" not in result.err
+
+    assert [builds_again(), builds_again()] == [True, False]
+    for file in (project.tree / "second.c", Path("weights.bin"), next(Path("dist/r/host").glob("*.whl"))):
+        file.write_bytes(file.read_bytes() + b" ")
+        assert builds_again()
+    assert builds_again("--set", "wheel.local_version=other")
+
+
+def test_debug_symbols_are_kept_beside_the_wheel(build, project):
+    output = build(project.recipe(), "--set", "debug_symbols=true")
+    assert any("onnxruntime_pybind11_state" in name for name in names_in(output["symbols"]))

@@ -19,6 +19,7 @@ from ortbuild.errors import BadInput
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.python import conda_python
 from ortbuild.pipeline.planning import make_plans
+from ortbuild.plan import Options
 from ortbuild.recipe import Bundle
 from ortbuild.store import Store, files_under
 from ortbuild.targets import load_target
@@ -166,7 +167,7 @@ def test_the_apps_own_modules_come_along_and_pass_on_their_needs():
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(text)
     loaded = load_recipe(recipe("from own import a"))
-    app = collect_app(make_plans(loaded, Path())[0], loaded.bundle, [])
+    app = collect_app(make_plans(loaded, Options())[0], loaded.bundle, [])
     assert set(app.files) == {"main.py", "single.py", *sources}
     strongest = {each.module: each.need.name for each in app.imports}
     assert strongest == {"deep": "AT_START", "late": "WHEN_CALLED", "maybe": "POSSIBLE"}

@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 
@@ -12,6 +13,13 @@ def lacking(need):
         return None if host().system == "linux-x86_64" else "needs an x86-64 Linux machine"
     if need == "namespaces":
         return None if namespaces_work() else "needs user namespaces"
+    if need == "engine":
+        tools = ("dockerd", "docker", "docker-registry", "mmdebstrap")
+        reasons = [
+            *map(lacking, ("linux", "debian", *tools)),
+            None if os.name == "nt" or not os.getuid() else "needs root",
+        ]
+        return next((f"cannot start a container engine: {reason}" for reason in reasons if reason), None)
     if need == "debian":
         try:
             debian_mirror()

@@ -22,9 +22,15 @@ def refusal(cli, text):
         ("outputs: sdk", "Use `runtime.source`"),
         ("exclude_modules: onnxruntime.capi", "the runtime itself"),
         ("custom_ops: r.yaml", "is not a"),
-        ("image: some/image", "does not support"),
+        ("image: Not An Image", "one of arm-cross, cuda, jetson, manylinux, openvino"),
+        ("image: {name: debian:12, base: other}", "debian:12 is a finished one"),
+        ("debug_symbols: true", "no symbols to keep"),
+        ("target: rpi-zero", "no NEON"),
+        ("target: rpi1", "no NEON"),
+        ("target: {base: rpi-armv7, cpu: arm1176}", "no NEON"),
+        ("target: {base: rpi-armv7, arch: armv6l}", "no NEON"),
         ("bundle: {entry: a:b, python: system}\ntarget: windows-x64", "Windows has no Python"),
-        ("bundle: {entry: a:b}\ntarget: rpi-armv7", "Use `python: system`"),
+        ("bundle: {entry: a:b, python: bundled}\ntarget: rpi-armv7", "Use `python: system`"),
         ("bundle: {entry: a:b, name: python}", "the bundle itself uses"),
     ],
 )
@@ -32,6 +38,21 @@ def test_an_impossible_recipe(cli, own_cache, text, message):
     error = refusal(cli, PIP + text)
     assert "r.yaml:2: " in error
     assert message in error
+
+
+@pytest.mark.parametrize(
+    ("source", "rest", "message"),
+    [
+        ("minimal: true", "", "no Python bindings"),
+        ("minimal: true", "outputs: sdk\nproviders: dnnl", "for the cpu provider alone"),
+        ("operators: models", "", "needs models"),
+        ("reduce_types: true", "", "Add `operators: models`"),
+        ("operators: r.yaml", "", "r.yaml:1: not a line of an operator config"),
+        ("", "image: manylinux\ntarget: windows-x64", "a Linux container cannot compile for windows-x64"),
+    ],
+)
+def test_an_impossible_source_build(cli, own_cache, source, rest, message):
+    assert message in refusal(cli, f"runtime: {{source: {{version: 1.21.0, {source}}}}}\n{rest}")
 
 
 def test_a_model_that_is_too_new_names_the_lowest_version_that_loads_it(cli, own_cache):

@@ -3,11 +3,9 @@ from pathlib import Path
 import pytest
 
 from ortbuild.assemble import corrected_requirements
-from ortbuild.errors import BadInput
 from ortbuild.progress import Meter
 from ortbuild.source import jobs
 from ortbuild.source.gather import cmake_requirement
-from ortbuild.source.operators import merged_config
 from ortbuild.source.watcher import Watcher
 
 
@@ -46,7 +44,7 @@ def test_the_first_real_error_is_shown(cause):
     noise = ["-- Performing Test HAS_Werror - Failed", "[1/9] Building error_code.cc.o", "b.cc:1:1: warning: unused"]
     for line in [*noise, "FAILED: a.o", "c++ -Wno-error=x -c a.cc", cause, "[3/9] Building", "z.cc:1:1: error: later"]:
         watcher(line + "\n")
-    assert watcher.failure("compile", 1, 2, Path("log")).message.splitlines()[1:] == [cause]
+    assert watcher.failure("compile", 1, 2, Path("log")).error.message.splitlines()[1:] == [cause]
 
 
 def test_progress_shows_steps_and_time_left(monkeypatch, caplog):
@@ -56,15 +54,6 @@ def test_progress_shows_steps_and_time_left(monkeypatch, caplog):
             patched.setattr("ortbuild.progress.time.monotonic", lambda now=now: now)
             meter.update(done, 1010)
     assert caplog.messages[-1] == "compile: 110 of 1010 steps, about 1 h 30 min left"
-
-
-def test_operator_configs_merge_and_a_wrong_line_is_named():
-    Path("a").write_bytes(b"\xef\xbb\xbf# mine\r\nai.onnx;13;Conv\r\n")
-    Path("b").write_text("ai.onnx;13;Relu\nai.onnx;13;Conv\n")
-    Path("c").write_text("\nConv,Relu")
-    assert merged_config([Path("a"), Path("b")]) == "ai.onnx;13;Conv\nai.onnx;13;Relu\n"
-    with pytest.raises(BadInput, match="c:2: "):
-        merged_config([Path("c")])
 
 
 @pytest.mark.parametrize(

@@ -27,20 +27,25 @@ def import_runtime(job: dict[str, Any]) -> Any:
     return module
 
 
+def session_options(ort: Any, settings: dict[str, Any], custom_ops: list[str]) -> Any:
+    options = ort.SessionOptions()
+    for key, value in settings.items():
+        if key == "config":
+            for entry in value.items():
+                options.add_session_config_entry(*entry)
+        elif isinstance(value, str):
+            setattr(options, key, getattr(type(getattr(options, key)), f"ORT_{value.upper()}"))
+        else:
+            setattr(options, key, value)
+    for library in custom_ops:
+        options.register_custom_ops_library(str(Path(library).resolve()))
+    return options
+
+
 class Session:
     def __init__(self, ort: Any, job: dict[str, Any]) -> None:
-        options = ort.SessionOptions()
+        options = session_options(ort, job["session_options"], job["custom_ops"])
         options.enable_profiling, options.profile_file_prefix = True, "profile"
-        for key, value in job["session_options"].items():
-            if key == "config":
-                for entry in value.items():
-                    options.add_session_config_entry(*entry)
-            elif isinstance(value, str):
-                setattr(options, key, getattr(type(getattr(options, key)), f"ORT_{value.upper()}"))
-            else:
-                setattr(options, key, value)
-        for library in job["custom_ops"]:
-            options.register_custom_ops_library(str(Path(library).resolve()))
         providers, settings = list(job["providers"]), list(job["providers"].values())
         if job["extension"]:
             self._session = ort.InferenceSession(options, job["model"], True, False)

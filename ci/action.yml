@@ -1,0 +1,123 @@
+name: ortbuild
+description: Plans, builds and gathers ONNX Runtime recipes. caller.yml beside this file shows the three jobs.
+
+inputs:
+  step:
+    description: plan, build or index
+    required: true
+  recipes:
+    description: "plan: one recipe on each line. Default: all in ./recipes"
+    default: ""
+  changed-since:
+    description: "plan: only recipes whose inputs changed since this commit"
+    default: ""
+  runs-on:
+    description: "plan: one NAME=LABEL,LABEL on each line, for self-hosted machines"
+    default: ""
+  job:
+    description: "build: one entry of the matrix, as JSON"
+    default: "{}"
+  attest:
+    description: "build: attest the artifacts' provenance. Needs the id-token and attestations permissions"
+    default: "true"
+  by-target:
+    description: "index: one index for each target, for wheels that share a name"
+    default: "false"
+
+outputs:
+  matrix:
+    description: "plan: for strategy.matrix"
+    value: ${{ steps.plan.outputs.matrix }}
+  any:
+    description: "plan: whether there is anything to build"
+    value: ${{ steps.plan.outputs.any }}
+
+runs:
+  using: composite
+  steps:
+    # A self-hosted machine, such as a Jetson, brings its own Python and tools.
+    - if: runner.environment == 'github-hosted'
+      uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
+      with:
+        python-version: "3.12"
+
+    - name: Install ortbuild
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/steps.sh" install
+
+    - name: Plan
+      id: plan
+      if: inputs.step == 'plan'
+      shell: bash
+      env:
+        RECIPES: ${{ inputs.recipes }}
+        CHANGED_SINCE: ${{ inputs.changed-since }}
+        RUNS_ON: ${{ inputs.runs-on }}
+      run: bash "$GITHUB_ACTION_PATH/steps.sh" plan
+
+    - name: Install compilers and emulators
+      if: inputs.step == 'build' && runner.environment == 'github-hosted'
+      shell: bash
+      env:
+        JOB: ${{ inputs.job }}
+      run: bash "$GITHUB_ACTION_PATH/steps.sh" tools
+
+    - name: Restore the compiler cache
+      if: inputs.step == 'build' && fromJSON(inputs.job).source
+      uses: actions/cache/restore@9255dc7a253b0ccc959486e2bca901246202afeb # v5.0.1
+      with:
+        path: ${{ runner.temp }}/ortbuild/cache/ccache
+        key: ${{ fromJSON(inputs.job).cache_key }}
+        restore-keys: ${{ fromJSON(inputs.job).cache_prefix }}
+
+    - name: Build and prove
+      if: inputs.step == 'build'
+      shell: bash
+      env:
+        JOB: ${{ inputs.job }}
+      run: bash "$GITHUB_ACTION_PATH/steps.sh" build
+
+    # Also after a failure or a timeout, so that the next run goes on from there. An entry cannot be replaced.
+    - name: Save the compiler cache
+      if: always() && inputs.step == 'build' && fromJSON(inputs.job).source
+      uses: actions/cache/save@9255dc7a253b0ccc959486e2bca901246202afeb # v5.0.1
+      with:
+        path: ${{ runner.temp }}/ortbuild/cache/ccache
+        key: ${{ fromJSON(inputs.job).cache_key }}-${{ github.run_id }}-${{ github.run_attempt }}
+
+    - if: inputs.step == 'build' && inputs.attest == 'true'
+      uses: actions/attest-build-provenance@977bb373ede98d70efdf65b84cb5f73e068dcc2a # v3
+      with:
+        subject-path: |
+          dist/*/*/*.whl
+          dist/*/*/*.zip
+          dist/*/*/*.tar.gz
+          dist/*/*/SHA256SUMS
+
+    - if: inputs.step == 'build'
+      uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6
+      with:
+        name: dist-${{ fromJSON(inputs.job).artifact }}
+        path: ${{ runner.temp }}/ortbuild/outputs/
+        if-no-files-found: error
+
+    - if: inputs.step == 'index'
+      uses: actions/download-artifact@37930b1c2abaa49bbe596cd826c3c89aef350131 # v7.0.0
+      with:
+        pattern: dist-*
+        path: ${{ runner.temp }}/ortbuild/outputs/
+        merge-multiple: true
+
+    - name: Gather the index
+      if: inputs.step == 'index'
+      shell: bash
+      env:
+        BY_TARGET: ${{ inputs.by-target }}
+      run: bash "$GITHUB_ACTION_PATH/steps.sh" index
+
+    - if: inputs.step == 'index'
+      uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6
+      with:
+        name: index
+        path: index/
+        if-no-files-found: ignore

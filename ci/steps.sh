@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# The shell steps of action.yml. Inputs arrive as variables, so that no text of theirs is ever run.
+set -euo pipefail
+
+home="$RUNNER_TEMP/ortbuild"
+export ORTBUILD_CACHE_DIR="${ORTBUILD_CACHE_DIR:-$home/cache}" ORT_DISABLE_TELEMETRY=1
+export PATH="$home/venv/bin:$home/venv/Scripts:$PATH"
+
+field() {
+    python -c 'import json, os, sys; print(json.loads(os.environ["JOB"])[sys.argv[1]], end="")' "$1"
+}
+
+step_install() {
+    "$(command -v python || command -v python3)" -m venv "$home/venv"
+    hash -r
+    python -m pip install --quiet "$GITHUB_ACTION_PATH/.."
+}
+
+step_plan() {
+    local arguments=(matrix) line matrix
+    while read -r line; do [ -z "$line" ] || arguments+=("--runs-on=$line"); done <<<"$RUNS_ON"
+    [ -z "$CHANGED_SINCE" ] || arguments+=("--changed-since=$CHANGED_SINCE")
+    arguments+=(--)
+    while read -r line; do [ -z "$line" ] || arguments+=("$line"); done <<<"$RECIPES"
+    matrix=$(python -m ortbuild "${arguments[@]}")
+    echo "matrix=$matrix" >>"$GITHUB_OUTPUT"
+    # Actions refuses an empty matrix.
+    if [ "$matrix" = '{"include": []}' ]; then echo any=false; else echo any=true; fi >>"$GITHUB_OUTPUT"
+}
+
+step_tools() {
+    local packages=(ccache qemu-user debian-archive-keyring)
+    case "$RUNNER_OS/$RUNNER_ARCH/$(field source)" in
+        Linux/X64/True) packages+=(g++-aarch64-linux-gnu g++-arm-linux-gnueabihf) ;;
+        macOS/*/True) brew install ccache ;;
+        Windows/*/True) choco install --no-progress ccache ;;
+    esac
+    if [ "$RUNNER_OS" = Linux ]; then
+        sudo apt-get update -qq
+        sudo apt-get install -y -qq --no-install-recommends "${packages[@]}"
+    fi
+}
+
+step_build() {
+    local arguments=("--target=$(field target)" "--summary=$GITHUB_STEP_SUMMARY")
+    [ "$(field locked)" = False ] || arguments+=(--locked)
+    python -m ortbuild build "${arguments[@]}" -- "$(field file)"
+    # An artifact of Actions loses the modes and links of a bundle.
+    mkdir -p "$home/outputs"
+    tar -cf - "dist/$(field recipe)/$(field target)" >"$home/outputs/$(field artifact).tar"
+}
+
+step_index() {
+    local arguments=(index dist --out index) archive
+    for archive in "$home"/outputs/*.tar; do tar -xf - <"$archive"; done
+    [ "$BY_TARGET" != true ] || arguments+=(--by-target)
+    [ -z "$(find dist -name '*.whl')" ] || python -m ortbuild "${arguments[@]}"
+}
+
+"step_$1"

@@ -1,0 +1,25 @@
+"""Saves a model as the optimizer leaves it, once for each variant in job.json."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+from .python_api import session_options
+
+
+def main() -> None:
+    import onnxruntime
+
+    job = json.loads(Path("job.json").read_bytes())
+    for variant in job["variants"]:
+        options = session_options(onnxruntime, variant["session_options"], job["custom_ops"])
+        options.optimized_model_filepath = f"out/{variant['file']}"
+        options.log_severity_level = 3
+        try:
+            onnxruntime.InferenceSession(
+                job["model"], options, ["CPUExecutionProvider"], disabled_optimizers=set(variant["disabled"])
+            )
+        except Exception as error:
+            Path("out", "result.json").write_text(json.dumps({"error": str(error)}), encoding="ascii")
+            raise

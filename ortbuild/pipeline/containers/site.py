@@ -1,0 +1,109 @@
+"""Where a plan is built: on the host, or in its image."""
+
+import importlib.metadata
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from ortbuild import process
+from ortbuild.binary.contents import share_tree
+from ortbuild.binary.wheel import WheelTree
+from ortbuild.bundle.interpreter import standard_library
+from ortbuild.errors import BadInput, MachineLacks
+from ortbuild.inputs.engine import connect
+from ortbuild.inputs.fetcher import TOOLS_STAY_FRESH, Fetcher
+from ortbuild.inputs.images import fetch_image
+from ortbuild.inputs.python import conda_python, executable
+from ortbuild.inputs.wheels import fetch_wheels
+from ortbuild.pipeline.lacks import host_lacks
+from ortbuild.plan import Plan
+from ortbuild.progress import log
+from ortbuild.runners.container import Container
+from ortbuild.source.gather import Builder
+from ortbuild.store import fingerprint
+from ortbuild.targets import Target, host, load_target
+
+_NOT_USED_INSIDE = {"cibuildwheel", "docker", "jinja2", "pip", "py-rattler", "typer"}
+
+
+@dataclass(frozen=True)
+class Site:
+    container: Container
+    builder: Builder
+    python: Path
+    """An interpreter that has ortbuild's requirements, and runs in any image with glibc 2.28."""
+    uses_cibuildwheel: bool
+
+
+def choose_site(fetcher: Fetcher, plan: Plan) -> Site | None:
+    """None is the host."""
+    image = plan.recipe.image
+    if plan.runner == "host" or not image:
+        return None
+    try:
+        engine = connect()
+        check_architecture(plan, engine.arch)
+    except MachineLacks as lack:
+        if plan.runner == "docker":
+            raise
+        for other in host_lacks(plan, fetcher.store):
+            message = f"{lack.message} The host cannot take the container's place: {other.message}"
+            raise MachineLacks(message, f"{lack.fix} Or: {other.fix}") from lack
+        log.warning(
+            "%s The host can meet %s, so the build goes on there, not in its image.", lack.message, plan.target.name
+        )
+        return None
+    container = Container(engine, fetch_image(fetcher, engine, image))
+    machine, uses_cibuildwheel = load_target(f"linux-{engine.arch}"), _uses_cibuildwheel(plan, container)
+    builder = Builder(machine, container.image.id, manylinux_pythons=uses_cibuildwheel)
+    return Site(container, builder, _own_python(fetcher, machine), uses_cibuildwheel)
+
+
+def check_architecture(plan: Plan, arch: str) -> None:
+    """Device providers are not cross-compiled, and their images are large: this comes before any pull."""
+    if plan.recipe.runtime.source and plan.target.arch != arch and set(plan.providers) - {"cpu"}:
+        raise MachineLacks(
+            f"{plan.recipe.name} needs an {plan.target.arch} machine, and the engine runs on {arch}.",
+            f"Build on {plan.target.name} itself, or on any {plan.target.arch} machine with a container engine.",
+        )
+
+
+def _uses_cibuildwheel(plan: Plan, container: Container) -> bool:
+    image = plan.recipe.image
+    needs = {
+        "a source build of wheels": plan.recipe.runtime.source and plan.makes_wheel,
+        "a target of the engine's own architecture": plan.target.system == f"linux-{container.engine.arch}",
+        "Python 3.9 or later": "3.8" not in plan.pythons,
+        "a manylinux image": "AUDITWHEEL_PLAT" in container.image.variables,
+    }
+    unmet = [need for need, met in needs.items() if not met]
+    if image and image.cibuildwheel is not None:
+        if image.cibuildwheel and unmet:
+            raise BadInput(
+                f"{plan.recipe.where('image', 'cibuildwheel')}: cibuildwheel needs {unmet[0]}.", "Remove the key."
+            )
+        return image.cibuildwheel
+    return len(plan.pythons) > 1 and not unmet and bool(process.find_tool("docker", "podman"))
+
+
+def _own_python(fetcher: Fetcher, machine: Target) -> Path:
+    """With the versions that are installed here. Like those, they are no part of a recipe's lock."""
+    own, version, store = Fetcher(fetcher.store, offline=fetcher.offline), host().python, fetcher.store
+    required = map(Requirement, importlib.metadata.requires("ortbuild") or ())
+    linux = {"sys_platform": "linux", "extra": ""}
+    names = {each.name for each in required if not each.marker or each.marker.evaluate(linux)} - _NOT_USED_INSIDE
+    installed = {each.name.lower(): each.version for each in importlib.metadata.distributions()}
+    wanted = [f"{name}=={installed[name]}" if name in installed else name for name in sorted(names)]
+    wheels = fetch_wheels(own, "ortbuild's requirements", wanted, machine, version, fresh_for=TOOLS_STAY_FRESH)
+    prefix = conda_python(own, machine, version)[0]
+
+    def fill(folder: Path) -> None:
+        share_tree(prefix, folder)
+        for tree in (WheelTree(wheel.unpacked(store)) for wheel in wheels):
+            tree.install_into(standard_library(folder, machine, version) / "site-packages")
+            for scripts in tree.root.glob("*.data/scripts"):  # uv and patchelf
+                share_tree(scripts, folder / "bin")
+
+    key = fingerprint(prefix.parent.name, [wheel.sha256 for wheel in wheels])
+    return executable(store.tree(f"container-python-{key}", fill), machine, version)

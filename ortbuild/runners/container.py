@@ -1,0 +1,116 @@
+"""Runs in a container: no network, as the calling user, within limits, and gone afterwards."""
+
+import codecs
+import os
+import re
+import subprocess
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ortbuild import process
+from ortbuild.errors import BadInput, BuildFailed
+from ortbuild.inputs.engine import Engine, asking
+from ortbuild.inputs.images import ReadyImage
+from ortbuild.progress import size_text
+from ortbuild.results import Mode
+from ortbuild.runners.base import Finished
+
+LABEL = "ortbuild.run"
+MEMORY, CPUS = "ORTBUILD_CONTAINER_MEMORY", "ORTBUILD_CONTAINER_CPUS"
+Mounts = Mapping[Path, bool]
+"""Files and folders that appear at their own paths, and whether they may be written."""
+
+
+@dataclass(frozen=True)
+class Container:
+    engine: Engine
+    image: ReadyImage
+    mode: Mode = "native"
+
+    @property
+    def machine(self) -> str:
+        return f"a container of {self.image.name}"
+
+    @property
+    def memory(self) -> int:
+        """By default a tenth is left, so that the kernel kills a compiler and not something outside."""
+        if not (text := os.environ.get(MEMORY, "").strip()):
+            return int(self.engine.facts["MemTotal"] * 0.9)
+        if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) *([mg])i?b?", text.lower())) or not float(found[1]):
+            raise BadInput(f"{MEMORY} is {text!r}.", "Give a size with its unit, such as 8G or 512M.")
+        return int(float(found[1]) * (2**30 if found[2] == "g" else 2**20))
+
+    @property
+    def cpus(self) -> float:
+        text = os.environ.get(CPUS, "").strip() or str(self.engine.facts["NCPU"])
+        if not re.fullmatch(r"\d+(\.\d+)?", text) or not float(text):
+            raise BadInput(f"{CPUS} is {text!r}.", "Give a number of cores, such as 4.")
+        return float(min(float(text), self.engine.facts["NCPU"]))
+
+    def stream(
+        self,
+        command: process.Command,
+        cwd: Path,
+        mounts: Mounts,
+        env: Mapping[str, str],
+        on_line: Callable[[str], None],
+    ) -> int:
+        from docker.types import LogConfig, Mount
+
+        with self.claimed() as label, asking(f"run {self.machine}"):
+            container = self.engine.client.containers.create(
+                self.image.id,
+                entrypoint=[str(word) for word in command],
+                working_dir=str(cwd),
+                environment={"HOME": "/tmp", "ORT_DISABLE_TELEMETRY": "1", **env},
+                mounts=[Mount(str(path), str(path), "bind", read_only=not write) for path, write in mounts.items()],
+                user=self.engine.user,
+                network_mode="none",
+                security_opt=["label=disable"],  # SELinux would have the user's own files relabelled
+                mem_limit=self.memory,
+                memswap_limit=self.memory,
+                nano_cpus=int(self.cpus * 1e9),
+                labels={LABEL: label},
+                log_config=LogConfig(type="json-file"),
+            )
+            container.start()
+            rest = ""
+            for text in codecs.iterdecode(container.logs(stream=True, follow=True), "utf-8", "replace"):
+                *lines, rest = (rest + text).split("\n")
+                for line in lines:
+                    on_line(line)
+            code = int(container.wait()["StatusCode"])
+            container.reload()
+        # Podman does not report the kill, but nothing else sends SIGKILL in here.
+        if code == 137 or (code and container.attrs["State"].get("OOMKilled")):
+            raise self.out_of_memory()
+        return code
+
+    def out_of_memory(self) -> BuildFailed:
+        return BuildFailed(
+            f"A process was killed: the container ran out of memory at its limit of {size_text(self.memory)}.",
+            f"Raise {MEMORY}, or lower --jobs. A compile resumes where it stopped.",
+        )
+
+    def run(self, job: Path, arguments: Sequence[str], *, program: str | None = None, timeout: float) -> Finished:
+        lines: list[str] = []
+        command = ["timeout", str(timeout), str(job / program) if program else "python3", *arguments]
+        code = self.stream(command, job, {job: True}, {}, lines.append)
+        return subprocess.CompletedProcess(command, code, "", "\n".join(lines))
+
+    @contextmanager
+    def claimed(self) -> Iterator[str]:
+        """A value for LABEL. Whatever carries it is removed at the end, even if a signal came as it was created."""
+        from docker.errors import APIError
+
+        label = uuid.uuid4().hex
+        try:
+            yield label
+        finally:
+            with asking("remove the container"):
+                for found in self.engine.client.api.containers(all=True, filters={"label": f"{LABEL}={label}"}):
+                    with suppress(APIError):  # its removal is under way
+                        self.engine.client.api.remove_container(found["Id"], force=True, v=True)

@@ -1,0 +1,72 @@
+"""Compiling for Arm Linux on another architecture: the compiler, its flags, and CMake's toolchain file."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+from ortbuild.source.cmake_text import cmake_settings
+from ortbuild.targets import Target, numbers
+from ortbuild.targets.compatibility import cpu_facts, table
+
+TRIPLES = {"aarch64": "aarch64-linux-gnu", "armv7l": "arm-linux-gnueabihf"}
+# A Pi 5's kernel has pages of this size, and a binary for an older board should load there too.
+_LEAST_PAGE = 16384
+
+
+def is_cross(target: Target, builder: Target) -> bool:
+    return (
+        target.system != builder.system and builder.os == "linux" and target.system in [f"linux-{a}" for a in TRIPLES]
+    )
+
+
+def debian_release(target: Target) -> dict[str, Any] | None:
+    """The newest whose libraries are no newer than the target's."""
+    fitting = (
+        row
+        for row in reversed(table()["debian_releases"])
+        if all(numbers(row[key]) <= numbers(getattr(target, key) or "999") for key in ("glibc", "glibcxx"))
+    )
+    return next(fitting, None)
+
+
+def compiler_name(target: Target, language: str = "g++") -> str | None:
+    """What must be installed. None for a target that gets pinned compilers."""
+    return f"{TRIPLES[target.arch]}-{language}" if debian_release(target) else None
+
+
+def toolchain_file(target: Target, sysroot: Path, gcc: int | None, compilers: Path | None) -> str:
+    triple = TRIPLES[target.arch]
+    prefix = f"{compilers.as_posix()}/aarch64-conda-linux-gnu-" if compilers else f"{triple}-"
+    c_flags = cpu_facts(target)["flags"].split()
+    cxx_flags, link_flags = [*c_flags, "-Wno-psabi"], [f"-Wl,-z,max-page-size={max(target.page_size, _LEAST_PAGE)}"]
+    if gcc:
+        # A distribution's cross compiler has a glibc of its own, and looks there before it looks in a sysroot.
+        c_headers = [
+            "-nostdinc",
+            "-iwithprefix",
+            "include",
+            f"-idirafter=/usr/include/{triple}",
+            "-idirafter=/usr/include",
+        ]
+        c_flags += c_headers
+        cxx_flags += [f"-isystem=/usr/include/c++/{gcc}", f"-isystem=/usr/include/{triple}/c++/{gcc}", *c_headers]
+        link_flags += [f"-B{sysroot}/usr/lib/gcc/{triple}/{gcc}", f"-B{sysroot}/usr/lib/{triple}"]
+        link_flags.append(f"-Wl,-rpath-link,{sysroot}/usr/lib/{triple}")
+    else:
+        link_flags += ["-static-libstdc++", "-static-libgcc"]
+    settings = {
+        "CMAKE_SYSTEM_NAME": "Linux",
+        "CMAKE_SYSTEM_PROCESSOR": target.arch,
+        "CMAKE_SYSROOT": sysroot.as_posix(),
+        "CMAKE_C_COMPILER": f"{prefix}gcc",
+        "CMAKE_CXX_COMPILER": f"{prefix}g++",
+        "CMAKE_C_FLAGS_INIT": shlex.join(c_flags),
+        "CMAKE_ASM_FLAGS_INIT": shlex.join(c_flags),
+        "CMAKE_CXX_FLAGS_INIT": shlex.join(cxx_flags),
+        **{f"CMAKE_{kind}_LINKER_FLAGS_INIT": shlex.join(link_flags) for kind in ("EXE", "SHARED", "MODULE")},
+        "CMAKE_FIND_ROOT_PATH_MODE_PROGRAM": "NEVER",
+        "CMAKE_FIND_ROOT_PATH_MODE_LIBRARY": "ONLY",
+    }
+    if target.arch == "armv7l":  # for 64-bit atomics; it must come after the objects
+        settings["CMAKE_CXX_STANDARD_LIBRARIES_INIT"] = "-Wl,--push-state,--as-needed -latomic -Wl,--pop-state"
+    return cmake_settings({name: [value] for name, value in settings.items()})

@@ -1,0 +1,35 @@
+"""Puts hook.cmake into a workspace. It changes ORT's targets from outside, so the tree needs no patch."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ortbuild.recipe import Source
+from ortbuild.source.cmake_text import cmake_settings
+from ortbuild.source.drivers import Workspace
+from ortbuild.store import write_if_changed
+
+_FILES = (Path(__file__).with_name("hook.cmake"), Path(__file__).parent / "speedups" / "slots.cmake")
+_COMPILED = ("include", "onnxruntime/core", "onnxruntime/contrib_ops", "onnxruntime/python", "onnxruntime/lora")
+
+
+def definitions(space: Workspace) -> dict[str, str]:
+    return {"CMAKE_PROJECT_onnxruntime_INCLUDE": space.hook.as_posix()}
+
+
+def install(space: Workspace, source: Source, python_headers: Sequence[Path]) -> None:
+    """A change to any of these files makes Ninja run CMake again."""
+    for file in _FILES:
+        write_if_changed(space.hook.with_name(file.name), file.read_text(encoding="utf-8"))
+    settings = {
+        "ORTBUILD_CACHE": [space.root.parents[1].as_posix()],
+        "ORTBUILD_WORKSPACE": [space.root.as_posix()],
+        "ORTBUILD_ACCELERATE": [str(source.accelerate)],
+        "ORTBUILD_HIDE_REDUCTION": [str(source.accelerate and not _tests_for_reduction(space.tree))],
+        "ORTBUILD_PYTHON_HEADERS": [folder.as_posix() for folder in python_headers],
+    }
+    write_if_changed(space.hook.with_name("settings.cmake"), cmake_settings(settings))
+
+
+def _tests_for_reduction(tree: Path) -> bool:
+    files = (file for folder in _COMPILED for file in (tree / folder).rglob("*") if file.suffix in (".h", ".cc"))
+    return any(b"REDUCED_OPS_BUILD" in file.read_bytes() for file in files)

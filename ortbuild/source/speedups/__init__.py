@@ -1,0 +1,136 @@
+"""The accelerated compile: batches, a precompiled header, and only the kernels that are linked.
+
+Each is tried on the tree at hand. A file that one of them breaks is compiled the plain way.
+"""
+
+import json
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ortbuild import process
+from ortbuild.errors import BuildFailed
+from ortbuild.progress import log
+from ortbuild.source.speedups import header, reach
+from ortbuild.source.speedups.batches import batch_text, make_batches
+from ortbuild.source.speedups.inventory import BINDING, KERNELS, Inventory, Slot
+from ortbuild.source.watcher import Failure
+from ortbuild.store import fingerprint, write_atomically, write_if_changed
+
+Ninja = Callable[[Sequence[str | Path]], Failure | None]
+
+
+@dataclass
+class Accelerator:
+    inventory: Inventory
+    run_ninja: Ninja
+    operators: Collection[str] | None
+    """Those that stay registered; None for all."""
+    asks_linker: bool
+    lessons: Path
+    """What earlier builds of this tree learnt. It saves failed attempts, and never changes the result."""
+    _plain: set[str] = field(default_factory=set)
+    _needed: set[str] = field(default_factory=set)
+    _units: dict[Slot, list[Slot]] = field(default_factory=dict)
+    _has_header: bool = False
+
+    def __post_init__(self) -> None:
+        slots, reduced = self.inventory.slots, self.operators is not None
+        self._on_demand = {slot for slot in slots if self.asks_linker and reach.is_on_demand(slot, reduced)}
+        # Kernels stay apart, so that every operator set finds them in the compiler cache.
+        single = {slot: [slot] for slot in slots if slot in self._on_demand or slot.target == KERNELS}
+        self._batches = [*single.values(), *make_batches(slot for slot in slots if slot not in single)]
+        self._set_name = fingerprint(sorted(self.operators) if self.operators is not None else None)
+        self._learnt = json.loads(self.lessons.read_bytes()) if self.lessons.exists() else {}
+        self._plain = set(self._learnt.get("plain", ()))
+        self._needed = set(self._learnt.get(self._set_name, ()))
+        self._needed |= {slot.source for slot in reach.sources_of_operators(self.operators or (), self._on_demand)}
+
+    def prepare(self, ninja: Path, env: process.Environment) -> None:
+        """Fill the slots, and precompile the header."""
+        self._has_header = header.NAME not in self._plain and header.write_rules(self.inventory, ninja, env)
+        if self._has_header:
+            self.make(f"cmake_object_order_depends_target_{KERNELS}")  # the header includes generated ones
+            if (failure := self.run_ninja(["-f", header.RULES])) and failure.killed:
+                raise failure.error
+            self._has_header = not failure
+        if not self._has_header:
+            log.info("No precompiled header applies to this compiler and tree; going on without.")
+            self._plain.add(header.NAME)
+            (self.inventory.folder / f"{header.NAME}.gch").unlink(missing_ok=True)
+
+    def compile(self) -> None:
+        if "onnxruntime" in self.inventory.targets:
+            # Only this library's link reports what is missing. The binding's objects keep the other cores busy.
+            self.make("onnxruntime", *(f"{slot.file}^" for slot in self.inventory.slots if slot.target == BINDING))
+        self.make()
+        while missing := self._missing_in_binding():
+            if not self._add_sources_for(missing):
+                raise BuildFailed(f"The Python module lacks {min(missing)}.", "Set `accelerate: false`.")
+            self.make()
+        learnt = {"plain": sorted(self._plain), self._set_name: sorted(self._needed)}
+        write_atomically(self.lessons, json.dumps(self._learnt | learnt))
+        files = sum(map(len, self._units.values()))
+        log.info(
+            "Compiled %d of %d large targets' files, as %d units", files, len(self.inventory.slots), len(self._units)
+        )
+
+    def make(self, *targets: str) -> None:
+        self._fill_slots()
+        while failure := self.run_ninja(targets):
+            undefined = reach.undefined_in(line for lines in failure.outputs.values() for line in lines)
+            if failure.killed or not (self._go_plain(failure) | self._add_sources_for(undefined)):
+                raise failure.error
+            self._fill_slots()
+
+    def _fill_slots(self) -> None:
+        self._units = {}
+        for batch in self._batches:
+            wanted = [slot for slot in batch if slot not in self._on_demand or slot.source in self._needed]
+            self._units |= {slot: [slot] for slot in wanted if slot.source in self._plain}
+            if together := [slot for slot in wanted if slot.source not in self._plain]:
+                self._units[together[0]] = together
+        for slot in self.inventory.slots:
+            if slot in self._units:
+                start = f'#include "{header.NAME}"\n' if self._uses_header(slot) else ""
+                write_if_changed(slot.file, start + batch_text(self._units[slot]))
+            else:
+                write_if_changed(
+                    slot.file, reach.unneeded_text(slot, self.inventory) if slot in self._on_demand else ""
+                )
+
+    def _uses_header(self, slot: Slot) -> bool:
+        return self._has_header and slot.source not in self._plain and header.suits(slot)
+
+    def _go_plain(self, failure: Failure) -> bool:
+        """Take the files that the errors name out of their failed units. False if none was sped up."""
+        before = len(self._plain)
+        for slot, members in self._units.items():
+            lines = next((lines for step, lines in failure.outputs.items() if slot.file.name in step), None)
+            if lines is None or not (len(members) > 1 or self._uses_header(slot)):
+                continue
+            blamed = _named(members, [line for line in lines if re.search(r"\berror\b|required from here", line)])
+            blamed = blamed or _named(members, lines) or members
+            log.info("A speed-up does not suit %s; compiling the plain way.", ", ".join(each.name for each in blamed))
+            self._plain |= {each.source for each in blamed}
+        return len(self._plain) > before
+
+    def _add_sources_for(self, symbols: set[str]) -> bool:
+        found = reach.sources_of_symbols(symbols, [slot for slot in self._on_demand if slot.source not in self._needed])
+        if found:
+            log.info("The linker asks for %s", ", ".join(sorted(slot.name for slot in found)))
+        self._needed |= {slot.source for slot in found}
+        return bool(found)
+
+    def _missing_in_binding(self) -> set[str]:
+        """A Python module links with symbols undefined, and would only fail at import."""
+        module = self.inventory.folder.parent / f"{BINDING}.so"
+        if not (self._on_demand and module.exists()):
+            return set()
+        listed = process.run([self.inventory.nm, "--dynamic", "--undefined-only", "--demangle", module]).stdout
+        return set(re.findall(r"^\s+U (.*\b(?:onnxruntime|onnx|flatbuffers)::.*)", listed, re.MULTILINE))
+
+
+def _named(members: Sequence[Slot], lines: Sequence[str]) -> list[Slot]:
+    return [member for member in members if any(f"{member.source}:" in line for line in lines)]

@@ -1,0 +1,88 @@
+# Gives each source of the large targets a slot: a file that is compiled in its stead. A new slot includes just
+# its source. ortbuild may then fill one with a whole batch and empty the others, with no new configure step.
+
+set(ORTBUILD_TARGETS
+  onnxruntime_providers onnxruntime_optimizer onnxruntime_framework onnxruntime_graph onnxruntime_session
+  onnxruntime_common onnxruntime_mlas onnxruntime_pybind11_state
+  onnx re2 flatbuffers libprotobuf-lite libprotobuf libprotoc)
+
+# Neither changes the code: nobody reads the warnings, and collecting garbage takes a tenth of GCC's time.
+add_compile_options(
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang,AppleClang>:-w>"
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=786432;-fpch-deps>")
+
+function(ortbuild_is_ordinary target source result)
+  set(${result} FALSE PARENT_SCOPE)
+  if(NOT source MATCHES "\\.(cc|cpp)$" OR NOT EXISTS "${source}")
+    return()
+  endif()
+  # A file with flags of its own, such as -mavx2 or -march, must share a unit with no other.
+  foreach(name COMPILE_FLAGS COMPILE_OPTIONS COMPILE_DEFINITIONS INCLUDE_DIRECTORIES GENERATED HEADER_FILE_ONLY)
+    get_source_file_property(value "${source}" TARGET_DIRECTORY ${target} ${name})
+    if(value)
+      return()
+    endif()
+  endforeach()
+  set(${result} TRUE PARENT_SCOPE)
+endfunction()
+
+function(ortbuild_give_slots target)
+  get_target_property(sources ${target} SOURCES)
+  get_target_property(folder ${target} SOURCE_DIR)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY "${folder}" NORMALIZE OUTPUT_VARIABLE path)
+    ortbuild_is_ordinary(${target} "${path}" ordinary)
+    if(ordinary)
+      file(RELATIVE_PATH relative "${ORTBUILD_DIR}" "${path}")
+      string(MD5 tag "${target} ${relative}")
+      string(SUBSTRING ${tag} 0 6 tag)
+      cmake_path(GET path STEM stem)
+      set(source "${ORTBUILD_DIR}/${stem}-${tag}.cc")
+      if(NOT EXISTS "${source}")
+        file(WRITE "${source}" "#include \"${relative}\"\n")
+      endif()
+      string(APPEND lines "slot\t${target}\t${stem}-${tag}.cc\t${relative}\n")
+    endif()
+    list(APPEND replaced "${source}")
+  endforeach()
+  set_property(TARGET ${target} PROPERTY SOURCES "${replaced}")
+  file(APPEND "${ORTBUILD_DIR}/inventory.txt" "${lines}")
+endfunction()
+
+# Full and reduced builds then use the same commands and paths, and so share the compiler cache.
+function(ortbuild_hide_reduction targets)
+  foreach(target IN LISTS targets)
+    get_target_property(definitions ${target} COMPILE_DEFINITIONS)
+    if("REDUCED_OPS_BUILD" IN_LIST definitions)
+      list(REMOVE_ITEM definitions REDUCED_OPS_BUILD)
+      set_property(TARGET ${target} PROPERTY COMPILE_DEFINITIONS "${definitions}")
+    endif()
+  endforeach()
+  set(generated "${CMAKE_BINARY_DIR}/op_reduction.generated/onnxruntime")
+  set(types core/providers/op_kernel_type_control_overrides.inc)
+  if(NOT onnxruntime_REDUCED_OPS_BUILD AND TARGET onnxruntime_providers AND EXISTS "${ONNXRUNTIME_ROOT}/${types}")
+    configure_file("${ONNXRUNTIME_ROOT}/${types}" "${generated}/${types}" COPYONLY)
+    target_include_directories(onnxruntime_providers BEFORE PRIVATE "${generated}")
+  endif()
+endfunction()
+
+function(ortbuild_accelerate)
+  get_directory_property(targets BUILDSYSTEM_TARGETS)
+  list(JOIN targets "\t" names)
+  file(WRITE "${ORTBUILD_DIR}/inventory.txt"
+    "compiler\t${CMAKE_CXX_COMPILER_ID}\t${CMAKE_CXX_COMPILER}\nnm\t${CMAKE_NM}\ntargets\t${names}\n")
+  if(ORTBUILD_HIDE_REDUCTION)
+    ortbuild_hide_reduction("${targets}")
+  endif()
+  foreach(target IN LISTS ORTBUILD_TARGETS)
+    if(TARGET ${target})
+      get_target_property(imported ${target} IMPORTED)
+      get_target_property(alias ${target} ALIASED_TARGET)
+      if(NOT imported AND NOT alias)
+        ortbuild_give_slots(${target})
+      endif()
+    endif()
+  endforeach()
+endfunction()
+
+cmake_language(DEFER CALL ortbuild_accelerate)

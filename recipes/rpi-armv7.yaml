@@ -1,0 +1,3 @@
+description: The same small wheel for 32-bit Pi OS, with NEON
+extends: rpi4-source
+target: rpi-armv7

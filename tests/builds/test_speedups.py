@@ -1,0 +1,77 @@
+"""The speed-ups on a small C++ project with ORT's names. Its sums tell which code was linked."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from support import models
+from support.machine import output_of
+from support.real_tree import DATA
+from support.stand_in import workspace_in
+
+pytestmark = pytest.mark.needs("linux", "g++", "patch", "ccache")
+CALL = "import ctypes, sys; library = ctypes.CDLL(sys.argv[1]); print(library.optimizers(), library.kernels())"
+EVERY_OPTIMIZER = "215321"
+
+
+@pytest.fixture
+def compiled(cli, project):
+    shutil.copytree(DATA / "stand-in-core", project.tree, dirs_exist_ok=True)
+
+    def build(operators, expect=0, **source):
+        Path("ops.config").write_text(f"ai.onnx;13;{operators}")
+        return cli("build", project.recipe(path="ort", driver="cmake", operators="ops.config", **source), expect=expect)
+
+    return build
+
+
+def sums(result):
+    return output_of(sys.executable, "-c", CALL, workspace_in(result.err) / "build/Release/libonnxruntime.so").split()
+
+
+def units(result):
+    slots = (workspace_in(result.err) / "build/Release/ortbuild").glob("*.cc")
+    texts = [slot.read_text().splitlines() for slot in slots]
+    names = [{Path(line.split('"')[1]).stem for line in text if line.startswith("#include")} for text in texts]
+    return [unit for unit in names if unit]
+
+
+def test_batches_keep_the_meaning_and_only_reached_kernels_are_compiled(cli, compiled):
+    first = compiled("Relu")
+    assert sums(first) == [EVERY_OPTIMIZER, "1"]
+    assert "No precompiled header applies" in first.err
+    assert "does not suit hidden_" in first.err
+    assert any({"first", "third"} <= unit for unit in units(first))
+    assert not any({"first", "second"} <= unit for unit in units(first))
+    assert set().union(*units(first)).isdisjoint({"own_flags", "conv", "window", "padding", "matmul"})
+
+    more = compiled("Relu,Conv")
+    assert sums(more) == [EVERY_OPTIMIZER, "21"]
+    assert "does not suit" not in more.err
+    assert {"conv", "window", "padding"} <= set().union(*units(more))
+    assert {"matmul"} not in units(more)
+    log = (workspace_in(more.err) / "build.log").read_text()
+    assert ("onnxruntime_optimizer.dir" in log, "Configuring done" in log) == (False, False)
+
+    (wheel,) = Path("dist/r/host").glob("*.whl")
+    for command in ("audit", "verify"):
+        (finding,) = cli(command, wheel, "--target=host", "--model", models.matmul(), "--json", expect=1).findings()
+        assert (finding["code"], "MatMul (ai.onnx, opset 13)" in finding["message"]) == ("kernel-missing", True)
+
+
+def test_accelerate_false_compiles_each_file_as_it_is(compiled):
+    result = compiled("Relu", accelerate="false")
+    assert (sums(result), units(result)) == ([EVERY_OPTIMIZER, "1"], [])
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "message"),
+    [
+        ("optimizer/third.cc", "int broken = ;", "third.cc:1:14: error"),
+        ("kernels/padding.cc", "", "undefined reference to `onnxruntime::padding()'"),
+    ],
+)
+def test_a_real_fault_is_still_reported(compiled, project, file, text, message):
+    (project.tree / file).write_text(text)
+    assert message in compiled("Conv", expect=3).err

@@ -1,0 +1,4 @@
+#include "kernel.h"
+namespace onnxruntime {
+int padding() { return 20; }
+}

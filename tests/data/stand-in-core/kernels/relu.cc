@@ -1,0 +1,4 @@
+#include "kernel.h"
+namespace onnxruntime {
+ONNX_CPU_OPERATOR_KERNEL(Relu, 1)
+}

@@ -1,0 +1,3 @@
+namespace onnxruntime {
+int own_flags() { return OWN * 1000; }
+}
