@@ -3,7 +3,8 @@
     python benchmarks/source_build.py FOLDER [CASE...]
 
 A cold case takes up to two hours on two cores, so each result is kept in FOLDER and cases may be run one at a time.
-The warm cases follow `cold-cnn`, in their order. Downloads are not timed. With no case, it only prints the results.
+The warm cases follow `cold-cnn`, in their order. `new-all`, all operators from the CNN's compiler cache, is a
+shorter way to bound `cold-all`. Downloads are not timed. With no case, it only prints the results.
 """
 
 import json
@@ -80,13 +81,17 @@ def run(case: str, root: Path) -> Cost:
     match case:
         case "plain-cnn" | "plain-all":
             return plain(*[ALL] * (case == "plain-all"))
-        case "cold-cnn" | "cold-all":
-            return ortbuild(case, *[ALL] * (case == "cold-all"))
+        case "cold-cnn":
+            cost = ortbuild(case)
+            shutil.copytree(Path("cache", "ccache"), "first-ccache")
+            return cost
+        case "cold-all":
+            return ortbuild(case, ALL)
         case "unchanged":
             return ortbuild("cold-cnn")
-        case "new-folder":
-            shutil.copytree(root / "cold-cnn" / "cache" / "ccache", Path("cache", "ccache"))
-            return ortbuild(case)
+        case "new-folder" | "new-all":
+            shutil.copytree(root / "cold-cnn" / "first-ccache", Path("cache", "ccache"))
+            return ortbuild(case, *[ALL] * (case == "new-all"))
         case "more-python":
             return ortbuild(case, f"python=[3.{sys.version_info.minor}, 3.{sys.version_info.minor + 1}]")
         case "more-quantized":
@@ -94,7 +99,7 @@ def run(case: str, root: Path) -> Cost:
         case "more-minilm":
             minilm = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
             return ortbuild(case, f"models=[cnn.onnx, quantized.onnx, {json.dumps(minilm)}]")
-    sys.exit(f"The cases are plain-cnn, plain-all, unchanged, {', '.join(GOALS)}.")
+    sys.exit(f"The cases are plain-cnn, plain-all, new-all, unchanged, {', '.join(GOALS)}.")
 
 
 def main(root: Path, cases: list[str]) -> bool:
@@ -104,6 +109,9 @@ def main(root: Path, cases: list[str]) -> bool:
     costs = {file.stem: Cost(**json.loads(file.read_text())) for file in sorted(root.glob("*.json"))}
     for case, cost in costs.items():
         print(f"{case}: {cost.cpu:.1f} CPU s, {cost.wall:.0f} s, largest process {cost.megabytes:.0f} MB")
+    if "cold-all" not in costs and {"cold-cnn", "new-all"} <= costs.keys():
+        print("cold-all is at most cold-cnn plus new-all, which between them compile each of its units")
+        costs["cold-all"] = replace(costs["new-all"], cpu=costs["cold-cnn"].cpu + costs["new-all"].cpu)
     met = [report("unchanged", costs["unchanged"].cpu, 1, "CPU s", 1)] if "unchanged" in costs else []
     for case in (case for case in GOALS if case in costs and "plain-cnn" in costs):
         # All operators cost build.sh at least what the CNN's do, so without that baseline the ratio is an upper bound.

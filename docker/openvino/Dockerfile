@@ -1,7 +1,9 @@
-# For the OpenVINO provider. ortbuild fetches OpenVINO itself, and the lock pins it, so the image holds only a compiler
-# and the OpenCL headers that the provider includes.
-ARG BASE=debian:bookworm-slim
+# The base has OpenVINO with its headers.
+ARG BASE=openvino/ubuntu22_dev:2024.6.0
 FROM ${BASE}
 
+USER root
 COPY install-packages /usr/local/bin/
-RUN sh /usr/local/bin/install-packages opencl-headers
+RUN sh /usr/local/bin/install-packages
+
+ENV OpenVINO_DIR=/opt/intel/openvino/runtime/cmake

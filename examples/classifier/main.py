@@ -16,7 +16,9 @@ SIDE = 32
 
 class Classifier:
     def __init__(self) -> None:
-        self.session = onnxruntime.InferenceSession(str(HERE / "stripes.onnx"), providers=["CPUExecutionProvider"])
+        wanted = ("OpenVINOExecutionProvider", "CPUExecutionProvider")
+        providers = [name for name in wanted if name in onnxruntime.get_available_providers()]
+        self.session = onnxruntime.InferenceSession(str(HERE / "stripes.onnx"), providers=providers)
         self.labels = (HERE / "labels.txt").read_text(encoding="utf-8").split()
 
     def classify(self, file: "str | BinaryIO") -> "tuple[str, float]":

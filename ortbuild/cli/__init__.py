@@ -6,13 +6,28 @@ from typing import Annotated
 
 import typer
 
-from ortbuild.cli import audit, build, cache, doctor, fetch, index, init, listing, lock, matrix, repair, schema, verify
+from ortbuild.cli import (
+    audit,
+    bench,
+    build,
+    cache,
+    doctor,
+    fetch,
+    index,
+    init,
+    listing,
+    lock,
+    matrix,
+    repair,
+    schema,
+    verify,
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (build.build, lock.lock, fetch.fetch, audit.audit, repair.repair, verify.verify, doctor.doctor):
     app.command()(command)
 app.command("list")(listing.listing)
-for chore in (init.init, schema.schema, matrix.matrix, index.index, cache.cache):
+for chore in (bench.bench, init.init, schema.schema, matrix.matrix, index.index, cache.cache):
     app.command()(chore)
 
 

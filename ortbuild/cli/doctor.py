@@ -1,17 +1,13 @@
 """`ortbuild doctor`."""
 
-from typing import Annotated
-
-from typer import Option
-
 import ortbuild
 from ortbuild.cli.console import command
-from ortbuild.cli.options import Debug, Json, Providers
+from ortbuild.cli.options import Debug, Interpreter, Json, Providers
 from ortbuild.cli.render import table
 
 
 def doctor(
-    python: Annotated[str | None, Option(metavar="EXE", help="The interpreter. Default: `python`.")] = None,
+    python: Interpreter = None,
     providers: Providers = None,
     as_json: Json = False,
     debug: Debug = False,

@@ -1,10 +1,13 @@
 """Arguments that several commands share."""
 
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from ortbuild.errors import BadInput
 
 
 class Where(StrEnum):
@@ -24,3 +27,16 @@ Providers = Annotated[list[str] | None, Option("--provider", help="A provider th
 Python = Annotated[str | None, Option("--python", metavar="3.X", help="The target's Python, if not its usual one.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
 Debug = Annotated[bool, Option("--debug", help="Show commands and tracebacks.")]
+Interpreter = Annotated[str | None, Option("--python", metavar="EXE", help="The interpreter. Default: `python`.")]
+ProviderOptions = Annotated[
+    list[str] | None, Option("--provider-option", metavar="PROVIDER.KEY=VALUE", help="Repeatable.")
+]
+
+
+def by_provider(options: list[str] | None) -> dict[str, dict[str, str]]:
+    found: dict[str, dict[str, str]] = {}
+    for option in options or ():
+        if not (parts := re.fullmatch(r"(\w+)\.([^=]+)=(.*)", option)):
+            raise BadInput(f"--provider-option {option} is not PROVIDER.KEY=VALUE.", "Such as cuda.device_id=1")
+        found.setdefault(parts[1], {})[parts[2]] = parts[3]
+    return found

@@ -51,3 +51,8 @@ def environment(store: Store, python: Path, wheels: Sequence[StoredWheel]) -> Pa
     # An environment holds absolute paths, so a copy of the store elsewhere makes its own.
     key = fingerprint(store.root, python, sorted(wheel.sha256 for wheel in wheels))
     return store.tree(f"env-{key}", fill) / interpreter
+
+
+def numpy_headers(store: Store, wheels: Sequence[StoredWheel]) -> Path:
+    numpy = next(wheel for wheel in wheels if wheel.name.startswith("numpy-"))
+    return next(numpy.unpacked(store).glob("numpy/*core/include"))

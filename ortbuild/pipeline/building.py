@@ -29,7 +29,7 @@ from ortbuild.pipeline.proving import prepare_cases
 from ortbuild.pipeline.reducing import with_operators
 from ortbuild.plan import Plan
 from ortbuild.progress import log
-from ortbuild.providers import find_provider
+from ortbuild.providers.options import checked_options
 from ortbuild.report.manifest import describe, write_manifest
 from ortbuild.report.publish import check_replaceable, publish
 from ortbuild.results import ArtifactKind, CheckFailed, Output, Report, errors_in
@@ -64,7 +64,7 @@ class _Run:
     @property
     def demands(self) -> Demands:
         recipe = self.plan.recipe
-        options = {find_provider(name).name: values for name, values in recipe.provider_options.items()}
+        options = checked_options(recipe.provider_options, recipe.where("provider_options"))
         # Every other provider falls back to the CPU, and where its device is absent that is all there is to prove.
         return Demands(
             list(dict.fromkeys([*self.plan.providers, "cpu"])), options, recipe.session_options, recipe.verify

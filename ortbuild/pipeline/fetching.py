@@ -12,6 +12,7 @@ from ortbuild.mend import fetch_vc_runtime
 from ortbuild.models.reference import Reference, fetch_reference
 from ortbuild.pipeline.bundling import BundleJob, fetch_bundle
 from ortbuild.pipeline.containers.site import Site, choose_site
+from ortbuild.pipeline.fitting import check_versions, runtime_requirement
 from ortbuild.pipeline.lockfile import fetcher_for, write_lock
 from ortbuild.pipeline.planning import make_plans
 from ortbuild.pipeline.proving import Testbed, fetch_testbed, runtime_requirements
@@ -43,6 +44,8 @@ def fetch_plan(fetcher: Fetcher, plan: Plan, site: Site | None = None) -> list[V
         if recipe.runtime.source
         else None
     )
+    if source:
+        check_versions(plan, source.version)  # only the tree may have told it
     if plan.target.os == "windows":
         fetch_vc_runtime(fetcher, plan.target)
     for python in plan.pythons:
@@ -69,7 +72,9 @@ def _runtime_wheel(fetcher: Fetcher, plan: Plan, python: str) -> StoredWheel:
         if local := runtime.local_wheel:
             wheels = [StoredWheel.of(local)]
         else:
-            wheels = fetch_wheels(fetcher, "runtime", [runtime.pip or ""], plan.target, python, dependencies=False)
+            wheels = fetch_wheels(
+                fetcher, "runtime", [runtime_requirement(plan)], plan.target, python, dependencies=False
+            )
         has_runtime = any(any(w.unpacked(fetcher.store).glob(f"onnxruntime/capi/{MODULE_STEM}*")) for w in wheels)
     except BadInput as error:
         fix = f"{error.fix} Or compile one with `runtime.source`." if isinstance(error, NoWheel) else error.fix

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name, parse_wheel_filename
+from packaging.utils import parse_wheel_filename
 
 from ortbuild import yamlfile
 from ortbuild.binary.contents import read_binary
@@ -17,8 +17,10 @@ from ortbuild.errors import BadInput
 from ortbuild.inputs.conda import SUBDIRS
 from ortbuild.models.info import ModelInfo, read_complete_model
 from ortbuild.models.operator_set import read_config
+from ortbuild.pipeline.fitting import check_providers, check_versions
 from ortbuild.plan import Options, Plan
-from ortbuild.providers import all_providers, find_provider
+from ortbuild.providers import find_provider
+from ortbuild.providers.options import check_session_config, checked_options
 from ortbuild.recipe import Bundle, Recipe, Source
 from ortbuild.source.cross import debian_release
 from ortbuild.targets import Target
@@ -30,8 +32,8 @@ def make_plans(recipe: Recipe, options: Options) -> list[Plan]:
     _check_choices(recipe)
     named = (find_provider(name, recipe.where("providers", place)) for place, name in enumerate(recipe.providers))
     providers = tuple(dict.fromkeys(provider.name for provider in named)) or ("cpu",)
-    for name in recipe.provider_options:
-        find_provider(name, recipe.where("provider_options"))
+    checked_options(recipe.provider_options, recipe.where("provider_options"))
+    check_session_config(recipe.session_options.config, recipe.where("session_options", "config"))
     models = read_models(recipe)
     inputs_by_model(recipe)
     if version := known_version(recipe):
@@ -49,7 +51,9 @@ def make_plans(recipe: Recipe, options: Options) -> list[Plan]:
         for target in _chosen_targets(recipe, options.targets)
     ]
     for plan in plans:
-        _check_providers(plan)
+        check_providers(plan)
+        if recipe.runtime.source and version:
+            check_versions(plan, version)
         _check_custom_ops(plan)
         if recipe.runtime.source and plan.target.arch == "armv7l" and not debian_release(plan.target):
             raise _refuse(
@@ -123,19 +127,6 @@ def _pythons(recipe: Recipe, target: Target) -> tuple[str, ...]:
             problem = f"{wheel.name} is not for {target.name} with Python {python}."
             raise _refuse(recipe, ["runtime", "pip"], problem, "Change the wheel, `target` or `python`.")
     return pythons
-
-
-def _check_providers(plan: Plan) -> None:
-    recipe, runtime = plan.recipe, plan.recipe.runtime
-    package = canonicalize_name(Requirement(runtime.pip).name) if runtime.pip and not runtime.local_wheel else None
-    is_official = package and package in {provider.distribution for provider in all_providers()}
-    for provider in map(find_provider, plan.providers):
-        if plan.target.os not in provider.systems:
-            problem = f"{provider.name} does not exist on {plan.target.name}."
-            raise _refuse(recipe, ["providers"], problem, f"It runs on {' and '.join(provider.systems)}.")
-        if is_official and provider.name != "cpu" and provider.distribution != package:
-            fix = f"Use `pip: {provider.distribution}`." if provider.distribution else "Use `runtime.source`."
-            raise _refuse(recipe, ["providers"], f"{package} does not have {provider.name}.", fix)
 
 
 def _check_custom_ops(plan: Plan) -> None:

@@ -10,7 +10,7 @@ from ortbuild.plan import Options
 from ortbuild.recipe import Recipe
 from ortbuild.report.manifest import read_manifest
 from ortbuild.results import Output
-from ortbuild.store import Store, code_fingerprint, file_state, files_under, fingerprint, write_atomically
+from ortbuild.store import Store, code_fingerprint, file_state, fingerprint, write_atomically
 
 # Whatever may choose or steer a compiler or an SDK.
 _VARIABLES = ("CC", "CXX", "CFLAGS", "CPPFLAGS", "LDFLAGS", "CMAKE_", "CUDA", "CUDNN", "TENSORRT", "OpenVINO", "PATH")
@@ -74,9 +74,9 @@ def _request(recipe: Recipe, options: Options) -> str:
 
 
 def _states(paths: list[Path]) -> dict[str, str | None]:
-    return {
-        str(path): fingerprint([(str(f), file_state(f)) for f in files_under(path)])
-        if path.is_dir()
-        else file_state(path)
-        for path in paths
-    }
+    return {str(path): _folder_state(path) if path.is_dir() else file_state(path) for path in paths}
+
+
+def _folder_state(folder: Path) -> str:
+    files = sorted(Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    return fingerprint([(file, file_state(file)) for file in files])

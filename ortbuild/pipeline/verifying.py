@@ -15,7 +15,7 @@ from ortbuild.models.reference import CustomOps, Reference, fetch_reference
 from ortbuild.pipeline.auditing import PathLike, missing_kernels, opened, provider_names
 from ortbuild.pipeline.planning import pair_inputs
 from ortbuild.pipeline.proving import fetch_testbed, prepare_cases, runtime_requirements
-from ortbuild.providers import find_provider
+from ortbuild.providers.options import checked_options
 from ortbuild.recipe import SessionSettings, VerifySettings
 from ortbuild.results import Report, errors_in
 
@@ -41,7 +41,7 @@ def verify(
         key: str(v) for key, v in {"rtol": rtol, "atol": atol, "device": device}.items() if v is not None
     }
     settings = yamlfile.validate(VerifySettings, given, "verify", "Correct the option.")
-    options = {find_provider(name).name: dict(values) for name, values in (provider_options or {}).items()}
+    options = checked_options(provider_options or {}, "--provider-option")
     demands = Demands(provider_names(providers), options, SessionSettings(), settings)
     paths = [Path(model) for model in models]
     infos, feeds = ([read_complete_model(path) for path in paths], pair_inputs(paths, [Path(file) for file in inputs]))

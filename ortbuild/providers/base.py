@@ -4,6 +4,21 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from ortbuild.binary.loader import Opens
+from ortbuild.providers.sdk import Sdk, Wish
+
+Values = tuple[str, str]
+"""A pattern for an option's values, and the same in words."""
+SWITCH: Values = ("[01]|[Tt]rue|[Ff]alse", "true or false")
+NUMBER: Values = (r"-?\d+", "a whole number")
+TEXT: Values = (r"(?s).*", "any text")
+
+
+def one_of(*words: str) -> Values:
+    return "|".join(words), f"one of {', '.join(words)}"
+
+
+def each(names: str, values: Values, prefix: str = "") -> dict[str, Values]:
+    return {prefix + name: values for name in names.split()}
 
 
 @dataclass(frozen=True)
@@ -22,6 +37,11 @@ class Provider:
     wheel_arguments: tuple[str, ...] = ()
     """For ORT's setup.py, which build.sh calls by itself."""
 
+    find_sdk: Callable[[Wish], Sdk] = lambda wish: Sdk()
+    target_keys: tuple[str, ...] = ()
+    """The keys of a target that state the versions of its stack."""
+    options: Mapping[str, Values] = field(default_factory=dict)
+    """Empty if they are passed on unchecked."""
     added_operators: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """For an operator in a model, or `*`, what the optimizer adds for this provider and not for the CPU."""
 

@@ -1,10 +1,14 @@
 """NVIDIA CUDA, with cuDNN."""
 
 import re
+from pathlib import Path
 
+from ortbuild import process
 from ortbuild.binary.facts import Binary, mentions
 from ortbuild.binary.loader import Wanted
-from ortbuild.providers.base import Provider
+from ortbuild.errors import MachineLacks
+from ortbuild.providers.base import NUMBER, SWITCH, Provider, each, one_of
+from ortbuild.providers.sdk import Sdk, Wish, absent, find_header, macro, other_major
 from ortbuild.targets.libraries import cuda_libraries, gpu_stack_of
 
 _LIBRARY = "onnxruntime_providers_cuda"
@@ -35,6 +39,52 @@ def _opens(binary: Binary) -> list[Wanted]:
     return [Wanted("libcudnn.so.9" if is_elf else "cudnn64_9.dll"), *rare]
 
 
+def _find_sdk(wish: Wish) -> Sdk:
+    target, nvcc = wish.target, process.find_tool("nvcc")
+    usual = [
+        Path(f"/usr/local/cuda-{target.cuda}"),
+        *([Path(nvcc).resolve().parents[1]] if nvcc else []),
+        Path("/usr/local/cuda"),
+    ]
+    cuda = find_header(
+        wish.named("--cuda_home", "onnxruntime_CUDA_HOME", "CUDAToolkit_ROOT", "CUDA_HOME", "CUDA_PATH") or usual,
+        "cuda.h",
+    )
+    beside = [*cuda[:1], Path("/usr")] if cuda else [Path("/usr")]
+    cudnn = find_header(wish.named("--cudnn_home", "onnxruntime_CUDNN_HOME", "CUDNN_HOME") or beside, "cudnn_version.h")
+    problems = _toolkit_problems(wish, *cuda) if cuda else [absent("The CUDA toolkit", "CUDA_HOME", "cuda")]
+    if cudnn:
+        problems += other_major("cuDNN", cudnn[0], macro(cudnn[1], "CUDNN_MAJOR"), target.cudnn, "CUDNN_HOME")
+    else:
+        problems.append(absent("cuDNN with its headers", "CUDNN_HOME", "cuda"))
+    home, cudnn_home = cuda[0].as_posix() if cuda else "<CUDA_HOME>", cudnn[0].as_posix() if cudnn else "<CUDNN_HOME>"
+    definitions = {
+        "onnxruntime_CUDA_HOME": home,
+        "onnxruntime_CUDNN_HOME": cudnn_home,
+        "CMAKE_CUDA_COMPILER": f"{home}/bin/nvcc{'.exe' if target.os == 'windows' else ''}",
+        "onnxruntime_NVCC_THREADS": "1",  # the number of jobs allows for one each
+    }
+    if target.cuda_architectures:
+        definitions["CMAKE_CUDA_ARCHITECTURES"] = ";".join(map(str, target.cuda_architectures))
+    return Sdk(("--cuda_home", home, "--cudnn_home", cudnn_home), definitions, tuple(problems))
+
+
+def _toolkit_problems(wish: Wish, home: Path, header: Path) -> list[MachineLacks]:
+    """The toolkit itself says which compilers and GPUs it takes."""
+    problems = other_major("CUDA", home, (macro(header, "CUDA_VERSION") or 0) // 1000, wish.target.cuda, "CUDA_HOME")
+    if not (nvcc := process.find_tool(str(home / "bin" / "nvcc"), str(home / "bin" / "nvcc.exe"))):
+        return [*problems, absent(f"nvcc in {home}", "CUDA_HOME", "cuda")]
+    known = process.run([nvcc, "--list-gpu-code"], check=False).stdout.split()
+    for gpu in (gpu for gpu in wish.target.cuda_architectures if known and f"sm_{gpu}" not in known):
+        problems.append(MachineLacks(f"{nvcc} cannot compile for sm_{gpu}.", f"It knows {', '.join(known)}."))
+    rules = header.parent / "crt" / "host_config.h"
+    newest = re.search(r"#if __GNUC__ > (\d+)", rules.read_text(errors="replace") if rules.exists() else "")
+    if newest and wish.gcc and wish.gcc > int(newest[1]):
+        message = f"The CUDA in {home} takes GCC up to {newest[1]}, and the compiler is GCC {wish.gcc}."
+        problems.append(MachineLacks(message, f"Set CC and CXX to gcc-{newest[1]} and g++-{newest[1]}."))
+    return problems
+
+
 PROVIDER = Provider(
     name="cuda",
     ort_name="CUDAExecutionProvider",
@@ -43,6 +93,17 @@ PROVIDER = Provider(
     build_arguments=("--use_cuda",),
     cmake_definitions={"onnxruntime_USE_CUDA": "ON"},
     wheel_arguments=("--wheel_name_suffix=gpu",),
+    find_sdk=_find_sdk,
+    target_keys=("cuda", "cudnn"),
+    options={
+        "arena_extend_strategy": one_of("kNextPowerOfTwo", "kSameAsRequested"),
+        "cudnn_conv_algo_search": one_of("EXHAUSTIVE", "HEURISTIC", "DEFAULT"),
+        **each("device_id gpu_mem_limit sdpa_kernel tunable_op_max_tuning_duration_ms", NUMBER),
+        **each("cudnn_conv1d_pad_to_nc1d cudnn_conv_use_max_workspace do_copy_in_default_stream", SWITCH),
+        **each("enable_cuda_graph enable_cudnn enable_skip_layer_norm_strict_mode fuse_conv_bias prefer_nhwc", SWITCH),
+        **each("tunable_op_enable tunable_op_tuning_enable use_ep_level_unified_stream use_tf32", SWITCH),
+        "has_user_compute_stream": SWITCH,
+    },
     added_operators={
         "*": ("ai.onnx:MemcpyFromHost", "ai.onnx:MemcpyToHost", "Cast"),
         "Conv": ("com.microsoft:FusedConv",),

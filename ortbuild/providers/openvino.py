@@ -1,11 +1,14 @@
 """Intel OpenVINO."""
 
+import os
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
 from ortbuild.binary.facts import Binary
 from ortbuild.binary.loader import Wanted
-from ortbuild.providers.base import Provider
+from ortbuild.providers.base import NUMBER, SWITCH, TEXT, Provider, each, one_of
+from ortbuild.providers.sdk import Sdk, Wish, absent
 
 
 def _opens(binary: Binary) -> list[Wanted]:
@@ -21,6 +24,15 @@ def _device(options: Mapping[str, str]) -> str | None:
     return f"Intel {kind}" if kind in ("GPU", "NPU") else None
 
 
+def _find_sdk(wish: Wish) -> Sdk:
+    usual = sorted(Path("/opt/intel").glob("openvino*/runtime/cmake"), reverse=True)
+    folders = wish.named("", "OpenVINO_DIR") or [*usual, *Path("/usr/lib").glob("cmake/openvino*")]
+    found = next((folder for folder in folders if (folder / "OpenVINOConfig.cmake").is_file()), None)
+    if found or "CMAKE_PREFIX_PATH" in os.environ | wish.source.defines:
+        return Sdk((), {"OpenVINO_DIR": found.as_posix()} if found else {})
+    return Sdk((), {"OpenVINO_DIR": "<OpenVINO_DIR>"}, (absent("OpenVINOConfig.cmake", "OpenVINO_DIR", "openvino"),))
+
+
 PROVIDER = Provider(
     name="openvino",
     ort_name="OpenVINOExecutionProvider",
@@ -29,6 +41,16 @@ PROVIDER = Provider(
     build_arguments=("--use_openvino", "CPU"),
     cmake_definitions={"onnxruntime_USE_OPENVINO": "ON", "onnxruntime_USE_OPENVINO_CPU": "ON"},
     wheel_arguments=("--use_openvino",),
+    find_sdk=_find_sdk,
+    options={
+        "device_type": (r"(CPU|GPU|NPU|AUTO|HETERO|MULTI)\S*", "CPU, GPU, NPU, or AUTO, HETERO or MULTI with devices"),
+        "precision": one_of("FP32", "FP16", "ACCURACY"),
+        "model_priority": one_of("LOW", "MEDIUM", "HIGH", "DEFAULT"),
+        **each("num_of_threads num_streams", NUMBER),
+        **each("disable_dynamic_shapes enable_causallm enable_dynamic_shapes enable_opencl_throttling", SWITCH),
+        "enable_qdq_optimizer": SWITCH,
+        **each("cache_dir device_id device_luid layout load_config reshape_input", TEXT),
+    },
     library="onnxruntime_providers_openvino",
     stack=("libopenvino*", "openvino*", "libtbb*", "tbb*"),
     optional_parts=("*_gpu_plugin.*", "*_npu_*", "*tbbbind*"),

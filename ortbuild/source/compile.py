@@ -42,6 +42,8 @@ def staged_build(store: Store, plan: Plan, inputs: SourceInputs, python: str) ->
     tools = inputs.driving_tools(plan, python)
     interpreter = tools.environment(store)
     found = {"ONNX_CUSTOM_PROTOC_EXECUTABLE": inputs.protoc.as_posix()} if inputs.protoc else {}
+    # The environment's own copy has another path in each cache folder, and ccache would miss the binding.
+    found["Python_NumPy_INCLUDE_DIR"] = tools.numpy_headers(store).as_posix()
     if inputs.sysroot:
         found |= _cross_definitions(store, plan, inputs.sysroot, tools)
     options = _options(plan, source, compiler_identity(toolchain))
@@ -67,13 +69,8 @@ def staged_build(store: Store, plan: Plan, inputs: SourceInputs, python: str) ->
 def _cross_definitions(store: Store, plan: Plan, sysroot: Sysroot, tools: Tools) -> dict[str, str]:
     text = cross.toolchain_file(plan.target, sysroot.folder, sysroot.gcc, sysroot.compilers)
     folder = store.tree(f"toolchain-{fingerprint(text)}", lambda new: (new / "cross.cmake").write_text(text, "utf-8"))
-    # CMake does not look for these when it cross-compiles, and wants the interpreter's own. The hook overrides them.
-    python, numpy = tools.headers(store)
-    paths = {
-        "CMAKE_TOOLCHAIN_FILE": folder / "cross.cmake",
-        "Python_INCLUDE_DIR": python,
-        "Python_NumPy_INCLUDE_DIR": numpy,
-    }
+    # Cross-compiling, CMake must be told its own interpreter's headers. The hook puts the target's before them.
+    paths = {"CMAKE_TOOLCHAIN_FILE": folder / "cross.cmake", "Python_INCLUDE_DIR": tools.python_headers()}
     return {name: path.as_posix() for name, path in paths.items()}
 
 

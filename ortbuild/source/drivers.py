@@ -9,6 +9,7 @@ from typing import Literal
 from ortbuild import process
 from ortbuild.plan import Plan
 from ortbuild.providers import with_foundations
+from ortbuild.providers.sdk import Wish
 from ortbuild.recipe import Source
 from ortbuild.source.sharing import uses_distcc
 from ortbuild.targets import host
@@ -78,6 +79,8 @@ def definitions(plan: Plan, source: Source, found: Mapping[str, str]) -> dict[st
     if process.find_tool("ccache"):
         languages = ["C", "CXX", *(["CUDA"] if {"cuda", "tensorrt"} & set(plan.providers) else [])]
         chosen |= {f"CMAKE_{language}_COMPILER_LAUNCHER": "ccache" for language in languages}
+    for provider in with_foundations(plan.providers):
+        chosen |= provider.find_sdk(Wish(plan.target, source)).definitions
     return {**chosen, **found, **source.defines}
 
 
@@ -126,7 +129,8 @@ class Driver:
         command += ["--include_ops_by_config", space.operators] if source.is_reduced else []
         command += ["--enable_reduced_operator_type_support"] if source.reduce_types else []
         command += ["--minimal_build", *["custom_ops"] * bool(plan.recipe.custom_ops)] if source.minimal else []
-        command += [flag for provider in with_foundations(plan.providers) for flag in provider.build_arguments]
+        for provider in with_foundations(plan.providers):
+            command += [*provider.build_arguments, *provider.find_sdk(Wish(plan.target, source)).arguments]
         command += ["--cmake_extra_defines", *(f"{key}={value}" for key, value in self.definitions.items())]
         return [
             Step("configure", [*command, "--update", *source.args]),

@@ -8,7 +8,7 @@ from ortbuild import process
 from ortbuild.errors import BadInput, OrtbuildError
 from ortbuild.inputs.fetcher import TOOLS_STAY_FRESH, Fetcher
 from ortbuild.inputs.locations import Tree, fetch_location
-from ortbuild.inputs.python import conda_python, environment, host_python
+from ortbuild.inputs.python import conda_python, environment, host_python, numpy_headers
 from ortbuild.inputs.wheels import StoredWheel, fetch_wheels
 from ortbuild.plan import Plan
 from ortbuild.progress import log
@@ -53,11 +53,12 @@ class Tools:
     def environment(self, store: Store) -> Path:
         return environment(store, self.python, self.wheels)
 
-    def headers(self, store: Store) -> list[Path]:
-        """Python's and NumPy's."""
+    def python_headers(self) -> Path:
         code = "import sysconfig; print(sysconfig.get_path('include'))"
-        numpy = next(wheel for wheel in self.wheels if wheel.name.startswith("numpy-")).unpacked(store)
-        return [Path(process.run([self.python, "-I", "-c", code]).stdout.strip()), *numpy.glob("numpy/*core/include")]
+        return Path(process.run([self.python, "-I", "-c", code]).stdout.strip())
+
+    def numpy_headers(self, store: Store) -> Path:
+        return numpy_headers(store, self.wheels)
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,8 @@ class SourceInputs:
         """Python's and NumPy's, unless they are the driving tools' own."""
         if self.sysroot:
             return self.sysroot.headers.get(python, [])
-        return [] if self.tools[python] is self.driving_tools(plan, python) else self.tools[python].headers(store)
+        tools = self.tools[python]
+        return [] if tools is self.driving_tools(plan, python) else [tools.python_headers(), tools.numpy_headers(store)]
 
 
 def location_of(source: Source) -> Location:

@@ -7,7 +7,7 @@ from ortbuild.errors import BadInput
 from ortbuild.inputs.conda import conda_prefix
 from ortbuild.inputs.debian import debian_root
 from ortbuild.inputs.fetcher import TOOLS_STAY_FRESH, Fetcher
-from ortbuild.inputs.python import conda_python
+from ortbuild.inputs.python import conda_python, numpy_headers
 from ortbuild.inputs.wheels import fetch_wheels
 from ortbuild.plan import Plan
 from ortbuild.source.cross import debian_release
@@ -48,9 +48,9 @@ def fetch_sysroot(fetcher: Fetcher, plan: Plan, builder: Target, numpy: str) -> 
 
 
 def _headers(fetcher: Fetcher, target: Target, python: str, numpy: str) -> list[Path]:
-    (wheel,) = fetch_wheels(fetcher, "NumPy's headers", [numpy], target, python, fresh_for=TOOLS_STAY_FRESH)
+    wheels = fetch_wheels(fetcher, "NumPy's headers", [numpy], target, python, fresh_for=TOOLS_STAY_FRESH)
     own = conda_python(fetcher, target, python)[0] / f"include/python{python}"
-    return [own, *wheel.unpacked(fetcher.store).glob("numpy/*core/include")]
+    return [own, numpy_headers(fetcher.store, wheels)]
 
 
 def _debian_numpy(fetcher: Fetcher, target: Target, numpy: str) -> Path:

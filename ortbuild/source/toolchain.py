@@ -10,6 +10,8 @@ from ortbuild.binary.ceilings import excesses
 from ortbuild.binary.elf import read_elf
 from ortbuild.errors import MachineLacks, OrtbuildError
 from ortbuild.plan import Plan
+from ortbuild.providers import with_foundations
+from ortbuild.providers.sdk import Wish
 from ortbuild.recipe import Source
 from ortbuild.source import cross
 from ortbuild.source.patches import patch_tool
@@ -60,6 +62,8 @@ def lacks(plan: Plan, source: Source, scratch: Path) -> list[OrtbuildError]:
         found.append(MachineLacks(f"The C++ compiler `{compiler(plan, source)[0]}` is not installed.", fix))
     elif plan.target.os == "linux":
         found += _try_compiler(plan, source, scratch)
+    for provider in (each for each in with_foundations(plan.providers) if each.name != "cpu"):
+        found += provider.find_sdk(Wish(plan.target, source, _gcc_version(compiler(plan, source)))).problems
     return found
 
 
@@ -85,21 +89,25 @@ def _try_compiler(plan: Plan, source: Source, scratch: Path) -> list[OrtbuildErr
     ]
 
 
-def check_compiler_fits(command: list[str], source: Source, tree: Path, version: str) -> None:
-    if os.name == "nt":
-        return
+def _gcc_version(command: list[str]) -> int | None:
+    if os.name == "nt" or not process.find_tool(command[0]):
+        return None
     macros = process.run([*command, "-dM", "-E", "-x", "c++", "-"]).stdout
-    gcc = re.search(r"#define __GNUC__ (\d+)", macros)
-    if "__clang__" in macros or not gcc:
+    found = re.search(r"#define __GNUC__ (\d+)", macros)
+    return int(found[1]) if found and "__clang__" not in macros else None
+
+
+def check_compiler_fits(command: list[str], source: Source, tree: Path, version: str) -> None:
+    if not (gcc := _gcc_version(command)):
         return
     rules = (tree / "cmake" / "CMakeLists.txt").read_text(encoding="utf-8")
     floor = re.search(r'"GNU" AND CMAKE_C_COMPILER_VERSION VERSION_LESS (\d+)[\d.]*\)\s+message\(FATAL', rules)
-    if floor and int(gcc[1]) < int(floor[1]):
-        raise MachineLacks(f"ORT {version} needs GCC {floor[1]} or later, not {gcc[1]}.", f"{_OTHER_COMPILER}.")
+    if floor and gcc < int(floor[1]):
+        raise MachineLacks(f"ORT {version} needs GCC {floor[1]} or later, not {gcc}.", f"{_OTHER_COMPILER}.")
     # A patch or a forced include is how people cure it, so they are trusted.
     cured = source.patches or "cstdint" in source.defines.get("CMAKE_CXX_FLAGS", os.environ.get("CXXFLAGS", ""))
-    if (ceiling := newest_gcc(version)) and int(gcc[1]) > ceiling and not cured:
+    if (ceiling := newest_gcc(version)) and gcc > ceiling and not cured:
         raise MachineLacks(
-            f"ORT {version} does not compile with GCC {gcc[1]}; the newest that fits is {ceiling}.",
+            f"ORT {version} does not compile with GCC {gcc}; the newest that fits is {ceiling}.",
             f"{_OTHER_COMPILER}, such as gcc-{ceiling} and g++-{ceiling}, or build a newer ORT.",
         )

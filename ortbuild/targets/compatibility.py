@@ -43,12 +43,17 @@ def uses_dependency(name: str, build_description: str) -> bool:
 
 
 def gpu_wheels_for(target: Target) -> str | None:
-    """The newest onnxruntime-gpu releases that fit a target's CUDA and cuDNN, as a requirement."""
+    """The newest onnxruntime-gpu releases that fit a target's CUDA, cuDNN and GPUs, as a requirement."""
     for row in reversed(table()["gpu_wheels"]):
         stack = [(target.cuda, row["cuda"]), (target.cudnn, row["cudnn"])]
-        if row["arch"] == target.arch and all(not has or numbers(has)[0] == needs for has, needs in stack):
+        runs = all(_has_code_for(gpu, row) for gpu in target.cuda_architectures)
+        if runs and row["arch"] == target.arch and all(not has or numbers(has)[0] == needs for has, needs in stack):
             return f"onnxruntime-gpu{row['versions']}"
     return None
+
+
+def _has_code_for(gpu: int, row: dict[str, Any]) -> bool:
+    return gpu >= row.get("ptx", 999) or any(code <= gpu and code // 10 == gpu // 10 for code in row["code"])
 
 
 def lowest_driver(cuda_major: int) -> int | None:

@@ -56,11 +56,51 @@ optional_dependencies:
     pthreadpool: [xnnpack]
     tensorboard: [training]
 
+# `code` is machine code, which also runs on a later GPU of the same major number. PTX runs on every later one.
 gpu_wheels:
-  - {versions: ">=1.15,<1.19", arch: x86_64, cuda: 11, cudnn: 8, source: the wheels' imports}
-  - {versions: ">=1.19,<1.27", arch: x86_64, cuda: 12, cudnn: 9, source: the wheels' imports}
-  - {versions: ">=1.27", arch: x86_64, cuda: 13, cudnn: 9, source: the imports of 1.27 to 1.32}
-  - {versions: ">=1.29", arch: aarch64, cuda: 13, cudnn: 9, source: the imports of 1.29 to 1.32}
+  - {versions: ">=1.15,<1.19", arch: x86_64, cuda: 11, cudnn: 8, code: [52, 60, 70, 75, 80], ptx: 80, source: the wheels}
+  - {versions: ">=1.19,<1.21", arch: x86_64, cuda: 12, cudnn: 9, code: [52, 60, 70, 75, 80], ptx: 80, source: the wheels}
+  - {versions: ">=1.22,<1.27", arch: x86_64, cuda: 12, cudnn: 9, code: [60, 70, 75, 80, 86, 90], ptx: 90, source: the wheels}
+  - {versions: ">=1.27,<1.29", arch: x86_64, cuda: 13, cudnn: 9, code: [75, 80, 90, 100, 120], ptx: 120, source: the wheels}
+  - {versions: ">=1.27", arch: x86_64, cuda: 13, cudnn: 9, code: [75, 80, 90, 120], source: the wheels up to 1.32}
+  - {versions: ">=1.29", arch: aarch64, cuda: 13, cudnn: 9, code: [89, 90, 120], source: the wheels up to 1.32}
+  - {versions: ">=1.32", arch: aarch64, cuda: 13, cudnn: 9, code: [87, 90, 100, 110, 120], source: the 1.32.0 wheel}
+
+# The ORT series that compile with a version of something that the target has.
+source_ranges:
+  - {part: cuda, name: CUDA, version: "12", from: "1.15", source: microsoft/onnxruntime issue 15242}
+  - {part: cuda, name: CUDA, version: "13", from: "1.23", source: microsoft/onnxruntime pull request 26153}
+  - {part: cudnn, name: cuDNN, version: "9", from: "1.18", source: the first wheels that import it are 1.18.1's for CUDA 12}
+  - {part: tensorrt, name: TensorRT, version: "10", from: "1.18", source: the first wheel that imports it}
+  - {part: python, name: Python, version: "3.8", up_to: "1.20", source: 1.21.0's CMake asks for 3.10}
+  - {part: python, name: Python, version: "3.9", up_to: "1.20", source: 1.21.0's CMake asks for 3.10}
+
+gpu_architectures:
+  - {up_to_sm: 72, from: "10.0", last_major: 12, source: CUDA's release notes}
+  - {up_to_sm: 86, from: "11.1", source: CUDA's release notes}
+  - {up_to_sm: 87, from: "11.4", source: JetPack 5}
+  - {up_to_sm: 90, from: "11.8", source: CUDA's release notes}
+  - {up_to_sm: 999, from: "12.8", source: CUDA's release notes}
+
+session_config:
+  source: onnxruntime_session_options_config_keys.h of 1.21.0
+  keys: >
+    ep.context_embed_mode ep.context_enable ep.context_file_path ep.context_model_external_initializers_file_name
+    ep.context_node_name_prefix ep.dynamic.workload_type ep.nnapi.partitioning_stop_ops ep.share_ep_contexts
+    mlas.enable_gemm_fastmath_arm64_bfloat16 optimization.disable_specified_optimizers
+    optimization.enable_gelu_approximation optimization.enable_memory_probe_recompute_config
+    optimization.memory_optimizer_config optimization.minimal_build_optimizations session.allow_released_opsets_only
+    session.collect_node_memory_stats_to_file session.debug_layout_transformation
+    session.disable_aot_function_inlining session.disable_cpu_ep_fallback session.disable_double_qdq_remover
+    session.disable_prepacking session.disable_quant_qdq session.dynamic_block_base session.enable_quant_qdq_cleanup
+    session.force_spinning_stop session.inter_op.allow_spinning session.intra_op.allow_spinning
+    session.intra_op_thread_affinities session.load_model_format session.model_external_initializers_file_folder_path
+    session.node_partition_config_file session.optimized_model_external_initializers_file_name
+    session.optimized_model_external_initializers_min_size_in_bytes session.qdq_matmulnbits_accuracy_level
+    session.qdqisint8allowed session.resource_cuda_partitioning_settings
+    session.save_external_prepacked_constant_initializers session.save_model_format session.set_denormal_as_zero
+    session.strict_shape_type_inference session.use_device_allocator_for_initializers session.use_env_allocators
+    session.use_ort_model_bytes_directly session.use_ort_model_bytes_for_initializers session.x64quantprecision
 
 lowest_driver: {11: 450, 12: 525, 13: 580, source: NVIDIA's minor version compatibility}
 

@@ -1,5 +1,6 @@
 """Against a real engine and registry, on private sockets."""
 
+import json
 import os
 import shutil
 import signal
@@ -14,6 +15,8 @@ from support import images, services
 from support.machine import output_of
 from support.stand_in import workspace_in
 from support.wheels import ORT, published
+
+from ortbuild.recipe.image import shipped_builders
 
 pytestmark = [pytest.mark.heavy, pytest.mark.needs("engine"), pytest.mark.xdist_group("engine")]
 LOOK_AROUND = """ls /sys/class/net > seen; id -u >> seen
@@ -77,9 +80,10 @@ def test_assembly_runs_in_an_image_that_is_pulled_by_digest_or_built_on_demand(c
     assert all("Building in ortbuild/builder:" in log for log in logs)
 
 
-def test_a_shipped_builder_is_built_on_another_base(cli, engine):
-    result = cli("fetch", "cpu-wheel", f"--set=image={{name: manylinux, base: '{engine.image}'}}", expect=0)
-    assert "Building the image ortbuild/manylinux:" in result.err
+@pytest.mark.parametrize("name", shipped_builders())
+def test_each_shipped_builder_is_built_on_a_debian_base(cli, engine, name):
+    image = json.dumps({"name": name, "base": engine.image, "args": {"TENSORRT": ""}})
+    assert "Building the image ortbuild/" in cli("fetch", "cpu-wheel", f"--set=image={image}", expect=0).err
 
 
 def test_running_out_of_memory_is_named(cli, recipe, monkeypatch):

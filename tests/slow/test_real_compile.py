@@ -44,3 +44,13 @@ def test_the_cmake_driver_gives_a_proven_wheel_and_sdk(build):
     output = build("cpu-source-debian", "--set", "runtime.source.driver=cmake")
     assert [artifact["kind"] for artifact in output["artifacts"]] == ["wheel", "sdk"]
     assert [proof["passed"] for proof in output["verification"]] == [True, True]
+
+
+def test_the_accelerated_wheel_passes_the_node_tests_that_the_official_one_does(build, venv):
+    packages = {"ours": build("cpu-source-debian")["wheel"], "official": "onnxruntime==1.21.0"}
+    ours, official = (
+        set(output_of(venv(package, "onnx==1.17.0", name=name), DATA / "node_tests.py").split())
+        for name, package in packages.items()
+    )
+    assert official
+    assert official - ours == set()

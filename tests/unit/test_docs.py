@@ -21,7 +21,9 @@ def test_each_recipe_fits_the_schema(text):
 
 @pytest.mark.parametrize(
     "line",
-    re.findall(r"^ortbuild ((?:build|audit|repair|verify|doctor|fetch|cache|lock|matrix|index|init) .*)", MANUAL, re.M),
+    re.findall(
+        r"^ortbuild ((?:build|audit|repair|verify|doctor|fetch|cache|lock|matrix|index|init|bench) .*)", MANUAL, re.M
+    ),
 )
 def test_each_command_parses(line):
     name, *arguments = shlex.split(line, comments=True)

@@ -1,8 +1,6 @@
 """Why ONNX Runtime is broken, or on the CPU, in some Python environment."""
 
 import os
-import shutil
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,13 +9,12 @@ from typing import Any
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.facts import Binary
 from ortbuild.checks.causes import explain_failure
-from ortbuild.checks.doctor.environment import AS_INSTALLED, Environment, survey
+from ortbuild.checks.doctor.environment import AS_INSTALLED, Environment, runner_for, survey
 from ortbuild.checks.doctor.hardware import board, nvidia_findings
 from ortbuild.checks.doctor.installation import installation_findings
 from ortbuild.checks.doctor.libraries import installed_gpu_libraries, library_findings, majors_found, needed_majors
 from ortbuild.checks.doctor.tools import Tool, find_tools
 from ortbuild.checks.verify import absent_provider, fallback, session_providers
-from ortbuild.errors import BadInput
 from ortbuild.models.sample import sample_model
 from ortbuild.models.session import run_model
 from ortbuild.providers import Provider, all_providers, find_provider
@@ -39,7 +36,7 @@ class Diagnosis(Report):
 def doctor(python: str | Path | None = None, *, providers: Sequence[str] = ()) -> Diagnosis:
     """Examine an interpreter, which need not have ortbuild. Without `providers`, try all that it has."""
     asked = [find_provider(name) for name in providers]
-    runner, store = HostRunner(_interpreter(python), _absolute_search_paths()), Store()
+    runner, store = runner_for(python), Store()
     with store.scratch() as job:
         env = survey(runner, job)
         folder = next((path for path in env.packages if path.is_dir()), None)
@@ -65,22 +62,6 @@ def doctor(python: str | Path | None = None, *, providers: Sequence[str] = ()) -
         "variables": {name: os.environ[name] for name in _VARIABLES if name in os.environ},
     }
     return Diagnosis(report.findings, report.verification, facts, find_tools())
-
-
-def _interpreter(python: str | Path | None) -> Path:
-    """By default the one that `python` starts: ortbuild's own may be in an environment apart."""
-    if python is None:
-        return Path(shutil.which("python") or shutil.which("python3") or sys.executable).absolute()
-    for candidate in (Path(python, "bin", "python"), Path(python, "Scripts", "python.exe"), python):
-        if found := shutil.which(candidate):
-            return Path(found).absolute()  # not resolved: a virtual environment is known by its link
-    raise BadInput(f"There is no interpreter {python}.", "Give its path, or the folder of a virtual environment.")
-
-
-def _absolute_search_paths() -> dict[str, str | None]:
-    """The probe runs in a folder of its own, where relative entries would mean something else."""
-    values = {name: os.environ[name] for name in ("PYTHONPATH", "LD_LIBRARY_PATH") if os.environ.get(name)}
-    return {name: os.pathsep.join(map(os.path.abspath, value.split(os.pathsep))) for name, value in values.items()}
 
 
 def _provider_libraries(package: Contents | None) -> dict[str, Binary]:

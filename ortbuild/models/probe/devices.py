@@ -11,10 +11,23 @@ _NO_DEVICE, _STUB_LIBRARY = 100, 34
 _MAJOR, _MINOR = 75, 76
 
 
+def _driver() -> ctypes.CDLL:
+    return ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+
+
+def nvidia_memory_in_use(device: int) -> int | None:
+    """By every process on that GPU."""
+    driver, context, free, total = _driver(), ctypes.c_void_p(), ctypes.c_size_t(), ctypes.c_size_t()
+    failed = driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), device) or driver.cuCtxSetCurrent(context)
+    return (
+        None if failed or driver.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total)) else total.value - free.value
+    )
+
+
 def nvidia() -> dict[str, Any]:
     """The driver's CUDA version, its status code, and each GPU's compute capability."""
     try:
-        driver = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+        driver = _driver()
         version, count, major, minor = (ctypes.c_int() for _ in range(4))
         driver.cuDriverGetVersion(ctypes.byref(version))
         status = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))

@@ -6,7 +6,7 @@ import importlib.util
 import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 from .arrays import Arrays, flattened
 
@@ -43,9 +43,9 @@ def session_options(ort: Any, settings: dict[str, Any], custom_ops: list[str]) -
 
 
 class Session:
-    def __init__(self, ort: Any, job: dict[str, Any]) -> None:
+    def __init__(self, ort: Any, job: dict[str, Any], profiled: bool = True) -> None:
         options = session_options(ort, job["session_options"], job["custom_ops"])
-        options.enable_profiling, options.profile_file_prefix = True, "profile"
+        options.enable_profiling, options.profile_file_prefix = profiled, "profile"
         providers, settings = list(job["providers"]), list(job["providers"].values())
         if job["extension"]:
             self._session = ort.InferenceSession(options, job["model"], True, False)
@@ -57,11 +57,15 @@ class Session:
             self._outputs = self._session.get_outputs()
         self.providers: list[str] = self._session.get_providers()
 
-    def run(self, feed: Arrays) -> Arrays:
+    def prepared(self, feed: Arrays) -> Callable[[], Any]:
+        """One run, and nothing else."""
         names = [output.name for output in self._outputs]
         feed = {name: array.astype(object) if array.dtype.kind in "SU" else array for name, array in feed.items()}
-        values = self._session.run(names, feed, None)
-        return {key: array for name, value in zip(names, values) for key, array in flattened(name, value).items()}
+        return lambda: self._session.run(names, feed, None)
+
+    def run(self, feed: Arrays) -> Arrays:
+        pairs = zip(self._outputs, self.prepared(feed)())
+        return {key: array for output, value in pairs for key, array in flattened(output.name, value).items()}
 
     def end_profiling(self) -> str:
         return str(self._session.end_profiling())

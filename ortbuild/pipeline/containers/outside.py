@@ -1,6 +1,7 @@
 """Hands orders to ortbuild inside a container, with the files and servers that they name."""
 
 import os
+import re
 import tempfile
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
@@ -23,6 +24,7 @@ from ortbuild.source import sharing
 from ortbuild.source.jobs import fitting_jobs
 
 _PACKAGE = Path(ortbuild.__file__).resolve().parent
+_SYSTEM_LIBRARIES = re.compile(r"(/usr)?(/local)?/lib(64)?(/[\w-]+-linux-gnu\w*)?")
 _FIRST_RELAY_PORT = 47000
 
 
@@ -40,7 +42,9 @@ def produce_in(site: Site, plan: Plan, fetcher: Fetcher, orders: Sequence[Order]
 
     with store.scratch() as scratch, _relays() as (sockets, relays, variables):
         Job(plan, {order.python: order for order in orders}, store.root, fetcher.used, relays).save(scratch / "job")
-        readable = [path for path in (_PACKAGE, *plan.recipe.local_paths()) if not path.is_relative_to(store.root)]
+        # Mounted, a system folder in `lib_paths` would take the place of the image's own libraries.
+        own = [path for path in plan.recipe.local_paths() if not _SYSTEM_LIBRARIES.fullmatch(path.as_posix())]
+        readable = [path for path in (_PACKAGE, *own) if not path.is_relative_to(store.root)]
         mounts = dict.fromkeys(readable, False) | dict.fromkeys([store.root, sockets, *sharing.shared_folders()], True)
         env = variables | {"PYTHONPATH": str(_PACKAGE.parent), "PYTHONNOUSERSITE": "1"}
         command = [str(site.python), "-P", "-m", f"{__package__}.inside", str(scratch / "job")]

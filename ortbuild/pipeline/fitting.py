@@ -1,0 +1,51 @@
+"""The planning checks on providers: do they exist for this runtime and target, and do the versions go together?"""
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from ortbuild.errors import BadInput
+from ortbuild.plan import Plan
+from ortbuild.providers import all_providers, find_provider, with_foundations
+from ortbuild.targets.compatibility import gpu_wheels_for
+from ortbuild.targets.fit import gpu_clashes, source_clashes
+
+
+def check_providers(plan: Plan) -> None:
+    recipe, runtime = plan.recipe, plan.recipe.runtime
+    where = recipe.where("providers")
+    package = canonicalize_name(Requirement(runtime.pip).name) if runtime.pip and not runtime.local_wheel else None
+    is_official = package and package in {provider.distribution for provider in all_providers()}
+    for provider in map(find_provider, plan.providers):
+        if plan.target.os not in provider.systems:
+            problem = f"{provider.name} does not exist on {plan.target.name}."
+            raise BadInput(f"{where}: {problem}", f"It runs on {' and '.join(provider.systems)}.")
+        if is_official and provider.name != "cpu" and provider.distribution != package:
+            fix = f"Use `pip: {provider.distribution}`." if provider.distribution else "Use `runtime.source`."
+            raise BadInput(f"{where}: {package} does not have {provider.name}.", fix)
+    if package:
+        runtime_requirement(plan)
+
+
+def check_versions(plan: Plan, version: str) -> None:
+    """Of a source build. A patched tree may have been made to fit, so it is trusted."""
+    source = plan.recipe.runtime.source
+    parts = [part for provider in with_foundations(plan.providers) for part in provider.target_keys]
+    clashes = list(gpu_clashes(plan.target)) if "cuda" in parts else []
+    if source and not source.patches:
+        clashes += source_clashes(version, plan.target, parts, plan.pythons if plan.makes_wheel else ())
+    if clashes:
+        where = plan.recipe.where("runtime", "source")
+        raise BadInput("\n".join(f"{where}: {problem}" for problem, _ in clashes), clashes[0][1])
+
+
+def runtime_requirement(plan: Plan) -> str:
+    """The recipe's, narrowed to the releases that fit the target if it is the GPU wheel with no version."""
+    written, target = plan.recipe.runtime.pip or "", plan.target
+    wanted = Requirement(written)
+    if canonicalize_name(wanted.name) != "onnxruntime-gpu" or wanted.specifier or not (target.cuda or target.cudnn):
+        return written
+    if not (fitting := gpu_wheels_for(target)):
+        gpus = "".join(f", sm_{gpu}" for gpu in target.cuda_architectures)
+        problem = f"no onnxruntime-gpu is for {target.arch} with CUDA {target.cuda}, cuDNN {target.cudnn}{gpus}."
+        raise BadInput(f"{plan.recipe.where('runtime', 'pip')}: {problem}", "Compile one with `runtime.source`.")
+    return fitting
