@@ -41,8 +41,8 @@ class Wish:
 def find_header(homes: Iterable[Path], name: str) -> tuple[Path, Path] | None:
     """The first home that has it, and the header. A distribution keeps it apart from the libraries."""
     for home in homes:
-        system = ["/usr/include", *Path("/usr/include").glob("*-linux-gnu")] if home.is_relative_to("/usr/lib") else []
-        for folder in (home / "include", *home.glob("include/*"), *home.glob("targets/*/include"), *map(Path, system)):
+        prefix = Path("/usr") if home.is_relative_to("/usr/lib") else home
+        for folder in (prefix / "include", *prefix.glob("include/*-linux-gnu"), *prefix.glob("targets/*/include")):
             if (folder / name).is_file():
                 return home, folder / name
     return None

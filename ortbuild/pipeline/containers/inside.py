@@ -6,7 +6,7 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from ortbuild.errors import OrtbuildError
+from ortbuild.errors import BuildFailed, OrtbuildError
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.pipeline.containers.job import Job, RecordPrinter, save_outcome
 from ortbuild.pipeline.lacks import compile_lacks
@@ -30,6 +30,11 @@ def main(job_file: str, python: str) -> int:
             save_outcome(order, produce(job.plan, Fetcher(store, offline=True, locked=job.pins), order))
     except OrtbuildError as error:
         save_outcome(order, error)
+        return 1
+    except OSError as error:
+        save_outcome(
+            order, BuildFailed(f"In the container: {error}.", "Check the free space and the permissions there.")
+        )
         return 1
     return 0
 

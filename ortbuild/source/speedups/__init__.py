@@ -19,6 +19,8 @@ from ortbuild.source.watcher import Failure
 from ortbuild.store import fingerprint, write_atomically, write_if_changed
 
 Ninja = Callable[[Sequence[str | Path]], Failure | None]
+# Each attempt at a batch costs as much as compiling a file, so one that keeps failing is given up.
+_MOST_REPAIRS = 3
 
 
 @dataclass
@@ -112,6 +114,8 @@ class Accelerator:
                 continue
             blamed = _named(members, [line for line in lines if re.search(r"\berror\b|required from here", line)])
             blamed = blamed or _named(members, lines) or members
+            if len(next(batch for batch in self._batches if slot in batch)) - len(members) >= _MOST_REPAIRS:
+                blamed = members
             log.info("A speed-up does not suit %s; compiling the plain way.", ", ".join(each.name for each in blamed))
             self._plain |= {each.source for each in blamed}
         return len(self._plain) > before
