@@ -53,7 +53,7 @@ def file_state(path: Path) -> str | None:
         status = path.stat()
     except OSError:
         return None
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"  # not ctime, which every new hard link changes
 
 
 def fingerprint(*parts: object) -> str:
