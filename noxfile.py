@@ -36,7 +36,7 @@ def tests(session: nox.Session) -> None:
 
 @nox.session(python=False, default=False)
 def heavy(session: nox.Session) -> None:
-    """Run the tests that start a container engine, or configure the real ONNX Runtime."""
+    """Run the tests on containers, the real ONNX Runtime's tree, and the largest bundles."""
     _python(session, "-m", "pytest", "-m", "heavy", "-n", "2", "--dist=loadgroup", *session.posargs)
 
 

@@ -13,7 +13,8 @@ def recipe_schema() -> dict[str, Any]:
     definitions = {name: _as_written(model) for name, model in schema.pop("$defs").items()}
     by_name = {"type": "string", "examples": target_names()}
     definitions["TargetSettings"] = {"anyOf": [by_name, definitions["TargetSettings"]]}
-    definitions["Copy"] = {"anyOf": [{"type": "string"}, definitions["Copy"]]}
+    for name in ("Copy", "Image"):
+        definitions[name] = {"anyOf": [{"type": "string"}, definitions[name]]}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **_as_written(schema), "$defs": definitions}
 
 

@@ -60,7 +60,7 @@ optional_dependencies:
 gpu_wheels:
   - {versions: ">=1.15,<1.19", arch: x86_64, cuda: 11, cudnn: 8, code: [52, 60, 70, 75, 80], ptx: 80, source: the wheels}
   - {versions: ">=1.19,<1.21", arch: x86_64, cuda: 12, cudnn: 9, code: [52, 60, 70, 75, 80], ptx: 80, source: the wheels}
-  - {versions: ">=1.22,<1.27", arch: x86_64, cuda: 12, cudnn: 9, code: [60, 70, 75, 80, 86, 90], ptx: 90, source: the wheels}
+  - {versions: ">=1.19,<1.27", arch: x86_64, cuda: 12, cudnn: 9, code: [60, 70, 75, 80], ptx: 90, source: the wheels but 1.21}
   - {versions: ">=1.27,<1.29", arch: x86_64, cuda: 13, cudnn: 9, code: [75, 80, 90, 100, 120], ptx: 120, source: the wheels}
   - {versions: ">=1.27", arch: x86_64, cuda: 13, cudnn: 9, code: [75, 80, 90, 120], source: the wheels up to 1.32}
   - {versions: ">=1.29", arch: aarch64, cuda: 13, cudnn: 9, code: [89, 90, 120], source: the wheels up to 1.32}

@@ -56,7 +56,7 @@ def test_what_cannot_work_is_refused_at_planning(cli, settings, message):
     ("stack", "chosen"),
     [
         ("cuda: 11.8, cudnn: 8", ">=1.15,<1.19"),
-        ("cuda: 12.6, cudnn: 9, cuda_architectures: 89", ">=1.22,<1.27"),
+        ("cuda: 12.6, cudnn: 9, cuda_architectures: 89", ">=1.19,<1.27"),
         ("cuda: 12.6, cudnn: 9, cuda_architectures: 52", ">=1.19,<1.21"),
         ("cuda: 13.0, cudnn: 9, cuda_architectures: 100", ">=1.27,<1.29"),
         ("cuda: 13.0, cudnn: 9, cuda_architectures: 86", ">=1.27"),
@@ -113,6 +113,7 @@ def test_every_source_recipes_flags_exist_in_the_real_tree(cli):
 
 
 @pytest.mark.needs("linux")
+@pytest.mark.heavy
 def test_the_openvino_bundle_runs_on_its_provider(build):
     proofs = build("openvino-bundle")["verification"]
     assert all(proof["passed"] for proof in proofs)

@@ -16,7 +16,7 @@ PROJECT = Path(__file__).parents[2]
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_an_installed_ortbuild_builds_its_shipped_recipes(venv, monkeypatch, tmp_path, origin):
-    for name in ("ortbuild", "recipes", "examples"):
+    for name in ("ortbuild", "recipes", "examples", "docker", "ci"):
         shutil.copytree(PROJECT / name, Path("copy", name), ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(PROJECT / name, "copy")
@@ -35,4 +35,6 @@ def test_an_installed_ortbuild_builds_its_shipped_recipes(venv, monkeypatch, tmp
     ortbuild = python.with_name("ortbuild")
     assert "passed (native)" in output_of(ortbuild, "build", "cpu-wheel")
     assert "bundle classify" in output_of(ortbuild, "build", "cpu-source-debian", "rpi4-bundle", "--dry-run")
+    assert "shipped/docker/jetson" in output_of(ortbuild, "build", "jetson-trt", "--dry-run")
+    assert "ortbuild.yml" in output_of(ortbuild, "init", "--github", "acme/ortbuild@v1")
     assert not list(python.parents[1].glob("lib/*/site-packages/onnxruntime*"))

@@ -41,6 +41,7 @@ def recipe(app, extra="", **bundle):
     return "app.yaml"
 
 
+@pytest.mark.heavy
 def test_fastembed_works_with_openvino_as_its_only_runtime(build):
     Path("model").mkdir()
     for name in (

@@ -10,6 +10,7 @@ PASSED = "self-test passed with ONNX Runtime 1.23.2\n"
 
 
 @pytest.mark.needs("namespaces", "debian")
+@pytest.mark.heavy
 def test_onedir_runs_on_an_older_system_and_its_folder_can_be_repaired(cli, build):
     output = build("pyinstaller-bundle", "--set", "target=linux-x86_64")
     assert [(proof["passed"], "bullseye" in proof["machine"]) for proof in output["verification"]] == [(True, True)] * 2
@@ -25,6 +26,7 @@ def test_onedir_runs_on_an_older_system_and_its_folder_can_be_repaired(cli, buil
     cli("verify", "out/app", *options, expect=0)
 
 
+@pytest.mark.heavy
 def test_onefile_with_hidden_imports_exclusions_data_and_its_own_temporary_folder(build):
     code = """import importlib.util, pathlib, sys
 print(__import__("color" + "sys").__name__, importlib.util.find_spec("pydoc"))
