@@ -53,7 +53,8 @@ class Watcher:
         if line.startswith("FAILED:") and not self._error_ended:
             self._tail.clear()
         line = line.rstrip()[:300]
-        self._tail.append(line)
+        if not (self._tail and self._tail[-1].startswith("ninja: build stopped")):
+            self._tail.append(line)
         self._killed |= bool(_KILLED.search(line))
         if found := re.search(rf"{NOT_FETCHED}([\w-]+)", line):
             self._unfetched = found[1]

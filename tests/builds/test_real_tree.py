@@ -41,7 +41,7 @@ def compiled(build, source):
 def test_each_driver_configures_a_reduced_build(driver):
     with configured("cpu-source-debian", f"runtime.source.driver={driver}") as build:
         cache = (build.space.build / "CMakeCache.txt").read_text()
-        defined = re.findall(r"\b(?:-D)?(onnxruntime_\w+)=", " ".join(map(process.command_text, commands(build))))
+        defined = re.findall(r"(?: |-D)(onnxruntime_\w+)=", " ".join(map(process.command_text, commands(build))))
         assert defined
         assert [name for name in defined if f"{name}:BOOL=" not in cache] == []
         assert "onnxruntime_REDUCED_OPS_BUILD:BOOL=ON" in cache

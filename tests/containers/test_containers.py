@@ -113,7 +113,7 @@ def test_a_signal_leaves_no_container(recipe, engine, manylinux, number, cibuild
 
 
 def test_cibuildwheel_sees_no_host_and_a_finished_wheel_outlives_a_later_failure(cli, recipe, project, manylinux):
-    gate = looking_around(project) + "python -c 'import sys; assert sys.version_info.minor == 11'"
+    gate = looking_around(project) + "python -c 'import sys; sys.exit(sys.version_info.minor != 11)'"
     name = recipe(gate, {"accelerate": False}, image=manylinux, python=list(images.PYTHONS))
     result = cli("build", name, expect=3)
     assert "through cibuildwheel" in result.err

@@ -47,6 +47,14 @@ def test_the_first_real_error_is_shown(cause):
     assert watcher.failure("compile", 1, 2, Path("log")).error.message.splitlines()[1:] == [cause]
 
 
+def test_a_silent_failure_shows_its_command_and_not_the_drivers_traceback():
+    watcher = Watcher("compile")
+    lines = ["FAILED: a.h", "sh generate.sh", "ninja: build stopped: subcommand failed."]
+    for line in [*lines, "Traceback (most recent call last):", *["  a frame"] * 9]:
+        watcher(line + "\n")
+    assert watcher.failure("compile", 1, 2, Path("log")).error.message.splitlines()[1:] == lines
+
+
 def test_progress_shows_steps_and_time_left(monkeypatch, caplog):
     meter = Meter("compile")
     with monkeypatch.context() as patched, caplog.at_level("INFO", "ortbuild"):
