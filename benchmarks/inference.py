@@ -3,6 +3,7 @@
     python benchmarks/inference.py WHEEL MODEL...
 
 Both run on one thread, in processes that take turns for each single run, so that both meet the same load.
+The goal for the size is that of a wheel for cnn.onnx alone.
 """
 
 import statistics
@@ -27,7 +28,7 @@ for _ in sys.stdin:
     session.run(None, feed)
     print(time.process_time() - started, flush=True)
 """
-TURNS = 200
+LEAST_TURNS, LEAST_MILLISECONDS = 100, 2000
 
 
 def installed(package: str, folder: Path) -> Path:
@@ -41,7 +42,7 @@ def milliseconds(environments: list[Path], model: str) -> list[float]:
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "env": {"ORT_DISABLE_TELEMETRY": "1"}}
     workers = [subprocess.Popen([each / "bin/python", "-c", WORKER, model], **pipes) for each in environments]
     times: list[list[float]] = [[] for _ in workers]
-    for _ in range(TURNS):
+    while len(times[0]) < LEAST_TURNS or sum(times[0]) < LEAST_MILLISECONDS:
         for worker, taken in zip(workers, times, strict=True):
             print(file=worker.stdin, flush=True)
             taken.append(float(worker.stdout.readline()) * 1000)
@@ -54,7 +55,8 @@ def main(wheel: str, *models: str) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         both = [installed(wheel, Path(scratch, "ours")), installed("onnxruntime==1.21.0", Path(scratch, "official"))]
         sizes = [next(each.glob("**/capi/onnxruntime_pybind11_state*.so")).stat().st_size / 1e6 for each in both]
-        met = [report("module", *sizes, "MB", 0.5)]
+        is_the_cnns = [Path(model).name for model in models] == ["cnn.onnx"]
+        met = [report("module", *sizes, "MB", 0.5 if is_the_cnns else 1)]
         met += [report(Path(model).name, *milliseconds(both, model), "ms", 1.03) for model in models]
     return all(met)
 
