@@ -6,6 +6,8 @@ import struct
 from collections.abc import Iterator
 from pathlib import Path
 
+from ortbuild.store import replacing
+
 _THIN_64_BIT = b"\xcf\xfa\xed\xfe"
 _LOADS = (0xC, 0x8000001F, 0x80000023)  # load, re-export and upward
 _CODE_SIGNATURE = 0x1D
@@ -27,10 +29,9 @@ def rename_dependency(path: Path, old: str, new: str) -> bool:
             image[start : start + room], renamed = new.encode().ljust(room, b"\0"), True
     if not (renamed and renew_signature(image)):
         return False
-    draft = path.with_name(f"{path.name}.patched")  # the original may share its data
-    draft.write_bytes(image)
-    shutil.copymode(path, draft)
-    draft.replace(path)
+    with replacing(path) as draft:  # the original may share its data
+        draft.write_bytes(image)
+        shutil.copymode(path, draft)
     return True
 
 

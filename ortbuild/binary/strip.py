@@ -8,6 +8,8 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from ortbuild.store import replacing
+
 _SHF_ALLOC = 2
 
 
@@ -38,16 +40,15 @@ def strip_elf(path: Path) -> bool:
         header["e_shstrndx"] = next(n for n, section in enumerate(kept) if section is sections[header["e_shstrndx"]])
         header["e_shoff"], header["e_shnum"] = end + len(tail), len(kept)
         tail += b"".join(elf.structs.Elf_Shdr.build(section.header) for section in kept)
-    draft = path.with_name(f"{path.name}.stripped")
-    shutil.copy(path, draft)
-    with draft.open("r+b") as sink:
-        identification = sink.read(16)
-        sink.seek(0)
-        sink.write(identification + elf.structs.Elf_Ehdr.build(header)[16:])
-        sink.truncate(end)
-        sink.seek(end)
-        sink.write(tail)
-    draft.replace(path)
+    with replacing(path) as draft:
+        shutil.copy(path, draft)
+        with draft.open("r+b") as sink:
+            identification = sink.read(16)
+            sink.seek(0)
+            sink.write(identification + elf.structs.Elf_Ehdr.build(header)[16:])
+            sink.truncate(end)
+            sink.seek(end)
+            sink.write(tail)
     return True
 
 

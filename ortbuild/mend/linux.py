@@ -13,6 +13,7 @@ from ortbuild.binary.wheel import WheelTree, set_headers
 from ortbuild.mend.supply import Supply, copy_in
 from ortbuild.mend.wheel_tools import run_on_wheel
 from ortbuild.providers.loading import Loading, copies_of, owner_of
+from ortbuild.store import replacing
 from ortbuild.targets import numbers
 from ortbuild.targets.libraries import is_standard, is_usual
 
@@ -58,12 +59,11 @@ def _patch(binary: Binary, folders: Iterable[Path] = ()) -> bool:
     if not edits or binary.damage:
         return False
     patchelf = process.require_tool("patchelf", "Install patchelf 0.19 or later, or repair on Linux.")
-    draft = binary.path.with_name(f"{binary.path.name}.patched")  # the original may share its data
-    shutil.copyfile(binary.path, draft)
-    for edit in edits:
-        process.run([patchelf, *edit, draft])
-    shutil.copymode(binary.path, draft)
-    draft.replace(binary.path)
+    with replacing(binary.path) as draft:  # the original may share its data
+        shutil.copyfile(binary.path, draft)
+        for edit in edits:
+            process.run([patchelf, *edit, draft])
+        shutil.copymode(binary.path, draft)
     return True
 
 

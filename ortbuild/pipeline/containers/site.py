@@ -24,7 +24,7 @@ from ortbuild.source.gather import Builder
 from ortbuild.store import fingerprint
 from ortbuild.targets import Target, host, load_target
 
-_NOT_USED_INSIDE = {"cibuildwheel", "docker", "jinja2", "pip", "py-rattler", "typer"}
+_NOT_USED_INSIDE = {"cibuildwheel", "docker", "pip", "py-rattler", "typer"}
 
 
 @dataclass(frozen=True)
