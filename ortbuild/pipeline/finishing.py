@@ -36,7 +36,9 @@ def repair_settings(plan: Plan, fetcher: Fetcher) -> object:
     return [code_fingerprint(), plan.target.model_dump(), plan.providers, plan.recipe.strip, supply.state(), vc_runtime]
 
 
-def finish_wheel(plan: Plan, fetcher: Fetcher, original: StoredWheel) -> tuple[StoredWheel, Report]:
+def finish_wheel(
+    plan: Plan, fetcher: Fetcher, original: StoredWheel, libraries: Sequence[Path]
+) -> tuple[StoredWheel, Report]:
     """Made once and kept in the store, since an edit to an app or a model does not change it."""
     recipe, store = plan.recipe, fetcher.store
 
@@ -44,27 +46,34 @@ def finish_wheel(plan: Plan, fetcher: Fetcher, original: StoredWheel) -> tuple[S
         log.info("Assembling and repairing the wheel")
         with store.scratch() as scratch:
             contents, report = assemble_wheel(plan, original.unpacked(store), scratch / "wheel")
-            wheel = StoredWheel.of(WheelTree(repaired(plan, fetcher, contents).root).pack(folder))
+            wheel = StoredWheel.of(WheelTree(repaired(plan, fetcher, contents, libraries).root).pack(folder))
         notes = {"name": wheel.name, "sha256": wheel.sha256, "findings": list(map(asdict, report.findings))}
         (folder / "notes.json").write_text(json.dumps(notes), encoding="ascii")
 
     identity = [recipe.wheel.name, plan.local_version, recipe.exclude_modules, recipe.where("exclude_modules")]
     operators = [(library.name, file_hash(library)) for library in recipe.custom_ops]
-    folder = store.tree(
-        f"finished-{fingerprint(original.sha256, identity, operators, repair_settings(plan, fetcher))}", fill
-    )
+    key = fingerprint(original.sha256, identity, operators, libraries, repair_settings(plan, fetcher))
+    folder = store.tree(f"finished-{key}", fill)
     notes = json.loads((folder / "notes.json").read_bytes())
     findings = tuple(Finding(**finding) for finding in notes["findings"])
     return StoredWheel(notes["name"], folder / notes["name"], notes["sha256"]), Report(findings)
 
 
-def finish_sdk(plan: Plan, fetcher: Fetcher, installed: Path, version: str, models: Sequence[Path], out: Path) -> Path:
+def finish_sdk(
+    plan: Plan,
+    fetcher: Fetcher,
+    installed: Path,
+    version: str,
+    models: Sequence[Path],
+    libraries: Sequence[Path],
+    out: Path,
+) -> Path:
     name = f"{plan.recipe.wheel.name or 'onnxruntime'}-{version}+{plan.local_version}-{plan.target.system}"
     add_to_sdk(installed, plan.recipe.custom_ops)
     for model in models:
         (installed / "models").mkdir(exist_ok=True)
         shutil.copyfile(model, installed / "models" / model.name)
-    repaired(plan, fetcher, Contents(installed, name, plan.target))
+    repaired(plan, fetcher, Contents(installed, name, plan.target), libraries)
     write, suffix = (write_zip, ".zip") if plan.target.os == "windows" else (write_tar, ".tar.gz")
     write(installed, out / f"{name}{suffix}", name)
     return out / f"{name}{suffix}"

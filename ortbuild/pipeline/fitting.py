@@ -6,6 +6,8 @@ from packaging.utils import canonicalize_name
 from ortbuild.errors import BadInput
 from ortbuild.plan import Plan
 from ortbuild.providers import all_providers, find_provider, with_foundations
+from ortbuild.recipe import Source
+from ortbuild.source.sdks import providers_to_fetch
 from ortbuild.targets.compatibility import gpu_wheels_for
 from ortbuild.targets.fit import gpu_clashes, source_clashes
 
@@ -24,6 +26,20 @@ def check_providers(plan: Plan) -> None:
             raise BadInput(f"{where}: {package} does not have {provider.name}.", fix)
     if package:
         runtime_requirement(plan)
+
+
+def check_tools(plan: Plan, source: Source) -> None:
+    recipe, target = plan.recipe, plan.target
+    if source.generator != "Ninja" and target.os != "windows":
+        where = recipe.where("runtime", "source", "generator")
+        raise BadInput(f"{where}: Visual Studio cannot compile for {target.name}.", "Remove `generator`.")
+    for provider in providers_to_fetch(plan, source):
+        where = recipe.where("runtime", "source", "sdks")
+        if target.os != "linux" or target.cpu:
+            fix = "Install the maker's own, which a Jetson has, and remove `sdks`."
+            raise BadInput(f"{where}: no SDK can be fetched for {provider.name} on {target.name}.", fix)
+        for key in (key for key in provider.target_keys if not getattr(target, key)):
+            raise BadInput(f"{where}: the target does not say which `{key}` to fetch.", f"Add `{key}` to it.")
 
 
 def check_versions(plan: Plan, version: str) -> None:

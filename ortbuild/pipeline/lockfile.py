@@ -42,6 +42,8 @@ def requests_of(recipe: Recipe) -> str:
     if source := runtime.source:
         dependencies = {name: _place(location) for name, location in source.dependencies.items()}
         asked["source"] = [source.version, _place(source), dependencies, source.args, sorted(source.defines)]
+        if source.sdks == "fetched":
+            asked["sdks"] = sorted([target.cuda or "", target.cudnn or ""] for target in recipe.targets)
     if bundle := recipe.bundle:
         python = _place(bundle.python) if isinstance(bundle.python, Location) else bundle.python
         asked["bundle"] = [python, bundle.engine, requirements_identity(bundle)]

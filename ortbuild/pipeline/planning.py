@@ -17,7 +17,7 @@ from ortbuild.errors import BadInput
 from ortbuild.inputs.conda import SUBDIRS
 from ortbuild.models.info import ModelInfo, read_complete_model
 from ortbuild.models.operator_set import read_config
-from ortbuild.pipeline.fitting import check_providers, check_versions
+from ortbuild.pipeline.fitting import check_providers, check_tools, check_versions
 from ortbuild.plan import Options, Plan
 from ortbuild.providers import find_provider
 from ortbuild.providers.options import check_session_config, checked_options
@@ -62,6 +62,8 @@ def make_plans(recipe: Recipe, options: Options) -> list[Plan]:
         if recipe.image and recipe.runtime.source and plan.target.os != "linux":
             problem = f"a Linux container cannot compile for {plan.target.name}."
             raise _refuse(recipe, ["image"], problem, "Remove `image`, and build on such a machine.")
+        if recipe.runtime.source:
+            check_tools(plan, recipe.runtime.source)
         if plan.bundle:
             _check_bundle(plan, plan.bundle)
             collect_app(plan, plan.bundle, models)

@@ -37,19 +37,17 @@ class Product:
 
 def produce(plan: Plan, fetcher: Fetcher, order: Order) -> Product:
     if isinstance(order.origin, StoredWheel):
-        wheel, report = finish_wheel(plan, fetcher, order.origin)
+        wheel, report = finish_wheel(plan, fetcher, order.origin, ())
         return Product(wheel, None, report)
     compiled = compile_runtime(fetcher.store, plan, order.origin, order.python, order.folder)
     symbols = _keep_symbols(plan, compiled, order) if plan.recipe.debug_symbols else None
-    finished = (
-        finish_wheel(plan, fetcher, StoredWheel.of(WheelTree(compiled.wheel).pack(order.folder, compress=False)))
-        if compiled.wheel
-        else (None, Report())
-    )
-    sdk = None
+    libraries, finished, report, sdk = order.origin.libraries, None, Report(), None
+    if compiled.wheel:
+        raw = StoredWheel.of(WheelTree(compiled.wheel).pack(order.folder, compress=False))
+        finished, report = finish_wheel(plan, fetcher, raw, libraries)
     if compiled.sdk and order.with_sdk:
-        sdk = finish_sdk(plan, fetcher, compiled.sdk, order.origin.version, order.sdk_models, order.folder)
-    return Product(finished[0], sdk, finished[1], symbols)
+        sdk = finish_sdk(plan, fetcher, compiled.sdk, order.origin.version, order.sdk_models, libraries, order.folder)
+    return Product(finished, sdk, report, symbols)
 
 
 def _keep_symbols(plan: Plan, compiled: Compiled, order: Order) -> Path:

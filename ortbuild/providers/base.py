@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from ortbuild.binary.loader import Opens
-from ortbuild.providers.sdk import Sdk, Wish
+from ortbuild.providers.sdk import Sdk, SdkPackages, Wish
+from ortbuild.targets import Target
 
 Values = tuple[str, str]
 """A pattern for an option's values, and the same in words."""
@@ -38,6 +39,8 @@ class Provider:
     """For ORT's setup.py, which build.sh calls by itself."""
 
     find_sdk: Callable[[Wish], Sdk] = lambda wish: Sdk()
+    sdk_packages: Callable[[Target, str], SdkPackages] | None = None
+    """For a target and an ORT version."""
     target_keys: tuple[str, ...] = ()
     """The keys of a target that state the versions of its stack."""
     options: Mapping[str, Values] = field(default_factory=dict)

@@ -8,7 +8,8 @@ from ortbuild.binary.facts import Binary, mentions
 from ortbuild.binary.loader import Wanted
 from ortbuild.errors import MachineLacks
 from ortbuild.providers.base import NUMBER, SWITCH, Provider, each, one_of
-from ortbuild.providers.sdk import Sdk, Wish, absent, find_header, macro, other_major
+from ortbuild.providers.sdk import Sdk, SdkPackages, Wish, absent, find_header, macro, other_major
+from ortbuild.targets import Target, numbers
 from ortbuild.targets.libraries import cuda_libraries, gpu_stack_of
 
 _LIBRARY = "onnxruntime_providers_cuda"
@@ -85,6 +86,13 @@ def _toolkit_problems(wish: Wish, home: Path, header: Path) -> list[MachineLacks
     return problems
 
 
+def _sdk_packages(target: Target, _ort: str) -> SdkPackages:
+    cuda, cudnn = ".".join(map(str, numbers(target.cuda or "")[:2])), numbers(target.cudnn or "")[0]
+    parts = ("cuda-cudart", "cuda-nvrtc", "libcublas", "libcufft", "libcurand", "libcusparse")
+    specs = (f"cuda-version {cuda}.*", "cuda-nvcc-impl", f"cudnn {cudnn}.*", *(f"{part}-dev" for part in parts))
+    return SdkPackages({"onnxruntime_CUDA_HOME": "", "onnxruntime_CUDNN_HOME": ""}, conda=specs)
+
+
 PROVIDER = Provider(
     name="cuda",
     ort_name="CUDAExecutionProvider",
@@ -94,6 +102,7 @@ PROVIDER = Provider(
     cmake_definitions={"onnxruntime_USE_CUDA": "ON"},
     wheel_arguments=("--wheel_name_suffix=gpu",),
     find_sdk=_find_sdk,
+    sdk_packages=_sdk_packages,
     target_keys=("cuda", "cudnn"),
     options={
         "arena_extend_strategy": one_of("kNextPowerOfTwo", "kSameAsRequested"),

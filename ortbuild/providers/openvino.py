@@ -8,7 +8,9 @@ from pathlib import Path
 from ortbuild.binary.facts import Binary
 from ortbuild.binary.loader import Wanted
 from ortbuild.providers.base import NUMBER, SWITCH, TEXT, Provider, each, one_of
-from ortbuild.providers.sdk import Sdk, Wish, absent
+from ortbuild.providers.sdk import Sdk, SdkPackages, Wish, absent
+from ortbuild.targets import Target
+from ortbuild.targets.compatibility import series, table
 
 
 def _opens(binary: Binary) -> list[Wanted]:
@@ -28,9 +30,19 @@ def _find_sdk(wish: Wish) -> Sdk:
     usual = sorted(Path("/opt/intel").glob("openvino*/runtime/cmake"), reverse=True)
     folders = wish.named("", "OpenVINO_DIR") or [*usual, *Path("/usr/lib").glob("cmake/openvino*")]
     found = next((folder for folder in folders if (folder / "OpenVINOConfig.cmake").is_file()), None)
-    if found or "CMAKE_PREFIX_PATH" in os.environ | wish.source.defines:
-        return Sdk((), {"OpenVINO_DIR": found.as_posix()} if found else {})
+    if found:
+        # ORT would give only the provider that ABI, and it passes strings to the core.
+        is_old = b'set(OpenVINO_GLIBCXX_USE_CXX11_ABI "0")' in (found / "OpenVINOConfig.cmake").read_bytes()
+        return Sdk((), {"OpenVINO_DIR": found.as_posix()} | ({"ORTBUILD_OLD_STRING_ABI": "ON"} if is_old else {}))
+    if "CMAKE_PREFIX_PATH" in os.environ | wish.source.defines:
+        return Sdk()
     return Sdk((), {"OpenVINO_DIR": "<OpenVINO_DIR>"}, (absent("OpenVINOConfig.cmake", "OpenVINO_DIR", "openvino"),))
+
+
+def _sdk_packages(_target: Target, ort: str) -> SdkPackages:
+    rows = table()["openvino"]
+    version = next((row for row in rows if series(ort) <= series(row["up_to"])), rows[-1])["version"]
+    return SdkPackages({"OpenVINO_DIR": "openvino/cmake"}, wheel=f"openvino=={version}", libraries=("openvino/libs",))
 
 
 PROVIDER = Provider(
@@ -42,6 +54,7 @@ PROVIDER = Provider(
     cmake_definitions={"onnxruntime_USE_OPENVINO": "ON", "onnxruntime_USE_OPENVINO_CPU": "ON"},
     wheel_arguments=("--use_openvino",),
     find_sdk=_find_sdk,
+    sdk_packages=_sdk_packages,
     options={
         "device_type": (r"(CPU|GPU|NPU|AUTO|HETERO|MULTI)\S*", "CPU, GPU, NPU, or AUTO, HETERO or MULTI with devices"),
         "precision": one_of("FP32", "FP16", "ACCURACY"),

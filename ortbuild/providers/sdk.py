@@ -23,6 +23,18 @@ class Sdk:
 
 
 @dataclass(frozen=True)
+class SdkPackages:
+    """Where an SDK is published, for `sdks: fetched`. Folders are relative to the unpacked packages."""
+
+    homes: Mapping[str, str]
+    """By the CMake variable through which `find_sdk` then finds each."""
+    conda: tuple[str, ...] = ()
+    wheel: str | None = None
+    libraries: tuple[str, ...] = ()
+    """Folders from which the repair takes what the target lacks."""
+
+
+@dataclass(frozen=True)
 class Wish:
     """What a build asks of an SDK."""
 
@@ -64,5 +76,7 @@ def other_major(what: str, home: Path, has: int | None, wanted: str | None, vari
     ]
 
 
-def absent(what: str, variable: str, image: str) -> MachineLacks:
-    return MachineLacks(f"{what} was not found.", f"Install it and set {variable}, or use `--set image={image}`.")
+def absent(what: str, variable: str, image: str, *, fetchable: bool = True) -> MachineLacks:
+    fetch = " or `--set runtime.source.sdks=fetched`" if fetchable else ""
+    fix = f"Install it and set {variable}, or use `--set image={image}`{fetch}."
+    return MachineLacks(f"{what} was not found.", fix)

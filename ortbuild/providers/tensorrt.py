@@ -25,7 +25,7 @@ def _find_sdk(wish: Wish) -> Sdk:
         major = macro(found[1], "NV_TENSORRT_MAJOR", "TRT_MAJOR_ENTERPRISE")
         problems = other_major("TensorRT", found[0], major, wish.target.tensorrt, "TENSORRT_HOME")
     else:
-        problems = [absent("TensorRT with its headers", "TENSORRT_HOME", "cuda")]
+        problems = [absent("TensorRT with its headers", "TENSORRT_HOME", "cuda", fetchable=False)]
     home = found[0].as_posix() if found else "<TENSORRT_HOME>"
     return Sdk(("--tensorrt_home", home), {"onnxruntime_TENSORRT_HOME": home}, tuple(problems))
 

@@ -53,6 +53,12 @@ class Source(Location):
     """ORT's minimal build, which loads only .ort files. For an SDK, which then holds the converted models."""
     accelerate: bool = True
     """False compiles exactly as ORT's own scripts do."""
+    generator: Annotated[Literal["Ninja", "Visual Studio 17 2022"], any_case("Ninja", "Visual Studio 17 2022")] = (
+        "Ninja"
+    )
+    """CMake's generator. Visual Studio's needs no developer prompt, and goes without ccache."""
+    sdks: Annotated[Literal["installed", "fetched"], Lowered] = "installed"
+    """Use the CUDA, cuDNN and OpenVINO of the machine that compiles, or fetch and pin them."""
     dependencies: dict[str, Location] = {}
     """A location for an entry of ORT's cmake/deps.txt, by its name there."""
     patches: fields.Files = ()

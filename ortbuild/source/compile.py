@@ -38,7 +38,7 @@ class Compiled:
 def staged_build(store: Store, plan: Plan, inputs: SourceInputs, python: str) -> Iterator[Build]:
     source = inputs.settings
     toolchain = compiler(plan, source, inputs.sysroot.compilers if inputs.sysroot else None)
-    check_compiler_fits(toolchain, source, inputs.tree.folder, inputs.version)
+    check_compiler_fits(toolchain, plan, source, inputs.tree.folder, inputs.version)
     tools = inputs.driving_tools(plan, python)
     interpreter = tools.environment(store)
     found = {"ONNX_CUSTOM_PROTOC_EXECUTABLE": inputs.protoc.as_posix()} if inputs.protoc else {}
@@ -46,7 +46,7 @@ def staged_build(store: Store, plan: Plan, inputs: SourceInputs, python: str) ->
     found["Python_NumPy_INCLUDE_DIR"] = tools.numpy_headers(store).as_posix()
     if inputs.sysroot:
         found |= _cross_definitions(store, plan, inputs.sysroot, tools)
-    options = _options(plan, source, compiler_identity(toolchain))
+    options = _options(plan, source, compiler_identity(toolchain, source))
     key = _workspace_key(plan, inputs, [options, interpreter, drivers.definitions(plan, source, found)])
     space = Workspace(store.area("builds") / f"{inputs.version}-{key}", interpreter, source.config)
     with store.lock(f"build-{space.root.name}"):
@@ -81,18 +81,19 @@ def compile_runtime(store: Store, plan: Plan, inputs: SourceInputs, python: str,
     with staged_build(store, plan, inputs, python) as build:
         space = build.space
         # setup.py packs whatever it finds from an earlier run.
-        for leftover in (space.build / "dist", space.build / "build", space.sdk):
+        for leftover in (build.driver.products / "dist", build.driver.products / "build", space.sdk):
             remove(leftover)
         build.configure()
         build.compile()
         return Compiled(
-            _collect_wheel(plan, space, python, folder) if plan.makes_wheel else None,
+            _collect_wheel(build.driver, python, folder) if plan.makes_wheel else None,
             _collect_sdk(plan, space, folder) if "sdk" in plan.recipe.outputs else None,
         )
 
 
-def _collect_wheel(plan: Plan, space: Workspace, python: str, folder: Path) -> Path:
-    if not (wheels := list(space.build.glob("dist/*.whl"))):
+def _collect_wheel(driver: Driver, python: str, folder: Path) -> Path:
+    plan, space = driver.plan, driver.space
+    if not (wheels := list(driver.products.glob("dist/*.whl"))):
         raise BuildFailed("The build ended without a wheel.", f"See {space.log}")
     tree = unpack_wheel(wheels[0], folder / "compiled", check_hashes=False)
     # setup.py names the Python and the machine that ran it.
@@ -127,5 +128,5 @@ def _options(plan: Plan, source: Source, compiler_version: str) -> object:
 def _workspace_key(plan: Plan, inputs: SourceInputs, settings: object) -> str:
     """What CMake's cache would remember wrongly. Edits to sources are left to Ninja."""
     source = inputs.settings
-    kind = [source.driver, source.accelerate, source.is_reduced, plan.makes_wheel]
+    kind = [source.driver, source.generator, source.accelerate, source.is_reduced, plan.makes_wheel]
     return fingerprint(inputs.tree.identity or inputs.tree.folder, inputs.builder.image, kind, settings)

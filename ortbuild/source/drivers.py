@@ -76,7 +76,7 @@ def definitions(plan: Plan, source: Source, found: Mapping[str, str]) -> dict[st
         "FETCHCONTENT_TRY_FIND_PACKAGE_MODE": "NEVER",
         "CMAKE_INSTALL_LIBDIR": "lib",
     }
-    if process.find_tool("ccache"):
+    if process.find_tool("ccache") and source.generator == "Ninja":
         languages = ["C", "CXX", *(["CUDA"] if {"cuda", "tensorrt"} & set(plan.providers) else [])]
         chosen |= {f"CMAKE_{language}_COMPILER_LAUNCHER": "ccache" for language in languages}
     for provider in with_foundations(plan.providers):
@@ -98,10 +98,22 @@ class Driver:
     known_flags: str
     """The help text of the tree's own build.py, since flags come and go."""
 
+    @property
+    def products(self) -> Path:
+        """Where the libraries land, and setup.py runs."""
+        return self.space.build / ("" if self.source.generator == "Ninja" else self.source.config)
+
+    @property
+    def _config_arguments(self) -> list[str]:
+        """Visual Studio's build folder holds every configuration."""
+        return [] if self.source.generator == "Ninja" else ["--config", self.source.config]
+
     def steps(self) -> list[Step]:
         found = self._cmake_steps() if self.source.driver == "cmake" else self._script_steps()
         if "sdk" in self.plan.recipe.outputs:
-            found.append(Step("package", [self.space.cmake, "--install", self.space.build, "--prefix", self.space.sdk]))
+            space = self.space
+            install: list[str | Path] = [space.cmake, "--install", space.build, "--prefix", space.sdk]
+            found.append(Step("package", [*install, *self._config_arguments]))
         return found
 
     def reduction(self) -> Step:
@@ -122,7 +134,8 @@ class Driver:
         else:
             command = [space.tree / "build.bat"] if os.name == "nt" else ["bash", space.tree / "build.sh"]
         command += ["--build_dir", space.build.parent, "--config", source.config, "--parallel", str(self.jobs)]
-        command += ["--cmake_generator", "Ninja", "--build_shared_lib", "--skip_tests", "--skip_submodule_sync"]
+        command += ["--cmake_generator", source.generator, "--build_shared_lib"]
+        command += ["--skip_tests", "--skip_submodule_sync"]
         optional = ("--allow_running_as_root", "--compile_no_warning_as_error", "--no_telemetry")
         command += [flag for flag in optional if flag in self.known_flags]
         command += ["--build_wheel"] if plan.makes_wheel else []
@@ -154,14 +167,20 @@ class Driver:
         chosen |= {name: "ON" if on else "OFF" for name, on in switches.items()}
         for provider in providers:
             chosen |= provider.cmake_definitions
-        configure: list[str | Path] = [space.cmake, "-S", space.tree / "cmake", "-B", space.build, "-G", "Ninja"]
+        configure: list[str | Path] = [space.cmake, "-S", space.tree / "cmake", "-B", space.build]
+        configure += ["-G", source.generator]
+        if source.generator != "Ninja" and "onnxruntime_CUDA_HOME" in self.definitions:
+            configure += ["-T", f"cuda={self.definitions['onnxruntime_CUDA_HOME']}"]  # it ignores CMAKE_CUDA_COMPILER
         configure += [f"-D{key}={value}" for key, value in {**chosen, **self.definitions}.items()]
         found = [self.reduction()] if source.is_reduced else []
         found.append(Step("configure", [*configure, "--compile-no-warning-as-error"]))
-        found.append(Step("compile", [space.cmake, "--build", space.build, "--parallel", str(self.jobs)]))
+        compile_all: list[str | Path] = [space.cmake, "--build", space.build, "--parallel", str(self.jobs)]
+        found.append(Step("compile", [*compile_all, *self._config_arguments]))
         if plan.makes_wheel:
             flavour = [argument for provider in providers for argument in provider.wheel_arguments][:1]
-            found.append(Step("package", [space.python, space.tree / "setup.py", "bdist_wheel", *flavour]))
+            setup: list[str | Path] = [space.python, space.tree / "setup.py", "bdist_wheel", *flavour]
+            folder: list[str | Path] = [space.cmake, "-E", "chdir", self.products] if self._config_arguments else []
+            found.append(Step("package", [*folder, *setup]))
         return found
 
 

@@ -17,6 +17,7 @@ from ortbuild.source.cross import is_cross
 from ortbuild.source.dependencies import DEPS_FILE, Archive, fetch_dependencies, read_entries
 from ortbuild.source.patches import patched_copy
 from ortbuild.source.protoc import fetch_protoc
+from ortbuild.source.sdks import fetch_sdks
 from ortbuild.source.sysroot import Sysroot, fetch_sysroot
 from ortbuild.store import Store
 from ortbuild.targets import Target, host, numbers
@@ -75,6 +76,8 @@ class SourceInputs:
     protoc: Path | None
     sysroot: Sysroot | None
     """For a cross compile."""
+    libraries: list[Path]
+    """Folders with the libraries of fetched SDKs."""
     operators: str | None = None
     """The operator config of a reduced build, which the preflight adds."""
 
@@ -120,7 +123,11 @@ def gather(fetcher: Fetcher, plan: Plan, source: Source, builder: Builder) -> So
         protoc = None if _names_protoc(source) else fetch_protoc(fetcher, dependencies, builder.machine)
     else:
         sysroot, protoc = None, _ready_made_protoc(fetcher, source, dependencies, builder.machine)
-    return SourceInputs(source, tree, version, requirements, dependencies, tools, builder, protoc, sysroot)
+    sdks = fetch_sdks(fetcher, plan, source, version, builder.machine)
+    source = source.model_copy(update={"defines": sdks.defines | source.defines})
+    return SourceInputs(
+        source, tree, version, requirements, dependencies, tools, builder, protoc, sysroot, sdks.libraries
+    )
 
 
 def _names_protoc(source: Source) -> bool:

@@ -8,7 +8,15 @@ file(REMOVE "${ORTBUILD_DIR}/inventory.txt")
 foreach(mapping "${ORTBUILD_CACHE}=/ortbuild/cache" "${ORTBUILD_WORKSPACE}=/ortbuild")
   add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang,AppleClang>:-ffile-prefix-map=${mapping}>"
                       "$<$<COMPILE_LANG_AND_ID:C,GNU,Clang,AppleClang>:-ffile-prefix-map=${mapping}>")
+  # nvcc has no such option. Under ccache its paths are relative, and this one would only cause misses.
+  if(UNIX AND NOT CMAKE_CUDA_COMPILER_LAUNCHER)
+    add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-ffile-prefix-map=${mapping}>")
+  endif()
 endforeach()
+
+if(ORTBUILD_OLD_STRING_ABI)
+  add_compile_definitions(_GLIBCXX_USE_CXX11_ABI=0)
+endif()
 
 # Only the binding depends on Python, so one core serves every version, and a foreign one too.
 function(ortbuild_use_python_headers)

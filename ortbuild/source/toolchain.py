@@ -11,10 +11,10 @@ from ortbuild.binary.elf import read_elf
 from ortbuild.errors import MachineLacks, OrtbuildError
 from ortbuild.plan import Plan
 from ortbuild.providers import with_foundations
-from ortbuild.providers.sdk import Wish
 from ortbuild.recipe import Source
 from ortbuild.source import cross
 from ortbuild.source.patches import patch_tool
+from ortbuild.source.sdks import providers_to_fetch, sdk_problems
 from ortbuild.targets import host
 from ortbuild.targets.compatibility import newest_gcc
 
@@ -32,7 +32,9 @@ def compiler(plan: Plan, source: Source, pinned: Path | None = None) -> list[str
     return shlex.split(os.environ.get("CXX", "")) or ["cl" if os.name == "nt" else "c++"]
 
 
-def compiler_identity(command: list[str]) -> str:
+def compiler_identity(command: list[str], source: Source) -> str:
+    if source.generator != "Ninja":
+        return f"Visual Studio {_visual_studio()}"
     result = process.run([*command, *([] if os.name == "nt" else ["--version"])], check=False)
     return (result.stdout + result.stderr).strip().partition("\n")[0]
 
@@ -57,14 +59,29 @@ def lacks(plan: Plan, source: Source, scratch: Path) -> list[OrtbuildError]:
         if (name := cross.compiler_name(plan.target)) and not process.find_tool(compiler(plan, source)[0]):
             fix = f"Install g++-{name.removesuffix('-g++')}, or use `--set image=arm-cross`."
             found.append(MachineLacks(f"The cross compiler `{name}` is not installed.", fix))
-    elif not process.find_tool(compiler(plan, source)[0]):
-        fix = "Use a Visual Studio x64 Native Tools prompt." if os.name == "nt" else "Install g++, or set CC and CXX."
+    elif not _has_compiler(plan, source):
+        windows = "Install Visual Studio 2022's C++ tools. With Ninja, use its x64 Native Tools prompt."
+        fix = windows if os.name == "nt" else "Install g++, or set CC and CXX."
         found.append(MachineLacks(f"The C++ compiler `{compiler(plan, source)[0]}` is not installed.", fix))
     elif plan.target.os == "linux":
         found += _try_compiler(plan, source, scratch)
-    for provider in (each for each in with_foundations(plan.providers) if each.name != "cpu"):
-        found += provider.find_sdk(Wish(plan.target, source, _gcc_version(compiler(plan, source)))).problems
-    return found
+    installed = [each for each in with_foundations(plan.providers) if each not in providers_to_fetch(plan, source)]
+    return [*found, *sdk_problems(installed, plan, source, _gcc_version(compiler(plan, source)))]
+
+
+def _has_compiler(plan: Plan, source: Source) -> bool:
+    if source.generator == "Ninja":
+        return bool(process.find_tool(compiler(plan, source)[0]))
+    return bool(_visual_studio())
+
+
+def _visual_studio() -> str:
+    """The version of Visual Studio 2022 with its C++ tools, or nothing."""
+    folder = Path(os.environ.get("PROGRAMFILES(X86)", ""), "Microsoft Visual Studio", "Installer")
+    if not (vswhere := process.find_tool(str(folder / "vswhere.exe"))):
+        return ""
+    query = ["-products", "*", "-version", "[17,18)", "-requires", "Microsoft.VisualStudio.Component.VC.Tools.x86.x64"]
+    return process.run([vswhere, *query, "-latest", "-property", "installationVersion"]).stdout.strip()
 
 
 def _try_compiler(plan: Plan, source: Source, scratch: Path) -> list[OrtbuildError]:
@@ -97,8 +114,12 @@ def _gcc_version(command: list[str]) -> int | None:
     return int(found[1]) if found and "__clang__" not in macros else None
 
 
-def check_compiler_fits(command: list[str], source: Source, tree: Path, version: str) -> None:
-    if not (gcc := _gcc_version(command)):
+def check_compiler_fits(command: list[str], plan: Plan, source: Source, tree: Path, version: str) -> None:
+    """What only the fetched tree and SDKs can tell."""
+    gcc = _gcc_version(command)
+    for problem in sdk_problems(providers_to_fetch(plan, source), plan, source, gcc):
+        raise problem
+    if not gcc:
         return
     rules = (tree / "cmake" / "CMakeLists.txt").read_text(encoding="utf-8")
     floor = re.search(r'"GNU" AND CMAKE_C_COMPILER_VERSION VERSION_LESS (\d+)[\d.]*\)\s+message\(FATAL', rules)

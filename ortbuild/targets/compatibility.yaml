@@ -82,6 +82,13 @@ gpu_architectures:
   - {up_to_sm: 90, from: "11.8", source: CUDA's release notes}
   - {up_to_sm: 999, from: "12.8", source: CUDA's release notes}
 
+# The OpenVINO that `sdks: fetched` takes for each ORT series. A later series gets the last.
+openvino:
+  - {up_to: "1.21", version: 2025.0.0, source: compiled and run with 1.21.0}
+  - {up_to: "1.22", version: 2025.1.0, source: the libraries in onnxruntime-openvino 1.22.0}
+  - {up_to: "1.23", version: 2025.3.0, source: the libraries in onnxruntime-openvino 1.23.0}
+  - {up_to: "1.24", version: 2025.4.1, source: the libraries in onnxruntime-openvino 1.24.1}
+
 session_config:
   source: onnxruntime_session_options_config_keys.h of 1.21.0
   keys: >
