@@ -1,5 +1,7 @@
 """One error family. Each error names its cause and the next step, and carries an exit code."""
 
+from ortbuild.redaction import redact
+
 
 class OrtbuildError(Exception):
     """Base of every error that ortbuild reports without a traceback."""
@@ -7,9 +9,8 @@ class OrtbuildError(Exception):
     exit_code = 3
 
     def __init__(self, message: str, fix: str) -> None:
-        super().__init__(message, fix)
-        self.message = message
-        self.fix = fix
+        self.message, self.fix = redact(message), redact(fix)
+        super().__init__(self.message, self.fix)
 
     def __str__(self) -> str:
         return f"{self.message}\n{self.fix}"

@@ -6,8 +6,10 @@ from typing import Literal
 
 from ortbuild.recipe import Bundle, Recipe
 from ortbuild.targets import Target
+from ortbuild.targets.libraries import gpu_stack_of
 
 Where = Literal["auto", "host", "docker"]
+_CARRIED = ("cuda", "cudnn")
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,14 @@ class Plan:
     """Where the output goes."""
     jobs: int | None = None
     runner: Where = "auto"
+
+    @property
+    def bare_target(self) -> Target:
+        """The target, less the libraries that the artifact is to carry although the machine may have them."""
+        if self.recipe.gpu_libraries == "system":
+            return self.target
+        kept = tuple(name for name in self.target.libraries if (gpu_stack_of(name) or ("",))[0] not in _CARRIED)
+        return self.target.model_copy(update={"libraries": kept, **dict.fromkeys(_CARRIED)})
 
     @property
     def app_name(self) -> str:

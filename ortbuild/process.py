@@ -1,7 +1,6 @@
 """The one gateway for subprocesses: environment, logging and clean-up."""
 
 import os
-import re
 import shlex
 import shutil
 import subprocess
@@ -14,15 +13,11 @@ import psutil
 
 from ortbuild.errors import BuildFailed, MachineLacks
 from ortbuild.progress import log
+from ortbuild.redaction import redact
 
 Command = Sequence[str | Path]
 Environment = Mapping[str, str | None]
 """Changes to this process's environment; None removes a variable."""
-
-
-def redact(text: str) -> str:
-    """Hide the credentials of any URL in `text`."""
-    return re.sub(r"(?<=://)[^/\s]+@", "***@", text)
 
 
 def command_text(command: Command) -> str:
@@ -49,7 +44,7 @@ def require_tool(name: str, fix: str) -> str:
 
 
 def last_lines(text: str, count: int = 12) -> str:
-    return redact("\n".join(text.strip().splitlines()[-count:]))
+    return "\n".join(text.strip().splitlines()[-count:])
 
 
 def run(
@@ -128,6 +123,13 @@ def _started(
         except BaseException:
             _end_family(child.pid)
             raise
+
+
+def end_marked(variable: str, value: str) -> None:
+    """End what a killed ortbuild left running: the processes to which it gave this variable."""
+    for each in psutil.process_iter(["environ"]):
+        if (each.info["environ"] or {}).get(variable) == value:
+            _end_family(each.pid)
 
 
 def _end_family(pid: int) -> None:

@@ -1,10 +1,41 @@
 """Progress goes to the `ortbuild` logger; the command line decides how to show it."""
 
+import io
 import logging
 import time
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ortbuild.redaction import redact
+
+
+def _redacted(record: logging.LogRecord) -> bool:
+    record.msg, record.args = redact(record.getMessage()), None
+    return True
+
 
 log = logging.getLogger("ortbuild")
+log.addFilter(_redacted)
+
+
+@contextmanager
+def recorded_log() -> Iterator[io.StringIO]:
+    """In memory, so that a full disk is an error of the build and not of its log."""
+    handler = logging.StreamHandler(lines := io.StringIO())
+    handler.addFilter(lambda record: not hasattr(record, "transient"))
+    log.addHandler(handler)
+    try:
+        yield lines
+    finally:
+        log.removeHandler(handler)
+
+
+@contextmanager
+def timed(times: dict[str, float], stage: str) -> Iterator[None]:
+    started = time.monotonic()
+    yield
+    times[stage] = times.get(stage, 0) + time.monotonic() - started
 
 
 def size_text(size: float) -> str:

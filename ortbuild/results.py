@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ortbuild.errors import OrtbuildError
+from ortbuild.redaction import redact
 
 Severity = Literal["error", "warning", "note"]
 Mode = Literal["native", "emulated", "device", "not-run"]
@@ -19,6 +20,9 @@ class Finding:
     path: str
     message: str
     fix: str
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "message", redact(self.message))  # it may quote a program's output
 
 
 @dataclass(frozen=True)

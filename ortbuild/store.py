@@ -6,19 +6,19 @@ Several processes may use it at once, and any of them may be killed at any momen
 import hashlib
 import json
 import os
-import shutil
-import stat
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
+from ortbuild import tally
 from ortbuild.errors import MachineLacks
+from ortbuild.files import file_hash, files_under, remove, size_of
 from ortbuild.progress import log
 
 AREAS = {
@@ -34,28 +34,6 @@ AREAS = {
 }
 
 
-def file_hash(path: Path, algorithm: str = "sha256") -> str:
-    """A large file is hashed once while it stays the same; a small one could change within a clock tick."""
-    status = path.stat()
-    hasher = _hash if status.st_size > 2**22 else _hash.__wrapped__
-    return hasher(path, algorithm, (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns))
-
-
-@cache
-def _hash(path: Path, algorithm: str, _state: object) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, algorithm).hexdigest()
-
-
-def file_state(path: Path) -> str | None:
-    """Changes whenever the file does, and is far cheaper than a hash. None if there is no such file."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"  # not ctime, which every new hard link changes
-
-
 def fingerprint(*parts: object) -> str:
     """A short stable name for JSON-like values."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
@@ -68,69 +46,11 @@ def code_fingerprint() -> str:
     return fingerprint([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A draft that takes the place of `path` once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def write_atomically(path: Path, text: str) -> None:
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="\n")
-
-
-def write_if_changed(path: Path, text: str) -> None:
-    """For inputs of Ninja and CMake, which take a new time for a change."""
-    if not (path.exists() and path.read_text(encoding="utf-8") == text):
-        write_atomically(path, text)
-
-
-def files_under(folder: Path) -> list[Path]:
-    """Every file and link below `folder`, sorted. Links to folders are listed, not followed."""
-    found: list[Path] = []
-    with os.scandir(folder) as entries:
-        for entry in sorted(entries, key=lambda entry: entry.name):
-            path = folder / entry.name
-            found += files_under(path) if entry.is_dir(follow_symlinks=False) else [path]
-    return found
-
-
-def size_of(path: Path) -> int:
-    return sum(file.lstat().st_size for file in (files_under(path) if path.is_dir() else [path]))
-
-
-def remove(path: Path) -> None:
-    if path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
-        return
-    try:
-        shutil.rmtree(path)
-    except PermissionError:  # git's objects on Windows, and read-only folders anywhere
-        for entry in [path, *path.rglob("*")]:
-            if not entry.is_symlink():
-                entry.chmod(stat.S_IRWXU)
-        shutil.rmtree(path)
-
-
-def link_or_copy(source: str | Path, destination: str | Path) -> None:
-    """For files that nobody edits in place: both names may share their data."""
-    Path(destination).unlink(missing_ok=True)
-    try:
-        os.link(source, destination)
-    except OSError:
-        shutil.copy2(source, destination)
-
-
 class Store:
     def __init__(self, root: Path | None = None) -> None:
         chosen = root or os.environ.get("ORTBUILD_CACHE_DIR") or user_cache_path("ortbuild", appauthor=False)
         self.root = Path(chosen).expanduser().resolve()
+        self._checked: set[str] = set()
 
     def area(self, name: str) -> Path:
         folder = self.root / name
@@ -172,23 +92,27 @@ class Store:
         """Move a finished file from elsewhere in the cache into the store."""
         return file.replace(self.area("blobs") / file_hash(file))
 
-    def tree(self, key: str, fill: Callable[[Path], object]) -> Path:
+    def tree(self, key: str, fill: Callable[[Path], object], *, volatile: str = "") -> Path:
         """The folder that `fill` makes, made once for `key`. Callers only read it.
 
-        It is filled in place, since environments cannot move, and counts only once its marker exists.
+        It is filled in place, since environments cannot move, and counts only while it matches its tally.
         """
         entry = self.area("trees") / key
         content, marker = entry / "content", entry / "complete"
         with self.lock(key):
-            if not (marker.exists() and content.is_dir()):
+            if not (marker.exists() and (key in self._checked or tally.holds(content, marker, volatile))):
+                if marker.exists():
+                    log.warning("Dropping the damaged store entry %s", entry)
+                    marker.unlink()
                 remove(entry)
                 content.mkdir(parents=True)
                 try:
                     fill(content)
+                    tally.write(content, marker, volatile)
                 except BaseException:
                     remove(entry)
                     raise
-                marker.touch()
+            self._checked.add(key)
             _mark_used(entry)
         return content
 
@@ -209,6 +133,23 @@ class Store:
             with suppress(OSError):
                 Path(claim.lock_file).unlink()
 
+    def is_running(self, scratch_name: str) -> bool:
+        """Whether the command that made this scratch folder still lives."""
+        claim = self.area("scratch") / f"{scratch_name}.lock"
+        try:
+            with FileLock(claim, timeout=0) if claim.exists() else nullcontext():
+                return False
+        except Timeout:
+            return True
+
+    def sweep(self) -> None:
+        """Remove the scratch folders of commands that were killed."""
+        with self.lock("prune"):
+            for entry in self.area("scratch").iterdir():
+                if not self.is_running(entry.stem):
+                    with suppress(OSError):  # it may be another user's
+                        remove(entry)
+
     def sizes(self) -> dict[str, int]:
         return {name: size_of(self.area(name)) for name in AREAS}
 
@@ -216,7 +157,8 @@ class Store:
         """Remove what was last used before then, and return the bytes freed."""
         cutoff = time.time() - older_than_days * 86400
         with self.lock("prune"):
-            self._refuse_while_in_use()
+            if any(self.is_running(claim.stem) for claim in self.area("scratch").glob("*.lock")):
+                raise MachineLacks(f"Another ortbuild is using {self.root}.", "Prune again when it has finished.")
             doomed = list(self.area("scratch").iterdir())
             for name in AREAS.keys() - {"scratch"}:
                 # ccache's folders are shards, so age is a matter of each file.
@@ -227,16 +169,6 @@ class Store:
                 # Renamed first, so that an interrupted prune leaves no half-empty entry in service.
                 remove(entry.rename(self.area("scratch") / uuid.uuid4().hex))
         return freed
-
-    def _refuse_while_in_use(self) -> None:
-        for claim in self.area("scratch").glob("*.lock"):
-            try:
-                with FileLock(claim, timeout=0):
-                    pass
-            except Timeout:
-                raise MachineLacks(
-                    f"Another ortbuild is using {self.root}.", "Prune again when it has finished."
-                ) from None
 
 
 def _mark_used(path: Path) -> None:

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+from ortbuild.assemble.cuda import prepare_to_carry_cuda
 from ortbuild.assemble.custom_ops import add_to_package, add_to_sdk
 from ortbuild.assemble.metadata import corrected_requirements, rewrite_metadata
 from ortbuild.assemble.trim import drop_duplicate_libraries, exclude_modules
@@ -20,5 +21,7 @@ def assemble_wheel(plan: Plan, original: Path, folder: Path) -> tuple[Contents, 
     report = exclude_modules(tree, plan.recipe)
     add_to_package(tree.root / "onnxruntime", plan.recipe.custom_ops)
     drop_duplicate_libraries(Contents(tree.root, tree.filename, plan.target))
+    if plan.recipe.gpu_libraries == "bundled":
+        prepare_to_carry_cuda(tree.root / "onnxruntime" / "capi", plan)
     rewrite_metadata(tree, plan.recipe.wheel.name or tree.name, plan.local_version)
-    return Contents(tree.root, tree.filename, plan.target), report
+    return Contents(tree.root, tree.filename, plan.bare_target), report

@@ -7,9 +7,9 @@ from ortbuild import yamlfile
 from ortbuild.binary.contents import RUNTIME_LIBRARY, Contents
 from ortbuild.binary.layout import module_paths
 from ortbuild.binary.wheel import WheelTree
+from ortbuild.files import remove
 from ortbuild.recipe import Recipe
 from ortbuild.results import Finding, Report
-from ortbuild.store import remove
 
 
 def exclude_modules(tree: WheelTree, recipe: Recipe) -> Report:

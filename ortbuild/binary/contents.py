@@ -10,7 +10,7 @@ from ortbuild.binary.archive import unpack
 from ortbuild.binary.facts import FORMAT_OF_OS, Binary, Format
 from ortbuild.binary.wheel import WheelTree, unpack_wheel
 from ortbuild.errors import BadInput
-from ortbuild.store import files_under, link_or_copy
+from ortbuild.files import files_under, link_or_copy
 from ortbuild.targets import Target
 
 ARCHIVE_SUFFIXES = (".zip", ".tar.gz", ".tgz")

@@ -22,6 +22,8 @@ class Wanted:
     """A library's name; `*` matches."""
     optional: bool = False
     """Only some features load it."""
+    if_at_hand: bool = False
+    """Only some releases of the importer know it, so a repair takes it along and an audit does not miss it."""
 
 
 @dataclass(frozen=True)

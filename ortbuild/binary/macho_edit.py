@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterator
 from pathlib import Path
 
-from ortbuild.store import replacing
+from ortbuild.files import replacing
 
 _THIN_64_BIT = b"\xcf\xfa\xed\xfe"
 _LOADS = (0xC, 0x8000001F, 0x80000023)  # load, re-export and upward

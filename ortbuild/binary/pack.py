@@ -1,6 +1,7 @@
-"""Writing archives whose bytes depend on the content alone: no times, owners or umask."""
+"""Writing archives and folders whose bytes depend on the content alone: no times, owners or umask."""
 
 import gzip
+import os
 import shutil
 import stat
 import tarfile
@@ -12,7 +13,7 @@ import deflate
 from isal import isal_zlib
 
 from ortbuild.binary.archive import CHUNK
-from ortbuild.store import files_under
+from ortbuild.files import files_under
 
 _EPOCH = 315532800  # 1980, the earliest date that a zip can hold
 # libdeflate packs as well as zlib at a third of the cost, but needs the whole file in memory.
@@ -58,6 +59,14 @@ def write_zip(folder: Path, destination: Path, prefix: str = "") -> None:
                 archive.writestr(info, file.readlink().as_posix())
             else:
                 add_to_zip(archive, file, name)
+
+
+def write_folder(folder: Path, destination: Path) -> None:
+    shutil.copytree(folder, destination, symlinks=True, copy_function=shutil.copyfile)
+    for parent, _, names in os.walk(destination):
+        Path(parent).chmod(0o755)
+        for copy in (file for name in names if not (file := Path(parent, name)).is_symlink()):
+            copy.chmod(_mode(folder / copy.relative_to(destination)))
 
 
 def write_tar(folder: Path, destination: Path, prefix: str = "") -> None:

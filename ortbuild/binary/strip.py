@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from ortbuild.store import replacing
+from ortbuild.files import replacing
 
 _SHF_ALLOC = 2
 

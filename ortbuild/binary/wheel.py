@@ -19,7 +19,7 @@ from packaging.version import InvalidVersion, Version
 from ortbuild.binary.archive import safe_parts, unpack
 from ortbuild.binary.pack import add_to_zip
 from ortbuild.errors import BadInput
-from ortbuild.store import file_hash, files_under, link_or_copy
+from ortbuild.files import file_hash, files_under, link_or_copy
 
 _REBUILD = "Download or build the wheel again."
 _UNHASHED = ("RECORD", "RECORD.jws", "RECORD.p7s")

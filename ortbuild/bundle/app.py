@@ -8,10 +8,10 @@ from pathlib import Path
 from ortbuild.binary.layout import module_paths
 from ortbuild.bundle.imports import Import, Need, imports_of, with_parents
 from ortbuild.errors import BadInput
+from ortbuild.files import files_under
 from ortbuild.models.info import ModelInfo
 from ortbuild.plan import Plan
 from ortbuild.recipe import Bundle
-from ortbuild.store import files_under
 
 _CLUTTER = {"__pycache__", ".git", ".DS_Store"}
 

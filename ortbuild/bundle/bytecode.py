@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ortbuild import process
 from ortbuild.binary.pack import add_to_zip
-from ortbuild.store import files_under, remove
+from ortbuild.files import files_under, remove
 
 # Hashes in place of times, which archives do not keep; and no path of this machine.
 _COMPILE = """

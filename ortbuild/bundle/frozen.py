@@ -15,11 +15,11 @@ from ortbuild.bundle.launcher import launcher_name, prelude
 from ortbuild.bundle.portable import copy_checked_app
 from ortbuild.bundle.windows_exe import manifest_of
 from ortbuild.errors import BuildFailed, MachineLacks, OrtbuildError
+from ortbuild.files import files_under, link_or_copy
 from ortbuild.inputs.python import executable
 from ortbuild.plan import Plan
 from ortbuild.progress import log
 from ortbuild.runners import Runner, missing_emulator
-from ortbuild.store import files_under, link_or_copy
 from ortbuild.targets import host
 from ortbuild.targets.libraries import is_standard
 

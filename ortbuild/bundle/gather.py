@@ -10,6 +10,7 @@ from packaging.utils import canonicalize_name
 
 from ortbuild.bundle.app import App
 from ortbuild.errors import BadInput
+from ortbuild.files import file_hash, files_under
 from ortbuild.inputs.debian_wheels import DebianWheels, debian_names, fetch_debian_wheels
 from ortbuild.inputs.fetcher import Fetcher, Pin
 from ortbuild.inputs.locations import fetch_location
@@ -18,7 +19,7 @@ from ortbuild.inputs.wheels import NoWheel, StoredWheel, fetch_wheels, pinned_wh
 from ortbuild.plan import Plan
 from ortbuild.providers import all_providers
 from ortbuild.recipe import Bundle, Location
-from ortbuild.store import file_hash, files_under, fingerprint
+from ortbuild.store import fingerprint
 from ortbuild.targets.compatibility import release_standing_in
 
 _OTHER_FLAVOURS = ("migraphx", "qnn", "rocm", "silicon", "training", "webgpu")

@@ -1,15 +1,15 @@
 """The parts of a relocatable CPython that an app needs."""
 
-import json
 import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from ortbuild.binary.contents import read_binary
 from ortbuild.binary.layout import module_paths
+from ortbuild.binary.packages import conda_packages, notices_by_name
 from ortbuild.errors import BadInput
+from ortbuild.files import files_under, link_or_copy
 from ortbuild.inputs.python import executable
-from ortbuild.store import files_under, link_or_copy
 from ortbuild.targets import Target
 
 # For working on Python, not for running an app.
@@ -89,11 +89,7 @@ def _native_libraries(prefix: Path, folder: Path, target: Target, files: list[Pa
 
 def copy_licences(prefix: Path, taken: set[str], folder: Path) -> None:
     """Those of each conda package that has a file of one of these names."""
-    for listing in prefix.glob("conda-meta/*/paths.json"):
-        paths = (entry["_path"].rpartition("/")[2] for entry in json.loads(listing.read_bytes())["paths"])
-        licences = listing.with_name("licenses")
-        if licences.is_dir() and not taken.isdisjoint(paths):
-            for file in files_under(licences):
-                place = folder / listing.parent.name / file.relative_to(licences)
-                place.parent.mkdir(parents=True, exist_ok=True)
-                link_or_copy(file.resolve(), place)
+    for package in conda_packages(prefix, taken):
+        for name, file in notices_by_name(package).items():
+            (folder / package.name).mkdir(parents=True, exist_ok=True)
+            link_or_copy(file.resolve(), folder / package.name / name)

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.layout import module_paths
+from ortbuild.binary.packages import NOTICE
 from ortbuild.binary.wheel import WheelTree
+from ortbuild.files import files_under, remove
 from ortbuild.providers.loading import opened_at_run_time, owner_of
 from ortbuild.recipe import Bundle
-from ortbuild.store import files_under, remove
 from ortbuild.targets import Target
 
 _FOR_COMPILERS = {".h", ".hpp", ".hxx", ".c", ".cc", ".cpp", ".pxd", ".pyx", ".pxi", ".a", ".lib", ".pdb"}
 # These compile code while the app runs, and read their headers to do it.
 _COMPILE_AT_RUN_TIME = re.compile(r"cffi|cupy.*|cython|jaxlib|numba|nvidia.*|pycuda|pyopencl|torch|triton|warp.*")
-_NOTICE = re.compile(r"licen[cs]e|copying|notice|authors", re.IGNORECASE)
 
 
 def install_packages(wheels: Sequence[WheelTree], site: Path, bundle: Bundle, dropped: Collection[str]) -> None:
@@ -48,7 +48,7 @@ def _unused_files(wheel: WheelTree, bundle: Bundle) -> set[Path]:
     return {
         file
         for path, file in files.items()
-        if is_unused(path) and not _NOTICE.search(path.as_posix()) and not _is_kept(path.as_posix(), bundle)
+        if is_unused(path) and not NOTICE.search(path.as_posix()) and not _is_kept(path.as_posix(), bundle)
     }
 
 

@@ -15,6 +15,7 @@ import typer
 from ortbuild.cli.render import report_lines
 from ortbuild.errors import OrtbuildError
 from ortbuild.progress import log
+from ortbuild.redaction import redact
 from ortbuild.results import CheckFailed, Report
 
 
@@ -72,7 +73,7 @@ class Console:
             error = _explained(cause)
             self.handler.clear()
             if self._debug:
-                traceback.print_exc()
+                sys.stderr.write(redact(traceback.format_exc()))
             entry: dict[str, Any] = {
                 **subject,
                 "exit_code": error.exit_code,

@@ -48,9 +48,9 @@ def init(
 ) -> None:
     """Write a starter recipe and noxfile. Existing files are kept."""
     with command(as_json, debug, written=[], kept=[]) as console:
+        from ortbuild.files import write_atomically
         from ortbuild.recipe.schema import recipe_schema
         from ortbuild.report.publish import check_writable
-        from ortbuild.store import write_atomically
 
         check_writable(folder)
         schema = json.dumps(recipe_schema(), indent=2) + "\n"

@@ -38,7 +38,7 @@ def conda_prefix(fetcher: Fetcher, specs: Sequence[str], target: Target, fresh_f
             unpack(_package(fetcher, pin), prefix, name=pin.file, as_root=True)
             (prefix / "info").rename(prefix / "conda-meta" / Path(pin.name).name)
 
-    return fetcher.store.tree(f"conda-{fingerprint([pin.sha256 for pin in pins])}", fill)
+    return fetcher.store.tree(f"conda-{fingerprint([pin.sha256 for pin in pins])}", fill, volatile="*.pyc")
 
 
 def _package(fetcher: Fetcher, pin: Pin) -> Path:

@@ -41,7 +41,7 @@ def debian_root(
         for library in [*root.glob("usr/lib/*/blas/*.so.3"), *root.glob("usr/lib/*/lapack/*.so.3")]:
             (library.parents[1] / library.name).symlink_to(library.relative_to(library.parents[1]))
 
-    return fetcher.store.tree(f"root-{fingerprint([pin.sha256 for pin in pins])}", fill)
+    return fetcher.store.tree(f"root-{fingerprint([pin.sha256 for pin in pins])}", fill, volatile="*.pyc")
 
 
 def _package(fetcher: Fetcher, pin: Pin) -> Path:
@@ -85,6 +85,6 @@ def _trusted_text(signed: Path, address: str) -> str:
         if "[GNUPG:] GOODSIG" in result.stderr and "[GNUPG:] BADSIG" not in result.stderr:
             return result.stdout
     raise MachineLacks(
-        f"The signature of {process.redact(address)}/InRelease cannot be confirmed.",
+        f"The signature of {address}/InRelease cannot be confirmed.",
         "Install current gpgv and debian-archive-keyring packages, or set ORTBUILD_DEBIAN_MIRROR to an https mirror.",
     )

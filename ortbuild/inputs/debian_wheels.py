@@ -10,10 +10,11 @@ from packaging.utils import canonicalize_name
 
 from ortbuild.binary.wheel import WheelTree, read_headers
 from ortbuild.errors import BadInput
+from ortbuild.files import files_under
 from ortbuild.inputs.debian import debian_root
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.wheels import StoredWheel
-from ortbuild.store import files_under, fingerprint
+from ortbuild.store import fingerprint
 from ortbuild.targets import Target
 from ortbuild.targets.compatibility import table
 

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from ortbuild.errors import BuildFailed
+from ortbuild.files import file_hash
 from ortbuild.progress import log
-from ortbuild.store import Store, file_hash, fingerprint
+from ortbuild.store import Store, fingerprint
 
 
 class WrongHash(BuildFailed):

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ortbuild.errors import BuildFailed, MachineLacks
-from ortbuild.process import redact
 
 if TYPE_CHECKING:
     from docker import DockerClient
@@ -46,7 +45,7 @@ def connect() -> Engine:
     problem = "there is no socket at the usual places"
     for address in _addresses():
         if not address.startswith("unix://"):
-            message = f"DOCKER_HOST is {redact(address)}, and a remote engine cannot mount this machine's cache."
+            message = f"DOCKER_HOST is {address}, and a remote engine cannot mount this machine's cache."
             raise MachineLacks(message, "Run ortbuild on that machine.")
         try:
             client = docker.DockerClient(address, version="auto", timeout=600)
@@ -75,4 +74,4 @@ def asking(what: str, fix: str = "Check the engine with `docker info`.") -> Iter
     try:
         yield
     except (DockerException, RequestException) as error:
-        raise BuildFailed(f"Cannot {what}: {redact(str(getattr(error, 'explanation', None) or error))}", fix) from error
+        raise BuildFailed(f"Cannot {what}: {getattr(error, 'explanation', None) or error}", fix) from error

@@ -9,8 +9,9 @@ from typing import Annotated
 from pydantic import Field, TypeAdapter, ValidationError
 
 from ortbuild.errors import BadInput, MachineLacks
+from ortbuild.files import write_atomically
 from ortbuild.inputs.download import download
-from ortbuild.store import Store, fingerprint, write_atomically
+from ortbuild.store import Store, fingerprint
 from ortbuild.yamlfile import Strict
 
 DAY = 86400
@@ -39,6 +40,8 @@ class Fetcher:
     lock_required: bool = False
     refresh: bool = False
     """Resolve afresh even where a recent answer is remembered."""
+    stores_images: bool = False
+    """Also copy images from the engine into the store, for a machine with no network."""
     used: dict[str, Pins] = field(default_factory=dict)
     addresses: dict[str, str] = field(default_factory=dict)
     """Where files were just seen, by hash. Never stored: a lock must work behind any mirror."""

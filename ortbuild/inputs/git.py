@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ortbuild import process
 from ortbuild.errors import BadInput, BuildFailed
+from ortbuild.files import remove
 from ortbuild.inputs.fetcher import Fetcher, Pin
 from ortbuild.progress import log
-from ortbuild.store import remove
 
 # Set when ortbuild itself runs from a git hook; they would redirect every command below.
 _ENVIRONMENT = {"GIT_DIR": None, "GIT_WORK_TREE": None, "GIT_INDEX_FILE": None, "GIT_TERMINAL_PROMPT": "0"}
@@ -23,7 +23,7 @@ def fetch_git(fetcher: Fetcher, label: str, repository: str, ref: str) -> tuple[
 
     def check_out(folder: Path) -> None:
         fetcher.require_network(f"Commit {commit} of {label}")
-        log.info("Cloning %s at %s", process.redact(repository), ref)
+        log.info("Cloning %s at %s", repository, ref)
         _git(repository, folder, "init", "--quiet")
         try:
             _git(repository, folder, "fetch", "--quiet", "--depth=1", "--", repository, commit)
@@ -44,7 +44,7 @@ def _commit_of(repository: str, ref: str) -> str:
         if name in commits:
             return commits[name]
     raise BadInput(
-        f"{process.redact(repository)} has no tag or branch `{ref}`.",
+        f"{repository} has no tag or branch `{ref}`.",
         "Check the `version` or `ref`. A commit must have all 40 digits.",
     )
 
@@ -54,7 +54,7 @@ def _git(repository: str, folder: Path | None, *arguments: str) -> str:
     result = process.run([git, *arguments], cwd=folder, env=_ENVIRONMENT, check=False)
     if result.returncode:
         raise BuildFailed(
-            f"Cannot get {process.redact(repository)}:\n{process.last_lines(result.stderr, 4)}",
+            f"Cannot get {repository}:\n{process.last_lines(result.stderr, 4)}",
             "Check the address and your access. git's `url.<mirror>.insteadOf` setting names a mirror; "
             "the recipe cpu-source-debian needs no git server.",
         )

@@ -4,17 +4,19 @@ import configparser
 import importlib.util
 import re
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ortbuild.errors import BadInput, BuildFailed, MachineLacks
+from ortbuild.files import file_hash, files_under
 from ortbuild.inputs.engine import Engine, architecture_name, asking
 from ortbuild.inputs.fetcher import Fetcher, Pin
-from ortbuild.process import redact
+from ortbuild.inputs.image_files import alias_of, load_image, save_image
 from ortbuild.progress import log
 from ortbuild.recipe.image import BUILDERS, REFERENCE, Image
-from ortbuild.store import file_hash, files_under, fingerprint
+from ortbuild.store import fingerprint
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,26 @@ def _pulled(fetcher: Fetcher, engine: Engine, written: str) -> ReadyImage:
     else:
         pin = Pin(name=name, version=tag)
     wanted = f"{pin.name}@sha256:{pin.sha256}" if pin.sha256 else f"{name}:{tag}"
-    if not _inspect(engine, wanted):
-        fetcher.require_network(f"The image {wanted}")
+
+    def pull() -> None:
         log.info("Pulling %s", wanted)
         with asking(f"pull {wanted}", "Check the name, and `docker login` for that registry."):
             _follow(engine.client.api.pull(wanted, stream=True, decode=True), f"Pulling {wanted}")
-    return _ready(engine, wanted)
+
+    return _provided(fetcher, engine, wanted, pull)
+
+
+def _provided(fetcher: Fetcher, engine: Engine, name: str, make: Callable[[], None]) -> ReadyImage:
+    """The engine's; else, with no network, the store's; else a new one."""
+    if not _inspect(engine, name):
+        if fetcher.offline and (_inspect(engine, alias_of(name)) or load_image(fetcher.store, engine, name)):
+            return _ready(engine, alias_of(name))
+        fetcher.require_network(f"The image {name}")
+        make()
+    image = _ready(engine, name)
+    if fetcher.stores_images:
+        save_image(fetcher.store, engine, name, image.id)
+    return image
 
 
 def _pin(engine: Engine, name: str, tag: str, digest: str | None) -> Pin:
@@ -85,36 +101,35 @@ def _built(fetcher: Fetcher, engine: Engine, image: Image, folder: Path) -> Read
     tag = (
         f"ortbuild/{re.sub('[^a-z0-9]', '', folder.name.lower()) or 'image'}:{fingerprint(base.id, hashes, image.args)}"
     )
+
+    def build() -> None:
+        log.info("Building the image %s", tag)
+        with asking(f"build {dockerfile}"):
+            events = engine.client.api.build(
+                str(context),
+                tag,
+                dockerfile=dockerfile.relative_to(context.resolve()).as_posix(),
+                buildargs=image.args | {"BASE": base.name},
+                network_mode="host",  # an engine need not have a bridge
+                forcerm=True,
+                rm=True,
+                decode=True,
+            )
+            _follow(events, f"Building {dockerfile}")
+
     with fetcher.store.lock(f"image-{fingerprint(tag)}"):
-        if not _inspect(engine, tag):
-            fetcher.require_network(f"The image {tag}")
-            log.info("Building the image %s", tag)
-            with asking(f"build {dockerfile}"):
-                events = engine.client.api.build(
-                    str(context),
-                    tag,
-                    dockerfile=dockerfile.relative_to(context.resolve()).as_posix(),
-                    buildargs=image.args | {"BASE": base.name},
-                    network_mode="host",  # an engine need not have a bridge
-                    forcerm=True,
-                    rm=True,
-                    decode=True,
-                )
-                _follow(events, f"Building {dockerfile}")
-    return _ready(engine, tag)
+        return _provided(fetcher, engine, tag, build)
 
 
 def _follow(events: Any, what: str) -> None:
     """The SDK yields errors instead of raising them."""
     tail: deque[str] = deque(maxlen=10)
     for event in events:
-        for line in filter(None, redact(event.get("stream") or event.get("status") or "").splitlines()):
+        for line in filter(None, event.get("stream") or event.get("status") or "".splitlines()):
             tail.append(line)
             log.info("%s", line, extra={"transient": True})
         if "error" in event:
-            raise BuildFailed(
-                "\n".join([f"{what} failed:", *tail, redact(event["error"])]), "Correct that, and run again."
-            )
+            raise BuildFailed("\n".join([f"{what} failed:", *tail, event["error"]]), "Correct that, and run again.")
 
 
 def _inspect(engine: Engine, name: str) -> dict[str, Any] | None:

@@ -8,12 +8,13 @@ from packaging.requirements import Requirement
 
 from ortbuild.binary.archive import sole_folder, unpack
 from ortbuild.errors import BadInput
+from ortbuild.files import file_hash
 from ortbuild.inputs.fetcher import Fetcher, Pin
 from ortbuild.inputs.git import fetch_git
 from ortbuild.inputs.settings import debian_mirror
 from ortbuild.inputs.wheels import fetch_wheel
 from ortbuild.recipe import Location
-from ortbuild.store import Store, file_hash
+from ortbuild.store import Store
 from ortbuild.targets import host
 
 

@@ -6,10 +6,11 @@ import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 
+from ortbuild.files import link_or_copy
 from ortbuild.inputs.conda import conda_prefix
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.wheels import StoredWheel, run_uv
-from ortbuild.store import Store, fingerprint, link_or_copy
+from ortbuild.store import Store, fingerprint
 from ortbuild.targets import Target, host
 
 SCRIPTS = "Scripts" if os.name == "nt" else "bin"
@@ -50,7 +51,7 @@ def environment(store: Store, python: Path, wheels: Sequence[StoredWheel]) -> Pa
 
     # An environment holds absolute paths, so a copy of the store elsewhere makes its own.
     key = fingerprint(store.root, python, sorted(wheel.sha256 for wheel in wheels))
-    return store.tree(f"env-{key}", fill) / interpreter
+    return store.tree(f"env-{key}", fill, volatile="*.pyc") / interpreter
 
 
 def numpy_headers(store: Store, wheels: Sequence[StoredWheel]) -> Path:

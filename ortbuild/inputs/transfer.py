@@ -14,7 +14,6 @@ import httpx
 
 from ortbuild.errors import BuildFailed
 from ortbuild.inputs.settings import index_settings_text, pip_settings
-from ortbuild.process import redact
 from ortbuild.progress import Meter, log
 
 RETRY_DELAYS = (0.5, 1, 2, 4)
@@ -45,10 +44,10 @@ def transfer(url: str, name: str, partial: Path) -> bool:
                 cause, final = str(error).rstrip(".") or type(error).__name__, False
             if final or not delays:
                 raise BuildFailed(
-                    redact(f"Cannot download {name} from {url.partition('?')[0]}: {cause}."),
+                    f"Cannot download {name} from {url}: {cause}.",
                     "Check the address, and the proxy and certificate settings. A new run resumes.",
                 )
-            log.info("Retrying %s: %s", name, redact(cause))
+            log.info("Retrying %s: %s", name, cause)
             time.sleep(delays.pop(0))
 
 

@@ -17,10 +17,11 @@ from packaging.utils import parse_wheel_filename
 from ortbuild import process
 from ortbuild.binary.wheel import unpack_wheel
 from ortbuild.errors import BadInput, BuildFailed
+from ortbuild.files import file_hash
 from ortbuild.inputs.download import download
 from ortbuild.inputs.fetcher import Fetcher, Pin
 from ortbuild.inputs.settings import uv_settings
-from ortbuild.store import Store, file_hash
+from ortbuild.store import Store
 from ortbuild.targets import Target, numbers
 
 _UV_GLIBC_MINORS = (17, 28, *range(31, 41))

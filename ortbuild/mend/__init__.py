@@ -6,9 +6,10 @@ from pathlib import Path
 
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.strip import strip_elf
+from ortbuild.mend.credit import credit
 from ortbuild.mend.linux import repair_linux
 from ortbuild.mend.macos import repair_macos
-from ortbuild.mend.supply import Supply, copy_in, fetch_vc_runtime
+from ortbuild.mend.supply import Supply, fetch_vc_runtime
 from ortbuild.mend.windows import repair_windows
 from ortbuild.progress import log
 from ortbuild.providers.loading import Loading, absent_parts
@@ -27,7 +28,15 @@ def repair_contents(contents: Contents, providers: Sequence[str], supply: Supply
         changed |= any([strip_elf(binary.path) for binary in unstripped])  # noqa: C419 - each must run
     with tempfile.TemporaryDirectory(dir=contents.root.parent) as scratch:
         repair = _BY_SYSTEM[contents.target.os]
-        return repair(contents.again() if changed else contents, providers, supply, Path(scratch))
+        contents = repair(contents.again() if changed else contents, providers, supply, Path(scratch))
+    # What was only moved within the artifact, or given back to ONNX Runtime, is no graft.
+    grafts = [
+        file for file in supply.taken if not file.is_relative_to(contents.root) and "onnxruntime" not in file.name
+    ]
+    if not grafts:
+        return contents
+    credit(contents, grafts)
+    return contents.again()
 
 
 def _remove_drivers(contents: Contents) -> bool:
@@ -47,5 +56,5 @@ def _restore_parts(contents: Contents, providers: Sequence[str], supply: Supply)
         return False
     parts = list(filter(None, map(supply.find, absent_parts(Loading(contents, providers)))))
     for part in parts:
-        copy_in(part, contents.runtime.path.with_name(part.path.name))
+        supply.copy_in(part, contents.runtime.path.with_name(part.path.name))
     return bool(parts)

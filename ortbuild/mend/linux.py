@@ -9,13 +9,16 @@ from ortbuild import process
 from ortbuild.binary.contents import Contents, read_binary
 from ortbuild.binary.facts import Binary
 from ortbuild.binary.loader import Link, expand_origin
+from ortbuild.binary.runpath import set_runpath
 from ortbuild.binary.wheel import WheelTree, set_headers
-from ortbuild.mend.supply import Supply, copy_in
+from ortbuild.files import replacing
+from ortbuild.mend.supply import Supply
 from ortbuild.mend.wheel_tools import run_on_wheel
 from ortbuild.providers.loading import Loading, copies_of, owner_of
-from ortbuild.store import replacing
 from ortbuild.targets import numbers
 from ortbuild.targets.libraries import is_standard, is_usual
+
+LARGEST_FOR_PATCHELF = 128 * 2**20
 
 
 def repair_linux(contents: Contents, providers: Sequence[str], supply: Supply, scratch: Path) -> Contents:
@@ -41,7 +44,7 @@ def _bring(link: Link, contents: Contents, supply: Supply) -> Path | None:
     folder = contents.frozen_folder or link.importer.path.parent
     if contents.wheel:
         folder = contents.root / f"{contents.wheel.stem.partition('-')[0]}.libs"
-    return copy_in(library, folder / library.path.name)
+    return supply.copy_in(library, folder / library.path.name)
 
 
 def _patch(binary: Binary, folders: Iterable[Path] = ()) -> bool:
@@ -62,7 +65,9 @@ def _patch(binary: Binary, folders: Iterable[Path] = ()) -> bool:
     with replacing(binary.path) as draft:  # the original may share its data
         shutil.copyfile(binary.path, draft)
         for edit in edits:
-            process.run([patchelf, *edit, draft])
+            is_large = draft.stat().st_size > LARGEST_FOR_PATCHELF
+            if not (is_large and edit[0] == "--set-rpath" and set_runpath(draft, edit[1])):
+                process.run([patchelf, *edit, draft])
         shutil.copymode(binary.path, draft)
     return True
 
@@ -74,7 +79,7 @@ def _auditwheel(loading: Loading, supply: Supply, scratch: Path) -> Contents:
     grafts, offered = supply.closure(link.wanted.name for link in loading.unmet), scratch / "offered"
     offered.mkdir()
     for library in grafts:
-        if copy := read_binary(copy_in(library, offered / library.path.name), contents.target):
+        if copy := read_binary(supply.copy_in(library, offered / library.path.name), contents.target):
             _patch(copy)
     # auditwheel takes whatever it can find on this machine, so all but the chosen ones are excluded.
     needed = {name for binary in (*contents.binaries.values(), *grafts) for name in binary.needed}

@@ -10,7 +10,7 @@ from ortbuild.binary.contents import Contents
 from ortbuild.binary.loader import Link
 from ortbuild.binary.macho_edit import rename_dependency
 from ortbuild.errors import MachineLacks
-from ortbuild.mend.supply import Supply, copy_in
+from ortbuild.mend.supply import Supply
 from ortbuild.mend.wheel_tools import run_on_wheel
 from ortbuild.providers.loading import Loading, copies_of
 from ortbuild.targets import host
@@ -29,7 +29,7 @@ def repair_macos(contents: Contents, providers: Sequence[str], supply: Supply, s
             "Run this on a Mac.",
         )
     for library in grafts:
-        copy_in(library, offered / library.path.name)
+        supply.copy_in(library, offered / library.path.name)
     refused = {link.file_name for link in unmet} - {library.path.name for library in grafts}
     arguments = ["--ignore-missing-dependencies", *(f"--exclude={name}" for name in sorted(refused))]
     env = {"DYLD_LIBRARY_PATH": str(offered)}

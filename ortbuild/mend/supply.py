@@ -1,5 +1,6 @@
 """The libraries that a repair may take. Nothing else of this machine is ever considered."""
 
+import filecmp
 import os
 import shutil
 from collections.abc import Iterable, Sequence
@@ -9,11 +10,11 @@ from pathlib import Path
 from ortbuild.binary.contents import read_binary
 from ortbuild.binary.facts import Binary
 from ortbuild.errors import BadInput
+from ortbuild.files import files_under
 from ortbuild.inputs.conda import conda_prefix
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.wheels import StoredWheel
 from ortbuild.progress import log
-from ortbuild.store import files_under
 from ortbuild.targets import Target
 from ortbuild.targets.libraries import is_vc_runtime, matches, system_provides
 
@@ -28,6 +29,7 @@ class Supply:
             if not (path.is_dir() or (path.is_file() and path.suffix == ".whl")):
                 raise BadInput(f"The library path {path} is neither a folder nor a wheel.", "Check the path.")
         self._fetcher, self._target, self._paths = fetcher, target, paths
+        self.taken: list[Path] = []
 
     @cached_property
     def _files(self) -> list[Path]:
@@ -68,11 +70,13 @@ class Supply:
                 waiting += library.needed if library else ()
         return list({library.path: library for library in found.values() if library}.values())
 
-
-def copy_in(library: Binary, destination: Path) -> Path:
-    log.info("Adding %s", library.path)
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    destination.unlink(missing_ok=True)  # it may be a dangling link, or share its data with the store
-    shutil.copyfile(library.path, destination)
-    destination.chmod(0o755)
-    return destination
+    def copy_in(self, library: Binary, destination: Path) -> Path:
+        if library.path in self.taken and destination.is_file() and filecmp.cmp(library.path, destination):
+            return destination  # two libraries need it
+        log.info("Adding %s", library.path.name)
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        destination.unlink(missing_ok=True)  # it may be a dangling link, or share its data with the store
+        shutil.copyfile(library.path, destination)
+        destination.chmod(0o755)
+        self.taken.append(library.path)
+        return destination

@@ -7,7 +7,7 @@ from pathlib import Path
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.loader import Link
 from ortbuild.binary.wheel import WheelTree, set_headers
-from ortbuild.mend.supply import Supply, copy_in
+from ortbuild.mend.supply import Supply
 from ortbuild.mend.wheel_tools import run_on_wheel
 from ortbuild.providers.loading import Loading, copies_of, owner_of
 from ortbuild.targets.libraries import is_vc_runtime
@@ -33,7 +33,7 @@ def _update_vc_runtime(contents: Contents, supply: Supply) -> Contents:
         return contents
     for copy in copies:
         if (current := supply.find(copy.path.name)) and current.version > copy.version:
-            copy_in(current, copy.path)
+            supply.copy_in(current, copy.path)
     return contents.again()
 
 
@@ -50,7 +50,7 @@ def _bring(link: Link, contents: Contents, supply: Supply) -> bool:
         folder = contents.frozen_folder or (contents.interpreter.path.parent if contents.interpreter else folder)
     if (folder / library.path.name).exists():
         return False
-    copy_in(library, folder / library.path.name)
+    supply.copy_in(library, folder / library.path.name)
     return True
 
 
@@ -60,7 +60,7 @@ def _delvewheel(loading: Loading, supply: Supply, scratch: Path) -> Contents:
     if not grafts or any(binary.damage for binary in contents.all_binaries):
         return contents
     for library in grafts:
-        copy_in(library, offered / library.path.name)
+        supply.copy_in(library, offered / library.path.name)
     needed = {name.lower() for b in (*contents.binaries.values(), *grafts) for name in (*b.needed, *b.delayed)}
     excluded = needed - {binary.path.name.lower() for binary in (*contents.binaries.values(), *grafts)}
     # Mangled names keep an older copy in another package from standing in for ours.

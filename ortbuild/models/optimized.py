@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ortbuild.errors import BadInput
+from ortbuild.files import file_hash
 from ortbuild.models.info import ModelInfo
 from ortbuild.models.reference import CustomOps, Reference, cpu_settings, reference_runner
 from ortbuild.models.session import Installation, run_probe
 from ortbuild.process import last_lines
 from ortbuild.recipe import SessionSettings
 from ortbuild.runners.base import RESULTS
-from ortbuild.store import Store, file_hash, fingerprint
+from ortbuild.store import Store, fingerprint
 from ortbuild.targets import Target
 
 LEVELS = ("disable_all", "enable_basic", "enable_extended", "enable_all")

@@ -9,6 +9,7 @@ from pathlib import Path
 from packaging.utils import parse_wheel_filename
 
 from ortbuild.errors import BadInput, BuildFailed
+from ortbuild.files import file_hash
 from ortbuild.inputs.fetcher import DAY, TOOLS_STAY_FRESH, Fetcher, Pin
 from ortbuild.inputs.python import environment, host_python
 from ortbuild.inputs.wheels import NoWheel, StoredWheel, pinned_wheels, resolve_wheels
@@ -17,7 +18,7 @@ from ortbuild.models.session import Installation, Outcome, run_model
 from ortbuild.process import last_lines
 from ortbuild.recipe import SessionSettings
 from ortbuild.runners.host import HostRunner
-from ortbuild.store import Store, file_hash, fingerprint
+from ortbuild.store import Store, fingerprint
 from ortbuild.targets import Target, host
 from ortbuild.targets.compatibility import supports_numpy2
 

@@ -8,11 +8,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ortbuild.files import link_or_copy, remove
 from ortbuild.models.info import ModelInfo
 from ortbuild.recipe import SessionSettings
 from ortbuild.runners import Runner
 from ortbuild.runners.base import RESULTS, Finished
-from ortbuild.store import link_or_copy, remove
 
 TIMEOUT = 1800
 _PROBE = Path(__file__).parent / "probe"

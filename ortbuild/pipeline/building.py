@@ -1,11 +1,11 @@
 """One plan, from preflight to its output folder."""
 
+import io
 import json
-import logging
 import shutil
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -25,27 +25,37 @@ from ortbuild.pipeline.finishing import library_paths
 from ortbuild.pipeline.lacks import host_lacks
 from ortbuild.pipeline.planning import check_models_load, inputs_by_model, read_models
 from ortbuild.pipeline.producing import Order, Product, produce
+from ortbuild.pipeline.provenance import origin_of
 from ortbuild.pipeline.proving import prepare_cases
 from ortbuild.pipeline.reducing import with_operators
 from ortbuild.plan import Plan
-from ortbuild.progress import log
+from ortbuild.progress import log, recorded_log, timed
 from ortbuild.providers.options import checked_options
+from ortbuild.report.makeup import Makeup, Origin, read_makeup
 from ortbuild.report.manifest import describe, write_manifest
+from ortbuild.report.page import write_page
 from ortbuild.report.publish import check_replaceable, publish
+from ortbuild.report.sbom import write_licences, write_sbom
 from ortbuild.results import ArtifactKind, CheckFailed, Output, Report, errors_in
 
 
 def build_plan(plan: Plan, fetcher: Fetcher) -> Output:
     recipe, store = plan.recipe, fetcher.store
-    with store.scratch() as scratch, _logged_to(scratch / "ortbuild.log"):
+    with store.scratch() as scratch, recorded_log() as lines:
         log.info("Building %s for %s", recipe.name, plan.target.name)
         check_replaceable(plan.folder)
-        site = choose_site(fetcher, plan)
-        for lack in host_lacks(plan, store) if site is None else ():
-            raise lack
-        run = _Run(plan, fetcher, scratch, site)
-        run.make([run.preflight(variant) for variant in fetch_plan(fetcher, plan, site)])
-        return run.finish()
+        store.sweep()
+        times: dict[str, float] = {}
+        with timed(times, "fetch"):
+            site = choose_site(fetcher, plan)
+            for lack in host_lacks(plan, store) if site is None else ():
+                raise lack
+            variants = fetch_plan(fetcher, plan, site)
+        run = _Run(plan, fetcher, scratch, site, lines, times)
+        with timed(times, "reference runs"):
+            prepared = [run.preflight(variant) for variant in variants]
+        run.make(prepared)
+        return run.finish(origin_of(store, variants[0].origin))
 
 
 @dataclass
@@ -54,6 +64,9 @@ class _Run:
     fetcher: Fetcher
     scratch: Path
     site: Site | None
+    log_lines: io.StringIO
+    times: dict[str, float]
+    makeups: dict[str, Makeup] = field(default_factory=dict)
     report: Report = field(default_factory=Report)
     kinds: dict[str, ArtifactKind] = field(default_factory=dict)
 
@@ -112,10 +125,13 @@ class _Run:
         recipe = self.plan.recipe
         converted = tuple(case.model.path for case in cases if recipe.models and case.model.path.suffix == ".ort")
         (self.scratch / variant.python).mkdir()
-        return Order(variant.python, variant.origin, is_first, converted, self.scratch / variant.python)
+        return Order(
+            variant.python, variant.origin, variant.libraries, is_first, converted, self.scratch / variant.python
+        )
 
     def _take(self, product: Product, variant: Variant, cases: Sequence[Case]) -> None:
         self.report += product.report
+        self.times |= {stage: self.times.get(stage, 0) + seconds for stage, seconds in product.times.items()}
         if product.wheel and "wheel" in self.plan.recipe.outputs:
             wheel = Path(shutil.copyfile(product.wheel.path, self.out / product.wheel.name))
             self._check(wheel, "wheel", variant, cases)
@@ -126,16 +142,21 @@ class _Run:
         if product.wheel and variant.bundle:
             container = self.site.container if self.site else None
             maker = BundleMaker(self.plan, variant.bundle, self.fetcher, cases, self.demands, container)
-            self._accept(maker.name, "bundle", maker.make(product.wheel, self.scratch / variant.python, self.out))
+            work = self.scratch / variant.python
+            report, self.makeups[maker.name] = maker.make(product.wheel, work, self.out, self.times)
+            self._accept(maker.name, "bundle", report)
 
     def _check(self, artifact: Path, kind: ArtifactKind, variant: Variant, cases: Sequence[Case]) -> None:
         """Audit and prove the finished file, not the folder that it was made from."""
         store = self.fetcher.store
         with store.scratch() as scratch:
-            contents = open_artifact(artifact, self.plan.target, scratch)
-            report = audit_contents(contents, self.plan.providers, python=variant.python)
+            with timed(self.times, "audit"):
+                contents = open_artifact(artifact, self.plan.bare_target, scratch)
+                report = audit_contents(contents, self.plan.providers, python=variant.python)
+                self.makeups[artifact.name] = read_makeup(contents)
             if variant.testbed and not errors_in(report.findings):
-                report += variant.testbed.prove(store, contents, cases, self.demands)
+                with timed(self.times, "proof"):
+                    report += variant.testbed.prove(store, contents, cases, self.demands)
         self._accept(artifact.name, kind, report)
 
     def _accept(self, name: str, kind: ArtifactKind, report: Report) -> None:
@@ -144,7 +165,7 @@ class _Run:
         if errors_in(report.findings):
             raise CheckFailed(f"{name} failed its checks.", self._keep_for_inspection(), self.report)
 
-    def finish(self) -> Output:
+    def finish(self, origin: Origin) -> Output:
         plan = self.plan
         skipped = [proof for proof in self.report.verification if proof.mode == "not-run"]
         if skipped and plan.recipe.verify.required:
@@ -152,6 +173,9 @@ class _Run:
             raise MachineLacks(message, self._keep_for_inspection())
         output = Output(plan.recipe.name, plan.target.name, plan.folder, describe(self.out, self.kinds), self.report)
         write_manifest(output, self.out)
+        write_sbom(output, origin, self.makeups, self.out)
+        write_licences(origin, self.makeups, self.out)
+        write_page(output, plan.recipe.description, self.makeups, self.times, self.out)
         publish(self.fetcher.store, self.out, plan.folder)
         return output
 
@@ -159,17 +183,5 @@ class _Run:
         name = f"{self.plan.recipe.name}-{self.plan.target.name}-{time.strftime('%Y%m%d')}-{self.scratch.name}"
         kept = self.out.rename(self.fetcher.store.area("failed") / name)
         (kept / "report.json").write_text(json.dumps(self.report.as_json(), indent=2), encoding="utf-8")
-        shutil.copy(self.scratch / "ortbuild.log", kept)
+        (kept / "ortbuild.log").write_text(self.log_lines.getvalue(), encoding="utf-8", errors="replace")
         return f"{self.plan.folder} is unchanged. The artifact, its report and the log are in {kept}"
-
-
-@contextmanager
-def _logged_to(file: Path) -> Iterator[None]:
-    handler = logging.FileHandler(file, encoding="utf-8")
-    handler.addFilter(lambda record: not hasattr(record, "transient"))
-    log.addHandler(handler)
-    try:
-        yield
-    finally:
-        log.removeHandler(handler)
-        handler.close()

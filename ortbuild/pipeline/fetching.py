@@ -1,6 +1,6 @@
 """Everything that a plan needs, resolved and in the store. After this, a build needs no network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ortbuild.binary.contents import MODULE_STEM
@@ -11,6 +11,7 @@ from ortbuild.inputs.wheels import NoWheel, StoredWheel, fetch_wheels
 from ortbuild.mend import fetch_vc_runtime
 from ortbuild.models.reference import Reference, fetch_reference
 from ortbuild.pipeline.bundling import BundleJob, fetch_bundle
+from ortbuild.pipeline.carrying import fetch_gpu_libraries
 from ortbuild.pipeline.containers.site import Site, choose_site
 from ortbuild.pipeline.fitting import check_versions, runtime_requirement
 from ortbuild.pipeline.lockfile import fetcher_for, write_lock
@@ -29,6 +30,8 @@ class Variant:
     python: str
     version: str
     origin: StoredWheel | SourceInputs
+    libraries: list[Path]
+    """Folders that the repair may take from, besides the recipe's."""
     reference: Reference
     testbed: Testbed | None
     """For the wheel and the SDK, if the recipe has either as an output."""
@@ -59,10 +62,12 @@ def fetch_plan(fetcher: Fetcher, plan: Plan, site: Site | None = None) -> list[V
         reference = fetch_reference(fetcher, version, recipe.verify.reference)
         device = recipe.verify.device
         testbed = fetch_testbed(fetcher, plan.target, python, requirements, device) if recipe.outputs else None
-        bundle = (
-            fetch_bundle(fetcher, plan, plan.bundle, python, requirements) if plan.bundle and not variants else None
-        )
-        variants.append(Variant(python, version, origin, reference, testbed, bundle))
+        carried, bundle = fetch_gpu_libraries(fetcher, plan, origin), None
+        if plan.bundle and not variants:
+            bundle = fetch_bundle(fetcher, plan, plan.bundle, python, requirements, carried)
+        # A wheel that only goes into a bundle is spared gigabytes that would be packed and unpacked.
+        libraries = [*(source.libraries if source else ()), *(carried if recipe.outputs else ())]
+        variants.append(Variant(python, version, origin, libraries, reference, testbed, bundle))
     return variants
 
 
@@ -96,7 +101,8 @@ def _fetch_all(fetcher: Fetcher, recipe: Recipe, runner: Where) -> int:
 
 def fetch(recipe: Recipe, *, locked: bool = False, runner: Where = "auto") -> int:
     """Fill the store, and return the number of inputs."""
-    return _fetch_all(fetcher_for(recipe, Store(), locked=locked, offline=False), recipe, runner)
+    fetcher = fetcher_for(recipe, Store(), locked=locked, offline=False)
+    return _fetch_all(replace(fetcher, stores_images=True), recipe, runner)
 
 
 def lock(recipe: Recipe, runner: Where = "auto") -> tuple[Path, int]:

@@ -10,6 +10,7 @@ from ortbuild.assemble import add_to_sdk, assemble_wheel
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.pack import write_tar, write_zip
 from ortbuild.binary.wheel import WheelTree
+from ortbuild.files import file_hash
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.wheels import StoredWheel
 from ortbuild.mend import Supply, fetch_vc_runtime, repair_contents
@@ -17,7 +18,7 @@ from ortbuild.plan import Plan
 from ortbuild.progress import log
 from ortbuild.recipe import Recipe
 from ortbuild.results import Finding, Report
-from ortbuild.store import code_fingerprint, file_hash, fingerprint
+from ortbuild.store import code_fingerprint, fingerprint
 
 
 def library_paths(recipe: Recipe) -> list[Path]:
@@ -25,7 +26,7 @@ def library_paths(recipe: Recipe) -> list[Path]:
 
 
 def repaired(plan: Plan, fetcher: Fetcher, contents: Contents, also: Sequence[Path] = ()) -> Contents:
-    supply = Supply(fetcher, plan.target, [*library_paths(plan.recipe), *also])
+    supply = Supply(fetcher, plan.bare_target, [*library_paths(plan.recipe), *also])
     return repair_contents(contents, plan.providers, supply, strip=plan.recipe.strip)
 
 
@@ -33,7 +34,14 @@ def repair_settings(plan: Plan, fetcher: Fetcher) -> object:
     """Everything besides the artifact on which a repair's result depends."""
     supply = Supply(fetcher, plan.target, library_paths(plan.recipe))
     vc_runtime = fetch_vc_runtime(fetcher, plan.target) if plan.target.os == "windows" else None
-    return [code_fingerprint(), plan.target.model_dump(), plan.providers, plan.recipe.strip, supply.state(), vc_runtime]
+    return [
+        code_fingerprint(),
+        plan.bare_target.model_dump(),
+        plan.providers,
+        plan.recipe.strip,
+        supply.state(),
+        vc_runtime,
+    ]
 
 
 def finish_wheel(
@@ -50,7 +58,13 @@ def finish_wheel(
         notes = {"name": wheel.name, "sha256": wheel.sha256, "findings": list(map(asdict, report.findings))}
         (folder / "notes.json").write_text(json.dumps(notes), encoding="ascii")
 
-    identity = [recipe.wheel.name, plan.local_version, recipe.exclude_modules, recipe.where("exclude_modules")]
+    identity = [
+        recipe.wheel.name,
+        plan.local_version,
+        recipe.gpu_libraries,
+        recipe.exclude_modules,
+        recipe.where("exclude_modules"),
+    ]
     operators = [(library.name, file_hash(library)) for library in recipe.custom_ops]
     key = fingerprint(original.sha256, identity, operators, libraries, repair_settings(plan, fetcher))
     folder = store.tree(f"finished-{key}", fill)
@@ -73,7 +87,7 @@ def finish_sdk(
     for model in models:
         (installed / "models").mkdir(exist_ok=True)
         shutil.copyfile(model, installed / "models" / model.name)
-    repaired(plan, fetcher, Contents(installed, name, plan.target), libraries)
+    repaired(plan, fetcher, Contents(installed, name, plan.bare_target), libraries)
     write, suffix = (write_zip, ".zip") if plan.target.os == "windows" else (write_tar, ".tar.gz")
     write(installed, out / f"{name}{suffix}", name)
     return out / f"{name}{suffix}"

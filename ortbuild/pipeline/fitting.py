@@ -24,6 +24,9 @@ def check_providers(plan: Plan) -> None:
         if is_official and provider.name != "cpu" and provider.distribution != package:
             fix = f"Use `pip: {provider.distribution}`." if provider.distribution else "Use `runtime.source`."
             raise BadInput(f"{where}: {package} does not have {provider.name}.", fix)
+    if recipe.gpu_libraries == "bundled" and find_provider("cuda") not in with_foundations(plan.providers):
+        problem = "only the cuda provider loads NVIDIA's libraries."
+        raise BadInput(f"{recipe.where('gpu_libraries')}: {problem}", "Add it to `providers`, or remove this key.")
     if package:
         runtime_requirement(plan)
 

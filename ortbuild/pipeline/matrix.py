@@ -9,12 +9,13 @@ from ortbuild import process
 from ortbuild.bundle.app import collect_app
 from ortbuild.bundle.gather import requirement_files
 from ortbuild.errors import BadInput
+from ortbuild.files import file_hash
 from ortbuild.pipeline.planning import make_plans, read_models
 from ortbuild.plan import Options, Plan
 from ortbuild.providers import all_providers
 from ortbuild.recipe import Recipe, available_recipes
 from ortbuild.recipe.model import paths_in
-from ortbuild.store import file_hash, fingerprint
+from ortbuild.store import fingerprint
 from ortbuild.targets import target_names
 from ortbuild.targets.compatibility import table
 from ortbuild.yamlfile import suggestion

@@ -22,6 +22,9 @@ from ortbuild.plan import Options, Plan
 from ortbuild.providers import find_provider
 from ortbuild.providers.options import check_session_config, checked_options
 from ortbuild.recipe import Bundle, Recipe, Source
+from ortbuild.report.manifest import MANIFEST, SUMS
+from ortbuild.report.page import PAGE
+from ortbuild.report.sbom import LICENCES, SBOM
 from ortbuild.source.cross import debian_release
 from ortbuild.targets import Target
 
@@ -99,12 +102,6 @@ def _check_choices(recipe: Recipe) -> None:
         raise _refuse(recipe, ["debug_symbols"], "a published wheel has no symbols to keep.", "Use `runtime.source`.")
     for module in {"onnxruntime", "onnxruntime.capi"} & set(recipe.exclude_modules):
         raise _refuse(recipe, ["exclude_modules"], f"{module} is the runtime itself.", "Take it off the list.")
-    unsupported = {
-        "gpu_libraries": recipe.gpu_libraries == "bundled",
-    }
-    for key in (key for key, used in unsupported.items() if used):
-        problem = f"this release of ortbuild does not support that value of `{key}`."
-        raise _refuse(recipe, key.split("."), problem, "Remove the key. The README lists the limits.")
 
 
 def _check_reduction(recipe: Recipe, source: Source) -> None:
@@ -147,7 +144,7 @@ def _check_custom_ops(plan: Plan) -> None:
 
 def _check_bundle(plan: Plan, bundle: Bundle) -> None:
     recipe, target = plan.recipe, plan.target
-    if plan.app_name.lower() in (*RESERVED_NAMES, "_internal", "sha256sums", "manifest.json"):
+    if plan.app_name.lower() in map(str.lower, (*RESERVED_NAMES, "_internal", SUMS, MANIFEST, SBOM, LICENCES, PAGE)):
         raise _refuse(
             recipe,
             ["bundle", "name"],

@@ -13,6 +13,7 @@ from ortbuild.pipeline.lockfile import fetcher_for
 from ortbuild.pipeline.planning import known_version, make_plans
 from ortbuild.plan import Options, Plan
 from ortbuild.recipe import Recipe, Source
+from ortbuild.redaction import redact
 from ortbuild.runners import missing_emulator
 from ortbuild.source import drivers, hook
 from ortbuild.source.cross import is_cross
@@ -75,7 +76,7 @@ def _site(plan: Plan, fetcher: Fetcher) -> tuple[str | None, list[OrtbuildError]
 
 def _origin(source: Source) -> str:
     location = location_of(source)
-    return process.redact(f"{getattr(location, location.kind or 'git')} {location.ref or ''}".strip())
+    return redact(f"{getattr(location, location.kind or 'git')} {location.ref or ''}".strip())
 
 
 def _commands(plan: Plan, source: Source) -> list[str]:

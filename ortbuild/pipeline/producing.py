@@ -11,9 +11,12 @@ from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.wheels import StoredWheel
 from ortbuild.pipeline.finishing import finish_sdk, finish_wheel
 from ortbuild.plan import Plan
+from ortbuild.progress import timed
 from ortbuild.results import Report
 from ortbuild.source.compile import Compiled, compile_runtime
 from ortbuild.source.gather import SourceInputs
+
+_FINISHING = "assemble and repair"
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Order:
 
     python: str
     origin: StoredWheel | SourceInputs
+    libraries: list[Path]
     with_sdk: bool
     sdk_models: tuple[Path, ...]
     folder: Path
@@ -31,23 +35,27 @@ class Order:
 class Product:
     wheel: StoredWheel | None
     sdk: Path | None
+    symbols: Path | None
     report: Report
-    symbols: Path | None = None
+    times: dict[str, float]
 
 
 def produce(plan: Plan, fetcher: Fetcher, order: Order) -> Product:
-    if isinstance(order.origin, StoredWheel):
-        wheel, report = finish_wheel(plan, fetcher, order.origin, ())
-        return Product(wheel, None, report)
-    compiled = compile_runtime(fetcher.store, plan, order.origin, order.python, order.folder)
-    symbols = _keep_symbols(plan, compiled, order) if plan.recipe.debug_symbols else None
-    libraries, finished, report, sdk = order.origin.libraries, None, Report(), None
-    if compiled.wheel:
-        raw = StoredWheel.of(WheelTree(compiled.wheel).pack(order.folder, compress=False))
-        finished, report = finish_wheel(plan, fetcher, raw, libraries)
-    if compiled.sdk and order.with_sdk:
-        sdk = finish_sdk(plan, fetcher, compiled.sdk, order.origin.version, order.sdk_models, libraries, order.folder)
-    return Product(finished, sdk, report, symbols)
+    origin, times = order.origin, dict[str, float]()
+    wheel, sdk, symbols, report = origin if isinstance(origin, StoredWheel) else None, None, None, Report()
+    if isinstance(origin, SourceInputs):
+        compiled = compile_runtime(fetcher.store, plan, origin, order.python, order.folder, times)
+        with timed(times, _FINISHING):
+            symbols = _keep_symbols(plan, compiled, order) if plan.recipe.debug_symbols else None
+            if compiled.wheel:
+                wheel = StoredWheel.of(WheelTree(compiled.wheel).pack(order.folder, compress=False))
+            if compiled.sdk and order.with_sdk:
+                models, libraries = order.sdk_models, order.libraries
+                sdk = finish_sdk(plan, fetcher, compiled.sdk, origin.version, models, libraries, order.folder)
+    if wheel:
+        with timed(times, _FINISHING):
+            wheel, report = finish_wheel(plan, fetcher, wheel, order.libraries)
+    return Product(wheel, sdk, symbols, report, times)
 
 
 def _keep_symbols(plan: Plan, compiled: Compiled, order: Order) -> Path:

@@ -8,12 +8,12 @@ from ortbuild.binary.contents import Contents
 from ortbuild.binary.pack import write_tar, write_zip
 from ortbuild.checks.audit import audit_contents
 from ortbuild.errors import BadInput
+from ortbuild.files import files_under
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.mend import Supply, repair_contents
 from ortbuild.pipeline.auditing import PathLike, opened, provider_names, python_version
 from ortbuild.report.publish import check_writable, publish
 from ortbuild.results import CheckFailed, Repaired, errors_in
-from ortbuild.store import files_under
 
 
 def repair(

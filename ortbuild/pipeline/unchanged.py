@@ -6,11 +6,12 @@ import re
 from pathlib import Path
 
 from ortbuild import process
+from ortbuild.files import file_state, read_json, write_atomically
 from ortbuild.plan import Options
 from ortbuild.recipe import Recipe
 from ortbuild.report.manifest import read_manifest
 from ortbuild.results import Output
-from ortbuild.store import Store, code_fingerprint, file_state, fingerprint, write_atomically
+from ortbuild.store import Store, code_fingerprint, fingerprint
 
 # Whatever may choose or steer a compiler or an SDK.
 _VARIABLES = ("CC", "CXX", "CFLAGS", "CPPFLAGS", "LDFLAGS", "CMAKE_", "CUDA", "CUDNN", "TENSORRT", "OpenVINO", "PATH")
@@ -18,10 +19,9 @@ _VARIABLES = ("CC", "CXX", "CFLAGS", "CPPFLAGS", "LDFLAGS", "CMAKE_", "CUDA", "C
 
 def earlier_outputs(store: Store, recipe: Recipe, options: Options) -> list[Output] | None:
     """One for each target, or None."""
-    stamp = _stamp(store, recipe, options.out)
-    if not stamp.exists():
+    if not (stamp := read_json(_stamp(store, recipe, options.out), None)):
         return None
-    request, states, folders = json.loads(stamp.read_bytes())
+    request, states, folders = stamp
     if request != _request(recipe, options) or states != _states(list(map(Path, states))):
         return None
     return [read_manifest(options.out / recipe.name / name) for name in folders]

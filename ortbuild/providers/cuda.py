@@ -22,7 +22,12 @@ _CUDNN_PARTS = {
 def _opens(binary: Binary) -> list[Wanted]:
     if found := re.fullmatch(r"(lib)?cudnn(\.so\.|64_)(\d+)[.\d]*(dll)?", binary.path.name):
         template = "libcudnn_{}.so.{}" if found[1] else "cudnn_{}64_{}.dll"
-        return [Wanted(template.format(part, found[3])) for part in _CUDNN_PARTS.get(found[3], ())]
+        later = [template.format(part, found[3]) for part in ("ext", "engines_tensor_ir")]
+        later.append("libnvrtc.so.*" if found[1] else "nvrtc64_*_0.dll")
+        parts = [Wanted(template.format(part, found[3])) for part in _CUDNN_PARTS.get(found[3], ())]
+        return [*parts, *(Wanted(name, if_at_hand=True) for name in later)]
+    if found := re.match(r"(lib)?nvrtc(\.so|64_)", binary.path.name):
+        return [Wanted("libnvrtc-builtins.so.*" if found[1] else "nvrtc-builtins64_*.dll", optional=True)]
     if _LIBRARY not in binary.path.name:
         return []
     stacks = dict(stack for name in (*binary.needed, *binary.delayed) if (stack := gpu_stack_of(name)) and stack[1])
@@ -38,6 +43,20 @@ def _opens(binary: Binary) -> list[Wanted]:
     names = [name for name in cuda_libraries(stacks["cuda"]) if name.startswith("lib") == is_elf]
     rare = [Wanted(name, optional=True) for name in names if "cufft" in name or "nvrtc" in name]
     return [Wanted("libcudnn.so.9" if is_elf else "cudnn64_9.dll"), *rare]
+
+
+def package_with(library: str, cuda: int) -> str:
+    """NVIDIA's wheel for one of the toolkit's libraries. From CUDA 13 on, its version is the library's."""
+    part = re.sub(r"^lib|lt(?=\.|64)|(\.so|64_).*", "", library.lower())
+    part = {"cudart": "cuda-runtime", "nvrtc": "cuda-nvrtc"}.get(part, part)
+    major = cuda if "nvrtc" in part else numbers(library.replace("64_", "_"))[0]
+    return f"nvidia-{part}" + (f"-cu{cuda}" if cuda < 13 else f"=={major}.*")
+
+
+def runtime_packages(cuda: int, cudnn: int) -> list[str]:
+    """The wheels that have all that the provider may load."""
+    used = (name for name in cuda_libraries(cuda) if re.match(r"lib(cudart|cublas|cufft|curand|nvrtc)\.", name))
+    return [*(package_with(name, cuda) for name in used), f"nvidia-cudnn-cu{cuda}=={cudnn}.*"]
 
 
 def _find_sdk(wish: Wish) -> Sdk:

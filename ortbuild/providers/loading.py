@@ -9,11 +9,21 @@ from ortbuild.binary.contents import Contents
 from ortbuild.binary.facts import Binary
 from ortbuild.binary.loader import BRIDGE_STEM, Link, Wanted, resolve_links
 from ortbuild.providers import Provider, all_providers, with_foundations
-from ortbuild.targets.libraries import matches
+from ortbuild.targets.libraries import gpu_stack_of, matches
 
 
 def opened_at_run_time(binary: Binary) -> list[Wanted]:
     return [wanted for provider in all_providers() for wanted in provider.opens(binary)]
+
+
+def always_loaded_by(binary: Binary) -> list[str]:
+    opened = (wanted.name for wanted in opened_at_run_time(binary) if not (wanted.optional or wanted.if_at_hand))
+    return [*binary.needed, *opened]
+
+
+def needed_majors(binary: Binary) -> dict[str, int]:
+    """Of CUDA, cuDNN and TensorRT."""
+    return dict(stack for name in always_loaded_by(binary) if (stack := gpu_stack_of(name)) and stack[1])
 
 
 def owner_of(name: str) -> Provider | None:

@@ -10,8 +10,9 @@ from packaging.utils import parse_wheel_filename
 
 from ortbuild.binary.wheel import read_headers, unpack_wheel
 from ortbuild.errors import BadInput
+from ortbuild.files import file_hash, replacing, write_atomically
 from ortbuild.report.publish import check_writable
-from ortbuild.store import Store, file_hash, fingerprint, replacing, write_atomically
+from ortbuild.store import Store, fingerprint
 
 _MARK = '<meta name="generator" content="ortbuild">'
 
@@ -21,9 +22,9 @@ def find_wheels(sources: Sequence[Path], index: Path) -> list[Path]:
     for source in sources:
         if not source.exists():
             raise BadInput(f"There is no file or folder {source}.", "Name wheels, or the folders that hold them.")
-        inside = (
-            file for file in sorted(source.rglob("[!.]*.whl")) if not file.resolve().is_relative_to(index.resolve())
-        )
+        # A hidden folder may be what a killed build left of its output.
+        visible = (f for f in source.rglob("*.whl") if not any(p.startswith(".") for p in f.relative_to(source).parts))
+        inside = (file for file in sorted(visible) if not file.resolve().is_relative_to(index.resolve()))
         found += inside if source.is_dir() else [source]
     if not found:
         raise BadInput(f"There are no wheels in {', '.join(map(str, sources))}.", "Run `ortbuild build` first.")

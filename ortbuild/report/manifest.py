@@ -7,11 +7,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ortbuild.files import file_hash, files_under
 from ortbuild.results import Artifact, ArtifactKind, Finding, Output, Proof, Report
-from ortbuild.store import file_hash, files_under
 
 FORMAT_VERSION = 1
-MANIFEST = "manifest.json"
+MANIFEST, SUMS = "manifest.json", "SHA256SUMS"
 
 
 def describe(folder: Path, kinds: Mapping[str, ArtifactKind]) -> tuple[Artifact, ...]:
@@ -27,7 +27,7 @@ def describe(folder: Path, kinds: Mapping[str, ArtifactKind]) -> tuple[Artifact,
         listing = "".join(f"{digest}\n" for digest in sorted(hashes))
         sha256 = hashlib.sha256(listing.encode()).hexdigest() if path.is_dir() else hashes[0]
         artifacts.append(Artifact(name, kind, sum(file.stat().st_size for file in files), sha256))
-    (folder / "SHA256SUMS").write_text("".join(lines), encoding="utf-8", newline="\n")
+    (folder / SUMS).write_text("".join(lines), encoding="utf-8", newline="\n")
     return tuple(artifacts)
 
 

@@ -5,8 +5,9 @@ import shutil
 from pathlib import Path
 
 from ortbuild.errors import BadInput
+from ortbuild.files import remove
 from ortbuild.report.manifest import MANIFEST
-from ortbuild.store import Store, fingerprint, remove
+from ortbuild.store import Store, fingerprint
 
 
 def check_replaceable(folder: Path) -> None:
@@ -24,7 +25,9 @@ def check_writable(folder: Path) -> None:
 
 def publish(store: Store, finished: Path, destination: Path) -> None:
     """Replace `destination` with the file or folder `finished`."""
-    incoming, previous = (destination.with_name(f".{destination.name}.{role}") for role in ("incoming", "previous"))
+    # The lock is the store's, so builds that use different ones must not share these.
+    stem = f".{destination.name}.{fingerprint(store.root)}"
+    incoming, previous = destination.with_name(f"{stem}.incoming"), destination.with_name(f"{stem}.previous")
     with store.lock(f"publish-{fingerprint(destination.resolve())}"):
         destination.parent.mkdir(parents=True, exist_ok=True)
         remove(incoming)

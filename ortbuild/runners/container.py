@@ -4,7 +4,6 @@ import codecs
 import os
 import re
 import subprocess
-import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -17,8 +16,9 @@ from ortbuild.inputs.images import ReadyImage
 from ortbuild.progress import size_text
 from ortbuild.results import Mode
 from ortbuild.runners.base import Finished
+from ortbuild.store import Store, fingerprint
 
-LABEL = "ortbuild.run"
+_RUN, _STORE = "ortbuild.run", "ortbuild.store"
 MEMORY, CPUS = "ORTBUILD_CONTAINER_MEMORY", "ORTBUILD_CONTAINER_CPUS"
 Mounts = Mapping[Path, bool]
 """Files and folders that appear at their own paths, and whether they may be written."""
@@ -28,6 +28,7 @@ Mounts = Mapping[Path, bool]
 class Container:
     engine: Engine
     image: ReadyImage
+    store: Store
     mode: Mode = "native"
 
     @property
@@ -60,7 +61,7 @@ class Container:
     ) -> int:
         from docker.types import LogConfig, Mount
 
-        with self.claimed() as label, asking(f"run {self.machine}"):
+        with self.claimed() as labels, asking(f"run {self.machine}"):
             container = self.engine.client.containers.create(
                 self.image.id,
                 entrypoint=[str(word) for word in command],
@@ -73,7 +74,7 @@ class Container:
                 mem_limit=self.memory,
                 memswap_limit=self.memory,
                 nano_cpus=int(self.cpus * 1e9),
-                labels={LABEL: label},
+                labels=labels,
                 log_config=LogConfig(type="json-file"),
             )
             container.start()
@@ -102,15 +103,22 @@ class Container:
         return subprocess.CompletedProcess(command, code, "", "\n".join(lines))
 
     @contextmanager
-    def claimed(self) -> Iterator[str]:
-        """A value for LABEL. Whatever carries it is removed at the end, even if a signal came as it was created."""
+    def claimed(self) -> Iterator[dict[str, str]]:
+        """Labels. Whatever carries them is removed at the end, even if a signal came as it was created."""
+        self._remove_abandoned()
+        try:
+            with self.store.scratch() as claim:
+                yield {_RUN: claim.name, _STORE: fingerprint(self.store.root)}
+        finally:
+            self._remove_abandoned()
+
+    def _remove_abandoned(self) -> None:
+        """Also those of an ortbuild that was killed, which would keep their workspace locked."""
         from docker.errors import APIError
 
-        label = uuid.uuid4().hex
-        try:
-            yield label
-        finally:
-            with asking("remove the container"):
-                for found in self.engine.client.api.containers(all=True, filters={"label": f"{LABEL}={label}"}):
+        api, ours = self.engine.client.api, f"{_STORE}={fingerprint(self.store.root)}"
+        with asking("remove the container"):
+            for found in api.containers(all=True, filters={"label": ours}):
+                if not self.store.is_running(found["Labels"][_RUN]):
                     with suppress(APIError):  # its removal is under way
-                        self.engine.client.api.remove_container(found["Id"], force=True, v=True)
+                        api.remove_container(found["Id"], force=True, v=True)

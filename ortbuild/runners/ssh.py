@@ -12,10 +12,10 @@ from ortbuild import process
 from ortbuild.binary.archive import unpack
 from ortbuild.binary.pack import write_tar
 from ortbuild.errors import BadInput, MachineLacks
+from ortbuild.files import remove
 from ortbuild.recipe.model import DEVICE_PATTERN
 from ortbuild.results import Mode
 from ortbuild.runners.base import RESULTS, Finished
-from ortbuild.store import remove
 from ortbuild.targets import Target
 
 _SSH_FAILED = 255

@@ -9,12 +9,13 @@ from pathlib import Path
 from ortbuild import process
 from ortbuild.binary.contents import share_tree
 from ortbuild.errors import MachineLacks
+from ortbuild.files import files_under
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.python import conda_python
 from ortbuild.progress import log
 from ortbuild.results import Mode
 from ortbuild.runners.base import HOST_PATHS, Finished
-from ortbuild.store import Store, files_under, fingerprint
+from ortbuild.store import Store, fingerprint
 from ortbuild.targets import Target
 from ortbuild.targets.libraries import is_vc_runtime, ships_with_python
 
@@ -41,7 +42,7 @@ def stock_python(fetcher: Fetcher, target: Target, version: str) -> Path:
             if is_vc_runtime(file.name) and not ships_with_python(file.name):
                 file.unlink()
 
-    return fetcher.store.tree(f"stock-{prefix.parent.name}", fill) / executable.name
+    return fetcher.store.tree(f"stock-{prefix.parent.name}", fill, volatile="*.pyc") / executable.name
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,9 @@ class WineRunner:
     def run(self, job: Path, arguments: Sequence[str], *, program: str | None = None, timeout: float) -> Finished:
         version = process.run([self.wine, "--version"], env={"WINEDEBUG": "-all"}).stdout
         # Wine refuses a prefix of another user's.
-        prefix = self.store.tree(f"wine-{fingerprint(version, os.getuid(), self.ucrt)}", self._create_prefix)
+        prefix = self.store.tree(
+            f"wine-{fingerprint(version, os.getuid(), self.ucrt)}", self._create_prefix, volatile="*"
+        )
         command = [self.wine, str(job / program if program else self.python), *arguments]
         # The loader names a missing DLL only on this channel.
         env = _environment(prefix) | {"WINEDEBUG": "-all,err+module"}

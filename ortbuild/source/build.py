@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ortbuild import process
+from ortbuild.files import file_hash, read_json
 from ortbuild.progress import duration_text, log
 from ortbuild.source.drivers import Driver, Workspace
 from ortbuild.source.registrations import read_registrations
@@ -16,7 +17,7 @@ from ortbuild.source.sharing import cache_hits
 from ortbuild.source.speedups import Accelerator
 from ortbuild.source.speedups.inventory import read_inventory
 from ortbuild.source.watcher import Failure, Watcher
-from ortbuild.store import file_hash, fingerprint
+from ortbuild.store import fingerprint
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Build:
         commands = [step.command for step in self.driver.steps() if step.phase == "configure"]
         settings = fingerprint(commands, dict(self.env), self.tree_state)
         operators = file_hash(self.space.operators) if source.is_reduced else None
-        done = json.loads(stamp.read_bytes() or "[]") if source.accelerate and stamp.exists() else []
+        done = read_json(stamp, []) if source.accelerate else []
         stamp.unlink(missing_ok=True)
         with self._timed("configure"):
             if done[:1] != [settings] or (done[1] != operators and source.args):

@@ -10,9 +10,10 @@ from pathlib import Path
 from ortbuild import process
 from ortbuild.binary.wheel import set_headers, unpack_wheel
 from ortbuild.errors import BuildFailed
+from ortbuild.files import file_hash, remove, write_if_changed
 from ortbuild.models.left_out import write_left_out
 from ortbuild.plan import Plan
-from ortbuild.progress import log
+from ortbuild.progress import log, timed
 from ortbuild.recipe import Source
 from ortbuild.source import cross, drivers, hook
 from ortbuild.source.build import Build
@@ -23,7 +24,7 @@ from ortbuild.source.registrations import read_registrations
 from ortbuild.source.staging import stage
 from ortbuild.source.sysroot import Sysroot
 from ortbuild.source.toolchain import TOOLCHAIN_VARIABLES, check_compiler_fits, compiler, compiler_identity
-from ortbuild.store import Store, file_hash, fingerprint, remove, write_if_changed
+from ortbuild.store import Store, fingerprint
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ def staged_build(store: Store, plan: Plan, inputs: SourceInputs, python: str) ->
     key = _workspace_key(plan, inputs, [options, interpreter, drivers.definitions(plan, source, found)])
     space = Workspace(store.area("builds") / f"{inputs.version}-{key}", interpreter, source.config)
     with store.lock(f"build-{space.root.name}"):
+        process.end_marked(drivers.WORKSPACE_MARK, str(space.root))
         tree_state = stage(store, inputs, space.tree)
         space.build.mkdir(parents=True, exist_ok=True)
         space.log.write_text("")
@@ -74,7 +76,9 @@ def _cross_definitions(store: Store, plan: Plan, sysroot: Sysroot, tools: Tools)
     return {name: path.as_posix() for name, path in paths.items()}
 
 
-def compile_runtime(store: Store, plan: Plan, inputs: SourceInputs, python: str, folder: Path) -> Compiled:
+def compile_runtime(
+    store: Store, plan: Plan, inputs: SourceInputs, python: str, folder: Path, times: dict[str, float]
+) -> Compiled:
     """Compile, and copy the raw wheel and the installed SDK into `folder`."""
     if not process.find_tool("ccache"):
         log.warning("ccache is not installed, so other recipes cannot reuse this compile.")
@@ -83,8 +87,10 @@ def compile_runtime(store: Store, plan: Plan, inputs: SourceInputs, python: str,
         # setup.py packs whatever it finds from an earlier run.
         for leftover in (build.driver.products / "dist", build.driver.products / "build", space.sdk):
             remove(leftover)
-        build.configure()
-        build.compile()
+        with timed(times, "configure"):
+            build.configure()
+        with timed(times, "compile"):
+            build.compile()
         return Compiled(
             _collect_wheel(build.driver, python, folder) if plan.makes_wheel else None,
             _collect_sdk(plan, space, folder) if "sdk" in plan.recipe.outputs else None,

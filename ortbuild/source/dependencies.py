@@ -6,13 +6,13 @@ from urllib.parse import urlsplit
 
 from ortbuild import yamlfile
 from ortbuild.errors import BadInput, BuildFailed
+from ortbuild.files import file_hash
 from ortbuild.inputs.download import WrongHash, download
 from ortbuild.inputs.fetcher import DAY, Fetcher, Pin
 from ortbuild.inputs.locations import Tree, fetch_location, unpacked
 from ortbuild.plan import Plan
 from ortbuild.providers import with_foundations
 from ortbuild.recipe import Source
-from ortbuild.store import file_hash
 from ortbuild.targets.compatibility import uses_dependency
 
 DEPS_FILE = Path("cmake", "deps.txt")

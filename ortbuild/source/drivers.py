@@ -14,6 +14,8 @@ from ortbuild.recipe import Source
 from ortbuild.source.sharing import uses_distcc
 from ortbuild.targets import host
 
+WORKSPACE_MARK = "ORTBUILD_WORKSPACE"
+
 
 @dataclass(frozen=True)
 class Workspace:
@@ -187,6 +189,7 @@ class Driver:
 def environment(plan: Plan, space: Workspace, compiler_cache: Path) -> dict[str, str | None]:
     changes: dict[str, str | None] = {
         "PATH": os.pathsep.join([str(space.python.parent), process.search_path()]),
+        WORKSPACE_MARK: str(space.root),
         "PYTHONPATH": None,
         "PYTHONHOME": None,
         "PYTHONDONTWRITEBYTECODE": "1",

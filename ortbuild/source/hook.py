@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ortbuild.files import write_if_changed
 from ortbuild.recipe import Source
 from ortbuild.source.cmake_text import cmake_settings
 from ortbuild.source.drivers import Workspace
-from ortbuild.store import write_if_changed
 
 _FILES = (Path(__file__).with_name("hook.cmake"), Path(__file__).parent / "speedups" / "slots.cmake")
 _COMPILED = ("include", "onnxruntime/core", "onnxruntime/contrib_ops", "onnxruntime/python", "onnxruntime/lora")

@@ -7,12 +7,13 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 
 from ortbuild.binary.pack import write_tar
+from ortbuild.files import file_hash, file_state, files_under, read_json, remove, write_atomically
 from ortbuild.inputs.locations import Tree
 from ortbuild.models.sample import write_sample
 from ortbuild.source.dependencies import DEPS_FILE, Archive, read_entries
 from ortbuild.source.gather import SourceInputs
 from ortbuild.source.patches import patched_copy, touched_by
-from ortbuild.store import Store, file_hash, file_state, files_under, fingerprint, remove, write_atomically
+from ortbuild.store import Store, fingerprint
 
 NOT_FETCHED = "/ortbuild-did-not-fetch/"
 # Reserved by RFC 2606: should CMake ever miss the mirror folder, it reaches nobody.
@@ -41,7 +42,7 @@ def stage(store: Store, inputs: SourceInputs, destination: Path) -> str:
         wanted |= _files_of(changed, store)
         # Comparing every file takes seconds, so those that are as the last run left them are passed over.
         record = destination.with_name("staged.json")
-        before = json.loads(record.read_bytes()) if record.exists() else {}
+        before = read_json(record, {})
         same = {path for path, origin in wanted.items() if before.get(str(path)) == _states(origin, destination / path)}
         _synchronize(wanted, destination, same)
         after = {str(path): _states(origin, destination / path) for path, origin in wanted.items()}

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ortbuild.errors import BuildFailed
-from ortbuild.process import redact
 from ortbuild.progress import Meter
 from ortbuild.source.staging import NOT_FETCHED
 
@@ -22,7 +21,8 @@ _CONTEXT_LINES = 8
 @dataclass(frozen=True)
 class Failure:
     error: BuildFailed
-    killed: bool
+    starved: bool
+    """Of memory or disk space, which says nothing about the code."""
     outputs: dict[str, list[str]]
     """What each failed step of Ninja printed, by its FAILED line."""
 
@@ -33,7 +33,7 @@ class Watcher:
         self._tail: deque[str] = deque(maxlen=_CONTEXT_LINES)
         self._error: list[str] = []
         self._error_ended = False
-        self._killed = False
+        self._killed = self._disk_full = False
         self._unfetched: str | None = None
         self._outputs: dict[str, list[str]] = {}
         self._output: list[str] | None = None
@@ -56,6 +56,7 @@ class Watcher:
         if not (self._tail and self._tail[-1].startswith("ninja: build stopped")):
             self._tail.append(line)
         self._killed |= bool(_KILLED.search(line))
+        self._disk_full |= "No space left on device" in line
         if found := re.search(rf"{NOT_FETCHED}([\w-]+)", line):
             self._unfetched = found[1]
         if self._error_ended or not line:
@@ -66,10 +67,12 @@ class Watcher:
 
     def failure(self, phase: str, code: int, jobs: int, log: Path) -> Failure:
         killed = self._killed or code in (-9, 137)
-        return Failure(self._explained(phase, killed, jobs, log), killed, self._outputs)
+        return Failure(self._explained(phase, killed, jobs, log), killed or self._disk_full, self._outputs)
 
     def _explained(self, phase: str, killed: bool, jobs: int, log: Path) -> BuildFailed:
         where = f"The whole log is {log}"
+        if self._disk_full:
+            return BuildFailed("The disk is full.", f"Free some space, and run again to resume. {where}")
         if killed:
             advice = f"Run again with --jobs {jobs // 2}" if jobs > 1 else "Add memory or swap, and run again"
             return BuildFailed(
@@ -81,5 +84,5 @@ class Watcher:
                 f"This configuration uses `{self._unfetched}` of deps.txt, which was not fetched for it.",
                 f"Give it a location under `runtime.source.dependencies`. {where}",
             )
-        cause = redact("\n".join(self._error or self._tail))
+        cause = "\n".join(self._error or self._tail)
         return BuildFailed(f"The {phase} step failed:\n{cause}", f"Correct that and run again to resume. {where}")

@@ -16,8 +16,8 @@ from support.machine import output_of
 from support.stand_in import tiny_zip, workspace_in
 from support.wheels import names_in
 
+from ortbuild.files import files_under
 from ortbuild.source.gather import UPSTREAM
-from ortbuild.store import files_under
 
 pytestmark = pytest.mark.needs("linux", "g++", "git", "patch")
 PATCH = """--- a/core.c

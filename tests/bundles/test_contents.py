@@ -16,12 +16,13 @@ from ortbuild.bundle.imports import imports_of
 from ortbuild.bundle.packages import drop_unreached_libraries, install_packages
 from ortbuild.bundle.windows_exe import write_exe
 from ortbuild.errors import BadInput
+from ortbuild.files import files_under
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.python import conda_python
 from ortbuild.pipeline.planning import make_plans
 from ortbuild.plan import Options
 from ortbuild.recipe import Bundle
-from ortbuild.store import Store, files_under
+from ortbuild.store import Store
 from ortbuild.targets import load_target
 
 pytestmark = pytest.mark.needs("linux")

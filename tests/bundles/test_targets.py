@@ -11,10 +11,11 @@ from support.machine import output_of
 from support.natives import manifest_in
 
 from ortbuild.binary.macho_edit import renew_signature
+from ortbuild.files import files_under
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.recipe import SHIPPED
 from ortbuild.runners import choose_runner
-from ortbuild.store import Store, files_under
+from ortbuild.store import Store
 from ortbuild.targets import load_target
 
 pytestmark = pytest.mark.needs("linux")

@@ -10,7 +10,7 @@ from support.natives import caller, library, program
 from support.wheels import make_wheel, names_in, unpacked
 
 from ortbuild.binary.elf import read_elf
-from ortbuild.store import files_under
+from ortbuild.files import files_under
 
 pytestmark = pytest.mark.needs("linux", "gcc")
 RPATH, RUNPATH = "-Wl,--disable-new-dtags", "-Wl,--enable-new-dtags"

@@ -12,8 +12,8 @@ from support.machine import output_of
 from support.wheels import published, unpacked
 
 import docker
+from ortbuild.files import size_of
 from ortbuild.models.optimized import LEVELS
-from ortbuild.store import size_of
 
 sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
 from networks import write_cnn, write_quantized

@@ -7,9 +7,10 @@ import zipfile
 from functools import cache
 from pathlib import Path
 
+from ortbuild.files import link_or_copy
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.wheels import fetch_wheels
-from ortbuild.store import Store, link_or_copy
+from ortbuild.store import Store
 from ortbuild.targets import load_target
 
 ORT = "onnxruntime==1.23.2"

@@ -17,7 +17,9 @@ _WEIGHT = {"error": 0, "warning": 1, "note": 2}
 @rule
 def unresolved_libraries(scene: Scene) -> Iterator[Finding]:
     requests: dict[tuple[Path, str], tuple[Severity, Link]] = {}
-    missing = [(_severity(scene, link), link) for link in scene.loading.links if link.missing]
+    missing = [
+        (_severity(scene, link), link) for link in scene.loading.links if link.missing and not link.wanted.if_at_hand
+    ]
     for severity, link in sorted(missing, key=lambda pair: _WEIGHT[pair[0]]):
         requests.setdefault((link.importer.path, link.wanted.name), (severity, link))
     groups: dict[tuple[Path, str, Severity], list[Link]] = {}

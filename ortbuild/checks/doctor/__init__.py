@@ -12,12 +12,13 @@ from ortbuild.checks.causes import explain_failure
 from ortbuild.checks.doctor.environment import AS_INSTALLED, Environment, runner_for, survey
 from ortbuild.checks.doctor.hardware import board, nvidia_findings
 from ortbuild.checks.doctor.installation import installation_findings
-from ortbuild.checks.doctor.libraries import installed_gpu_libraries, library_findings, majors_found, needed_majors
+from ortbuild.checks.doctor.libraries import installed_gpu_libraries, library_findings, majors_found
 from ortbuild.checks.doctor.tools import Tool, find_tools
 from ortbuild.checks.verify import absent_provider, fallback, session_providers
 from ortbuild.models.sample import sample_model
 from ortbuild.models.session import run_model
 from ortbuild.providers import Provider, all_providers, find_provider
+from ortbuild.providers.loading import needed_majors
 from ortbuild.recipe import SessionSettings
 from ortbuild.results import Finding, Proof, Report, Severity
 from ortbuild.runners.host import HostRunner

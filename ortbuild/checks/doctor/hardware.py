@@ -8,7 +8,7 @@ from pathlib import Path
 from ortbuild.binary.facts import Binary
 from ortbuild.binary.fatbin import gpu_code
 from ortbuild.checks.doctor.environment import Environment
-from ortbuild.checks.doctor.libraries import needed_majors
+from ortbuild.providers.loading import needed_majors
 from ortbuild.results import Finding
 from ortbuild.targets import numbers
 from ortbuild.targets.compatibility import lowest_driver

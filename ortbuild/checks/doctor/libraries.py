@@ -1,16 +1,16 @@
 """The libraries that a provider needs, against those that this machine's loader finds."""
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from ortbuild.binary.facts import Binary
 from ortbuild.binary.loader import expand_origin
 from ortbuild.checks.doctor.environment import Environment
-from ortbuild.providers.loading import opened_at_run_time
+from ortbuild.providers.cuda import package_with
+from ortbuild.providers.loading import always_loaded_by, needed_majors
 from ortbuild.results import Finding
-from ortbuild.targets import host, numbers
+from ortbuild.targets import host
 from ortbuild.targets.compatibility import gpu_wheels_for
 from ortbuild.targets.host import loader_libraries
 from ortbuild.targets.libraries import gpu_stack_of, is_driver, is_standard, is_vc_runtime, ships_with_python
@@ -21,7 +21,7 @@ _NAMES = {"cuda": "CUDA", "cudnn": "cuDNN", "tensorrt": "TensorRT"}
 
 
 def required_by(binary: Binary) -> list[str]:
-    names = [*binary.needed, *(wanted.name for wanted in opened_at_run_time(binary) if not wanted.optional)]
+    names = always_loaded_by(binary)
     return [name for name in names if not (is_driver(name) or ships_with_python(name) or name.startswith("/"))]
 
 
@@ -109,16 +109,10 @@ def _absent(path: str, names: list[str], binary: Binary, env: Environment, found
     return Finding("gpu-stack-mismatch", "error", path, " ".join([message, *clashes]), fix)
 
 
-def needed_majors(binary: Binary) -> dict[str, int]:
-    return dict(stack for name in required_by(binary) if (stack := gpu_stack_of(name)) and stack[1])
-
-
 def _pip_package(name: str, needs: dict[str, int]) -> str | None:
     stack, cuda = gpu_stack_of(name), needs.get("cuda")
     if not (stack and cuda):
         return None
     if stack[0] != "cuda":
         return f"{'nvidia-cudnn' if stack[0] == 'cudnn' else 'tensorrt'}-cu{cuda}=={stack[1]}.*"
-    part = re.sub(r"^lib|lt(?=\.|64)|(\.so|64_).*", "", name.lower())
-    part = {"cudart": "cuda-runtime", "nvrtc": "cuda-nvrtc"}.get(part, part)
-    return f"nvidia-{part}" + (f"-cu{cuda}" if cuda < 13 else f"=={numbers(name.replace('64_', '_'))[0]}.*")
+    return package_with(name, cuda)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ortbuild import process
 from ortbuild.errors import MachineLacks
-from ortbuild.runners.container import LABEL, Container, Mounts
+from ortbuild.runners.container import Container, Mounts
 
 _PROJECT = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
 
@@ -33,8 +33,9 @@ def run_cibuildwheel(
     (project / "pyproject.toml").write_text(_PROJECT)
     call = {"command": command, "env": {"HOME": "/tmp", **env}, "user": container.engine.user, "results": results}
     (project / "call.json").write_text(json.dumps(call, default=str))
-    with container.claimed() as label:
-        arguments = ["--network=none", f"--label={LABEL}={label}", "--security-opt=label=disable", "--entrypoint="]
+    with container.claimed() as labels:
+        arguments = ["--network=none", "--security-opt=label=disable", "--entrypoint="]
+        arguments += [f"--label={name}={value}" for name, value in labels.items()]
         arguments += [f"--memory={container.memory}", f"--memory-swap={container.memory}", f"--cpus={container.cpus}"]
         arguments += [_mount_argument(path, writable) for path, writable in mounts.items()]
         settings = {

@@ -33,7 +33,10 @@ class Site:
     builder: Builder
     python: Path
     """An interpreter that has ortbuild's requirements, and runs in any image with glibc 2.28."""
-    uses_cibuildwheel: bool
+
+    @property
+    def uses_cibuildwheel(self) -> bool:
+        return self.builder.manylinux_pythons
 
 
 def choose_site(fetcher: Fetcher, plan: Plan) -> Site | None:
@@ -54,10 +57,10 @@ def choose_site(fetcher: Fetcher, plan: Plan) -> Site | None:
             "%s The host can meet %s, so the build goes on there, not in its image.", lack.message, plan.target.name
         )
         return None
-    container = Container(engine, fetch_image(fetcher, engine, image))
-    machine, uses_cibuildwheel = load_target(f"linux-{engine.arch}"), _uses_cibuildwheel(plan, container)
-    builder = Builder(machine, container.image.id, manylinux_pythons=uses_cibuildwheel)
-    return Site(container, builder, _own_python(fetcher, machine), uses_cibuildwheel)
+    container = Container(engine, fetch_image(fetcher, engine, image), fetcher.store)
+    machine = load_target(f"linux-{engine.arch}")
+    builder = Builder(machine, container.image.id, manylinux_pythons=_uses_cibuildwheel(plan, container))
+    return Site(container, builder, _own_python(fetcher, machine))
 
 
 def check_architecture(plan: Plan, arch: str) -> None:
@@ -106,4 +109,4 @@ def _own_python(fetcher: Fetcher, machine: Target) -> Path:
                 share_tree(scripts, folder / "bin")
 
     key = fingerprint(prefix.parent.name, [wheel.sha256 for wheel in wheels])
-    return executable(store.tree(f"container-python-{key}", fill), machine, version)
+    return executable(store.tree(f"container-python-{key}", fill, volatile="*.pyc"), machine, version)

@@ -11,12 +11,13 @@ from pathlib import Path
 
 from ortbuild import process
 from ortbuild.errors import BuildFailed
+from ortbuild.files import read_json, write_atomically, write_if_changed
 from ortbuild.progress import log
 from ortbuild.source.speedups import header, reach
 from ortbuild.source.speedups.batches import batch_text, make_batches
 from ortbuild.source.speedups.inventory import BINDING, KERNELS, Inventory, Slot
 from ortbuild.source.watcher import Failure
-from ortbuild.store import fingerprint, write_atomically, write_if_changed
+from ortbuild.store import fingerprint
 
 Ninja = Callable[[Sequence[str | Path]], Failure | None]
 # Each attempt at a batch costs as much as compiling a file, so one that keeps failing is given up.
@@ -44,7 +45,7 @@ class Accelerator:
         single = {slot: [slot] for slot in slots if slot in self._on_demand or slot.target == KERNELS}
         self._batches = [*single.values(), *make_batches(slot for slot in slots if slot not in single)]
         self._set_name = fingerprint(sorted(self.operators) if self.operators is not None else None)
-        self._learnt = json.loads(self.lessons.read_bytes()) if self.lessons.exists() else {}
+        self._learnt = read_json(self.lessons, {})
         self._plain = set(self._learnt.get("plain", ()))
         self._needed = set(self._learnt.get(self._set_name, ()))
         self._needed |= {slot.source for slot in reach.sources_of_operators(self.operators or (), self._on_demand)}
@@ -54,7 +55,7 @@ class Accelerator:
         self._has_header = header.NAME not in self._plain and header.write_rules(self.inventory, ninja, env)
         if self._has_header:
             self.make(f"cmake_object_order_depends_target_{KERNELS}")  # the header includes generated ones
-            if (failure := self.run_ninja(["-f", header.RULES])) and failure.killed:
+            if (failure := self.run_ninja(["-f", header.RULES])) and failure.starved:
                 raise failure.error
             self._has_header = not failure
         if not self._has_header:
@@ -82,7 +83,7 @@ class Accelerator:
         self._fill_slots()
         while failure := self.run_ninja(targets):
             undefined = reach.undefined_in(line for lines in failure.outputs.values() for line in lines)
-            if failure.killed or not (self._go_plain(failure) | self._add_sources_for(undefined)):
+            if failure.starved or not (self._go_plain(failure) | self._add_sources_for(undefined)):
                 raise failure.error
             self._fill_slots()
 

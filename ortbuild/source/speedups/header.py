@@ -8,9 +8,9 @@ import re
 from pathlib import Path
 
 from ortbuild import process
+from ortbuild.files import write_if_changed
 from ortbuild.source.speedups.batches import header_settings
 from ortbuild.source.speedups.inventory import KERNELS, Inventory, Slot
-from ortbuild.store import write_if_changed
 
 NAME = "common.h"
 RULES = Path("ortbuild", "header.ninja")

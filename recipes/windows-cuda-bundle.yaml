@@ -1,0 +1,3 @@
+description: The same for Windows
+extends: cuda-bundle
+target: windows-x64
