@@ -27,12 +27,15 @@ __all__ = [
 def load_recipe(recipe: str | Path, settings: Iterable[str] = ()) -> Recipe:
     """Load a recipe by path or name. `settings` are `a.b=value` overrides, as for `--set`."""
     file = find_recipe(recipe)
-    with yamlfile.noting_files() as files:
-        document = _with_bases(file, ())
-        for setting in settings:
-            document = merge(document, parse_setting(setting))
-        loaded = yamlfile.validate(Recipe, document, str(file), "`ortbuild schema` describes every key.")
-        machines = _targets(document, file)
+    try:
+        with yamlfile.noting_files() as files:
+            document = _with_bases(file, ())
+            for setting in settings:
+                document = merge(document, parse_setting(setting))
+            loaded = yamlfile.validate(Recipe, document, str(file), "`ortbuild schema` describes every key.")
+            machines = _targets(document, file)
+    except OSError as error:
+        raise BadInput(f"{file} names {error.filename}: {error.strerror}.", "Check that path.") from error
     return loaded.loaded_from(files, document, machines)
 
 

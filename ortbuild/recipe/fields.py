@@ -1,5 +1,6 @@
 """Value types of a recipe: each accepts what people type and gives one canonical form."""
 
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -18,7 +19,7 @@ def folder_of(value: object) -> Path:
 
 def _written_path(value: str | Path) -> Path:
     """A backslash separates folders on every system."""
-    return Path(str(value).strip().replace("\\", "/")).expanduser()
+    return Path(os.path.expanduser(str(value).strip().replace("\\", "/")))  # noqa: PTH111 - Path's raises for `~x`
 
 
 def _path(value: object) -> Path:

@@ -28,7 +28,7 @@ def fetched(bundle):
     Path("main.py").write_text(APP)
     Path("r.yaml").write_text(f"target: rpi-armv7\nruntime: {{pip: onnxruntime}}\nbundle: {{entry: main.py, {bundle}}}")
     (plan,), fetcher = make_plans(load_recipe("r.yaml"), Options()), Fetcher(Store())
-    return plan, fetch_bundle(fetcher, plan, plan.bundle, "3.11", ["numpy"]), fetcher
+    return plan, fetch_bundle(fetcher, plan, plan.bundle, "3.11", ["numpy"], []), fetcher
 
 
 @pytest.mark.heavy
@@ -38,7 +38,8 @@ def test_debians_numpy_and_pillow_are_carried_with_their_libraries(tmp_path):
     files["onnxruntime/capi/libonnxruntime_providers_shared.so"] = module
     runtime = make_wheel(files, "cp311-cp311-linux_armv7l", "onnxruntime")
     plan, job, fetcher = fetched("requirements: pillow, test: []")
-    report = BundleMaker(plan, job, fetcher, [], None, None).make(StoredWheel.of(runtime), tmp_path, tmp_path / "out")
+    maker = BundleMaker(plan, job, fetcher, [], None, None)
+    report, _ = maker.make(StoredWheel.of(runtime), tmp_path, tmp_path / "out", {})
     assert (errors_in(report.findings), [proof.passed for proof in report.verification]) == ([], [True])
     assert list(Path("out").rglob("libjpeg.so*"))
 

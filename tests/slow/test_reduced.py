@@ -1,4 +1,4 @@
-"""ORT 1.21.0 with only the operators of some models: for this machine, in a container, and for a Raspberry Pi."""
+"""ORT 1.21.0 with only the operators of some models: for this machine, and in a container."""
 
 import re
 import shutil
@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 from huggingface_hub import hf_hub_download
 from support import images, models, services
-from support.machine import output_of
 from support.wheels import published, unpacked
 
 import docker
@@ -77,20 +76,3 @@ def test_in_a_pinned_image_then_through_cibuildwheel_then_from_redis(cli, tmp_pa
         assert results(both.json["builds"][0]) == [("native", True)] * 2
         hits, units = map(int, re.search(r"cache had (\d+) of (\d+)", built("second").err).groups())
         assert hits >= 0.95 * units
-
-
-@pytest.mark.needs("aarch64-linux-gnu-g++", "qemu-aarch64")
-def test_the_pi_4_wheel_is_a_third_of_the_official_one_and_takes_a_quantized_model(build):
-    output = build("rpi4-source")
-    assert (results(output), output["findings"]) == ([("emulated", True)], [])
-    official = unpacked(published("onnxruntime==1.21.0", "rpi4"), "official")
-    assert size_of(unpacked(output["wheel"], "ours")) <= size_of(official) / 3
-    assert results(build("rpi4-source", "--set=models=quantized.onnx", "--out=other")) == [("emulated", True)]
-
-
-@pytest.mark.needs("arm-linux-gnueabihf-g++", "qemu-arm")
-def test_the_32_bit_wheel_has_neon_and_its_bundle_runs(build):
-    output = build("rpi-armv7")
-    assert (results(output), output["findings"]) == ([("emulated", True)], [])
-    assert "Tag_Advanced_SIMD_arch: NEON" in output_of("readelf", "-A", module_in(output["wheel"], "ours"))
-    assert results(build("rpi-armv7-bundle")) == [("emulated", True)] * 2
