@@ -18,6 +18,7 @@ from ortbuild.redaction import redact
 Command = Sequence[str | Path]
 Environment = Mapping[str, str | None]
 """Changes to this process's environment; None removes a variable."""
+DISK_FULL = "No space left on device"
 
 
 def command_text(command: Command) -> str:
@@ -47,6 +48,10 @@ def last_lines(text: str, count: int = 12) -> str:
     return "\n".join(text.strip().splitlines()[-count:])
 
 
+def disk_is_full(output: str) -> BuildFailed:
+    return BuildFailed(f"The disk is full:\n{output}", "Check the free space in the cache folder, and run again.")
+
+
 def run(
     command: Command,
     *,
@@ -60,6 +65,8 @@ def run(
     with _started(command, cwd, env, subprocess.PIPE, subprocess.PIPE) as child:
         stdout, stderr = child.communicate(stdin, timeout)
     if check and child.returncode:
+        if DISK_FULL in stdout + stderr:
+            raise disk_is_full(last_lines(stdout + stderr, 3))
         raise BuildFailed(
             f"{Path(command[0]).name} exited with {child.returncode}:\n{last_lines(stdout + stderr)}",
             f"The command was: {command_text(command)}",

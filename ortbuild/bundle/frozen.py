@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ortbuild import process
 from ortbuild.binary.contents import MODULE_STEM, Contents, share_tree
+from ortbuild.binary.packages import NOTICE
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.bundle import interpreter
 from ortbuild.bundle.gather import BundleInputs
@@ -104,30 +105,27 @@ class Freezer:
     def _site(self) -> Path:
         return interpreter.standard_library(self.job / "python", self.plan.target, self.inputs.python) / "site-packages"
 
+    def _data_files(self, script: str) -> list[tuple[str, str]]:
+        """Each with the folder that it goes into."""
+        # ORT opens its providers, and they their plug-ins, by name, which PyInstaller cannot see.
+        natives = Contents(self._site / "onnxruntime", "onnxruntime", self.plan.target).all_binaries
+        packaged = [binary.path for binary in natives if not binary.path.name.startswith(MODULE_STEM)]
+        packaged += [file for folder in sorted(self._site.glob("onnxruntime*.libs")) for file in files_under(folder)]
+        for info in sorted(self._site.glob("*.dist-info")):
+            packaged += [file for file in files_under(info) if NOTICE.search(file.relative_to(info).as_posix())]
+        found = [(f.relative_to(self.job).as_posix(), f.parent.relative_to(self._site).as_posix()) for f in packaged]
+        found += [(f"app/{name}", Path(name).parent.as_posix()) for name in self.inputs.app.files if name != script]
+        return [(glob.escape(file), folder) for file, folder in found]
+
     def _run(self, repaired: list[tuple[str, str, str]]) -> None:
         plan, bundle, job = self.plan, self.inputs.settings, self.job
         script = bundle.entry.script.name if bundle.entry.script else "ortbuild-entry.py"
-        # ORT opens its providers, and they their plug-ins, by name, which PyInstaller cannot see.
-        natives = Contents(self._site / "onnxruntime", "onnxruntime", plan.target).all_binaries
-        vendored = [file for folder in self._site.glob("onnxruntime*.libs") for file in files_under(folder)]
-        notices = [
-            file for info in self._site.glob("*.dist-info") for file in info.rglob("*") if _is_notice(file, info)
-        ]
-        packaged = [
-            *(binary.path for binary in natives if not binary.path.name.startswith(MODULE_STEM)),
-            *vendored,
-            *notices,
-        ]
-        datas = [
-            (file.relative_to(job).as_posix(), file.parent.relative_to(self._site).as_posix()) for file in packaged
-        ]
-        datas += [(f"app/{name}", Path(name).parent.as_posix()) for name in self.inputs.app.files if name != script]
         exe: dict[str, object] = {"name": plan.app_name, "upx": False, "runtime_tmpdir": bundle.runtime_tmpdir}
         if plan.target.os == "windows":
             exe |= {"manifest": "app.manifest", "uac_admin": b"requireAdministrator" in manifest_of(bundle)}
         analysis = {
             "pathex": ["app"],
-            "datas": [(glob.escape(file), folder) for file, folder in datas],
+            "datas": self._data_files(script),
             "hiddenimports": [*bundle.hidden_imports, *(["onnxruntime.custom_ops"] if plan.recipe.custom_ops else [])],
             "excludes": list(plan.recipe.exclude_modules),
             "runtime_hooks": ["ortbuild-prelude.py"],
@@ -140,8 +138,3 @@ class Freezer:
         result = self.runner.run(job, arguments, program=python, timeout=_TIMEOUT)
         if result.returncode:
             raise BuildFailed(f"PyInstaller failed:\n{process.last_lines(result.stderr)}", "Or try `engine: portable`.")
-
-
-def _is_notice(file: Path, dist_info: Path) -> bool:
-    name = file.relative_to(dist_info).as_posix().lower()
-    return file.is_file() and "licen" in name

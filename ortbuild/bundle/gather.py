@@ -1,6 +1,5 @@
 """What a bundle is made of besides ONNX Runtime and the app, fetched for the target."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +8,15 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from ortbuild.bundle.app import App
+from ortbuild.bundle.requirements import check_hashes, requirements_identity
 from ortbuild.errors import BadInput
-from ortbuild.files import file_hash, files_under
+from ortbuild.files import files_under
 from ortbuild.inputs.debian_wheels import DebianWheels, debian_names, fetch_debian_wheels
 from ortbuild.inputs.fetcher import Fetcher, Pin
 from ortbuild.inputs.locations import fetch_location
 from ortbuild.inputs.python import conda_python, host_python
-from ortbuild.inputs.wheels import NoWheel, StoredWheel, fetch_wheels, pinned_wheels, resolve_wheels
+from ortbuild.inputs.resolver import NoWheel, resolve_wheels
+from ortbuild.inputs.wheels import StoredWheel, fetch_wheels, pinned_wheels
 from ortbuild.plan import Plan
 from ortbuild.providers import all_providers
 from ortbuild.recipe import Bundle, Location
@@ -120,43 +121,5 @@ def _packages(
             f"{error.fix} Or build its wheel for the target and list that file. "
             "Or drop it and use `python: system` with the system's own package.",
         ) from error
-    _check_hashes(bundle, wheels)
+    check_hashes(bundle, wheels)
     return wheels
-
-
-def requirements_identity(bundle: Bundle) -> list[str]:
-    """The requirements by content, the same on any machine and with any line ending."""
-    found = [each for each in bundle.requirements if isinstance(each, str)]
-    found += [file_hash(each) for each in bundle.requirements if isinstance(each, Path) and each.suffix == ".whl"]
-    return sorted(found + [fingerprint(text.split()) for text in requirement_files(bundle).values()])
-
-
-def requirement_files(bundle: Bundle) -> dict[Path, str]:
-    """With those that they include, and the text of each."""
-    texts = {}
-    waiting = [each for each in bundle.requirements if isinstance(each, Path) and each.suffix != ".whl"]
-    for file in waiting:
-        # Only ASCII matters here, and this reads it from UTF-16 too. uv does the real parsing.
-        text = file.read_text(encoding="ascii", errors="ignore").replace("\0", "")
-        named = re.findall(r"^\s*(?:-[rc]|--requirement|--constraint)[ =]*(\S+)", text, re.MULTILINE)
-        waiting += [
-            path for name in named if (path := (file.parent / name).resolve()).is_file() and path not in waiting
-        ]
-        texts[file] = text
-    return texts
-
-
-def _check_hashes(bundle: Bundle, wheels: Sequence[StoredWheel]) -> None:
-    """uv resolves without looking at --hash, and whoever wrote one relies on it."""
-    for text in requirement_files(bundle).values():
-        for line in re.sub(r"\\\s*\n", " ", text).splitlines():
-            if (hashes := re.findall(r"--hash[ =]sha256:(\w+)", line)) and (name := re.match(r"\s*([\w.-]+)", line)):
-                for wheel in wheels:
-                    if (
-                        canonicalize_name(wheel.name.partition("-")[0]) == canonicalize_name(name[1])
-                        and wheel.sha256 not in hashes
-                    ):
-                        raise BadInput(
-                            f"{wheel.name} has the sha256 {wheel.sha256}, which the requirements file does not list.",
-                            "Generate the file's hashes for the target's platform too.",
-                        )

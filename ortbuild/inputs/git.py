@@ -52,6 +52,8 @@ def _commit_of(repository: str, ref: str) -> str:
 def _git(repository: str, folder: Path | None, *arguments: str) -> str:
     git = process.require_tool("git", "Install git, or give the source as a `url` or a `path`.")
     result = process.run([git, *arguments], cwd=folder, env=_ENVIRONMENT, check=False)
+    if result.returncode and process.DISK_FULL in result.stderr:
+        raise process.disk_is_full(process.last_lines(result.stderr, 4))
     if result.returncode:
         raise BuildFailed(
             f"Cannot get {repository}:\n{process.last_lines(result.stderr, 4)}",

@@ -125,7 +125,7 @@ def _follow(events: Any, what: str) -> None:
     """The SDK yields errors instead of raising them."""
     tail: deque[str] = deque(maxlen=10)
     for event in events:
-        for line in filter(None, event.get("stream") or event.get("status") or "".splitlines()):
+        for line in filter(None, (event.get("stream") or event.get("status") or "").splitlines()):
             tail.append(line)
             log.info("%s", line, extra={"transient": True})
         if "error" in event:

@@ -11,6 +11,7 @@ from ortbuild.errors import BadInput
 from ortbuild.files import file_hash
 from ortbuild.inputs.fetcher import Fetcher, Pin
 from ortbuild.inputs.git import fetch_git
+from ortbuild.inputs.resolver import locate_anywhere
 from ortbuild.inputs.settings import debian_mirror
 from ortbuild.inputs.wheels import fetch_wheel
 from ortbuild.recipe import Location
@@ -64,7 +65,7 @@ def _archive(fetcher: Fetcher, label: str, location: Location) -> tuple[Path, st
         if len(versions) != 1:
             raise BadInput(f"{label}: `pypi` needs one exact version.", f"Write `{wanted.name}==VERSION`.")
         pin = fetcher.note(label, Pin(name=wanted.name, version=versions[0], sha256=location.sha256))
-        wheel = fetch_wheel(fetcher, pin, host(), host().python)
+        wheel = fetch_wheel(fetcher, pin, host(), host().python, lambda: locate_anywhere(fetcher, pin))
         return wheel.path, f"{wanted.name}.whl", wheel.sha256
     pool_path = (location.debian or "").removeprefix("pool/")
     if not pool_path.startswith(("main/", "contrib/", "non-free")):

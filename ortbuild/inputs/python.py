@@ -6,10 +6,13 @@ import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 
+import uv
+
+from ortbuild import process
 from ortbuild.files import link_or_copy
 from ortbuild.inputs.conda import conda_prefix
 from ortbuild.inputs.fetcher import Fetcher
-from ortbuild.inputs.wheels import StoredWheel, run_uv
+from ortbuild.inputs.wheels import StoredWheel
 from ortbuild.store import Store, fingerprint
 from ortbuild.targets import Target, host
 
@@ -45,13 +48,19 @@ def environment(store: Store, python: Path, wheels: Sequence[StoredWheel]) -> Pa
             for wheel in wheels:
                 wheel.unpacked(store)  # checked before uv sees it
                 link_or_copy(wheel.path, scratch / wheel.name)
-            run_uv(store, "venv", "--no-project", "--allow-existing", "--python", python, folder)
+            _run_uv(store, "venv", "--no-project", "--allow-existing", "--python", python, folder)
             install = ["pip", "install", "--no-deps", "--no-index", "--no-cache", "--link-mode=copy"]
-            run_uv(store, *install, "--python", str(folder / interpreter), *scratch.iterdir())
+            _run_uv(store, *install, "--python", str(folder / interpreter), *scratch.iterdir())
 
     # An environment holds absolute paths, so a copy of the store elsewhere makes its own.
     key = fingerprint(store.root, python, sorted(wheel.sha256 for wheel in wheels))
     return store.tree(f"env-{key}", fill, volatile="*.pyc") / interpreter
+
+
+def _run_uv(store: Store, *arguments: str | Path) -> None:
+    """For what needs no index."""
+    env = {"UV_CACHE_DIR": str(store.area("indexes") / "uv"), "UV_PYTHON_DOWNLOADS": "never"}
+    process.run([uv.find_uv_bin(), "--no-config", "--offline", *arguments], env=env)
 
 
 def numpy_headers(store: Store, wheels: Sequence[StoredWheel]) -> Path:

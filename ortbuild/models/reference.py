@@ -12,7 +12,8 @@ from ortbuild.errors import BadInput, BuildFailed
 from ortbuild.files import file_hash
 from ortbuild.inputs.fetcher import DAY, TOOLS_STAY_FRESH, Fetcher, Pin
 from ortbuild.inputs.python import environment, host_python
-from ortbuild.inputs.wheels import NoWheel, StoredWheel, pinned_wheels, resolve_wheels
+from ortbuild.inputs.resolver import NoWheel, resolve_wheels
+from ortbuild.inputs.wheels import StoredWheel, pinned_wheels
 from ortbuild.models.info import ModelInfo
 from ortbuild.models.session import Installation, Outcome, run_model
 from ortbuild.process import last_lines

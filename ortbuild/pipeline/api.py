@@ -47,11 +47,12 @@ def build_targets(
     from ortbuild.pipeline.planning import make_plans, read_models
 
     plans, outputs = make_plans(recipe, options), []
-    witness = Witness(store, recipe, options, [file for model in read_models(recipe) for file in model.files.values()])
+    model_files = [file for model in read_models(recipe) for file in model.files.values()]
+    witness = Witness(store, recipe, options, model_files) if recipe.runtime.source else None
     fetcher = fetcher_for(recipe, store, locked=options.locked, offline=options.offline)
     for plan in plans:
         with attempt(plan.target.name):
             outputs.append(build_plan(plan, fetcher))
             yield outputs[-1]
-    if len(outputs) == len(plans):
+    if witness and len(outputs) == len(plans):
         witness.record(outputs, bool(fetcher.locked))

@@ -7,7 +7,8 @@ from ortbuild.binary.contents import MODULE_STEM
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.errors import BadInput
 from ortbuild.inputs.fetcher import Fetcher
-from ortbuild.inputs.wheels import NoWheel, StoredWheel, fetch_wheels
+from ortbuild.inputs.resolver import NoWheel
+from ortbuild.inputs.wheels import StoredWheel, fetch_wheels
 from ortbuild.mend import fetch_vc_runtime
 from ortbuild.models.reference import Reference, fetch_reference
 from ortbuild.pipeline.bundling import BundleJob, fetch_bundle

@@ -8,7 +8,7 @@ import yaml
 from pydantic import BeforeValidator
 
 from ortbuild import yamlfile
-from ortbuild.bundle.gather import requirements_identity
+from ortbuild.bundle.requirements import requirements_identity
 from ortbuild.errors import BadInput
 from ortbuild.files import file_hash, write_atomically
 from ortbuild.inputs.fetcher import Fetcher, Pin, Pins

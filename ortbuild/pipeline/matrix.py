@@ -7,7 +7,7 @@ from typing import Any
 
 from ortbuild import process
 from ortbuild.bundle.app import collect_app
-from ortbuild.bundle.gather import requirement_files
+from ortbuild.bundle.requirements import requirement_files
 from ortbuild.errors import BadInput
 from ortbuild.files import file_hash
 from ortbuild.pipeline.planning import make_plans, read_models

@@ -40,7 +40,7 @@ class Witness:
             recipe.lock_path.absolute(),
             *(Path(tool) for tool in tools if tool),
         ]
-        self._inputs = _states(paths) if recipe.runtime.source else {}
+        self._inputs = _states(paths)
 
     def record(self, outputs: list[Output], has_lock: bool) -> None:
         proofs = [proof for output in outputs for proof in output.report.verification]

@@ -9,7 +9,9 @@ from ortbuild.recipe.bundle import Bundle
 from ortbuild.recipe.location import Location
 from ortbuild.recipe.lookup import SHIPPED, available_recipes, find_base, find_recipe
 from ortbuild.recipe.merge import merge, parse_setting
-from ortbuild.recipe.model import Recipe, SessionSettings, Source, VerifySettings
+from ortbuild.recipe.model import Recipe
+from ortbuild.recipe.proof import SessionSettings, VerifySettings
+from ortbuild.recipe.runtime import Source
 
 __all__ = [
     "SHIPPED",

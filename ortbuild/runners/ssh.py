@@ -13,7 +13,7 @@ from ortbuild.binary.archive import unpack
 from ortbuild.binary.pack import write_tar
 from ortbuild.errors import BadInput, MachineLacks
 from ortbuild.files import remove
-from ortbuild.recipe.model import DEVICE_PATTERN
+from ortbuild.recipe.proof import DEVICE_PATTERN
 from ortbuild.results import Mode
 from ortbuild.runners.base import RESULTS, Finished
 from ortbuild.targets import Target

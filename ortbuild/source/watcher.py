@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ortbuild.errors import BuildFailed
+from ortbuild.process import DISK_FULL
 from ortbuild.progress import Meter
 from ortbuild.source.staging import NOT_FETCHED
 
@@ -56,7 +57,7 @@ class Watcher:
         if not (self._tail and self._tail[-1].startswith("ninja: build stopped")):
             self._tail.append(line)
         self._killed |= bool(_KILLED.search(line))
-        self._disk_full |= "No space left on device" in line
+        self._disk_full |= DISK_FULL in line
         if found := re.search(rf"{NOT_FETCHED}([\w-]+)", line):
             self._unfetched = found[1]
         if self._error_ended or not line:

@@ -7,6 +7,8 @@ from typing import Any
 from ortbuild.targets.compatibility import table
 from ortbuild.targets.profile import Target, numbers
 
+STACK_NAMES = {"cuda": "CUDA", "cudnn": "cuDNN", "tensorrt": "TensorRT"}
+
 
 def _table() -> Any:
     return table("libraries")

@@ -75,6 +75,7 @@ def test_assembly_runs_in_an_image_that_is_pulled_by_digest_or_built_on_demand(c
 
     failed = cli("build", "r.yaml", expect=3).err
     assert (f"Pulling {base}" in failed, "Dockerfile failed" in failed) == (True, True)
+    assert "\nStep 4/4 : RUN echo $WORD" in failed
     logs = [cli("build", "r.yaml", f"--set=image.args.WORD={word}", expect=0).err for word in ("one", "one", "two")]
     assert ["Building the image ortbuild/builder:" in log for log in logs] == [True, False, True]
     assert all("Building in ortbuild/builder:" in log for log in logs)

@@ -8,9 +8,8 @@ from ortbuild.checks.audit.scene import Scene, rule
 from ortbuild.providers.loading import copies_of, owner_of
 from ortbuild.results import Finding, Severity
 from ortbuild.targets.compatibility import gpu_wheels_for
-from ortbuild.targets.libraries import gpu_stack_of, is_usual, is_vc_runtime
+from ortbuild.targets.libraries import STACK_NAMES, gpu_stack_of, is_usual, is_vc_runtime
 
-_STACK_NAMES = {"cuda": "CUDA", "cudnn": "cuDNN", "tensorrt": "TensorRT"}
 _WEIGHT = {"error": 0, "warning": 1, "note": 2}
 
 
@@ -67,8 +66,8 @@ def _advice(scene: Scene, kind: str, names: list[str]) -> tuple[str, str, str]:
         fix = "Add it with `ortbuild repair --lib-path DIR`, or list it in the target's `libraries` if it is there."
         return "library-missing", lack, fix
     stacks = dict(sorted(stack for name in names if (stack := gpu_stack_of(name))))
-    needs = ", ".join(f"{_STACK_NAMES[part]} {major or ''}".strip() for part, major in stacks.items())
-    has = ", ".join(f"{name} {getattr(target, part)}" for part, name in _STACK_NAMES.items() if getattr(target, part))
+    needs = ", ".join(f"{STACK_NAMES[part]} {major or ''}".strip() for part, major in stacks.items())
+    has = ", ".join(f"{name} {getattr(target, part)}" for part, name in STACK_NAMES.items() if getattr(target, part))
     if any(getattr(target, part) for part in stacks):
         fitting = gpu_wheels_for(target)
         fix = f"Use {fitting}, or build from source." if fitting else "No published wheel fits. Build from source."

@@ -13,11 +13,17 @@ from ortbuild.results import Finding
 from ortbuild.targets import host
 from ortbuild.targets.compatibility import gpu_wheels_for
 from ortbuild.targets.host import loader_libraries
-from ortbuild.targets.libraries import gpu_stack_of, is_driver, is_standard, is_vc_runtime, ships_with_python
+from ortbuild.targets.libraries import (
+    STACK_NAMES,
+    gpu_stack_of,
+    is_driver,
+    is_standard,
+    is_vc_runtime,
+    ships_with_python,
+)
 
 SEARCH_VARIABLE = "PATH" if os.name == "nt" else "LD_LIBRARY_PATH"
 _IN_SITE = ("nvidia/*/lib", "nvidia/*/bin", "nvidia/*/bin/x86_64", "tensorrt_libs", "torch/lib")
-_NAMES = {"cuda": "CUDA", "cudnn": "cuDNN", "tensorrt": "TensorRT"}
 
 
 def required_by(binary: Binary) -> list[str]:
@@ -59,7 +65,7 @@ def installed_gpu_libraries(env: Environment) -> list[Path]:
 
 def majors_found(libraries: list[Path]) -> dict[str, list[int]]:
     stacks = sorted({stack for file in libraries if (stack := gpu_stack_of(file.name)) and stack[1]})
-    return {part: [major for each, major in stacks if each == part] for part in _NAMES}
+    return {part: [major for each, major in stacks if each == part] for part in STACK_NAMES}
 
 
 def library_findings(binary: Binary, env: Environment, installed: list[Path]) -> Iterator[Finding]:
@@ -97,7 +103,7 @@ def _absent(path: str, names: list[str], binary: Binary, env: Environment, found
     fix = f"{env.pip('install', *packages)}, then run doctor again." if packages else "Install it."
     parts = {stack[0] for name in names if (stack := gpu_stack_of(name))}
     clashes = [
-        f"It is built for {_NAMES[part]} {major}, and this machine has {' and '.join(map(str, found[part]))}."
+        f"It is built for {STACK_NAMES[part]} {major}, and this machine has {' and '.join(map(str, found[part]))}."
         for part, major in needs.items()
         if part in parts and found[part] and major not in found[part]
     ]
