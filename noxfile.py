@@ -49,6 +49,12 @@ def workflows(session: nox.Session) -> None:
 
 
 @nox.session(python=False, default=False)
+def docs(session: nox.Session) -> None:
+    """Write docs/recipe-keys.md from the schema."""
+    _python(session, "docs/generate.py")
+
+
+@nox.session(python=False, default=False)
 def slow(session: nox.Session) -> None:
     """Compile the real ONNX Runtime several times: hours on two cores, with a cold cache."""
     _python(session, "-m", "pytest", "-m", "slow", *session.posargs)

@@ -11,6 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 from ortbuild.cli import app
+from ortbuild.models.probe import devices
 
 # Kept between runs, since most of a cold run is downloads.
 os.environ["ORTBUILD_CACHE_DIR"] = os.environ.get("ORTBUILD_TEST_CACHE") or platformdirs.user_cache_dir(
@@ -28,6 +29,8 @@ def pytest_runtest_setup(item):
     """`@pytest.mark.needs("wine")` skips without the tool, except in CI, which must have them all."""
     from support.machine import lacking
 
+    if item.get_closest_marker("gpu") and not devices.is_present("NVIDIA GPU"):
+        pytest.skip("needs an NVIDIA GPU")
     for marker in item.iter_markers("needs"):
         for reason in filter(None, map(lacking, marker.args)):
             (pytest.fail if os.environ.get("ORTBUILD_TEST_ALL") else pytest.skip)(reason)

@@ -45,6 +45,7 @@ class Copy(Strict):
     """A file, a folder or a pattern, and its place beside the entry script."""
 
     origin: fields.Paths = Field(alias="from")
+    """Files, folders or patterns. A path alone stands for this key."""
     to: fields.InnerPath | None = None
     """Its new name; or, for several files or with a trailing slash, their folder."""
 
@@ -69,11 +70,11 @@ class Bundle(Strict):
     """An app that starts on a clean target machine."""
 
     name: FileName | None = None
-    """The launcher's name. Default: the recipe's."""
+    """The launcher's name, on Windows with `.exe`. Default: the recipe's."""
     entry: Annotated[Entry, BeforeValidator(_entry), _TEXT]
     """A script, or `package.module:function`. Modules beside it that it imports come along."""
     requirements: Many[Annotated[str | Path, BeforeValidator(_requirement), _TEXT]] = ()
-    """Requirements, requirements files and local wheels."""
+    """Requirements, requirements files (`.txt`, `.in`, `-r FILE`) and local wheels."""
     files: Copies = ()
     """What goes beside the entry script, with the models: paths, or `{from, to}`."""
     python: Annotated[Literal["bundled", "system"] | Location, BeforeValidator(_python)] = "bundled"
@@ -83,10 +84,11 @@ class Bundle(Strict):
     ) = None
     """For armv7: a package index with such wheels. Without it, NumPy, Pillow and PyYAML are Debian's."""
     engine: Annotated[Literal["portable", "pyinstaller"], Lowered] = "portable"
+    """A folder that any machine can make for any target, or PyInstaller's."""
     format: Annotated[Literal["dir", "zip", "tar.gz", "onefile"], Lowered] = "dir"
     """`onefile` needs the pyinstaller engine."""
     telemetry: bool = False
-    """True leaves ONNX Runtime's telemetry as it is."""
+    """False sets `ORT_DISABLE_TELEMETRY=1` for the app."""
     test: Many[str] | None = None
     """Arguments for a run of the launcher on the target, which must exit with 0."""
     hidden_imports: Many[ModuleName] = ()

@@ -17,7 +17,7 @@ class Location(Strict):
     _may_be_implied: ClassVar[bool] = False
 
     git: Annotated[str, matching(r"[^-].*", "a repository's address")] | None = None
-    """A git repository; needs `ref`."""
+    """A git repository; needs `ref`. Submodules are not fetched."""
     ref: Annotated[str, matching(r"\w[\w./+@-]*", "a tag, branch or full commit")] | None = None
     """A tag, branch or full commit."""
     path: fields.FileOrFolder | None = None
@@ -31,9 +31,9 @@ class Location(Strict):
     sha256: fields.Sha256 | None = None
     """The archive's SHA-256."""
     subdir: fields.InnerPath | None = None
-    """The folder to use inside it."""
+    """The folder to use inside it. An archive's single top folder is skipped."""
     overlay: fields.FileOrFolder | None = None
-    """A local folder whose files are laid over it, such as a missing CMakeLists.txt."""
+    """For a source tree or a dependency: a local folder whose files are laid over it."""
 
     @property
     def kind(self) -> str | None:

@@ -37,7 +37,9 @@ class Recipe(Strict):
     """What to build, for which machines, and what must run there."""
 
     format_version: Annotated[Literal[1], BeforeValidator(fields.format_version)] = 1
+    """The format of this file."""
     description: str = ""
+    """Shown by `ortbuild list` and in the report."""
     extends: str | None = None
     """A recipe to start from: beside this file, or a shipped one."""
     target: Many[TargetSettings] = ()
@@ -45,10 +47,11 @@ class Recipe(Strict):
     python: Many[PythonVersion] = ()
     """One wheel is made for each. Default: the target's."""
     providers: Many[fields.ProviderName] = ("cpu",)
-    """Execution providers, in order of priority."""
+    """In order of priority: `cpu`, `cuda`, `tensorrt`, `openvino`, `directml`, `coreml`, `dnnl`."""
     models: fields.Files = ()
-    """The models that must run. Default: a small generated Conv model."""
+    """The .onnx files that must run; `*` and `**` match. Default: a small generated Conv model."""
     runtime: Runtime
+    """A published wheel to start from, or source code to compile."""
     outputs: Many[Annotated[Literal["wheel", "sdk"], Lowered]] = ("wheel",)
     """`wheel`, and from source also `sdk`: headers, libraries and a CMake config. May be empty beside a `bundle`."""
     custom_ops: fields.Files = ()
@@ -60,18 +63,21 @@ class Recipe(Strict):
     provider_options: dict[fields.ProviderName, dict[str, str]] = {}
     """Options for each provider, used for the proof."""
     session_options: SessionSettings = Field(default_factory=SessionSettings)
+    """Session options, used for the proof."""
     image: Image | None = None
     """A container image to build in: its name, or a mapping."""
     strip: bool = True
-    """Remove symbols from native libraries where that is safe."""
+    """Remove symbols from Linux binaries where that is safe."""
     debug_symbols: bool = False
     """For a source build: keep the libraries as they were before stripping, in an archive beside the output."""
     exclude_modules: Many[fields.ModuleName] = ()
-    """Python modules to leave out."""
+    """Python modules to leave out of the wheel and the bundle."""
     wheel: WheelSettings = Field(default_factory=WheelSettings)
+    """The wheel's name and version."""
     bundle: Bundle | None = None
     """Also make an app."""
     verify: VerifySettings = Field(default_factory=VerifySettings)
+    """Settings of the proof."""
 
     _files: tuple[Path, ...] = PrivateAttr()
     _document: yamlfile.Document = PrivateAttr()

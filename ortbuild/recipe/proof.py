@@ -37,7 +37,7 @@ class VerifySettings(Strict):
 
 
 class SessionSettings(Strict):
-    """ONNX Runtime's session options, used for the proof."""
+    """ONNX Runtime's session options, used for the proof. One that is not given keeps ORT's default."""
 
     graph_optimization_level: (
         Annotated[
@@ -46,10 +46,16 @@ class SessionSettings(Strict):
         ]
         | None
     ) = None
+    """How far ORT rewrites the graph."""
     execution_mode: Annotated[Literal["sequential", "parallel"], BeforeValidator(fields.ort_constant)] | None = None
+    """Whether branches of the graph run side by side."""
     intra_op_num_threads: Annotated[int, Field(ge=0)] | None = None
+    """Threads within an operator."""
     inter_op_num_threads: Annotated[int, Field(ge=0)] | None = None
+    """Threads across operators."""
     enable_cpu_mem_arena: bool | None = None
+    """Whether CPU memory comes from ORT's arena."""
     enable_mem_pattern: bool | None = None
+    """Whether ORT plans allocations from the first run."""
     config: dict[str, str] = {}
     """Entries for `add_session_config_entry`."""

@@ -21,7 +21,7 @@ def _operator_choice(value: object) -> object:
 
 
 class Source(Location):
-    """Compile ONNX Runtime."""
+    """Compile ONNX Runtime. It also takes the keys of a location."""
 
     _may_be_implied: ClassVar[bool] = True
 
@@ -33,7 +33,7 @@ class Source(Location):
         Literal["Release", "MinSizeRel", "RelWithDebInfo", "Debug"],
         any_case("Release", "MinSizeRel", "RelWithDebInfo", "Debug"),
     ] = "Release"
-    """The CMake build type."""
+    """The CMake build type. Set `strip: false` to keep symbols."""
     operators: Annotated[
         Literal["all", "models"] | tuple[Literal["models"] | Path, ...], BeforeValidator(_operator_choice)
     ] = "all"
@@ -53,7 +53,7 @@ class Source(Location):
     dependencies: dict[str, Location] = {}
     """A location for an entry of ORT's cmake/deps.txt, by its name there."""
     patches: fields.Files = ()
-    """Patches for ORT's tree, applied in order with `patch -p1`."""
+    """UTF-8 unified diffs for ORT's tree, applied in order with `patch -p1`."""
     defines: dict[Annotated[str, matching(r"\w[\w.+-]*(:[A-Z]+)?", "a CMake variable's name")], str] = {}
     """Extra CMake definitions."""
     args: Many[str] = ()
@@ -88,6 +88,7 @@ class Runtime(Strict):
     pip: fields.RequirementOrWheel | None = None
     """A published wheel as a requirement, or the path of a local one."""
     source: Source | None = None
+    """A source build."""
 
     @property
     def local_wheel(self) -> Path | None:

@@ -74,34 +74,43 @@ class TargetSettings(Strict):
     """A base target and what differs from it."""
 
     base: str | None = None
-    """A target's name, or a target file."""
+    """A target's name or file. Without it, give `os`, `arch`, `python` and for Linux `glibc`."""
     name: FileName | None = None
     """The output folder's name. Default: the file's or the base's name."""
     description: str = ""
+    """Shown by `ortbuild list`."""
     source: str = ""
     """Where the figures come from."""
     os: Annotated[Literal["linux", "windows", "macos"], Lowered] | None = None
+    """Its operating system."""
     arch: Annotated[Literal["x86_64", "aarch64", "armv7l"], Lowered, BeforeValidator(_with_neon)] | None = None
+    """Its architecture."""
     libc: Annotated[Literal["glibc", "musl"], Lowered] = "glibc"
+    """Its C library, on Linux."""
     glibc: DottedNumber | None = None
-    """The glibc that the machine has."""
+    """The glibc that the machine has. Needing a newer one is an error, and so is what this one refuses."""
     glibcxx: DottedNumber | None = None
-    """The highest GLIBCXX version of its libstdc++."""
+    """The highest GLIBCXX version of its libstdc++. It does not follow `glibc`."""
     cxxabi: DottedNumber | None = None
     """The highest CXXABI version of its libstdc++."""
     macos: DottedNumber | None = None
     """The macOS release."""
     cpu: Annotated[str, Field(pattern=r"^\w[\w.,=+-]*$"), BeforeValidator(_with_neon)] | None = None
-    """The CPU model, as `qemu-aarch64 -cpu help` names it."""
+    """A CPU model that qemu knows. Proofs are emulated on it, even on a machine of the same architecture."""
     page_size: Annotated[int, BeforeValidator(_page_size)] = 4096
+    """`4K`, `16K` or `64K`."""
     python: PythonVersion | None = None
+    """Its Python, such as 3.11."""
     any_python: bool = False
     """True if `python` is only a default, since such machines come with no particular one."""
     libraries: Many[str] = ()
     """Libraries that the system has beyond its OS's standard set and its GPU stack; `*` matches."""
     cuda: DottedNumber | None = None
+    """The CUDA that is installed there."""
     cudnn: DottedNumber | None = None
+    """Its cuDNN."""
     tensorrt: DottedNumber | None = None
+    """Its TensorRT."""
     cuda_architectures: Many[Annotated[int, BeforeValidator(_gpu_architecture)]] = ()
     """The compute capabilities of its GPUs, such as 87."""
 

@@ -18,7 +18,7 @@ PROJECT = Path(__file__).parents[2]
 def test_an_installed_ortbuild_builds_its_shipped_recipes(venv, monkeypatch, tmp_path, origin):
     for name in ("ortbuild", "recipes", "examples", "docker", "ci"):
         shutil.copytree(PROJECT / name, Path("copy", name), ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md"):
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(PROJECT / name, "copy")
     for name, value in uv_settings(Store().area("indexes") / "uv")[1].items():
         monkeypatch.setenv(name, value)
