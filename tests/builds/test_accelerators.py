@@ -67,6 +67,15 @@ def test_the_newest_gpu_wheel_that_fits_is_chosen(stack, chosen):
     assert runtime_requirement(make_plans(recipe, Options())[0]) == f"onnxruntime-gpu{chosen}"
 
 
+@pytest.mark.parametrize("recipe", ["cuda-source-debian", "openvino-source-debian"])
+def test_a_fetched_sdk_is_not_looked_for(cli, recipe):
+    assert [lack for lack in plan_of(cli, recipe)["lacks"] if re.search("CUDA|cuDNN|OpenVINO", lack["message"])] == []
+
+
+def test_tensorrt_cannot_be_fetched(cli):
+    assert "remove `sdks`" in plan_of(cli, "jetson-trt", "runtime.source.sdks=fetched", expect=2)
+
+
 def test_no_published_wheel_fits_jetpack_6(cli):
     assert "runtime.source" in plan_of(cli, "cpu-wheel", "runtime.pip=onnxruntime-gpu", "target=jetpack6", expect=2)
 
@@ -100,8 +109,11 @@ def test_an_sdk_is_found_and_held_against_the_target(cli, monkeypatch):
 def test_every_source_recipes_flags_exist_in_the_real_tree(cli):
     tree = fetch_location(Fetcher(Store()), "source", load_recipe("cpu-source-debian").runtime.source).folder
     scripted = [shlex.split(plan_of(cli, name)["commands"][0])[2:] for name in SOURCE_RECIPES]
+    studio = plan_of(cli, "windows-source", "runtime.source.generator=Visual Studio 17 2022")["commands"][0]
+    scripted.append(shlex.split(studio)[2:])
+    assert "Visual Studio 17 2022" in scripted[-1]
     parsed = output_of(sys.executable, "-B", "-c", PARSE, tree / "tools/ci_build", input=json.dumps(scripted))
-    assert parsed.count("['Release']") == len(SOURCE_RECIPES)
+    assert parsed.count("['Release']") == len(scripted)
     commands = [
         text for name in SOURCE_RECIPES for text in plan_of(cli, name, "runtime.source.driver=cmake")["commands"]
     ]

@@ -13,6 +13,7 @@ import pytest
 import yaml
 from support import images, services
 from support.machine import output_of
+from support.releases import ELSEWHERE, ORTBUILD, run
 from support.stand_in import workspace_in
 from support.wheels import ORT, published
 
@@ -111,6 +112,28 @@ def test_a_signal_leaves_no_container(recipe, engine, manylinux, number, cibuild
     child.send_signal(number)
     assert "Traceback" not in child.communicate()[1]
     assert child.returncode == 128 + number
+
+
+def test_the_next_build_removes_the_container_of_a_killed_one(cli, recipe, engine):
+    child = subprocess.Popen([*ORTBUILD, "build", recipe("sleep 600")], stderr=subprocess.PIPE, text=True)
+    assert any(": compile (" in line for line in child.stderr)
+    child.kill()
+    child.wait()
+    assert "passed (native)" in cli("build", recipe(), expect=0).out
+
+
+def test_a_fetched_store_brings_its_image_to_an_engine_that_lacks_it(cli, recipe, engine):
+    container = engine.client.containers.create(engine.image, "true")
+    name = f"{engine.registry}/carried:1"
+    container.commit(*name.rsplit(":", 1), changes="ENV CARRIED=1")
+    container.remove()
+    images.push(engine.client, name)
+    cli("lock", recipe('test "$CARRIED" = 1', image=name), expect=0)
+    cli("fetch", "r.yaml", "--locked", expect=0)
+    engine.client.images.remove(engine.client.images.get(name).id, force=True)
+    result = run(*ELSEWHERE[:2], *ORTBUILD, "build", "r.yaml", "--locked", "--offline", "--runner=docker")
+    assert ("Loading the image" in result.stderr, "Pulling" in result.stderr) == (True, False)
+    assert "passed (native)" in result.stdout
 
 
 def test_cibuildwheel_sees_no_host_and_a_finished_wheel_outlives_a_later_failure(cli, recipe, project, manylinux):

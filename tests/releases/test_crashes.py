@@ -30,8 +30,8 @@ main()
 """
 # In their order, so that each run also shows that it gets past the last one's end.
 STAGES = {
-    "download": r"os.rename .*/partial/",
     "unpacking": r"open .*/trees/wheel-.*/capi/onnxruntime_pybind11_state",
+    "download": r"os.rename .*/partial/",
     "reference": r"Popen .*ortbuild_probe",
     "repair": r"Popen .*auditwheel",
     "proof": r"Popen .*'-S', '-c'.*ortbuild_probe",
@@ -59,10 +59,12 @@ def assert_renewed():
     assert os.listdir(OUTPUT.parent) == [OUTPUT.name]  # noqa: PTH208
 
 
+@pytest.mark.heavy
 def test_kill_9_in_each_stage(earlier, tmp_path):
     cache = new_cache(tmp_path / "cache", "r.lock")
-    min(cache.glob("blobs/*"), key=lambda blob: blob.stat().st_size).unlink()
     for stage, pattern in STAGES.items():
+        if stage == "download":
+            min(cache.glob("blobs/*"), key=lambda blob: blob.stat().st_size).unlink()
         run(sys.executable, "-c", KILLED_AT, pattern, "build", "r.yaml", cache=cache, expect=-signal.SIGKILL)
         assert not OUTPUT.exists() if stage == "last rename" else whole_state(OUTPUT) == earlier, stage
     run(*ORTBUILD, "build", "r.yaml", cache=cache)
@@ -139,6 +141,7 @@ def test_every_entry_of_the_store_damaged(cli, tmp_path):
     assert whole_state(OUTPUT) == before
 
 
+@pytest.mark.heavy
 def test_two_builds_at_once_on_a_cold_cache_while_it_is_pruned(earlier, tmp_path):
     cache = new_cache(tmp_path / "cache", "r.lock")
     env = os.environ | {"ORTBUILD_CACHE_DIR": str(cache)}
