@@ -70,6 +70,7 @@ def _output_lines(output: Output) -> Iterator[str]:
     yield from report_lines(output.report)
     yield f"{output.folder}:"
     yield from table([(each.path, size_text(each.size), f"sha256:{each.sha256}") for each in output.artifacts])
+    yield f"Report: {output.folder / 'report.html'}"
 
 
 def _plan_lines(plan: dict[str, Any]) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Results as lines of text."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from textwrap import indent
 
 from typer import style
@@ -19,7 +20,11 @@ def report_lines(report: Report) -> Iterator[str]:
     for finding in report.findings:
         yield f"{style(finding.severity, _COLOURS[finding.severity], bold=True)} [{finding.code}] {finding.path}"
         yield indent(f"{finding.message}\nFix: {finding.fix}", "  ")
-    yield from map(_proof_line, report.verification)
+    several = len({proof.artifact for proof in report.verification}) > 1
+    for artifact, proofs in groupby(report.verification, lambda proof: proof.artifact):
+        if several:
+            yield f"Proof of {artifact}:"
+        yield from (indent(_proof_line(proof), "  " if several else "") for proof in proofs)
 
 
 def _proof_line(proof: Proof) -> str:

@@ -29,15 +29,23 @@ def _path(value: object) -> Path:
     return (folder_of(value) / _written_path(value)).resolve()
 
 
+def _advice(value: object) -> str:
+    """The usual slip is a path from the repository's top, in a recipe that lies in recipes/."""
+    rule, written = "Paths are relative to the file that names them", _written_path(str(value))
+    if not written.anchor and written.parts and (written.exists() or any(Path().glob(str(written)))):
+        return f"{rule}: did you mean `{Path(os.path.relpath(written, folder_of(value))).as_posix()}`?"
+    return f"{rule}."
+
+
 def existing_file(value: object) -> Path:
     if not (path := _path(value)).is_file():
-        raise ValueError(f"there is no file {path}. Paths are relative to the file that names them.")
+        raise ValueError(f"there is no file {path}. {_advice(value)}")
     return path
 
 
 def _existing_path(value: object) -> Path:
     if not (path := _path(value)).exists():
-        raise ValueError(f"{path} does not exist. Paths are relative to the file that names them.")
+        raise ValueError(f"{path} does not exist. {_advice(value)}")
     return path
 
 
@@ -52,7 +60,7 @@ def _matches(value: object, is_wanted: Callable[[Path], bool]) -> list[Path]:
         # As in a shell, `*` passes over hidden files, such as the ._ twins that macOS leaves.
         visible = [each for each in candidates if written.name.startswith(".") or not each.name.startswith(".")]
         if not (matches := list(filter(is_wanted, visible or [path]))):
-            raise ValueAt(pattern, f"no file matches {path}. Paths are relative to the file that names them.")
+            raise ValueAt(pattern, f"no file matches {path}. {_advice(pattern)}")
         # A link keeps its own name: a model's external data lies beside the link, not its target.
         found += [match.resolve() if match.is_dir() else match.parent.resolve() / match.name for match in matches]
     return list(dict.fromkeys(found))

@@ -32,7 +32,9 @@ def config_for(model, *settings):
     recipe = load_recipe("cpu-source-debian", [f"models={model}", "runtime.source.operators=models", *settings])
     (plan,), fetcher, source = make_plans(recipe, Options()), Fetcher(Store()), recipe.runtime.source
     tools = {"": Tools(Path(), fetch_wheels(fetcher, "", ["flatbuffers"], host(), host().python, fresh_for=1e7))}
-    inputs = SourceInputs(source, fetch_location(fetcher, "", source), "1.21.0", [], {}, tools, Builder(), None, None)
+    inputs = SourceInputs(
+        source, fetch_location(fetcher, "", source), "1.21.0", [], {}, tools, Builder(), None, None, []
+    )
     optimizer = Optimizer(Store(), fetch_reference(fetcher, "1.21.0"), plan.target, recipe.session_options, CustomOps())
     return with_operators(plan, inputs, read_models(recipe), optimizer).operators
 

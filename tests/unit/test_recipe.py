@@ -20,6 +20,21 @@ def load(text, *settings):
     return load_recipe(write("r.yaml", text), settings)
 
 
+@pytest.mark.parametrize(
+    ("line", "meant"),
+    [
+        ("models: models/*.onnx", "../models/*.onnx"),
+        ("bundle: {entry: app/main.py}", "../app/main.py"),
+        ("lib_paths: app", "../app"),
+    ],
+)
+def test_a_path_from_the_repositorys_top_is_corrected(line, meant):
+    write("models/m.onnx", "")
+    write("app/main.py", "")
+    with pytest.raises(BadInput, match=re.escape(f"did you mean `{meant}`?")):
+        load_recipe(write("recipes/r.yaml", PIP + line))
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_a_recipe_as_people_save_and_type_it(encoding, newline):
