@@ -1,5 +1,6 @@
 """ORT 1.21.0, really cross-compiled for the Raspberry Pi."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -62,6 +63,13 @@ def test_a_quantized_model_runs_on_the_wheel_and_the_sdk_built_for_it(build):
     kept = next(unpacked(output["symbols"], "symbols").rglob(Path(module).name))
     shipped = unpacked(output["wheel"], "ours") / module
     assert [".symtab" in output_of("readelf", "-S", file) for file in (kept, shipped)] == [True, False]
+
+
+@pytest.mark.needs("qemu-aarch64")
+def test_the_fetched_toolchain_gives_a_wheel_for_glibc_2_28(build):
+    output = build("rpi4-source", "--set=target=linux-aarch64")
+    assert ([each["passed"] for each in output["verification"]], output["findings"]) == ([True], [])
+    assert int(re.search(r"manylinux_2_(\d+)", output["wheel"].name)[1]) <= 28
 
 
 @ARM32
