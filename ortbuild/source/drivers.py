@@ -203,6 +203,8 @@ def environment(plan: Plan, space: Workspace, compiler_cache: Path) -> dict[str,
         # With paths relative to the build folder, other workspaces and other caches hit the same entries.
         "CCACHE_BASEDIR": str(compiler_cache.parent),
         "CCACHE_NOHASHDIR": "1",
+        # ccache passes over the folders in this option by itself, but not when nvcc forwards it.
+        "CCACHE_IGNOREOPTIONS": "-Xcompiler=-ffile-prefix-map=*",
         "CCACHE_COMPILERCHECK": "content",
         # Nobody edits the private tree during a compile, however new its files are.
         "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime",

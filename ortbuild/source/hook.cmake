@@ -8,11 +8,26 @@ file(REMOVE "${ORTBUILD_DIR}/inventory.txt")
 foreach(mapping "${ORTBUILD_CACHE}=/ortbuild/cache" "${ORTBUILD_WORKSPACE}=/ortbuild")
   add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang,AppleClang>:-ffile-prefix-map=${mapping}>"
                       "$<$<COMPILE_LANG_AND_ID:C,GNU,Clang,AppleClang>:-ffile-prefix-map=${mapping}>")
-  # nvcc has no such option. Under ccache its paths are relative, and this one would only cause misses.
-  if(UNIX AND NOT CMAKE_CUDA_COMPILER_LAUNCHER)
+  if(UNIX)
     add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-ffile-prefix-map=${mapping}>")
   endif()
 endforeach()
+
+# The linker would write an SDK's folder into each library, and a later removal leaves its text behind.
+function(ortbuild_skip_build_rpaths)
+  get_directory_property(targets BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_target_property(type ${target} TYPE)
+    if(type MATCHES "^(SHARED|MODULE)_LIBRARY$")
+      set_property(TARGET ${target} PROPERTY SKIP_BUILD_RPATH ON)
+    endif()
+  endforeach()
+endfunction()
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  cmake_language(DEFER CALL ortbuild_skip_build_rpaths)
+  include("${CMAKE_CURRENT_LIST_DIR}/nvcc.cmake")
+endif()
 
 if(ORTBUILD_OLD_STRING_ABI)
   add_compile_definitions(_GLIBCXX_USE_CXX11_ABI=0)

@@ -8,7 +8,7 @@ from ortbuild.recipe import Source
 from ortbuild.source.cmake_text import cmake_settings
 from ortbuild.source.drivers import Workspace
 
-_FILES = (Path(__file__).with_name("hook.cmake"), Path(__file__).parent / "speedups" / "slots.cmake")
+_FILES = [Path(__file__).parent / name for name in ("hook.cmake", "nvcc.cmake", "speedups/slots.cmake")]
 _COMPILED = ("include", "onnxruntime/core", "onnxruntime/contrib_ops", "onnxruntime/python", "onnxruntime/lora")
 
 
