@@ -9,11 +9,13 @@ from ortbuild import process
 from ortbuild.binary.pack import add_to_zip
 from ortbuild.files import files_under, remove
 
+# Bytecode notes whether a one-letter string is interned, which would depend on what the process has run before.
+STEADY_STRINGS = "import sys; [sys.intern(chr(code)) for code in range(256)]"
 # Hashes in place of times, which archives do not keep; and no path of this machine.
-_COMPILE = """
-import json, py_compile, sys, warnings
+_COMPILE = f"""{STEADY_STRINGS}
+import json, py_compile, warnings
 warnings.simplefilter("ignore")
-mode, errors = py_compile.PycInvalidationMode[sys.argv[1]], {}
+mode, errors = py_compile.PycInvalidationMode[sys.argv[1]], dict()
 for source, result, shown in json.load(sys.stdin):
     try:
         py_compile.compile(source, result, shown, True, invalidation_mode=mode)

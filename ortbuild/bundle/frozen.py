@@ -2,6 +2,7 @@
 
 import filecmp
 import glob
+import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from ortbuild.binary.contents import MODULE_STEM, Contents, share_tree
 from ortbuild.binary.packages import NOTICE
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.bundle import interpreter
+from ortbuild.bundle.bytecode import STEADY_STRINGS
 from ortbuild.bundle.gather import BundleInputs
 from ortbuild.bundle.launcher import launcher_name, prelude
 from ortbuild.bundle.portable import copy_checked_app
@@ -28,6 +30,13 @@ PROBE = "ortbuild-probe"
 _TIMEOUT = 3600
 # A second program on the same libraries, through which the proof uses the frozen interpreter.
 _PROBE_SCRIPT = "import ctypes, importlib.util, json, pathlib, sys, zipfile, numpy, onnxruntime\nexec(sys.argv[-1])\n"
+# PyInstaller's work follows the hash seed, which `python -I` ignores. The date goes into a Windows header.
+_STEADY_START = f"""import os, subprocess, sys
+env = dict(item for item in os.environ.items() if not item[0].startswith("PYTHON"))
+env.update(PYTHONHASHSEED="0", PYTHONNOUSERSITE="1", SOURCE_DATE_EPOCH="315532800")
+start = "{STEADY_STRINGS}; del sys.path[0]; from PyInstaller.__main__ import run; run()"
+sys.exit(subprocess.call([sys.executable, "-c", start, *sys.argv[1:]], env=env))
+"""
 _SPEC = """settings = {settings!a}
 analysis = Analysis([settings["script"], "{probe}.py"], **settings["analysis"])
 modules = PYZ(analysis.pure)
@@ -57,6 +66,15 @@ def freezing_lacks(plan: Plan) -> list[OrtbuildError]:
     return []
 
 
+def _sort_members(path: Path) -> None:
+    """PyInstaller's order here changes from run to run, even with one hash seed."""
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in sorted(archive.namelist())}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content)
+
+
 @dataclass(frozen=True)
 class Freezer:
     plan: Plan
@@ -82,6 +100,7 @@ class Freezer:
         (job / "app.manifest").write_bytes(manifest_of(inputs.settings))
         self._run([])
         folder = job / "dist" / "bundle"
+        _sort_members(folder / "_internal" / "base_library.zip")
         # PyInstaller takes this machine's libstdc++ and zlib, which need this machine's glibc.
         for file in (folder / "_internal").iterdir() if plan.target.os == "linux" else ():
             own = prefix / "lib" / file.name
@@ -134,7 +153,7 @@ class Freezer:
         (job / "app.spec").write_text(_SPEC.format(settings=settings, probe=PROBE), encoding="ascii")
         log.info("Running PyInstaller on %s", self.runner.machine)
         python = executable(Path("python"), plan.target, self.inputs.python).as_posix()
-        arguments = ["-I", "-m", "PyInstaller", "--noconfirm", "--log-level=WARN", "app.spec"]
+        arguments = ["-I", "-c", _STEADY_START, "--noconfirm", "--log-level=WARN", "app.spec"]
         result = self.runner.run(job, arguments, program=python, timeout=_TIMEOUT)
         if result.returncode:
             raise BuildFailed(f"PyInstaller failed:\n{process.last_lines(result.stderr)}", "Or try `engine: portable`.")

@@ -21,8 +21,12 @@ def heavy(recipe, *needs):
         heavy("extends: rpi4-bundle\nbundle: {format: tar.gz, python: system}", "qemu-aarch64"),
         heavy("extends: windows-bundle\noutputs: wheel\nbundle: {format: zip}", "wine"),
         heavy("extends: pyinstaller-bundle", "objdump"),
+        pytest.param(
+            "extends: pyinstaller-bundle\ntarget: windows-x64\nbundle: {format: onefile}",
+            marks=[pytest.mark.slow, pytest.mark.needs("wine")],
+        ),
     ],
-    ids=["wheel and folder", "tar for a Pi", "wheel and zip for Windows", "PyInstaller"],
+    ids=["wheel and folder", "tar for a Pi", "wheel and zip for Windows", "PyInstaller", "onefile for Windows"],
 )
 def test_an_assembly(cli, recipe):
     assert_the_same_in_an_air_gap(cli, recipe)
