@@ -1,4 +1,4 @@
-"""What a wheel or a conda package says about itself: its name, version and licence."""
+"""What a wheel, a conda or a Debian package says about itself: its name, version and licence."""
 
 import json
 import re
@@ -10,11 +10,13 @@ from urllib.parse import quote
 from packaging.utils import canonicalize_name
 
 from ortbuild.binary.wheel import read_headers
-from ortbuild.files import files_under
+from ortbuild.files import files_under, read_json
 
 NOTICE = re.compile(r"licen[cs]e|copying|copyright|notice|authors", re.IGNORECASE)
 GRAFTS = "grafted.json"
 """Lies among an artifact's licences, and lists the libraries that a repair added."""
+DEBIAN_OWNERS = "debian-owners.json"
+"""Lies at the top of a Debian root, with the package and the version for each library's name."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,10 @@ def package_of(file: Path) -> Package | None:
                 return of_dist_info(record.parent)
         if package := next(conda_packages(folder, {file.name}), None):
             return package
+        if owner := read_json(folder / DEBIAN_OWNERS, {}).get(file.name):
+            name, version = owner
+            notices = tuple(folder.glob(f"usr/share/doc/{name}/copyright"))
+            return Package(name, version, None, f"pkg:deb/debian/{quote(name)}@{quote(version)}", notices)
     return None
 
 

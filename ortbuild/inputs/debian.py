@@ -1,5 +1,6 @@
 """A root folder of Debian packages for any architecture, made without root and without running them."""
 
+import json
 import lzma
 import re
 from collections.abc import Sequence
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from ortbuild import process
 from ortbuild.binary.archive import unpack
+from ortbuild.binary.packages import DEBIAN_OWNERS
 from ortbuild.errors import BuildFailed, MachineLacks
 from ortbuild.inputs.download import download
 from ortbuild.inputs.fetcher import DAY, Fetcher, Pin
@@ -21,8 +23,15 @@ _MOUNT_POINTS = ("dev", "proc", "sys", "tmp", "job", "python", "etc")
 
 
 def debian_root(
-    fetcher: Fetcher, release: str, arch: str, packages: Sequence[str], *, dependencies: bool = True
+    fetcher: Fetcher,
+    release: str,
+    arch: str,
+    packages: Sequence[str],
+    *,
+    dependencies: bool = True,
+    owners: bool = False,
 ) -> Path:
+    """With `owners`, it notes each library's package, for a repair that takes from it."""
     arch = ARCHITECTURES[arch]
     label = f"debian {release} {arch}: {' '.join(packages)}{'' if dependencies else ' alone'}"
     pins = fetcher.pins(
@@ -35,13 +44,18 @@ def debian_root(
             (root / name).symlink_to(f"usr/{name}")
         for name in _MOUNT_POINTS:
             (root / name).mkdir()
+        owner_of: dict[str, tuple[str, str | None]] = {}
         for pin in pins:
             unpack(_package(fetcher, pin), root, name=f"{pin.name}.deb", as_root=True)
+            if owners:
+                owner_of = {file.name: (pin.name, pin.version) for file in root.glob("usr/lib/**/lib*.so*")} | owner_of
+                (root / DEBIAN_OWNERS).write_text(json.dumps(owner_of), encoding="ascii")
         # What update-alternatives would do.
         for library in [*root.glob("usr/lib/*/blas/*.so.3"), *root.glob("usr/lib/*/lapack/*.so.3")]:
             (library.parents[1] / library.name).symlink_to(library.relative_to(library.parents[1]))
 
-    return fetcher.store.tree(f"root-{fingerprint([pin.sha256 for pin in pins])}", fill, volatile="*.pyc")
+    name = f"{'owned-' if owners else ''}root-{fingerprint([pin.sha256 for pin in pins])}"
+    return fetcher.store.tree(name, fill, volatile="*.pyc")
 
 
 def _package(fetcher: Fetcher, pin: Pin) -> Path:

@@ -10,7 +10,6 @@ from packaging.utils import canonicalize_name
 
 from ortbuild.binary.wheel import WheelTree, read_headers
 from ortbuild.errors import BadInput
-from ortbuild.files import files_under
 from ortbuild.inputs.debian import debian_root
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.wheels import StoredWheel
@@ -36,7 +35,7 @@ def debian_names() -> dict[str, list[str]]:
 
 def fetch_debian_wheels(fetcher: Fetcher, release: str, target: Target, wanted: Sequence[Requirement]) -> DebianWheels:
     names = sorted({canonicalize_name(each.name) for each in wanted})
-    root = debian_root(fetcher, release, target.arch, [debian_names()[name][0] for name in names])
+    root = debian_root(fetcher, release, target.arch, [debian_names()[name][0] for name in names], owners=True)
 
     def fill(folder: Path) -> None:
         for name in names:
@@ -60,12 +59,10 @@ def _pack(root: Path, name: str, target: Target, folder: Path) -> None:
         file for file in site.glob("*-info/[PM]*") if canonicalize_name(read_headers(file)["Name"] or "") == name
     )
     version, abi = read_headers(about)["Version"], "cp" + target.python.replace(".", "")
-    module, info = debian_names()[name][1], staged / f"{name}-{version}.dist-info"
+    (package, module), info = debian_names()[name], staged / f"{name}-{version}.dist-info"
     shutil.copytree(site / module, staged / module, ignore_dangling_symlinks=True)
-    # Those of the libraries too, which the repair brings along.
-    for notice in (file for file in files_under(root / "usr/share/doc") if file.name == "copyright" and file.is_file()):
-        (info / "licenses" / notice.parent.name).mkdir(parents=True)
-        shutil.copyfile(notice, info / "licenses" / notice.parent.name / notice.name)
+    (info / "licenses").mkdir(parents=True)
+    shutil.copyfile(root / "usr/share/doc" / package / "copyright", info / "licenses" / "copyright")
     (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
     (info / "WHEEL").write_text(f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {abi}-{abi}-linux_{target.arch}\n")
     WheelTree(staged).pack(folder, compress=False)

@@ -13,7 +13,6 @@ from ortbuild.inputs.wheels import StoredWheel
 from ortbuild.pipeline.bundling import BundleMaker, fetch_bundle
 from ortbuild.pipeline.planning import make_plans
 from ortbuild.plan import Options
-from ortbuild.results import errors_in
 from ortbuild.store import Store
 
 pytestmark = pytest.mark.needs("linux", "debian", "arm-linux-gnueabihf-gcc", "qemu-arm")
@@ -39,9 +38,12 @@ def test_debians_numpy_and_pillow_are_carried_with_their_libraries(tmp_path):
     runtime = make_wheel(files, "cp311-cp311-linux_armv7l", "onnxruntime")
     plan, job, fetcher = fetched("requirements: pillow, test: []")
     maker = BundleMaker(plan, job, fetcher, [], None, None)
-    report, _ = maker.make(StoredWheel.of(runtime), tmp_path, tmp_path / "out", {})
-    assert (errors_in(report.findings), [proof.passed for proof in report.verification]) == ([], [True])
+    report, makeup = maker.make(StoredWheel.of(runtime), tmp_path, tmp_path / "out", {})
+    assert [proof.passed for proof in report.verification] == [True]
+    assert [finding for finding in report.findings if finding.severity != "note"] == []
     assert list(Path("out").rglob("libjpeg.so*"))
+    assert makeup.grafts["libjpeg.so.62"].purl.startswith("pkg:deb/debian/libjpeg62-turbo@")
+    assert {f"packages/licenses/{package.name}/copyright" for package in makeup.grafts.values()} <= set(makeup.notices)
 
 
 def test_a_version_that_debian_lacks_points_to_an_extra_index():

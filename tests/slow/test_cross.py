@@ -31,7 +31,7 @@ def assert_proven(output, cpu, runs=1):
     assert [(each["mode"], each["passed"], cpu in each["machine"]) for each in proofs] == [
         ("emulated", True, True)
     ] * runs
-    assert output["findings"] == []
+    assert [each for each in output["findings"] if each["severity"] != "note"] == []
 
 
 def printed_at_import(wheel, recipe):

@@ -127,11 +127,11 @@ def arm_attributes(scene: Scene) -> Iterator[Finding]:
             yield scene.finding("arm-float-abi", binary, message, "Build it with arm-linux-gnueabihf.")
         is_armv8 = tags.get("TAG_CPU_ARCH", 0) >= _ARMV8 or tags.get("TAG_FP_ARCH", 0) >= _ARMV8_FLOAT
         if is_armv8 and scene.target.cpu in _ARMV7_CPUS:
-            yield scene.finding(
-                "arm-cpu",
-                binary,
-                f"It holds Armv8 code, and the {scene.target.cpu} of {scene.target.name} is Armv7.",
-                f"Build it with -mcpu={scene.target.cpu} -mfpu=neon-vfpv4.",
-                # NumPy chooses among its kernels at run time.
-                "warning" if "numpy" in binary.path.parts else "error",
-            )
+            message = f"It holds Armv8 code, and the {scene.target.cpu} of {scene.target.name} is Armv7."
+            if "numpy" not in binary.path.parts:
+                yield scene.finding(
+                    "arm-cpu", binary, message, f"Build it with -mcpu={scene.target.cpu} -mfpu=neon-vfpv4."
+                )
+            else:
+                fix = "None, if the proof passes: NumPy chooses among its kernels at run time."
+                yield scene.finding("arm-cpu", binary, message, fix, "note")
