@@ -59,7 +59,7 @@ def test_a_quantized_model_runs_on_the_wheel_and_the_sdk_built_for_it(build):
     output = build("rpi4-source", "--set=models=quantized.onnx", "--set=outputs=[wheel, sdk]", "--set=debug_symbols=on")
     assert_proven(output, "cortex-a72", 2)
     module = next(name for name in names_in(output["wheel"]) if "pybind11_state" in name)
-    assert module.endswith(".cpython-311-aarch64-linux-gnu.so")
+    assert module == "onnxruntime/capi/onnxruntime_pybind11_state.so"  # with no suffix of the building machine's
     kept = next(unpacked(output["symbols"], "symbols").rglob(Path(module).name))
     shipped = unpacked(output["wheel"], "ours") / module
     assert [".symtab" in output_of("readelf", "-S", file) for file in (kept, shipped)] == [True, False]
