@@ -37,5 +37,5 @@ def test_the_cuda_wheel_has_one_architecture_and_its_provider_loads(build, cli):
     assert (error["code"], "only sm_86" in error["message"]) == ("gpu-architecture", True)
 
     Path("main.py").write_text(LOADS_CUDA)
-    settings = [f"runtime.pip={output['wheel']}", "target.glibc=2.36", "bundle={entry: main.py, test: null}"]
+    settings = [f"runtime.pip={output['wheel']}", "target=host", "bundle={entry: main.py, test: null}"]
     assert_cuda_loads_from_inside(build("cuda-bundle", *(f"--set={each}" for each in settings))["bundle"])
