@@ -65,6 +65,12 @@ def resolve_links(contents: Contents, opens: Opens) -> list[Link]:
     return links
 
 
+def is_windows_provider(binary: Binary) -> bool:
+    """ORT loads these with an altered search path: their imports are looked for beside them, and neither beside the
+    program nor in the folders that Python has registered."""
+    return binary.format == "pe" and binary.path.name.lower().startswith("onnxruntime_providers_")
+
+
 def expand_origin(entry: str, binary: Binary) -> Path | None:
     """The folder that a search path entry names, or None if it does not move with the binary."""
     found = re.fullmatch(r"(?:\$ORIGIN|\$\{ORIGIN\}|@loader_path)(/.*)?", entry)
@@ -113,6 +119,10 @@ class _Loader:
         # ONNX Runtime loads its bridge before any provider.
         beside = self._by_folder.get(entry.path.parent, {})
         loaded |= {name: binary for name, binary in beside.items() if BRIDGE_STEM in name}
+        if is_windows_provider(entry) and self.contents.runtime:
+            loaded |= {
+                self.key(link.wanted.name): link.found for link in self.load(self.contents.runtime) if link.found
+            }
         if program and program is not entry:
             for name in program.needed:
                 if found := self._search(name, [program], program):
@@ -127,16 +137,18 @@ class _Loader:
             path = self._expand(name, chain[0], program)
             return self._by_folder.get(path.parent, {}).get(path.name) if path else None
         key, below = self.key(name), Path(name.removeprefix("@rpath/")).parent
-        for folder in self._folders(chain, program):
+        for folder in self._folders(name, chain, program):
             here = self._by_folder.get(self._real(folder / below), {})
             matches = [binary for known, binary in here.items() if fnmatchcase(known, key)] if "*" in key else []
             if found := here.get(key) or next(iter(matches), None):
                 return found
         return None
 
-    def _folders(self, chain: list[Binary], program: Binary | None) -> list[Path]:
+    def _folders(self, name: str, chain: list[Binary], program: Binary | None) -> list[Path]:
         importer, entry = chain[0], chain[-1]
         frozen = [self.contents.frozen_folder] if self.contents.frozen_folder else []
+        if is_windows_provider(entry) and self._is_imported_at_load(name, chain):
+            return [entry.path.parent, *frozen]
         if importer.format == "pe":
             return [*self._windows_folders(entry, program), *frozen]
         if importer.runpath is not None:  # it switches every RPATH off, and is not inherited
@@ -144,6 +156,10 @@ class _Loader:
         owners = [binary for binary in (*chain, program) if binary and binary.runpath is None]
         inherited = (self._expand(path, owner, program) for owner in owners for path in owner.rpath)
         return [*filter(None, inherited), *frozen]
+
+    def _is_imported_at_load(self, name: str, chain: list[Binary]) -> bool:
+        names = [name, *(binary.path.name for binary in chain[:-1])]
+        return all(self.key(each) in map(self.key, by.needed) for each, by in zip(names, chain, strict=True))
 
     def _expand(self, path: str, owner: Binary, program: Binary | None) -> Path | None:
         if program and path.startswith("@executable_path"):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ortbuild.binary.contents import Contents
-from ortbuild.binary.loader import Link
+from ortbuild.binary.loader import Link, is_windows_provider
 from ortbuild.binary.wheel import WheelTree, set_headers
 from ortbuild.mend.supply import Supply
 from ortbuild.mend.wheel_tools import run_on_wheel
@@ -14,13 +14,19 @@ from ortbuild.targets.libraries import is_vc_runtime
 
 
 def repair_windows(contents: Contents, providers: Sequence[str], supply: Supply, scratch: Path) -> Contents:
-    contents = _update_vc_runtime(contents, supply)
+    loading = _bring_all(_update_vc_runtime(contents, supply), providers, supply)
+    if not loading.contents.wheel:
+        return loading.contents
+    # A provider cannot reach delvewheel's folder.
+    return _bring_all(_delvewheel(loading, supply, scratch), providers, supply).contents
+
+
+def _bring_all(contents: Contents, providers: Sequence[str], supply: Supply) -> Loading:
     while True:
         loading = Loading(contents, providers)
         if not [link for link in loading.unmet if _bring(link, contents, supply)]:
-            break
+            return loading
         contents = contents.again()
-    return _delvewheel(loading, supply, scratch) if contents.wheel else contents
 
 
 def _update_vc_runtime(contents: Contents, supply: Supply) -> Contents:
@@ -46,7 +52,7 @@ def _bring(link: Link, contents: Contents, supply: Supply) -> bool:
     if (library := library or supply.find(link.file_name)) is None:
         return False
     folder = link.entry.path.parent
-    if not link.entry.is_program:
+    if not (link.entry.is_program or is_windows_provider(link.entry)):
         folder = contents.frozen_folder or (contents.interpreter.path.parent if contents.interpreter else folder)
     if (folder / library.path.name).exists():
         return False

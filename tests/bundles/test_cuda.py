@@ -9,6 +9,11 @@ from ortbuild.models.probe import devices
 
 pytestmark = pytest.mark.needs("linux", "debian")
 CUDA_RAN = True if devices.is_present("NVIDIA GPU") else None
+LOADS_UNDER_WINE = """import ctypes, pathlib, onnxruntime
+onnxruntime.InferenceSession(pathlib.Path(__file__).with_name("stripes.onnx"), providers=["CUDAExecutionProvider"])
+assert ctypes.windll.kernel32.GetModuleHandleW("onnxruntime_providers_cuda.dll")
+assert ctypes.CDLL("cudnn64_9.dll").cudnnGetVersion() > 90000  # cuDNN opens its parts itself
+"""
 
 
 @pytest.mark.heavy
@@ -25,9 +30,8 @@ def test_the_provider_loads_with_nothing_but_a_driver(build, cli):
 
 @pytest.mark.slow
 @pytest.mark.needs("wine")
-def test_the_windows_bundle_has_cuda_beside_its_provider(build):
-    output = build("windows-cuda-bundle")
+def test_the_windows_provider_loads_under_wine(build):
+    Path("main.py").write_text(LOADS_UNDER_WINE)
+    output = build("windows-cuda-bundle", "--set=bundle={entry: main.py, test: []}")
     assert (output["findings"], [proof["passed"] for proof in output["verification"]]) == ([], [None, True, True])
-    (provider,) = output["bundle"].rglob("onnxruntime_providers_cuda.dll")
-    assert {"cublasLt64_12.dll", "cudnn64_9.dll", "cudnn_ops64_9.dll"} <= {f.name for f in provider.parent.iterdir()}
     assert list(output["bundle"].rglob("nvcuda.dll")) == []

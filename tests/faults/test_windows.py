@@ -60,6 +60,31 @@ def test_system32s_onnxruntime_wins_over_one_that_is_not_beside_the_program(audi
 
 
 @pytest.mark.needs(MINGW)
+def test_a_provider_does_not_look_beside_the_program(audit, repair, app):
+    program(app / "python.exe", library(app / "python311.dll", compiler=MINGW), compiler=MINGW)
+    caller(
+        app / "onnxruntime/capi/onnxruntime_providers_dnnl.dll",
+        library(app / "dnnl.dll", compiler=MINGW),
+        compiler=MINGW,
+    )
+    errors = audit(app, WINDOWS, "--provider=dnnl").findings()
+    (error,) = (each for each in errors if each["code"] == "library-unreachable")
+    assert error["message"].startswith("It needs dnnl.dll")
+    assert (repair(app, WINDOWS, "--provider=dnnl") / "onnxruntime/capi/dnnl.dll").exists()
+
+
+@pytest.mark.needs(MINGW)
+def test_a_provider_does_not_look_in_delvewheels_folder(repair):
+    site = unpacked(published(ORT, WINDOWS), "site")
+    files = {name: site / name for name in names_in(published(ORT, WINDOWS)) if name.startswith("onnxruntime/")}
+    leaf = library("libs/leaf.dll", compiler=MINGW)
+    files["onnxruntime/capi/onnxruntime_providers_dnnl.dll"] = caller("provider.dll", leaf, compiler=MINGW)
+    wheel = make_wheel(files, "cp311-cp311-win_amd64", "onnxruntime")
+    repaired = repair(wheel, WINDOWS, "--provider=dnnl", "--lib-path=libs")
+    assert [name for name in names_in(repaired) if name.startswith("onnxruntime/capi/leaf-")]
+
+
+@pytest.mark.needs(MINGW)
 def test_delay_imports_and_letter_case(audit):
     site = unpacked(published("onnxruntime==1.32.0", WINDOWS), "site")
     runtime = site / "onnxruntime/capi/onnxruntime.dll"
