@@ -1,15 +1,16 @@
 """Loading the CUDA provider where nothing of CUDA is installed."""
 
 import json
+import shutil
 from pathlib import Path
 
 from ortbuild.binary.contents import share_tree
 from ortbuild.inputs.fetcher import Fetcher
+from ortbuild.recipe import SHIPPED
 from ortbuild.runners.namespace import NamespaceRunner
 from ortbuild.runners.roots import system_root
 from ortbuild.store import Store
 from ortbuild.targets import load_target
-from support import models
 from support.natives import library
 from support.real_tree import DATA
 
@@ -29,7 +30,7 @@ def assert_cuda_loads_from_inside(bundle):
     job = Path("job").absolute()
     share_tree(bundle, job / "app")
     library(job / "libcuda.so.1", (DATA / "driver.c").read_text())
-    models.matmul(job / "m.onnx")
+    shutil.copy(SHIPPED.parent / "examples/classifier/stripes.onnx", job / "m.onnx")
     Path("bookworm.yaml").write_text("{base: linux-x86_64, glibc: 2.36}")
     runner = NamespaceRunner(system_root(Fetcher(Store()), load_target("bookworm.yaml"), None))
     result = runner.run(job, [], program=f"app/{bundle.name}", timeout=300)
