@@ -68,6 +68,11 @@ def in_proportion(name: str, prepare: Callable[[Path, int], Callable[[], Cost]],
     return report(f"{name}, peak", many.megabytes, few.megabytes, "MB", large / small) and time
 
 
+def carrying_cuda() -> Cost:
+    with tempfile.TemporaryDirectory() as folder:
+        return measure(*ORTBUILD, "build", "cuda-bundle", cwd=Path(folder))
+
+
 def main() -> int:
     start, bare = side_by_side(21, partial(measure, *ORTBUILD, "--help"), partial(measure, sys.executable, "-c", ""))
     print(f"Python alone: {bare.wall:.3f} s")
@@ -76,6 +81,7 @@ def main() -> int:
         in_proportion("files", with_files, 2000, 2000 * FACTOR),
         in_proportion("layers of 100 MB", with_model, 2, 22),
         in_proportion("recipes", with_recipes, 20, 20 * FACTOR),
+        report("cuda-bundle, peak", carrying_cuda().megabytes, 500, "MB", 1),
     ]
     return 0 if all(met) else 1
 
