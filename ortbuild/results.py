@@ -11,6 +11,7 @@ from ortbuild.redaction import redact
 Severity = Literal["error", "warning", "note"]
 Mode = Literal["native", "emulated", "device", "not-run"]
 ArtifactKind = Literal["wheel", "sdk", "bundle", "symbols"]
+PAGE = "report.html"
 
 
 @dataclass(frozen=True)

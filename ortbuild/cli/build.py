@@ -13,7 +13,7 @@ from ortbuild.cli.options import Debug, Json, Locked, Recipes, Runner, Settings,
 from ortbuild.cli.render import report_lines, table
 from ortbuild.errors import BadInput
 from ortbuild.progress import size_text
-from ortbuild.results import Output
+from ortbuild.results import PAGE, Output
 
 
 def build(
@@ -70,7 +70,7 @@ def _output_lines(output: Output) -> Iterator[str]:
     yield from report_lines(output.report)
     yield f"{output.folder}:"
     yield from table([(each.path, size_text(each.size), f"sha256:{each.sha256}") for each in output.artifacts])
-    yield f"Report: {output.folder / 'report.html'}"
+    yield f"Report: {output.folder / PAGE}"
 
 
 def _plan_lines(plan: dict[str, Any]) -> Iterator[str]:

@@ -49,7 +49,8 @@ def debian_root(
             unpack(_package(fetcher, pin), root, name=f"{pin.name}.deb", as_root=True)
             if owners:
                 owner_of = {file.name: (pin.name, pin.version) for file in root.glob("usr/lib/**/lib*.so*")} | owner_of
-                (root / DEBIAN_OWNERS).write_text(json.dumps(owner_of), encoding="ascii")
+        if owners:
+            (root / DEBIAN_OWNERS).write_text(json.dumps(owner_of), encoding="ascii")
         # What update-alternatives would do.
         for library in [*root.glob("usr/lib/*/blas/*.so.3"), *root.glob("usr/lib/*/lapack/*.so.3")]:
             (library.parents[1] / library.name).symlink_to(library.relative_to(library.parents[1]))

@@ -15,10 +15,9 @@ from ortbuild.targets.libraries import is_vc_runtime
 
 def repair_windows(contents: Contents, providers: Sequence[str], supply: Supply, scratch: Path) -> Contents:
     loading = _bring_all(_update_vc_runtime(contents, supply), providers, supply)
-    if not loading.contents.wheel:
-        return loading.contents
-    # A provider cannot reach delvewheel's folder.
-    return _bring_all(_delvewheel(loading, supply, scratch), providers, supply).contents
+    if loading.contents.wheel and (grafted := _delvewheel(loading, supply, scratch)):
+        loading = _bring_all(grafted, providers, supply)  # a provider cannot reach delvewheel's folder
+    return loading.contents
 
 
 def _bring_all(contents: Contents, providers: Sequence[str], supply: Supply) -> Loading:
@@ -60,11 +59,12 @@ def _bring(link: Link, contents: Contents, supply: Supply) -> bool:
     return True
 
 
-def _delvewheel(loading: Loading, supply: Supply, scratch: Path) -> Contents:
+def _delvewheel(loading: Loading, supply: Supply, scratch: Path) -> Contents | None:
+    """None if it was not run."""
     contents = loading.contents
     grafts, offered = supply.closure(link.wanted.name for link in loading.unmet), scratch / "offered"
     if not grafts or any(binary.damage for binary in contents.all_binaries):
-        return contents
+        return None
     for library in grafts:
         supply.copy_in(library, offered / library.path.name)
     needed = {name.lower() for b in (*contents.binaries.values(), *grafts) for name in (*b.needed, *b.delayed)}

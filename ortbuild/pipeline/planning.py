@@ -23,8 +23,8 @@ from ortbuild.providers import find_provider
 from ortbuild.providers.options import check_session_config, checked_options
 from ortbuild.recipe import Bundle, Recipe, Source
 from ortbuild.report.manifest import MANIFEST, SUMS
-from ortbuild.report.page import PAGE
 from ortbuild.report.sbom import LICENCES, SBOM
+from ortbuild.results import PAGE
 from ortbuild.source.cross import debian_release
 from ortbuild.targets import Target
 

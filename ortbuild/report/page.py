@@ -6,9 +6,8 @@ from pathlib import Path
 
 from ortbuild.progress import duration_text, size_text
 from ortbuild.report.makeup import Makeup
-from ortbuild.results import Output, Proof
+from ortbuild.results import PAGE, Output, Proof
 
-PAGE = "report.html"
 _STYLE = Path(__file__).with_name("page.css")
 _MOST_BARS = 12
 _MODES = {"native": "Run on this CPU", "emulated": "Emulated", "device": "Run on the device", "not-run": "Not run"}

@@ -26,12 +26,12 @@ ARM64 = pytest.mark.needs("aarch64-linux-gnu-g++", "qemu-aarch64")
 ARM32 = pytest.mark.needs("arm-linux-gnueabihf-g++", "qemu-arm")
 
 
-def assert_proven(output, cpu, runs=1):
+def assert_proven(output, cpu, runs=1, findings=()):
     proofs = output["verification"]
     assert [(each["mode"], each["passed"], cpu in each["machine"]) for each in proofs] == [
         ("emulated", True, True)
     ] * runs
-    assert [each for each in output["findings"] if each["severity"] != "note"] == []
+    assert [(each["severity"], each["code"], "numpy/" in each["path"]) for each in output["findings"]] == list(findings)
 
 
 def printed_at_import(wheel, recipe):
@@ -79,7 +79,7 @@ def test_the_32_bit_wheel_has_neon_and_its_bundle_runs(build):
     (module,) = unpacked(output["wheel"], "ours").rglob("onnxruntime_pybind11_state*")
     assert "Tag_Advanced_SIMD_arch: NEON" in output_of("readelf", "-A", module)
     assert printed_at_import(output["wheel"], "rpi-armv7") == ""
-    assert_proven(build("rpi-armv7-bundle"), "cortex-a7", 2)
+    assert_proven(build("rpi-armv7-bundle"), "cortex-a7", 2, [("note", "arm-cpu", True)] * 3)
 
 
 @ARM32
