@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import uuid
 from pathlib import Path
 
 import pytest
@@ -18,10 +19,12 @@ EVERY_OPTIMIZER = "215321"
 @pytest.fixture
 def compiled(cli, project):
     shutil.copytree(DATA / "stand-in-core", project.tree, dirs_exist_ok=True)
+    # The cache remembers what a speed-up broke in a folder, and pytest reuses its folders' names.
+    settings = {"path": "ort", "driver": "cmake", "operators": "ops.config", "defines": {"RUN": uuid.uuid4().hex}}
 
     def build(operators, expect=0, **source):
         Path("ops.config").write_text(f"ai.onnx;13;{operators}")
-        return cli("build", project.recipe(path="ort", driver="cmake", operators="ops.config", **source), expect=expect)
+        return cli("build", project.recipe(**settings, **source), expect=expect)
 
     return build
 
