@@ -1,17 +1,42 @@
-"""The project's sessions. They use the environment that nox runs in: `pip install -e ".[dev]"`."""
+"""The project's sessions.
 
+They use the environment that nox runs in if ortbuild is installed there. Otherwise they share one in .nox/.
+"""
+
+import importlib.metadata
+import os
 import sys
 from pathlib import Path
 
 import nox
 
-import ortbuild.nox
+ROOT = Path(__file__).resolve().parent
+sys.path.insert(0, str(ROOT))  # a fresh clone is not installed
 
-ortbuild.nox.register()
+import ortbuild.nox  # noqa: E402
+
+
+def _interpreter(session: nox.Session, extras: str = "") -> str:
+    """A Python that has this clone installed."""
+    if any(importlib.metadata.distributions(name="ortbuild")):
+        return sys.executable
+    folder = ROOT / ".nox" / "ortbuild"
+    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    requirements = (ROOT / "pyproject.toml").read_bytes()
+    installed = folder / f"installed{extras}.toml"
+    if not python.exists():
+        session.run(sys.executable, "-m", "virtualenv", "--quiet", str(folder), external=True)
+    if not installed.exists() or installed.read_bytes() != requirements:
+        session.run(str(python), "-m", "pip", "install", "--quiet", "--editable", f"{ROOT}{extras}", external=True)
+        installed.write_bytes(requirements)
+    return str(python)
 
 
 def _python(session: nox.Session, *arguments: str) -> None:
-    session.run(sys.executable, *arguments, external=True)
+    session.run(_interpreter(session, "[dev]"), *arguments, external=True)
+
+
+ortbuild.nox.register(python=_interpreter)
 
 
 @nox.session(python=False)
@@ -45,7 +70,8 @@ def workflows(session: nox.Session) -> None:
     """Check the workflows and the action. Needs actionlint on PATH."""
     files = [*map(str, sorted(Path(".github/workflows").glob("*.yml")))]
     session.run("actionlint", "ci/caller.yml", *files, external=True)
-    session.run("zizmor", "--offline", "ci/action.yml", *files, external=True)
+    zizmor = Path(_interpreter(session, "[dev]")).with_stem("zizmor")
+    session.run(str(zizmor), "--offline", "ci/action.yml", *files, external=True)
 
 
 @nox.session(python=False, default=False)

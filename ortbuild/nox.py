@@ -3,17 +3,21 @@
 import ast
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 
 import nox
 
-from ortbuild.recipe import available_recipes
+from ortbuild.catalog import available_recipes
+
+Interpreter = Callable[[nox.Session], str]
 
 
-def register() -> None:
+def register(*, python: Interpreter = lambda session: sys.executable) -> None:
     """Add `build(recipe=NAME)` and `build(recipe='NAME')` for ./recipes and the shipped recipes.
 
     Words after `--` go to `ortbuild build`. A bare `nox` runs none of them.
+    `python` gives the interpreter that has ortbuild: by default, the one that runs nox.
     """
     names = list(available_recipes())
 
@@ -23,21 +27,21 @@ def register() -> None:
         """Build and prove a recipe."""
         if twin := _twin_asked_for(recipe, names):
             session.skip(f"{twin} was asked for")
-        _build(session, recipe)
+        _build(session, recipe, python)
 
     for name in names:
-        _register_quoted(name)
+        _register_quoted(name, python)
 
 
-def _register_quoted(recipe: str) -> None:
+def _register_quoted(recipe: str, python: Interpreter) -> None:
     @nox.session(name=f"build(recipe={recipe!r})", python=False, default=False)
     def quoted(session: nox.Session) -> None:
         """The same, with quotes."""
-        _build(session, recipe)
+        _build(session, recipe, python)
 
 
-def _build(session: nox.Session, recipe: str) -> None:
-    session.run(sys.executable, "-m", "ortbuild", "build", recipe, *session.posargs, external=True)
+def _build(session: nox.Session, recipe: str, python: Interpreter) -> None:
+    session.run(python(session), "-m", "ortbuild", "build", recipe, *session.posargs, external=True)
 
 
 def _twin_asked_for(recipe: str, names: list[str]) -> str | None:

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ortbuild import targets, yamlfile
+from ortbuild.catalog import SHIPPED, available_recipes
 from ortbuild.errors import BadInput
 from ortbuild.recipe.bundle import Bundle
 from ortbuild.recipe.location import Location
-from ortbuild.recipe.lookup import SHIPPED, available_recipes, find_base, find_recipe
+from ortbuild.recipe.lookup import find_base, find_recipe
 from ortbuild.recipe.merge import merge, parse_setting
 from ortbuild.recipe.model import Recipe
 from ortbuild.recipe.proof import SessionSettings, VerifySettings

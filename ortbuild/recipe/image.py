@@ -6,8 +6,8 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, model_validator
 
+from ortbuild.catalog import SHIPPED
 from ortbuild.recipe import fields
-from ortbuild.recipe.lookup import SHIPPED
 from ortbuild.yamlfile import Strict
 
 BUILDERS = SHIPPED.parent / "docker"

@@ -9,11 +9,11 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, PrivateAttr
 
 from ortbuild import yamlfile
+from ortbuild.catalog import SHIPPED
 from ortbuild.recipe import fields
 from ortbuild.recipe.bundle import Bundle
 from ortbuild.recipe.fields import matching
 from ortbuild.recipe.image import Image
-from ortbuild.recipe.lookup import SHIPPED
 from ortbuild.recipe.proof import SessionSettings, VerifySettings
 from ortbuild.recipe.runtime import Runtime
 from ortbuild.targets import Target, TargetSettings

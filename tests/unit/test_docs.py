@@ -9,8 +9,8 @@ import typer
 import yaml
 
 from ortbuild import load_recipe
+from ortbuild.catalog import SHIPPED, recipes_in
 from ortbuild.cli import app
-from ortbuild.recipe.lookup import SHIPPED, recipes_in
 from ortbuild.recipe.schema import recipe_schema
 
 ROOT = Path(__file__).parents[2]
