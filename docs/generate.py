@@ -23,6 +23,7 @@ _SECTIONS = {
     "Runtime": ("runtime", "wheels.md#assembly"),
     "Source": ("runtime.source", "source-builds.md"),
     "Location": ("Locations", "source-builds.md#dependencies"),
+    "JetPackFiles": ("runtime.source.jetpack", "jetson.md#tensorrt"),
     "Image": ("image", "containers.md"),
     "WheelSettings": ("wheel", "wheels.md#names-and-versions"),
     "Bundle": ("bundle", "bundles.md"),

@@ -57,6 +57,15 @@ def project(tmp_path, monkeypatch):
         yield made
 
 
+@pytest.fixture
+def device(tmp_path, monkeypatch):
+    from support.services import sshd
+
+    with sshd(tmp_path) as (address, ssh):
+        monkeypatch.setenv("ORTBUILD_SSH", ssh)
+        yield address
+
+
 @dataclass
 class Run:
     code: int

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from ortbuild.assemble.cuda import prepare_to_carry_cuda
+from ortbuild.assemble.cuda import drop_nvidia_requirements, prepare_to_carry_cuda
 from ortbuild.assemble.custom_ops import add_to_package, add_to_sdk
 from ortbuild.assemble.metadata import corrected_requirements, rewrite_metadata
 from ortbuild.assemble.trim import drop_duplicate_libraries, exclude_modules
@@ -23,5 +23,7 @@ def assemble_wheel(plan: Plan, original: Path, folder: Path) -> tuple[Contents, 
     drop_duplicate_libraries(Contents(tree.root, tree.filename, plan.target))
     if plan.recipe.gpu_libraries == "bundled":
         prepare_to_carry_cuda(tree.root / "onnxruntime" / "capi", plan)
+    if plan.target.is_jetson:
+        drop_nvidia_requirements(tree)
     rewrite_metadata(tree, plan.recipe.wheel.name or tree.name, plan.local_version)
     return Contents(tree.root, tree.filename, plan.bare_target), report

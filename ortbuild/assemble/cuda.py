@@ -1,7 +1,8 @@
-"""What changes in a wheel that is to carry NVIDIA's libraries."""
+"""What changes in a wheel that is to carry NVIDIA's libraries, or must not have them."""
 
 from pathlib import Path
 
+from ortbuild.binary.wheel import WheelTree, set_headers
 from ortbuild.plan import Plan
 from ortbuild.providers.loading import library_name
 from ortbuild.providers.tensorrt import PROVIDER as TENSORRT
@@ -20,3 +21,10 @@ def prepare_to_carry_cuda(capi: Path, plan: Plan) -> None:
     if plan.target.os == "windows":
         with (capi / "_ld_preload.py").open("a", encoding="utf-8", newline="\n") as hook:
             hook.write(_FIND_CUDNN)
+
+
+def drop_nvidia_requirements(tree: WheelTree) -> None:
+    """On a Jetson, the `cuda` and `cudnn` extras would install the libraries for Arm servers over JetPack's."""
+    requirements = tree.metadata.get_all("Requires-Dist", [])
+    kept = [line for line in requirements if not line.lower().startswith(("nvidia-", "cuda-toolkit"))]
+    set_headers(tree.dist_info / "METADATA", "Requires-Dist", kept)

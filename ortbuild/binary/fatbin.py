@@ -4,14 +4,13 @@ import struct
 from dataclasses import dataclass
 
 from ortbuild.binary.facts import Binary
+from ortbuild.targets.profile import TEGRA_GPUS
 
 _MAGIC = 0xBA55ED50
 _CONTAINER = struct.Struct("<IHHQ")  # magic, version, header size, content size
 _ENTRY = struct.Struct("<HxxIQ12xI8xQ")  # kind, header size, payload size, architecture, flags
 _PTX, _MACHINE_CODE = 1, 2
 _SUFFIXES = {0x100000: "a", 0x200000: "f"}
-# Jetson's GPUs take no machine code but their own.
-_TEGRA = {53, 62, 72, 87, 101, 110}
 
 
 @dataclass(frozen=True, order=True)
@@ -30,7 +29,9 @@ class GpuCode:
             return False
         if self.is_ptx and not self.suffix:
             return True
-        return self.architecture // 10 == gpu // 10 and not {gpu, self.architecture} & _TEGRA
+        if {gpu, self.architecture} & TEGRA_GPUS:  # they take no machine code but their own
+            return False
+        return self.architecture // 10 == gpu // 10
 
 
 def gpu_code(binary: Binary) -> list[GpuCode]:

@@ -1,5 +1,6 @@
 """The proof: run each model on each provider, and compare with the reference."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -14,6 +15,10 @@ from ortbuild.providers import Provider, find_provider, with_foundations
 from ortbuild.recipe import SessionSettings, VerifySettings
 from ortbuild.results import Finding, Proof, Report
 from ortbuild.runners import Runner
+from ortbuild.runners.qemu import QemuRunner
+
+# CUDA's errors for a stub of the driver, a driver that is absent or too old, and no device.
+_NO_DRIVER = re.compile(r"CUDA failure (34|35|100):")
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,8 @@ def _prove_one(blank: Proof, subject: Subject, runner: Runner, case: Case, deman
     )
     problem = absent_provider(outcome, provider, subject.name)
     if outcome.not_run and not problem:
+        if provider.name == "cuda" and isinstance(runner, QemuRunner) and runner.gpu_libraries:
+            return _load_without_gpu(blank, subject, runner, case, demands)
         return not_run(blank, outcome.not_run)
     proof = replace(blank, mode=runner.mode, machine=runner.machine, reference=case.reference, nodes=outcome.nodes)
     if not (problem or outcome.succeeded):
@@ -87,6 +94,29 @@ def _prove_one(blank: Proof, subject: Subject, runner: Runner, case: Case, deman
             )
     proof = replace(proof, passed=problem is None, reason=problem.message if problem else None)
     return Report((problem,) if problem else (), (proof,))
+
+
+def _load_without_gpu(blank: Proof, subject: Subject, runner: Runner, case: Case, demands: Demands) -> Report:
+    """ORT resolves every symbol of the provider as it loads it. So an answer from CUDA's runtime shows that it did."""
+    log.info("Loading the cuda provider as far as the driver")
+    providers = session_providers(find_provider("cuda"), demands.provider_options)
+    outcome = run_model(runner, subject.job, subject.installation, case.model, case.inputs, demands.session, providers)
+    if _NO_DRIVER.search(f"{outcome.error} {outcome.log}"):
+        return not_run(
+            blank,
+            "there is no GPU under qemu. The provider loads as far as the driver, "
+            "with every other symbol resolved against NVIDIA's Arm libraries",
+        )
+    cause = telling_lines(outcome.log) or outcome.error or f"Python exited with {outcome.code}."
+    problem = Finding(
+        "provider-load",
+        "error",
+        subject.name,
+        f"The cuda provider does not load with the target's CUDA and cuDNN:\n{cause}",
+        "Build it against the versions that the target states.",
+    )
+    proof = replace(blank, mode=runner.mode, machine=runner.machine, passed=False, reason=problem.message)
+    return Report((problem,), (proof,))
 
 
 def absent_provider(outcome: Outcome, provider: Provider, path: str) -> Finding | None:

@@ -85,15 +85,23 @@ def _manylinux_pins(arch: str) -> dict[str, str]:
     return dict(pins[arch]) if arch in pins else {}
 
 
-def _built(fetcher: Fetcher, engine: Engine, image: Image, folder: Path) -> ReadyImage:
-    dockerfile = folder / "Dockerfile"
+def base_of(image: Image) -> str | None:
+    """The image that a builder starts from. None for a finished image."""
+    if not isinstance(image.name, Path):
+        return None
+    dockerfile = image.name / "Dockerfile"
     text = dockerfile.read_text(encoding="utf-8-sig")
     if not (declared := re.search(r"""^ARG\s+BASE(?:=["']?([^\s"']*)["']?)?\s*$""", text, re.MULTILINE)):
         fix = "Start it with `ARG BASE=IMAGE` and `FROM ${BASE}`, so that the lock can pin that image."
         raise BadInput(f"{dockerfile} does not take its base as an argument.", fix)
     if not (written := image.base or declared[1]):
         raise BadInput(f"{dockerfile} has no default for BASE.", "Set `image.base`.")
-    base = _pulled(fetcher, engine, written)
+    return written
+
+
+def _built(fetcher: Fetcher, engine: Engine, image: Image, folder: Path) -> ReadyImage:
+    dockerfile = folder / "Dockerfile"
+    base = _pulled(fetcher, engine, str(base_of(image)))
     # The shipped builders share the scripts beside their folders.
     context = BUILDERS if folder.parent == BUILDERS.resolve() else folder
     files = {*files_under(folder), *context.iterdir()}

@@ -39,7 +39,7 @@ def foreseen_operators(
     if target.arch == "aarch64" and has_float16(model):
         rules.append(table()["added_operators"]["aarch64 float16"])
     names = {operator.name for operator in observed} | {"*"}
-    added = {text for rule in rules for cause, texts in rule.items() if cause in names for text in texts}
+    added = {text for rule in rules for cause, texts in rule.items() if names >= set(cause.split()) for text in texts}
     return {_operator(text, model.opset) for text in added}
 
 

@@ -57,7 +57,10 @@ def fetch_bundle(
     clean = not any(find_provider(name).device(options.get(name, {})) for name in plan.providers)
     device, own_python = plan.recipe.verify.device, inputs.prefix is not None
     return BundleJob(
-        inputs, fetch_testbed(fetcher, plan.target, python, [], device, own_python=own_python, clean=clean)
+        inputs,
+        fetch_testbed(
+            fetcher, plan.target, python, [], device, providers=plan.providers, own_python=own_python, clean=clean
+        ),
     )
 
 

@@ -62,7 +62,11 @@ def fetch_plan(fetcher: Fetcher, plan: Plan, site: Site | None = None) -> list[V
         requirements = runtime_requirements(declared, version)
         reference = fetch_reference(fetcher, version, recipe.verify.reference)
         device = recipe.verify.device
-        testbed = fetch_testbed(fetcher, plan.target, python, requirements, device) if recipe.outputs else None
+        testbed = (
+            fetch_testbed(fetcher, plan.target, python, requirements, device, providers=plan.providers)
+            if recipe.outputs
+            else None
+        )
         carried, bundle = fetch_gpu_libraries(fetcher, plan, origin), None
         if plan.bundle and not variants:
             bundle = fetch_bundle(fetcher, plan, plan.bundle, python, requirements, carried)

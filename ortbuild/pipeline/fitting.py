@@ -27,6 +27,9 @@ def check_providers(plan: Plan) -> None:
     if recipe.gpu_libraries == "bundled" and find_provider("cuda") not in with_foundations(plan.providers):
         problem = "only the cuda provider loads NVIDIA's libraries."
         raise BadInput(f"{recipe.where('gpu_libraries')}: {problem}", "Add it to `providers`, or remove this key.")
+    if recipe.gpu_libraries == "bundled" and plan.target.is_jetson:
+        problem = "NVIDIA's published Arm libraries are for servers, and must not go onto a Jetson."
+        raise BadInput(f"{recipe.where('gpu_libraries')}: {problem}", "Remove this key: JetPack has its own.")
     if package:
         runtime_requirement(plan)
 
@@ -36,10 +39,17 @@ def check_tools(plan: Plan, source: Source) -> None:
     if source.generator != "Ninja" and target.os != "windows":
         where = recipe.where("runtime", "source", "generator")
         raise BadInput(f"{where}: Visual Studio cannot compile for {target.name}.", "Remove `generator`.")
-    for provider in providers_to_fetch(plan, source):
+    if source.jetpack and "tensorrt" not in plan.providers:
+        where = recipe.where("runtime", "source", "jetpack")
+        raise BadInput(f"{where}: only the tensorrt provider needs these files.", "Add it to `providers`.")
+    if source.jetpack and not (target.arch == "aarch64" and target.tensorrt):
+        where = recipe.where("runtime", "source", "jetpack")
+        fix = "Use a JetPack target, or remove `jetpack`."
+        raise BadInput(f"{where}: {target.name} is not an Arm machine with TensorRT.", fix)
+    for provider in providers_to_fetch(plan, source, builder=target):
         where = recipe.where("runtime", "source", "sdks")
         if target.os != "linux" or target.cpu:
-            fix = "Install the maker's own, which a Jetson has, and remove `sdks`."
+            fix = "A Jetson has its own, and a cross compile fetches what it needs: remove `sdks`."
             raise BadInput(f"{where}: no SDK can be fetched for {provider.name} on {target.name}.", fix)
         for key in (key for key in provider.target_keys if not getattr(target, key)):
             raise BadInput(f"{where}: the target does not say which `{key}` to fetch.", f"Add `{key}` to it.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ortbuild.assemble import corrected_requirements
@@ -10,15 +10,19 @@ from ortbuild.binary.contents import Contents
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.checks.subject import Subject, lay_out
 from ortbuild.checks.verify import Demands, prove
-from ortbuild.errors import MachineLacks
+from ortbuild.errors import BadInput, MachineLacks
 from ortbuild.inputs.fetcher import Fetcher
+from ortbuild.inputs.nvidia import fetch_arm_libraries
 from ortbuild.inputs.wheels import StoredWheel, fetch_wheels
 from ortbuild.models.info import ModelInfo
 from ortbuild.models.reference import Case, CustomOps, Reference, prepare_case
 from ortbuild.models.sample import sample_model
+from ortbuild.progress import log
+from ortbuild.providers import find_provider, with_foundations
 from ortbuild.recipe import SessionSettings
 from ortbuild.results import Report
 from ortbuild.runners import Runner, choose_runner, missing_emulator
+from ortbuild.runners.qemu import QemuRunner
 from ortbuild.runners.roots import uses_system_numpy
 from ortbuild.store import Store
 from ortbuild.targets import Target
@@ -55,6 +59,7 @@ def fetch_testbed(
     requirements: Sequence[str],
     device: str | None,
     *,
+    providers: Sequence[str] = (),
     own_python: bool = False,
     clean: bool = False,
 ) -> Testbed:
@@ -66,7 +71,21 @@ def fetch_testbed(
         runner = choose_runner(fetcher, target, None if own_python else python, device=device, clean=clean)
     except MachineLacks as error:
         return Testbed(python, error, ())
+    uses_cuda = find_provider("cuda") in with_foundations(providers)
+    if isinstance(runner, QemuRunner) and target.is_jetson and uses_cuda:
+        runner = replace(runner, gpu_libraries=_gpu_libraries(fetcher, target))
     return Testbed(python, runner, packages)
+
+
+def _gpu_libraries(fetcher: Fetcher, target: Target) -> Path | None:
+    """None if none are published in the target's versions, or if the lock or an offline store lacks them."""
+    if not (target.cuda and target.cudnn):
+        return None
+    try:
+        return fetch_arm_libraries(fetcher, target) / "lib"
+    except (BadInput, MachineLacks) as error:
+        log.warning("The CUDA provider will not be loaded in the proof. %s", error.message.splitlines()[0])
+        return None
 
 
 def prepare_cases(

@@ -59,6 +59,7 @@ def verify(
             python,
             _requirements(contents),
             device,
+            providers=demands.providers,
             own_python=contents.interpreter is not None,
             clean=not contents.wheel and demands.providers == ["cpu"],
         )

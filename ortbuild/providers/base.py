@@ -39,14 +39,21 @@ class Provider:
     """For ORT's setup.py, which build.sh calls by itself."""
 
     find_sdk: Callable[[Wish], Sdk] = lambda wish: Sdk()
+    home_variables: tuple[str, ...] = ()
+    """The CMake variables through which `find_sdk` finds a fetched SDK."""
     sdk_packages: Callable[[Target, str], SdkPackages] | None = None
     """For a target and an ORT version."""
+    cross_compiles: Callable[[Target, Target], bool] = lambda target, builder: False
+    """Whether `builder`, a Linux machine of another architecture, can compile it for an Arm Linux target."""
     target_keys: tuple[str, ...] = ()
     """The keys of a target that state the versions of its stack."""
     options: Mapping[str, Values] = field(default_factory=dict)
     """Empty if they are passed on unchecked."""
     added_operators: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """For an operator in a model, or `*`, what the optimizer adds for this provider and not for the CPU."""
+    """What the optimizer adds for this provider and not for the CPU, by the operators that a model must have for it.
+
+    `*` stands for any model.
+    """
 
     library: str | None = None
     """The stem of the shared library that ORT opens for it."""

@@ -109,7 +109,12 @@ def _sdk_packages(target: Target, _ort: str) -> SdkPackages:
     cuda, cudnn = ".".join(map(str, numbers(target.cuda or "")[:2])), numbers(target.cudnn or "")[0]
     parts = ("cuda-cudart", "cuda-nvrtc", "libcublas", "libcufft", "libcurand", "libcusparse")
     specs = (f"cuda-version {cuda}.*", "cuda-nvcc-impl", f"cudnn {cudnn}.*", *(f"{part}-dev" for part in parts))
-    return SdkPackages({"onnxruntime_CUDA_HOME": "", "onnxruntime_CUDNN_HOME": ""}, conda=specs)
+    return SdkPackages(conda=specs)
+
+
+def cross_compiles(target: Target, builder: Target) -> bool:
+    """nvcc is published as a package for x86-64, and NVIDIA's libraries for Arm, from CUDA 12 on."""
+    return builder.arch == "x86_64" and target.arch == "aarch64" and numbers(target.cuda or "") >= (12,)
 
 
 PROVIDER = Provider(
@@ -121,7 +126,9 @@ PROVIDER = Provider(
     cmake_definitions={"onnxruntime_USE_CUDA": "ON"},
     wheel_arguments=("--wheel_name_suffix=gpu",),
     find_sdk=_find_sdk,
+    home_variables=("onnxruntime_CUDA_HOME", "onnxruntime_CUDNN_HOME"),
     sdk_packages=_sdk_packages,
+    cross_compiles=cross_compiles,
     target_keys=("cuda", "cudnn"),
     options={
         "arena_extend_strategy": one_of("kNextPowerOfTwo", "kSameAsRequested"),
@@ -136,7 +143,8 @@ PROVIDER = Provider(
         "*": ("ai.onnx:MemcpyFromHost", "ai.onnx:MemcpyToHost", "Cast"),
         "Conv": ("com.microsoft:FusedConv",),
         "MatMul": ("Gemm", "com.microsoft:FusedMatMul"),
-        "Softmax": ("com.microsoft:BiasSoftmax", "com.microsoft:Attention"),
+        "Softmax": ("com.microsoft:BiasSoftmax",),
+        "MatMul Softmax Transpose": ("com.microsoft:Attention",),
         "Dropout": ("com.microsoft:BiasDropout",),
         # The CPU provider fuses these in float32 only.
         "Erf": ("com.microsoft:Gelu", "com.microsoft:BiasGelu"),

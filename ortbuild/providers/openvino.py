@@ -42,7 +42,7 @@ def _find_sdk(wish: Wish) -> Sdk:
 def _sdk_packages(_target: Target, ort: str) -> SdkPackages:
     rows = table()["openvino"]
     version = next((row for row in rows if series(ort) <= series(row["up_to"])), rows[-1])["version"]
-    return SdkPackages({"OpenVINO_DIR": "openvino/cmake"}, wheel=f"openvino=={version}", libraries=("openvino/libs",))
+    return SdkPackages("openvino/cmake", wheel=f"openvino=={version}", libraries=("openvino/libs",))
 
 
 PROVIDER = Provider(
@@ -54,6 +54,7 @@ PROVIDER = Provider(
     cmake_definitions={"onnxruntime_USE_OPENVINO": "ON", "onnxruntime_USE_OPENVINO_CPU": "ON"},
     wheel_arguments=("--use_openvino",),
     find_sdk=_find_sdk,
+    home_variables=("OpenVINO_DIR",),
     sdk_packages=_sdk_packages,
     options={
         "device_type": (r"(CPU|GPU|NPU|AUTO|HETERO|MULTI)\S*", "CPU, GPU, NPU, or AUTO, HETERO or MULTI with devices"),

@@ -26,8 +26,8 @@ class Sdk:
 class SdkPackages:
     """Where an SDK is published, for `sdks: fetched`. Folders are relative to the unpacked packages."""
 
-    homes: Mapping[str, str]
-    """By the CMake variable through which `find_sdk` then finds each."""
+    home: str = ""
+    """The folder that the provider's `home_variables` are set to."""
     conda: tuple[str, ...] = ()
     wheel: str | None = None
     libraries: tuple[str, ...] = ()

@@ -6,6 +6,7 @@ from pathlib import Path
 from ortbuild.binary.facts import Binary
 from ortbuild.binary.loader import Wanted
 from ortbuild.providers.base import NUMBER, SWITCH, TEXT, Provider, each
+from ortbuild.providers.cuda import cross_compiles
 from ortbuild.providers.sdk import Sdk, Wish, absent, find_header, macro, other_major
 
 _LIBRARY = "onnxruntime_providers_tensorrt"
@@ -50,6 +51,8 @@ PROVIDER = Provider(
     build_arguments=("--use_tensorrt",),
     cmake_definitions={"onnxruntime_USE_TENSORRT": "ON", "onnxruntime_USE_TENSORRT_BUILTIN_PARSER": "ON"},
     find_sdk=_find_sdk,
+    home_variables=("onnxruntime_TENSORRT_HOME",),
+    cross_compiles=cross_compiles,
     target_keys=("tensorrt",),
     options={
         "device_id": NUMBER,

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, model_validator
 
 from ortbuild.recipe import fields
 from ortbuild.recipe.fields import any_case, matching
+from ortbuild.recipe.jetpack import JetPackFiles
 from ortbuild.recipe.location import LOCATION_KINDS, Location
 from ortbuild.yamlfile import Lowered, Many, Strict
 
@@ -50,6 +51,8 @@ class Source(Location):
     """CMake's generator. Visual Studio's needs no developer prompt, and goes without ccache."""
     sdks: Annotated[Literal["installed", "fetched"], Lowered] = "installed"
     """Use the CUDA, cuDNN and OpenVINO of the machine that compiles, or fetch and pin them."""
+    jetpack: Many[JetPackFiles] = ()
+    """To cross-compile TensorRT: where JetPack's headers and libraries are."""
     dependencies: dict[str, Location] = {}
     """A location for an entry of ORT's cmake/deps.txt, by its name there."""
     patches: fields.Files = ()

@@ -13,7 +13,7 @@ def recipe_schema() -> dict[str, Any]:
     definitions = {name: _as_written(model) for name, model in schema.pop("$defs").items()}
     by_name = {"type": "string", "examples": target_names()}
     definitions["TargetSettings"] = {"anyOf": [by_name, definitions["TargetSettings"]]}
-    for name in ("Copy", "Image"):
+    for name in ("Copy", "Image", "JetPackFiles"):
         definitions[name] = {"anyOf": [{"type": "string"}, definitions[name]]}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **_as_written(schema), "$defs": definitions}
 

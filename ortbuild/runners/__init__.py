@@ -15,6 +15,7 @@ from ortbuild.runners.roots import system_root
 from ortbuild.runners.ssh import connect
 from ortbuild.runners.wine import WineRunner, find_wine, stock_python
 from ortbuild.targets import Target, host, numbers
+from ortbuild.targets.board import is_this_board
 
 __all__ = ["Runner", "choose_runner", "missing_emulator"]
 
@@ -58,10 +59,13 @@ def choose_runner(
 
 
 def _is_native(target: Target) -> bool:
-    """A target that names a CPU is emulated even on its own architecture, if qemu is there."""
+    """A target that names a CPU is emulated even on its own architecture, if qemu is there.
+
+    But the board itself is better than any emulator, and qemu could not reach its GPU.
+    """
     if target.system != host().system:
         return False
-    if target.cpu and target.os == "linux":
+    if target.cpu and target.os == "linux" and not is_this_board(target):
         with suppress(MachineLacks):
             return not find_qemu(target)
     return True

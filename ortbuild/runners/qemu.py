@@ -15,6 +15,8 @@ from ortbuild.runners.roots import SystemRoot
 from ortbuild.targets import Target
 from ortbuild.targets.compatibility import cpu_facts, table
 
+_GPU_LIBRARIES = "/ortbuild-gpu-libraries"
+
 
 def find_qemu(target: Target) -> str:
     name = "qemu-arm" if target.arch == "armv7l" else f"qemu-{target.arch}"
@@ -43,6 +45,8 @@ class QemuRunner:
     qemu: str
     target: Target
     root: SystemRoot
+    gpu_libraries: Path | None = None
+    """A folder that stands in for the target's CUDA and cuDNN, with a stub of the driver in `stubs`."""
     mode: Mode = "emulated"
 
     @property
@@ -52,6 +56,8 @@ class QemuRunner:
     def run(self, job: Path, arguments: Sequence[str], *, program: str | None = None, timeout: float) -> Finished:
         with tempfile.TemporaryDirectory(dir=job.parent) as temporary:
             emulator = [self.qemu, "-cpu", self.target.cpu or "max", "-L", str(self._view(Path(temporary)))]
+            if self.gpu_libraries:
+                emulator += ["-E", f"LD_LIBRARY_PATH={_GPU_LIBRARIES}:{_GPU_LIBRARIES}/stubs"]
             env: dict[str, str | None] = {**HOST_PATHS, "QEMU_LD_PREFIX": None, "QEMU_CPU": None}
             command = [*emulator, str(job / program if program else self.root.python)]
             if program and _is_script(job / program):
@@ -72,6 +78,8 @@ class QemuRunner:
         (view / "proc").mkdir(parents=True)
         for name in ("usr", "lib", "lib64", "bin"):
             (view / name).symlink_to(self.root.folder / name)
+        if self.gpu_libraries:
+            (view / _GPU_LIBRARIES.lstrip("/")).symlink_to(self.gpu_libraries)
         (view / "etc").mkdir()
         for name in ("ld.so.cache", "ld.so.preload"):
             (view / "etc" / name).touch()

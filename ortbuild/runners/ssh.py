@@ -27,6 +27,13 @@ cd "$job" && tar xf - && mkdir -p {RESULTS} || exit {_SSH_FAILED}
 ORT_DISABLE_TELEMETRY=1 "$@" </dev/null >&2; code=$?
 tar cf - {RESULTS}; exit $code
 """
+# The arguments are patterns, which the device's shell expands.
+_ARCHIVE_MATCHES = """cd / || exit
+patterns=$*; set --
+for file in $patterns; do [ ! -e "$file" ] || set -- "$@" "$file"; done
+[ $# = 0 ] || tar cf - "$@"
+"""
+_COPY_TIMEOUT = 3600
 _DESCRIBE = 'uname -sm; getconf LONG_BIT; for python; do "$python" -V 2>/dev/null && echo "$python"; done; true'
 
 
@@ -84,3 +91,16 @@ def connect(device: str, target: Target, python: str | None) -> SshRunner:
     if python and not interpreter:
         raise MachineLacks(f"{device} has no Python {python}.", "Install it there, or build for the one it has.")
     return SshRunner(device, interpreter[1] if interpreter else None, f"{device} ({system})")
+
+
+def copy_from_device(device: str, patterns: Sequence[str], destination: Path) -> None:
+    """Copy the files that match, by their paths from the device's root. Links stay links."""
+    command = _command(device, _ARCHIVE_MATCHES, patterns)
+    with tempfile.TemporaryDirectory(dir=destination.parent) as temporary:
+        received = Path(temporary, "files.tar")
+        result = process.pipe(command, Path(os.devnull), received, _COPY_TIMEOUT)
+        if result.returncode:
+            raise _unreachable(device, result)
+        destination.mkdir()
+        if received.stat().st_size:
+            unpack(received, destination, as_root=True)

@@ -70,7 +70,7 @@ class Build:
         return Accelerator(inventory, self._ninja, kept, self.driver.plan.target.os == "linux", self.lessons)
 
     def _ninja(self, arguments: Sequence[str | Path]) -> Failure | None:
-        return self._attempt("compile", [self.space.ninja, "-j", str(self.driver.jobs), *arguments])
+        return self._attempt("compile", self.driver.ninja(arguments))
 
     def _run_phase(self, phase: str) -> None:
         for step in self.driver.steps():

@@ -4,7 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ortbuild import process
@@ -14,11 +14,12 @@ from ortbuild.files import file_hash, remove, write_if_changed
 from ortbuild.models.left_out import write_left_out
 from ortbuild.plan import Plan
 from ortbuild.progress import log, timed
+from ortbuild.providers import with_foundations
 from ortbuild.recipe import Source
 from ortbuild.source import cross, drivers, hook
 from ortbuild.source.build import Build
-from ortbuild.source.drivers import Driver, Workspace
-from ortbuild.source.gather import SourceInputs, Tools
+from ortbuild.source.drivers import Driver, ToolPaths, Workspace
+from ortbuild.source.gather import SourceInputs
 from ortbuild.source.jobs import job_count
 from ortbuild.source.registrations import read_registrations
 from ortbuild.source.staging import stage
@@ -42,13 +43,16 @@ def staged_build(store: Store, plan: Plan, inputs: SourceInputs, python: str) ->
     check_compiler_fits(toolchain, plan, source, inputs.tree.folder, inputs.version)
     tools = inputs.driving_tools(plan, python)
     interpreter = tools.environment(store)
-    found = {"ONNX_CUSTOM_PROTOC_EXECUTABLE": inputs.protoc.as_posix()} if inputs.protoc else {}
-    # The environment's own copy has another path in each cache folder, and ccache would miss the binding.
-    found["Python_NumPy_INCLUDE_DIR"] = tools.numpy_headers(store).as_posix()
+    paths = ToolPaths(tools.numpy_headers(store), inputs.protoc)
     if inputs.sysroot:
-        found |= _cross_definitions(store, plan, inputs.sysroot, tools)
+        toolchain_file = _write_toolchain_file(store, plan, source, inputs.sysroot)
+        paths = replace(paths, toolchain_file=toolchain_file, python_headers=tools.python_headers())
+    found = paths.definitions()
+    has_ccache = bool(process.find_tool("ccache"))
     options = _options(plan, source, compiler_identity(toolchain, source))
-    key = _workspace_key(plan, inputs, [options, interpreter, drivers.definitions(plan, source, found)])
+    key = _workspace_key(
+        plan, inputs, [options, interpreter, drivers.definitions(plan, source, found, has_ccache=has_ccache)]
+    )
     space = Workspace(store.area("builds") / f"{inputs.version}-{key}", interpreter, source.config)
     with store.lock(f"build-{space.root.name}"):
         process.end_marked(drivers.WORKSPACE_MARK, str(space.root))
@@ -62,18 +66,18 @@ def staged_build(store: Store, plan: Plan, inputs: SourceInputs, python: str) ->
         env, known_flags = drivers.environment(plan, space, store.area("ccache")), ""
         if source.driver == "build.sh":
             known_flags = process.run([interpreter, drivers.build_script(space), "--help"], env=env).stdout
-        definitions = drivers.definitions(plan, source, found | hook.definitions(space))
+        definitions = drivers.definitions(plan, source, found | hook.definitions(space), has_ccache=has_ccache)
         driver = Driver(plan, source, space, plan.jobs or job_count(plan.providers), definitions, known_flags)
         lessons = fingerprint(inputs.tree.identity or inputs.tree.folder, list(map(file_hash, source.patches)), options)
         yield Build(driver, env, tree_state, store.area("ccache") / "ortbuild" / f"{lessons}.json")
 
 
-def _cross_definitions(store: Store, plan: Plan, sysroot: Sysroot, tools: Tools) -> dict[str, str]:
-    text = cross.toolchain_file(plan.target, sysroot.folder, sysroot.gcc, sysroot.compilers)
+def _write_toolchain_file(store: Store, plan: Plan, source: Source, sysroot: Sysroot) -> Path:
+    variables = [name for provider in with_foundations(plan.providers) for name in provider.home_variables]
+    sdk_homes = list(dict.fromkeys(source.defines[name] for name in variables))
+    text = cross.toolchain_file(plan.target, sysroot.folder, sysroot.gcc, sysroot.compilers, sdk_homes)
     folder = store.tree(f"toolchain-{fingerprint(text)}", lambda new: (new / "cross.cmake").write_text(text, "utf-8"))
-    # Cross-compiling, CMake must be told its own interpreter's headers. The hook puts the target's before them.
-    paths = {"CMAKE_TOOLCHAIN_FILE": folder / "cross.cmake", "Python_INCLUDE_DIR": tools.python_headers()}
-    return {name: path.as_posix() for name, path in paths.items()}
+    return folder / "cross.cmake"
 
 
 def compile_runtime(

@@ -1,6 +1,7 @@
 """Compiling for Arm Linux on another architecture: the compiler, its flags, and CMake's toolchain file."""
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,10 +35,13 @@ def compiler_name(target: Target, language: str = "g++") -> str | None:
     return f"{TRIPLES[target.arch]}-{language}" if debian_release(target) else None
 
 
-def toolchain_file(target: Target, sysroot: Path, gcc: int | None, compilers: Path | None) -> str:
+def toolchain_file(
+    target: Target, sysroot: Path, gcc: int | None, compilers: Path | None, sdk_homes: Sequence[str] = ()
+) -> str:
     triple = TRIPLES[target.arch]
     prefix = f"{compilers.as_posix()}/aarch64-conda-linux-gnu-" if compilers else f"{triple}-"
-    c_flags = cpu_facts(target)["flags"].split()
+    cpu_flags = cpu_facts(target)["flags"].split()
+    c_flags = [*cpu_flags]
     cxx_flags, link_flags = [*c_flags, "-Wno-psabi"], [f"-Wl,-z,max-page-size={max(target.page_size, _LEAST_PAGE)}"]
     if gcc:
         # A distribution's cross compiler has a glibc of its own, and looks there before it looks in a sysroot.
@@ -54,6 +58,8 @@ def toolchain_file(target: Target, sysroot: Path, gcc: int | None, compilers: Pa
         link_flags.append(f"-Wl,-rpath-link,{sysroot}/usr/lib/{triple}")
     else:
         link_flags += ["-static-libstdc++", "-static-libgcc"]
+    if sdk_homes:  # CMake names the sysroot to every compiler but nvcc, and so not when it links CUDA code
+        link_flags.append(f"--sysroot={sysroot.as_posix()}")
     settings = {
         "CMAKE_SYSTEM_NAME": "Linux",
         "CMAKE_SYSTEM_PROCESSOR": target.arch,
@@ -69,4 +75,17 @@ def toolchain_file(target: Target, sysroot: Path, gcc: int | None, compilers: Pa
     }
     if target.arch == "armv7l":  # for 64-bit atomics; it must come after the objects
         settings["CMAKE_CXX_STANDARD_LIBRARIES_INIT"] = "-Wl,--push-state,--as-needed -latomic -Wl,--pop-state"
-    return cmake_settings({name: [value] for name, value in settings.items()})
+    values = {name: [value] for name, value in settings.items()}
+    if sdk_homes:
+        # nvcc's front end does not know the intrinsics that the CPU's flags switch on.
+        host_flags = [flag for flag in (*cxx_flags, *link_flags) if flag not in cpu_flags]
+        values["CMAKE_CUDA_HOST_COMPILER"] = [f"{prefix}g++"]
+        values["CMAKE_CUDA_FLAGS_INIT"] = [_nvcc_flags(host_flags)]
+        values["CMAKE_FIND_ROOT_PATH"] = list(sdk_homes)
+    return cmake_settings(values)
+
+
+def _nvcc_flags(host_flags: Sequence[str]) -> str:
+    # nvcc splits a value at its commas. Those flags are the linker's, and CMake's own link has them.
+    forwarded = [f"-Xcompiler={flag}" for flag in host_flags if not flag.startswith("-Wl,")]
+    return shlex.join(["-cudart=shared", *forwarded])

@@ -1,7 +1,7 @@
 """The commands that configure, compile and package ORT, for each driver."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -69,7 +69,28 @@ class Step:
     command: list[str | Path]
 
 
-def definitions(plan: Plan, source: Source, found: Mapping[str, str]) -> dict[str, str]:
+@dataclass(frozen=True)
+class ToolPaths:
+    """Fetched files that CMake is told of. A dry run has placeholders for them."""
+
+    numpy_headers: Path
+    protoc: Path | None = None
+    toolchain_file: Path | None = None
+    python_headers: Path | None = None
+
+    def definitions(self) -> dict[str, str]:
+        paths = {
+            "ONNX_CUSTOM_PROTOC_EXECUTABLE": self.protoc,
+            # The environment's own copy has another path in each cache folder, and ccache would miss the binding.
+            "Python_NumPy_INCLUDE_DIR": self.numpy_headers,
+            "CMAKE_TOOLCHAIN_FILE": self.toolchain_file,
+            # Cross-compiling, CMake must be told its own interpreter's headers. The hook puts the target's before them.
+            "Python_INCLUDE_DIR": self.python_headers,
+        }
+        return {name: path.as_posix() for name, path in paths.items() if path}
+
+
+def definitions(plan: Plan, source: Source, found: Mapping[str, str], *, has_ccache: bool) -> dict[str, str]:
     """CMake definitions that both drivers pass. `found` are those that name fetched tools and the workspace."""
     chosen = {
         "onnxruntime_BUILD_UNIT_TESTS": "OFF",
@@ -78,7 +99,7 @@ def definitions(plan: Plan, source: Source, found: Mapping[str, str]) -> dict[st
         "FETCHCONTENT_TRY_FIND_PACKAGE_MODE": "NEVER",
         "CMAKE_INSTALL_LIBDIR": "lib",
     }
-    if process.find_tool("ccache") and source.generator == "Ninja":
+    if has_ccache and source.generator == "Ninja":
         languages = ["C", "CXX", *(["CUDA"] if {"cuda", "tensorrt"} & set(plan.providers) else [])]
         chosen |= {f"CMAKE_{language}_COMPILER_LAUNCHER": "ccache" for language in languages}
     for provider in with_foundations(plan.providers):
@@ -117,6 +138,10 @@ class Driver:
             install: list[str | Path] = [space.cmake, "--install", space.build, "--prefix", space.sdk]
             found.append(Step("package", [*install, *self._config_arguments]))
         return found
+
+    def ninja(self, arguments: Sequence[str | Path] = ()) -> list[str | Path]:
+        """With the speed-ups, this runs between the configure and the compile step, until nothing is missing."""
+        return [self.space.ninja, "-j", str(self.jobs), *arguments]
 
     def reduction(self) -> Step:
         """Writes the kernel tables for the operator config. build.sh does the same while it configures."""

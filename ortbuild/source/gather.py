@@ -107,6 +107,7 @@ def gather(fetcher: Fetcher, plan: Plan, source: Source, builder: Builder) -> So
         entries, listed = read_entries(view), view / "requirements.txt"
         lines = listed.read_text(encoding="utf-8-sig").splitlines() if listed.exists() else ["numpy"]
     requirements = [text for line in lines if (text := line.partition("#")[0].strip())]
+    sdks = fetch_sdks(fetcher, plan, source, version, builder.machine)
     dependencies = fetch_dependencies(fetcher, plan, source, entries, tree.folder)
     numpy = "numpy" if supports_numpy2(version) else "numpy<2"
     wanted = [cmake_requirement(tree.folder), "ninja", numpy, "setuptools", "wheel", "packaging", "flatbuffers"]
@@ -118,31 +119,36 @@ def gather(fetcher: Fetcher, plan: Plan, source: Source, builder: Builder) -> So
         )
         for python in ([builder.machine.python] if cross else plan.pythons)
     }
-    if cross:
-        sysroot = fetch_sysroot(fetcher, plan, builder.machine, numpy)
-        protoc = None if _names_protoc(source) else fetch_protoc(fetcher, dependencies, builder.machine)
-    else:
-        sysroot, protoc = None, _ready_made_protoc(fetcher, source, dependencies, builder.machine)
-    sdks = fetch_sdks(fetcher, plan, source, version, builder.machine)
-    source = source.model_copy(update={"defines": sdks.defines | source.defines})
+    sysroot = fetch_sysroot(fetcher, plan, builder.machine, numpy) if cross else None
+    protoc = None
+    if fetches_protoc(plan, source, builder.machine):
+        protoc = _ready_made_protoc(fetcher, dependencies, builder.machine, required=cross)
+    source = with_sdk_homes(source, sdks.defines)
     return SourceInputs(
         source, tree, version, requirements, dependencies, tools, builder, protoc, sysroot, sdks.libraries
     )
 
 
-def _names_protoc(source: Source) -> bool:
-    return "protoc" in " ".join([*source.args, *source.defines]).lower()
+def with_sdk_homes(source: Source, homes: dict[str, str]) -> Source:
+    """The recipe's own definitions win."""
+    return source.model_copy(update={"defines": homes | source.defines})
+
+
+def fetches_protoc(plan: Plan, source: Source, builder: Target) -> bool:
+    if "protoc" in " ".join([*source.args, *source.defines]).lower():
+        return False
+    # Elsewhere than on Linux, ORT fetches one by itself.
+    return is_cross(plan.target, builder) or (source.accelerate and builder.os == "linux")
 
 
 def _ready_made_protoc(
-    fetcher: Fetcher, source: Source, dependencies: dict[str, Archive | Tree], machine: Target
+    fetcher: Fetcher, dependencies: dict[str, Archive | Tree], machine: Target, *, required: bool
 ) -> Path | None:
-    # Elsewhere than on Linux, ORT fetches one by itself.
-    if not source.accelerate or machine.os != "linux" or _names_protoc(source):
-        return None
     try:
         return fetch_protoc(fetcher, dependencies, machine)
     except OrtbuildError as error:
+        if required:
+            raise
         log.info("protoc will be compiled, as no ready-made one is at hand: %s", error.message.splitlines()[0])
         return None
 

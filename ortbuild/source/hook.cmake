@@ -26,7 +26,6 @@ endfunction()
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   cmake_language(DEFER CALL ortbuild_skip_build_rpaths)
-  include("${CMAKE_CURRENT_LIST_DIR}/nvcc.cmake")
 endif()
 
 if(ORTBUILD_OLD_STRING_ABI)
@@ -45,4 +44,8 @@ if(ORTBUILD_PYTHON_HEADERS)
 endif()
 if(ORTBUILD_ACCELERATE AND NOT MSVC)
   include("${CMAKE_CURRENT_LIST_DIR}/slots.cmake")
+endif()
+# After the slots, since it is they that nvcc compiles.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  include("${CMAKE_CURRENT_LIST_DIR}/nvcc.cmake")
 endif()

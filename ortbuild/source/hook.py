@@ -8,7 +8,8 @@ from ortbuild.recipe import Source
 from ortbuild.source.cmake_text import cmake_settings
 from ortbuild.source.drivers import Workspace
 
-_FILES = [Path(__file__).parent / name for name in ("hook.cmake", "nvcc.cmake", "speedups/slots.cmake")]
+_NAMES = ("hook.cmake", "nvcc.cmake", "speedups/slots.cmake", "speedups/nvcc-launcher.sh")
+_FILES = [Path(__file__).parent / name for name in _NAMES]
 _COMPILED = ("include", "onnxruntime/core", "onnxruntime/contrib_ops", "onnxruntime/python", "onnxruntime/lora")
 
 

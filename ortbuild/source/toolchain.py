@@ -13,9 +13,10 @@ from ortbuild.plan import Plan
 from ortbuild.providers import with_foundations
 from ortbuild.recipe import Source
 from ortbuild.source import cross
+from ortbuild.source.jetpack import tensorrt_files_missing
 from ortbuild.source.patches import patch_tool
 from ortbuild.source.sdks import providers_to_fetch, sdk_problems
-from ortbuild.targets import host
+from ortbuild.targets import Target, host
 from ortbuild.targets.compatibility import newest_gcc
 
 TOOLCHAIN_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS")
@@ -39,15 +40,21 @@ def compiler_identity(command: list[str], source: Source) -> str:
     return (result.stdout + result.stderr).strip().partition("\n")[0]
 
 
+def can_cross_compile(plan: Plan, builder: Target) -> bool:
+    providers = with_foundations(plan.providers)
+    return cross.is_cross(plan.target, builder) and all(each.cross_compiles(plan.target, builder) for each in providers)
+
+
 def lacks(plan: Plan, source: Source, scratch: Path) -> list[OrtbuildError]:
     """What keeps this machine from compiling for the target. Needs no source."""
-    is_cross = cross.is_cross(plan.target, host()) and set(plan.providers) == {"cpu"}
+    is_cross = can_cross_compile(plan, host())
     if plan.target.system != host().system and not is_cross:
         return [
             MachineLacks(
                 f"Compiling for {plan.target.name} needs a {plan.target.system} machine, and this is {host().system}.",
                 "Build on such a machine, or assemble a published wheel with `runtime.pip`. "
-                "Only the cpu provider is cross-compiled, and only from Linux to Arm Linux.",
+                "Cross compiles go from Linux to Arm Linux: for the cpu provider, "
+                "and from x86-64 for cuda and tensorrt with CUDA 12 or later.",
             )
         ]
     found: list[OrtbuildError] = []
@@ -56,6 +63,8 @@ def lacks(plan: Plan, source: Source, scratch: Path) -> list[OrtbuildError]:
     except MachineLacks as error:
         found.append(error)
     if is_cross:
+        if "tensorrt" in plan.providers and not source.jetpack:
+            found.append(tensorrt_files_missing(plan.target))
         if (name := cross.compiler_name(plan.target)) and not process.find_tool(compiler(plan, source)[0]):
             fix = f"Install g++-{name.removesuffix('-g++')}, or use `--set image=arm-cross`."
             found.append(MachineLacks(f"The cross compiler `{name}` is not installed.", fix))
@@ -65,7 +74,8 @@ def lacks(plan: Plan, source: Source, scratch: Path) -> list[OrtbuildError]:
         found.append(MachineLacks(f"The C++ compiler `{compiler(plan, source)[0]}` is not installed.", fix))
     elif plan.target.os == "linux":
         found += _try_compiler(plan, source, scratch)
-    installed = [each for each in with_foundations(plan.providers) if each not in providers_to_fetch(plan, source)]
+    fetched = providers_to_fetch(plan, source, host())
+    installed = [provider for provider in with_foundations(plan.providers) if provider not in fetched]
     return [*found, *sdk_problems(installed, plan, source, _gcc_version(compiler(plan, source)))]
 
 
@@ -117,7 +127,7 @@ def _gcc_version(command: list[str]) -> int | None:
 def check_compiler_fits(command: list[str], plan: Plan, source: Source, tree: Path, version: str) -> None:
     """What only the fetched tree and SDKs can tell."""
     gcc = _gcc_version(command)
-    for problem in sdk_problems(providers_to_fetch(plan, source), plan, source, gcc):
+    for problem in sdk_problems(providers_to_fetch(plan, source, host()), plan, source, gcc):
         raise problem
     if not gcc:
         return

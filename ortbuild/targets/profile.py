@@ -67,6 +67,8 @@ PythonVersion = Annotated[str, BeforeValidator(_python_version)]
 FileName = Annotated[str, AfterValidator(_file_name)]
 
 _OLD_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
+TEGRA_GPUS = frozenset({53, 62, 72, 87, 101, 110})
+"""The compute capabilities that only Jetson's GPUs have."""
 _WINDOWS_PLATFORMS = {"x86_64": "win_amd64", "aarch64": "win_arm64", "armv7l": "win_arm32"}
 
 
@@ -126,6 +128,10 @@ class Target(TargetSettings):
     @property
     def is_host(self) -> bool:
         return self.base == "host"
+
+    @property
+    def is_jetson(self) -> bool:
+        return self.arch == "aarch64" and not TEGRA_GPUS.isdisjoint(self.cuda_architectures)
 
     @property
     def system(self) -> str:

@@ -11,12 +11,12 @@ from support import models
 from support.machine import output_of
 
 from ortbuild import load_recipe
+from ortbuild.catalog import SHIPPED, recipes_in
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.locations import fetch_location
 from ortbuild.pipeline.fitting import runtime_requirement
 from ortbuild.pipeline.planning import make_plans
 from ortbuild.plan import Options
-from ortbuild.recipe.lookup import SHIPPED, recipes_in
 from ortbuild.store import Store
 
 SOURCE_RECIPES = [name for name in recipes_in(SHIPPED) if load_recipe(name).runtime.source]
@@ -78,11 +78,6 @@ def test_tensorrt_cannot_be_fetched(cli):
 
 def test_no_published_wheel_fits_jetpack_6(cli):
     assert "runtime.source" in plan_of(cli, "cpu-wheel", "runtime.pip=onnxruntime-gpu", "target=jetpack6", expect=2)
-
-
-@pytest.mark.needs("linux")
-def test_the_jetson_recipe_says_at_once_what_it_needs(cli, own_cache):
-    assert "needs a linux-aarch64 machine" in cli("build", "jetson-trt", "--offline", expect=3).err
 
 
 @pytest.mark.needs("linux", "g++", "nvcc")

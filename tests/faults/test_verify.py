@@ -1,15 +1,10 @@
-import getpass
-import socket
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 from onnx import TensorProto, helper
 from support import models
-from support.machine import output_of, tool
 from support.models import FLOAT, INT64, value
 from support.wheels import ORT, published, unpacked
 
@@ -91,33 +86,6 @@ def test_the_users_inputs_are_used_where_none_can_be_made_up(verify):
     )
     np.savez("in.npz", np.ones(21))
     verify(published(ORT), "host", "--model", model, "--inputs", "in.npz", expect=0)
-
-
-@pytest.fixture
-def device(tmp_path, monkeypatch):
-    """A real sshd on loopback, whose `python3` is this one."""
-    for name in ("host", "client"):
-        output_of("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", name)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    Path("remote").mkdir()
-    Path("sshd_config").write_text(
-        f"ListenAddress 127.0.0.1:{port}\nHostKey {tmp_path}/host\nAuthorizedKeysFile {tmp_path}/client.pub\n"
-        "StrictModes no\nPidFile none\n"
-        f"SetEnv TMPDIR={tmp_path}/remote PATH={Path(sys.executable).parent}:/usr/bin:/bin\n"
-    )
-    Path("known").write_text(f"[127.0.0.1]:{port} {Path('host.pub').read_text()}")
-    monkeypatch.setenv("ORTBUILD_SSH", f"ssh -F none -i {tmp_path}/client -o UserKnownHostsFile={tmp_path}/known")
-    if getpass.getuser() == "root":
-        Path("/run/sshd").mkdir(exist_ok=True)
-    with subprocess.Popen([tool("sshd"), "-D", "-f", tmp_path / "sshd_config"]) as server:
-        while server.poll() is None:
-            with socket.socket() as knock:
-                if knock.connect_ex(("127.0.0.1", port)) == 0:
-                    break
-            time.sleep(0.05)
-        yield f"ssh://{getpass.getuser()}@127.0.0.1:{port}"
-        server.terminate()
 
 
 @pytest.mark.needs("sshd", "ssh")

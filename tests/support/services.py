@@ -1,14 +1,16 @@
 """Real servers on private sockets and loopback ports, for the length of a test or a run."""
 
+import getpass
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from support.machine import tool
+from support.machine import output_of, tool
 
 
 def free_port():
@@ -79,3 +81,28 @@ def distccd(log):
     command += ["--listen=127.0.0.1", "--allow=127.0.0.1", f"--port={port}", "--user=nobody", "--jobs=2"]
     with running(command, ("127.0.0.1", port), log):
         yield f"127.0.0.1:{port}"
+
+
+@contextmanager
+def sshd(folder, *settings):
+    """A real sshd on loopback, whose `python3` is this one. Yields its address, and the ssh command for it."""
+    for name in ("host", "client"):
+        output_of("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / name)
+    port = free_port()
+    (folder / "remote").mkdir()
+    lines = [
+        f"ListenAddress 127.0.0.1:{port}",
+        f"HostKey {folder}/host",
+        f"AuthorizedKeysFile {folder}/client.pub",
+        "StrictModes no",
+        "PidFile none",
+        f"SetEnv TMPDIR={folder}/remote PATH={Path(sys.executable).parent}:/usr/bin:/bin",
+        *settings,
+    ]
+    (folder / "sshd_config").write_text("\n".join(lines) + "\n")
+    (folder / "known").write_text(f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text()}")
+    if getpass.getuser() == "root":
+        Path("/run/sshd").mkdir(exist_ok=True)
+    ssh = f"ssh -F none -i {folder}/client -o UserKnownHostsFile={folder}/known"
+    with running([tool("sshd"), "-D", "-f", folder / "sshd_config"], ("127.0.0.1", port), folder / "sshd.log"):
+        yield f"ssh://{getpass.getuser()}@127.0.0.1:{port}", ssh

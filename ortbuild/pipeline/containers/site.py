@@ -10,8 +10,8 @@ from ortbuild import process
 from ortbuild.binary.contents import share_tree
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.bundle.interpreter import standard_library
-from ortbuild.errors import BadInput, MachineLacks
-from ortbuild.inputs.engine import connect
+from ortbuild.errors import BadInput, MachineLacks, OrtbuildError
+from ortbuild.inputs.engine import Engine, connect
 from ortbuild.inputs.fetcher import TOOLS_STAY_FRESH, Fetcher
 from ortbuild.inputs.images import fetch_image
 from ortbuild.inputs.python import conda_python, executable
@@ -21,7 +21,7 @@ from ortbuild.plan import Plan
 from ortbuild.progress import log
 from ortbuild.runners.container import Container
 from ortbuild.source.gather import Builder
-from ortbuild.store import fingerprint
+from ortbuild.store import Store, fingerprint
 from ortbuild.targets import Target, host, load_target
 
 _NOT_USED_INSIDE = {"cibuildwheel", "docker", "pip", "py-rattler", "typer"}
@@ -39,23 +39,37 @@ class Site:
         return self.builder.manylinux_pythons
 
 
+@dataclass(frozen=True)
+class Placement:
+    """Where a plan will be built, as the build and its dry run both decide it."""
+
+    engine: Engine | None
+    """None is the host."""
+    lacks: list[OrtbuildError]
+    """What keeps it from being built there."""
+    why_not_in_image: MachineLacks | None = None
+
+
+def place(plan: Plan, store: Store) -> Placement:
+    """Needs no network, since images with a GPU's SDK are large and a refusal must come before any pull."""
+    if plan.runner == "host" or not plan.recipe.image:
+        return Placement(None, host_lacks(plan, store))
+    try:
+        _check_architecture(plan, host().arch)
+        return Placement(connect(), [])
+    except MachineLacks as obstacle:
+        return Placement(None, [obstacle] if plan.runner == "docker" else host_lacks(plan, store), obstacle)
+
+
 def choose_site(fetcher: Fetcher, plan: Plan) -> Site | None:
     """None is the host."""
     image = plan.recipe.image
     if plan.runner == "host" or not image:
         return None
-    try:
-        engine = connect()
-        check_architecture(plan, engine.arch)
-    except MachineLacks as lack:
-        if plan.runner == "docker":
-            raise
-        for other in host_lacks(plan, fetcher.store):
-            message = f"{lack.message} The host cannot take the container's place: {other.message}"
-            raise MachineLacks(message, f"{lack.fix} Or: {other.fix}") from lack
-        log.warning(
-            "%s The host can meet %s, so the build goes on there, not in its image.", lack.message, plan.target.name
-        )
+    placement = place(plan, fetcher.store)
+    engine = placement.engine
+    if engine is None:
+        _fall_back_to_host(plan, placement)
         return None
     container = Container(engine, fetch_image(fetcher, engine, image), fetcher.store)
     machine = load_target(f"linux-{engine.arch}")
@@ -63,12 +77,36 @@ def choose_site(fetcher: Fetcher, plan: Plan) -> Site | None:
     return Site(container, builder, _own_python(fetcher, machine))
 
 
-def check_architecture(plan: Plan, arch: str) -> None:
-    """Device providers are not cross-compiled, and their images are large: this comes before any pull."""
-    if plan.recipe.runtime.source and plan.target.arch != arch and set(plan.providers) - {"cpu"}:
-        raise MachineLacks(
-            f"{plan.recipe.name} needs an {plan.target.arch} machine, and the engine runs on {arch}.",
-            f"Build on {plan.target.name} itself, or on any {plan.target.arch} machine with a container engine.",
+def _fall_back_to_host(plan: Plan, placement: Placement) -> None:
+    obstacle = placement.why_not_in_image
+    if obstacle is None:
+        return
+    if isinstance(obstacle, _ImageForOtherMachine) and not placement.lacks:
+        log.info("%s It is cross-compiled on this machine instead.", obstacle.message)
+    elif not placement.lacks:
+        log.warning(
+            "%s The host can meet %s, so the build goes on there, not in its image.", obstacle.message, plan.target.name
+        )
+    elif plan.runner == "docker" or isinstance(obstacle, _ImageForOtherMachine):
+        raise placement.lacks[0]
+    else:
+        lack = placement.lacks[0]
+        message = f"{obstacle.message} The host cannot take the container's place: {lack.message}"
+        raise MachineLacks(message, f"{obstacle.fix} Or: {lack.fix}")
+
+
+class _ImageForOtherMachine(MachineLacks):
+    """The image has a device's SDK, and so runs only on the target's architecture."""
+
+
+def _check_architecture(plan: Plan, arch: str) -> None:
+    image = plan.recipe.image
+    needs_sdk = plan.recipe.runtime.source and set(plan.providers) - {"cpu"}
+    has_cross_compilers = image and isinstance(image.name, Path) and image.name.name == "arm-cross"
+    if needs_sdk and plan.target.arch != arch and not has_cross_compilers:
+        raise _ImageForOtherMachine(
+            f"The image of {plan.recipe.name} needs an {plan.target.arch} machine, and this is {arch}.",
+            f"Build on an {plan.target.arch} machine, or cross-compile with `--set image=arm-cross`.",
         )
 
 

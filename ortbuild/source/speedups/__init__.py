@@ -13,9 +13,10 @@ from ortbuild import process
 from ortbuild.errors import BuildFailed
 from ortbuild.files import read_json, write_atomically, write_if_changed
 from ortbuild.progress import log
-from ortbuild.source.speedups import header, reach
+from ortbuild.source.speedups import reach
 from ortbuild.source.speedups.batches import batch_text, make_batches
-from ortbuild.source.speedups.inventory import BINDING, KERNELS, Inventory, Slot
+from ortbuild.source.speedups.header import HEADERS, PrecompiledHeader
+from ortbuild.source.speedups.inventory import BINDING, CUDA_KERNELS, KERNELS, Inventory, Slot
 from ortbuild.source.watcher import Failure
 from ortbuild.store import fingerprint
 
@@ -36,13 +37,13 @@ class Accelerator:
     _plain: set[str] = field(default_factory=set)
     _needed: set[str] = field(default_factory=set)
     _units: dict[Slot, list[Slot]] = field(default_factory=dict)
-    _has_header: bool = False
+    _headers: list[PrecompiledHeader] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         slots, reduced = self.inventory.slots, self.operators is not None
         self._on_demand = {slot for slot in slots if self.asks_linker and reach.is_on_demand(slot, reduced)}
         # Kernels stay apart, so that every operator set finds them in the compiler cache.
-        single = {slot: [slot] for slot in slots if slot in self._on_demand or slot.target == KERNELS}
+        single = {slot: [slot] for slot in slots if slot in self._on_demand or slot.target in (KERNELS, CUDA_KERNELS)}
         self._batches = [*single.values(), *make_batches(slot for slot in slots if slot not in single)]
         self._set_name = fingerprint(sorted(self.operators) if self.operators is not None else None)
         self._learnt = read_json(self.lessons, {})
@@ -51,17 +52,25 @@ class Accelerator:
         self._needed |= {slot.source for slot in reach.sources_of_operators(self.operators or (), self._on_demand)}
 
     def prepare(self, ninja: Path, env: process.Environment) -> None:
-        """Fill the slots, and precompile the header."""
-        self._has_header = header.NAME not in self._plain and header.write_rules(self.inventory, ninja, env)
-        if self._has_header:
-            self.make(f"cmake_object_order_depends_target_{KERNELS}")  # the header includes generated ones
-            if (failure := self.run_ninja(["-f", header.RULES])) and failure.starved:
-                raise failure.error
-            self._has_header = not failure
-        if not self._has_header:
+        """Fill the slots, and precompile the headers."""
+        wanted = [header for header in HEADERS if header.targets[0] in self.inventory.targets]
+        self._headers = [header for header in wanted if header.name not in self._plain]
+        for header in wanted:
+            if header in self._headers and self._precompile(header, ninja, env):
+                continue
             log.info("No precompiled header applies to this compiler and tree; going on without.")
-            self._plain.add(header.NAME)
-            (self.inventory.folder / f"{header.NAME}.gch").unlink(missing_ok=True)
+            self._headers = [other for other in self._headers if other != header]
+            self._plain.add(header.name)
+            (self.inventory.folder / f"{header.name}.gch").unlink(missing_ok=True)
+
+    def _precompile(self, header: PrecompiledHeader, ninja: Path, env: process.Environment) -> bool:
+        if not header.write_rules(self.inventory, ninja, env):
+            return False
+        self.make(f"cmake_object_order_depends_target_{header.targets[0]}")  # the header includes generated ones
+        failure = self.run_ninja(["-f", header.rules])
+        if failure and failure.starved:
+            raise failure.error
+        return not failure
 
     def compile(self) -> None:
         if "onnxruntime" in self.inventory.targets:
@@ -82,8 +91,7 @@ class Accelerator:
     def make(self, *targets: str) -> None:
         self._fill_slots()
         while failure := self.run_ninja(targets):
-            undefined = reach.undefined_in(line for lines in failure.outputs.values() for line in lines)
-            if failure.starved or not (self._go_plain(failure) | self._add_sources_for(undefined)):
+            if failure.starved or not (self._go_plain(failure) | self._add_missing_sources(failure)):
                 raise failure.error
             self._fill_slots()
 
@@ -96,22 +104,25 @@ class Accelerator:
                 self._units[together[0]] = together
         for slot in self.inventory.slots:
             if slot in self._units:
-                start = f'#include "{header.NAME}"\n' if self._uses_header(slot) else ""
+                header = self._header_of(slot)
+                start = f'#include "{header.name}"\n' if header else ""
                 write_if_changed(slot.file, start + batch_text(self._units[slot]))
             else:
                 write_if_changed(
                     slot.file, reach.unneeded_text(slot, self.inventory) if slot in self._on_demand else ""
                 )
 
-    def _uses_header(self, slot: Slot) -> bool:
-        return self._has_header and slot.source not in self._plain and header.suits(slot)
+    def _header_of(self, slot: Slot) -> PrecompiledHeader | None:
+        if slot.source in self._plain:
+            return None
+        return next((header for header in self._headers if header.suits(slot)), None)
 
     def _go_plain(self, failure: Failure) -> bool:
         """Take the files that the errors name out of their failed units. False if none was sped up."""
         before = len(self._plain)
         for slot, members in self._units.items():
             lines = next((lines for step, lines in failure.outputs.items() if slot.file.name in step), None)
-            if lines is None or not (len(members) > 1 or self._uses_header(slot)):
+            if lines is None or not (len(members) > 1 or self._header_of(slot)):
                 continue
             blamed = _named(members, [line for line in lines if re.search(r"\berror\b|required from here", line)])
             blamed = blamed or _named(members, lines) or members
@@ -121,8 +132,30 @@ class Accelerator:
             self._plain |= {each.source for each in blamed}
         return len(self._plain) > before
 
+    def _add_missing_sources(self, failure: Failure) -> bool:
+        """Answer each failed link from the sources of its own library. False if none is left to add."""
+        added = False
+        for step, lines in failure.outputs.items():
+            symbols = reach.undefined_in(lines)
+            if f"lib{CUDA_KERNELS}.so" in step:
+                added |= self._add_cuda_sources_for(symbols)
+            else:
+                added |= self._add_sources_for(symbols)
+        return added
+
     def _add_sources_for(self, symbols: set[str]) -> bool:
-        found = reach.sources_of_symbols(symbols, [slot for slot in self._on_demand if slot.source not in self._needed])
+        waiting = [slot for slot in self._waiting() if slot.target != CUDA_KERNELS]
+        return self._add(reach.sources_of_symbols(symbols, waiting))
+
+    def _add_cuda_sources_for(self, symbols: set[str]) -> bool:
+        waiting = [slot for slot in self._waiting() if slot.target == CUDA_KERNELS]
+        compiled = [slot for slot in self._units if slot.target == CUDA_KERNELS]
+        return self._add(reach.cuda_sources_of_symbols(symbols, waiting, compiled))
+
+    def _waiting(self) -> list[Slot]:
+        return [slot for slot in self._on_demand if slot.source not in self._needed]
+
+    def _add(self, found: set[Slot]) -> bool:
         if found:
             log.info("The linker asks for %s", ", ".join(sorted(slot.name for slot in found)))
         self._needed |= {slot.source for slot in found}

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 KERNELS = "onnxruntime_providers"
+CUDA_KERNELS = "onnxruntime_providers_cuda"
 BINDING = "onnxruntime_pybind11_state"
 _NOT_CODE = re.compile(r'R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|\'(?:\\.|[^\'\\\n])\'|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
@@ -31,6 +32,17 @@ class Slot:
     @property
     def name(self) -> str:
         return Path(self.source).name
+
+    @property
+    def is_device_code(self) -> bool:
+        """Whether nvcc compiles it."""
+        return self.file.suffix == ".cu"
+
+    @cached_property
+    def included_stems(self) -> frozenset[str]:
+        """The names, without folder and suffix, of the headers that it includes itself."""
+        headers = re.findall(r'^\s*#\s*include\s*"([^"]+)"', self.text, re.MULTILINE)
+        return frozenset(Path(header).stem for header in headers)
 
 
 @dataclass(frozen=True)

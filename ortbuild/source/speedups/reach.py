@@ -5,10 +5,13 @@ Guesses come from the text, and the linker has the last word: a wrong guess cost
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
 
-from ortbuild.source.speedups.inventory import KERNELS, Inventory, Slot
+from ortbuild.source.speedups.inventory import CUDA_KERNELS, KERNELS, Inventory, Slot
 
 _RARELY_LINKED = re.compile(r"flatbuffers-src/|/onnx/(version_converter|inliner)/")
+# Nothing in the CUDA provider refers to its entry point, so the linker would never ask for these.
+_CUDA_PROVIDER_ITSELF = re.compile(r"/core/providers/(cuda|shared_library)/\w+\.cc$")
 _UNDEFINED = re.compile(r"undefined (?:reference to [`'](.+)'|(?:hidden )?symbol: (.+))")
 _KERNEL_SYMBOL = re.compile(r"BuildKernelCreateInfo<[\w:]*ExecutionProvider_(\w+?)_k\w+Domain")
 _BRIDGE = "ProviderHostCPU& GetProviderHostCPU() {"
@@ -26,6 +29,8 @@ ProviderHostCPU& GetProviderHostCPU() {
 
 
 def is_on_demand(slot: Slot, reduced: bool) -> bool:
+    if slot.target == CUDA_KERNELS:
+        return reduced and not _CUDA_PROVIDER_ITSELF.search(slot.source)
     return (reduced and slot.target == KERNELS) or bool(_RARELY_LINKED.search(slot.source))
 
 
@@ -48,12 +53,37 @@ def sources_of_symbols(symbols: Iterable[str], waiting: Collection[Slot]) -> set
     """For each symbol, the likeliest of the sources that have not been compiled yet."""
     found: set[Slot] = set()
     for word, patterns in {_clues(symbol) for symbol in symbols}:
-        mentioning = [slot for slot in waiting if word in slot.code]
-        guesses = ([s for s in mentioning if re.search(pattern, s.code, re.MULTILINE)] for pattern in patterns)
-        found.update(next(filter(None, guesses), ()))
+        found.update(_first_matches(word, patterns, waiting))
     if not found and any("onnxruntime::" in symbol for symbol in symbols):
         return set(waiting)
     return found
+
+
+def cuda_sources_of_symbols(symbols: Collection[str], waiting: Collection[Slot], compiled: Iterable[Slot]) -> set[Slot]:
+    """The same with more care, since one wrong guess can cost nvcc many minutes.
+
+    Macros paste many of the names together, so no text holds them. But x.cc calls what x_impl.h declares
+    and x_impl.cu defines.
+    """
+    included = {stem for slot in compiled for stem in slot.included_stems}
+    companions = {slot for slot in waiting if Path(slot.source).stem in included}
+    found: set[Slot] = set()
+    for word, patterns in {_clues(symbol) for symbol in symbols}:
+        definitions = _first_matches(word, patterns[:1], waiting)
+        found.update(companions.intersection(definitions) or definitions)
+    if found or not symbols:
+        return found
+    return {slot for slot in companions if slot.is_device_code} or sources_of_symbols(symbols, waiting)
+
+
+def _first_matches(word: str, patterns: Iterable[str], slots: Iterable[Slot]) -> list[Slot]:
+    """The sources that hold `word` and match the first pattern that any of them matches."""
+    mentioning = [slot for slot in slots if word in slot.code]
+    for pattern in patterns:
+        matches = [slot for slot in mentioning if re.search(pattern, slot.code, re.MULTILINE)]
+        if matches:
+            return matches
+    return []
 
 
 def _registration(operators: str) -> str:

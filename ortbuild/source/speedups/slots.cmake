@@ -3,7 +3,7 @@
 
 set(ORTBUILD_TARGETS
   onnxruntime_providers onnxruntime_optimizer onnxruntime_framework onnxruntime_graph onnxruntime_session
-  onnxruntime_common onnxruntime_mlas onnxruntime_pybind11_state
+  onnxruntime_common onnxruntime_mlas onnxruntime_pybind11_state onnxruntime_providers_cuda
   onnx re2 flatbuffers libprotobuf-lite libprotobuf libprotoc)
 
 # Neither changes the code: nobody reads the warnings, and collecting garbage takes a tenth of GCC's time.
@@ -13,7 +13,7 @@ add_compile_options(
 
 function(ortbuild_is_ordinary target source result)
   set(${result} FALSE PARENT_SCOPE)
-  if(NOT source MATCHES "\\.(cc|cpp)$" OR NOT EXISTS "${source}")
+  if(NOT source MATCHES "\\.(cc|cpp|cu)$" OR NOT EXISTS "${source}")
     return()
   endif()
   # A file with flags of its own, such as -mavx2 or -march, must share a unit with no other.
@@ -37,11 +37,15 @@ function(ortbuild_give_slots target)
       string(MD5 tag "${target} ${relative}")
       string(SUBSTRING ${tag} 0 6 tag)
       cmake_path(GET path STEM stem)
-      set(source "${ORTBUILD_DIR}/${stem}-${tag}.cc")
+      set(slot "${stem}-${tag}.cc")
+      if(path MATCHES "\\.cu$")
+        set(slot "${stem}-${tag}.cu")
+      endif()
+      set(source "${ORTBUILD_DIR}/${slot}")
       if(NOT EXISTS "${source}")
         file(WRITE "${source}" "#include \"${relative}\"\n")
       endif()
-      string(APPEND lines "slot\t${target}\t${stem}-${tag}.cc\t${relative}\n")
+      string(APPEND lines "slot\t${target}\t${slot}\t${relative}\n")
     endif()
     list(APPEND replaced "${source}")
   endforeach()
@@ -60,9 +64,21 @@ function(ortbuild_hide_reduction targets)
   endforeach()
   set(generated "${CMAKE_BINARY_DIR}/op_reduction.generated/onnxruntime")
   set(types core/providers/op_kernel_type_control_overrides.inc)
-  if(NOT onnxruntime_REDUCED_OPS_BUILD AND TARGET onnxruntime_providers AND EXISTS "${ONNXRUNTIME_ROOT}/${types}")
-    configure_file("${ONNXRUNTIME_ROOT}/${types}" "${generated}/${types}" COPYONLY)
-    target_include_directories(onnxruntime_providers BEFORE PRIVATE "${generated}")
+  foreach(target onnxruntime_providers onnxruntime_providers_cuda)
+    if(NOT onnxruntime_REDUCED_OPS_BUILD AND TARGET ${target} AND EXISTS "${ONNXRUNTIME_ROOT}/${types}")
+      configure_file("${ONNXRUNTIME_ROOT}/${types}" "${generated}/${types}" COPYONLY)
+      target_include_directories(${target} BEFORE PRIVATE "${generated}")
+    endif()
+  endforeach()
+endfunction()
+
+function(ortbuild_prepare_cuda target)
+  get_property(launcher TARGET ${target} PROPERTY CUDA_COMPILER_LAUNCHER)
+  set_property(TARGET ${target} PROPERTY CUDA_COMPILER_LAUNCHER
+    sh "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/nvcc-launcher.sh" "${CMAKE_CXX_COMPILER}" ${launcher})
+  # A module links with symbols missing. This makes the linker name the kernels that are still to be compiled.
+  if(onnxruntime_REDUCED_OPS_BUILD)
+    target_link_options(${target} PRIVATE "$<HOST_LINK:LINKER:--no-undefined>")
   endif()
 endfunction()
 
@@ -83,6 +99,9 @@ function(ortbuild_accelerate)
       endif()
     endif()
   endforeach()
+  if(TARGET onnxruntime_providers_cuda)
+    ortbuild_prepare_cuda(onnxruntime_providers_cuda)
+  endif()
 endfunction()
 
 cmake_language(DEFER CALL ortbuild_accelerate)

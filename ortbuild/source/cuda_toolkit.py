@@ -1,0 +1,43 @@
+"""A CUDA toolkit that runs on x86-64 and compiles for Arm: conda-forge's nvcc over NVIDIA's Arm libraries."""
+
+import json
+from pathlib import Path
+
+from ortbuild.binary.contents import share_tree
+from ortbuild.inputs.conda import conda_prefix
+from ortbuild.inputs.fetcher import TOOLS_STAY_FRESH, Fetcher
+from ortbuild.inputs.nvidia import fetch_arm_libraries, release_series
+from ortbuild.store import fingerprint
+from ortbuild.targets import Target
+
+_COMPILER_PACKAGES = (
+    "cuda-nvcc-tools",
+    "cuda-nvvm-tools",
+    "cuda-nvvm-impl",
+    "cuda-nvcc-dev_linux-64",
+    "cuda-crt-dev_linux-64",
+    "cuda-cccl_linux-64",
+)
+_EMPTY_ARCHIVE = b"!<arch>\n"
+
+
+def fetch_cross_toolkit(fetcher: Fetcher, target: Target, builder: Target) -> Path:
+    """The home of both CUDA and cuDNN."""
+    version = release_series(target.cuda)
+    compiler = conda_prefix(fetcher, [f"cuda-version {version}.*", *_COMPILER_PACKAGES], builder, TOOLS_STAY_FRESH)
+    libraries = fetch_arm_libraries(fetcher, target)
+
+    def assemble(home: Path) -> None:
+        share_tree(libraries, home)
+        share_tree(compiler / "bin", home / "bin")
+        share_tree(compiler / "nvvm", home / "nvvm")
+        # The compiler's own headers are the same for every architecture.
+        share_tree(compiler / "targets" / "x86_64-linux" / "include", home / "include")
+        # CMake always links this library, which CUDA 12's wheel lacks. Only kernels that launch kernels use it.
+        device_runtime = home / "lib" / "libcudadevrt.a"
+        if not device_runtime.exists():
+            device_runtime.write_bytes(_EMPTY_ARCHIVE)
+        # build.py reads the version for the wheel's metadata here.
+        (home / "version.json").write_text(json.dumps({"cuda": {"version": version}}), encoding="ascii")
+
+    return fetcher.store.tree(f"cuda-cross-{fingerprint(compiler.parent.name, libraries.parent.name)}", assemble)
