@@ -6,13 +6,10 @@ import pytest
 import yaml
 from support.server import index_of, serving
 
-from ortbuild import load_recipe
-from ortbuild.pipeline.lockfile import fetcher_for
 from ortbuild.store import Store
 
 pytestmark = pytest.mark.needs("linux")
 RECIPE = "runtime: {pip: onnxruntime==1.32.0}\n"
-STORED = Path(__file__).parents[1] / "data" / "format-1"
 
 
 def test_a_lock_has_no_address_and_works_behind_another_mirror_and_then_offline(cli, build, monkeypatch, tmp_path):
@@ -45,9 +42,3 @@ def test_locked_needs_a_current_lock(cli):
     cli("build", "cpu-wheel", "--locked", "--dry-run", "--set", "strip=false", expect=0)
     assert "is stale" in cli("build", "cpu-wheel", "--locked", "--set", "python=3.12", expect=2).err
     assert "is ignored" in cli("build", "cpu-wheel", "--dry-run", "--set", "python=3.12", expect=0).err
-
-
-def test_a_stored_lock_of_format_1_is_still_current(cli):
-    fetcher = fetcher_for(load_recipe(STORED / "app.yaml"), Store(), locked=True, offline=False)
-    assert fetcher.locked["runtime (linux-x86_64, Python 3.11)"][0].version == "1.23.2"
-    cli("fetch", STORED / "app.yaml", "--locked", expect=0)

@@ -1,0 +1,2 @@
+# Stored with its lock, as a user would. Neither may ever need a change.
+extends: cpu-source-debian

@@ -1,0 +1,8 @@
+import json
+
+from ortbuild.report.manifest import manifest_of, read_manifest
+
+
+def reopened(folder):
+    """A manifest, read and written again."""
+    return json.loads(json.dumps(manifest_of(read_manifest(folder))))
