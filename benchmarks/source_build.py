@@ -23,11 +23,11 @@ from ortbuild import load_recipe
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.models.optimized import Optimizer
 from ortbuild.models.reference import CustomOps
-from ortbuild.pipeline.fetching import fetch_plan
-from ortbuild.pipeline.planning import make_plans, read_models
-from ortbuild.pipeline.reducing import with_operators
-from ortbuild.plan import Options
-from ortbuild.source.compile import staged_build
+from ortbuild.pipeline.fetch import fetch_plan
+from ortbuild.planning.options import BuildOptions
+from ortbuild.planning.resolve import make_plans
+from ortbuild.stages.source.operators import with_operators
+from ortbuild.stages.source.workspace import staged_build
 from ortbuild.store import Store
 
 RECIPE = "extends: cpu-source-debian\noutputs: [wheel]\nmodels: [cnn.onnx]\nruntime: {source: {operators: models}}\n"
@@ -61,11 +61,11 @@ def plain(*settings: str) -> Cost:
     """build.sh alone. ortbuild only lays out the tree and its dependencies, outside the measurement."""
     no_ccache = [f"runtime.source.defines.CMAKE_{language}_COMPILER_LAUNCHER=env" for language in ("C", "CXX")]
     recipe, store = load_recipe("cnn.yaml", ["runtime.source.accelerate=false", *no_ccache, *settings]), Store()
-    (plan,) = make_plans(recipe, Options())
-    (variant,) = fetch_plan(Fetcher(store), plan)
-    optimizer = Optimizer(store, variant.reference, plan.target, recipe.session_options, CustomOps())
-    inputs = with_operators(plan, variant.origin, read_models(recipe), optimizer)
-    with staged_build(store, plan, inputs, variant.python) as build:
+    (plan,) = make_plans(recipe, BuildOptions())
+    (fetched,) = fetch_plan(Fetcher(store), plan).by_python
+    optimizer = Optimizer(store, fetched.reference, plan.target, recipe.session_options, CustomOps())
+    inputs = with_operators(fetched.runtime, plan.proof.models, optimizer)
+    with staged_build(store, inputs, fetched.python) as build:
         changes = [f"{name}={value}" for name, value in build.env.items() if value is not None]
         costs = [
             measure("/usr/bin/env", *changes, *step.command, cwd=build.space.build) for step in build.driver.steps()

@@ -7,23 +7,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ortbuild.checks.doctor import doctor as doctor
+    from ortbuild.api.audit import audit as audit
+    from ortbuild.api.build import build as build
+    from ortbuild.api.doctor import doctor as doctor
+    from ortbuild.api.repair import repair as repair
+    from ortbuild.api.verify import verify as verify
     from ortbuild.errors import OrtbuildError as OrtbuildError
-    from ortbuild.pipeline.api import build as build
-    from ortbuild.pipeline.auditing import audit as audit
-    from ortbuild.pipeline.repairing import repair as repair
-    from ortbuild.pipeline.verifying import verify as verify
     from ortbuild.recipe import load_recipe as load_recipe
     from ortbuild.results import CheckFailed as CheckFailed
 
 # Loaded at first use, so that the command line starts quickly.
 _HOMES = {
     "load_recipe": "recipe",
-    "build": "pipeline.api",
-    "audit": "pipeline.auditing",
-    "repair": "pipeline.repairing",
-    "verify": "pipeline.verifying",
-    "doctor": "checks.doctor",
+    "build": "api.build",
+    "audit": "api.audit",
+    "repair": "api.repair",
+    "verify": "api.verify",
+    "doctor": "api.doctor",
     "OrtbuildError": "errors",
     "CheckFailed": "results",
 }

@@ -26,5 +26,9 @@ class BuildFailed(OrtbuildError):
     """A tool or a download failed."""
 
 
-class MachineLacks(OrtbuildError):
+class MissingPrerequisiteError(OrtbuildError):
     """The request is sound, but this machine is missing something."""
+
+
+MachineLacks = MissingPrerequisiteError
+"""Its earlier name."""

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from ortbuild.errors import BuildFailed, MachineLacks
+from ortbuild.errors import BuildFailed, MissingPrerequisiteError
 from ortbuild.progress import log
 from ortbuild.redaction import redact
 
@@ -41,7 +41,7 @@ def find_tool(*names: str) -> str | None:
 def require_tool(name: str, fix: str) -> str:
     if found := find_tool(name):
         return found
-    raise MachineLacks(f"{name} is not installed.", fix)
+    raise MissingPrerequisiteError(f"{name} is not installed.", fix)
 
 
 def last_lines(text: str, count: int = 12) -> str:
@@ -121,7 +121,7 @@ def _started(
             errors="replace",
         )
     except OSError as error:
-        raise MachineLacks(
+        raise MissingPrerequisiteError(
             f"Cannot start {command[0]}: {error.strerror}.", "Check that it is installed and executable."
         ) from error
     with child:

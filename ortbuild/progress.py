@@ -4,7 +4,7 @@ import io
 import logging
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from ortbuild.redaction import redact
@@ -31,11 +31,21 @@ def recorded_log() -> Iterator[io.StringIO]:
         log.removeHandler(handler)
 
 
-@contextmanager
-def timed(times: dict[str, float], stage: str) -> Iterator[None]:
-    started = time.monotonic()
-    yield
-    times[stage] = times.get(stage, 0) + time.monotonic() - started
+class Stopwatch:
+    """Adds up the seconds that each stage takes."""
+
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = {}
+
+    def add(self, seconds: Mapping[str, float]) -> None:
+        for stage, amount in seconds.items():
+            self.seconds[stage] = self.seconds.get(stage, 0) + amount
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        self.add({stage: time.monotonic() - started})
 
 
 def size_text(size: float) -> str:

@@ -1,7 +1,7 @@
 """What the stages report. Field names are the keys of the JSON output."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -103,3 +103,7 @@ class CheckFailed(OrtbuildError):
 
 def errors_in(findings: Iterable[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.severity == "error"]
+
+
+def not_run(blank: Proof, reason: str) -> Report:
+    return Report(verification=(replace(blank, reason=reason),))

@@ -53,7 +53,7 @@ def read_binary(path: Path, target: Target) -> Binary | None:
 
 @dataclass(frozen=True)
 class Contents:
-    """A view of a folder at one moment. After a change to the folder, take `again()`."""
+    """A view of a folder at one moment. After a change to the folder, take `rescanned()`."""
 
     root: Path
     name: str
@@ -63,7 +63,7 @@ class Contents:
     def wheel(self) -> WheelTree | None:
         return WheelTree(self.root) if self.name.lower().endswith(".whl") else None
 
-    def again(self) -> "Contents":
+    def rescanned(self) -> "Contents":
         return Contents(self.root, self.name, self.target)
 
     def relative(self, path: Path) -> str:

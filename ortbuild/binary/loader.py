@@ -17,7 +17,7 @@ BRIDGE_STEM = "onnxruntime_providers_shared"
 
 
 @dataclass(frozen=True)
-class Wanted:
+class LibraryRequest:
     name: str
     """A library's name; `*` matches."""
     optional: bool = False
@@ -32,7 +32,7 @@ class Link:
 
     entry: Binary
     importer: Binary
-    wanted: Wanted
+    wanted: LibraryRequest
     found: Binary | None
     from_system: bool
 
@@ -45,7 +45,7 @@ class Link:
         return self.wanted.name.rpartition("/")[2]
 
 
-Opens = Callable[[Binary], Sequence[Wanted]]
+Opens = Callable[[Binary], Sequence[LibraryRequest]]
 """What a binary opens at run time, beyond what its headers list."""
 
 
@@ -82,7 +82,7 @@ class _Loader:
         self.contents = contents
         self._opens = opens
         self._real = cache(Path.resolve)
-        self._requests: dict[Path, list[Wanted]] = {}
+        self._requests: dict[Path, list[LibraryRequest]] = {}
         self._by_folder: dict[Path, dict[str, Binary]] = {}
         for file, binary in contents.loadable.items():
             self._by_folder.setdefault(file.parent, {})[self.key(file.name)] = binary
@@ -90,9 +90,12 @@ class _Loader:
     def key(self, name: str) -> str:
         return name.lower() if self.contents.target.os == "windows" else name.rpartition("/")[2]
 
-    def requests(self, binary: Binary) -> list[Wanted]:
+    def requests(self, binary: Binary) -> list[LibraryRequest]:
         if binary.path not in self._requests:
-            listed = [*map(Wanted, binary.needed), *(Wanted(name, optional=True) for name in binary.delayed)]
+            listed = [
+                *map(LibraryRequest, binary.needed),
+                *(LibraryRequest(name, optional=True) for name in binary.delayed),
+            ]
             self._requests[binary.path] = [*listed, *self._opens(binary)]
         return self._requests[binary.path]
 

@@ -10,7 +10,7 @@ from ortbuild.cli.options import Debug, Interpreter, Json, ProviderOptions, Prov
 from ortbuild.cli.render import table
 
 if TYPE_CHECKING:
-    from ortbuild.checks.bench import Timing
+    from ortbuild.tools.bench import Timing
 
 _HEAD = ("provider", "nodes", "first ms", "mean ms", "p50 ms", "p95 ms", "speed-up", "host growth", "GPU growth")
 
@@ -31,9 +31,9 @@ def bench(
     """Measure a model's latency and memory growth on each provider."""
     with command(as_json, debug, model=model, findings=[], results=[]) as console:
         from ortbuild import yamlfile
-        from ortbuild.checks import bench as benching
         from ortbuild.providers.options import checked_options
         from ortbuild.recipe import SessionSettings
+        from ortbuild.tools import bench as benching
 
         given = {"intra_op_num_threads": threads, "graph_optimization_level": optimization}
         document: yamlfile.Document = {key: str(value) for key, value in given.items() if value is not None}

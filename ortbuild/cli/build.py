@@ -33,12 +33,12 @@ def build(
     """Build recipes, and prove what they make."""
     results: list[dict[str, Any]] = []
     with command(as_json, debug, **{"plans" if dry_run else "builds": results}) as console:
-        from ortbuild.pipeline.api import build_targets
-        from ortbuild.plan import Options
+        from ortbuild.pipeline.recipes import build_targets
+        from ortbuild.planning.options import BuildOptions
         from ortbuild.recipe import load_recipe
-        from ortbuild.report.manifest import manifest_of
+        from ortbuild.stages.report.manifest import manifest_of
 
-        options = Options(out, locked, offline, jobs, runner.value, tuple(targets or ()))
+        options = BuildOptions(out, locked, offline, jobs, runner.value, tuple(targets or ()))
         taken: dict[str, Path] = {}
         for name in dict.fromkeys(recipes):
             with console.attempt(recipe=name):
@@ -57,7 +57,7 @@ def build(
                     results.append(manifest_of(output) | {"folder": str(output.folder)})
                     console.say(*_output_lines(output))
         if summary and not dry_run:
-            from ortbuild.report.summary import append_summary
+            from ortbuild.stages.report.summary import append_summary
 
             append_summary(summary, results, console.document.get("errors", ()))
 

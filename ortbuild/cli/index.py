@@ -20,7 +20,7 @@ def index(
 ) -> None:
     """Write a static package index, for `pip install --index-url`."""
     with command(as_json, debug, indexes=[]) as console:
-        from ortbuild.report.index import find_wheels, update_index
+        from ortbuild.tools.index import find_wheels, update_index
 
         groups: dict[Path, list[Path]] = {}
         for wheel in find_wheels(sources or [Path("dist")], out):

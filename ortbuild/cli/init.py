@@ -50,7 +50,7 @@ def init(
     with command(as_json, debug, written=[], kept=[]) as console:
         from ortbuild.files import write_atomically
         from ortbuild.recipe.schema import recipe_schema
-        from ortbuild.report.publish import check_writable
+        from ortbuild.stages.report.publish import check_writable
 
         check_writable(folder)
         schema = json.dumps(recipe_schema(), indent=2) + "\n"

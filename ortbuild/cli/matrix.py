@@ -25,8 +25,8 @@ def matrix(
     """Print the GitHub Actions matrix: a job for each recipe and target."""
     with command(as_json, debug, include=[]) as console:
         from ortbuild.catalog import recipes_in
-        from ortbuild.pipeline.matrix import changed_files, check_labels, is_affected, jobs_of
         from ortbuild.recipe import load_recipe
+        from ortbuild.tools.matrix import changed_files, check_labels, is_affected, jobs_of
 
         if not (names := recipes or list(map(str, recipes_in(Path("recipes")).values()))):
             raise BadInput("There are no recipes in ./recipes.", "Name them, or run `ortbuild init`.")

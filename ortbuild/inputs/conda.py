@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from ortbuild.binary.archive import unpack
-from ortbuild.errors import BuildFailed, MachineLacks
+from ortbuild.errors import BuildFailed, MissingPrerequisiteError
+from ortbuild.inputs import lock_keys
 from ortbuild.inputs.fetcher import DAY, Fetcher, Pin
 from ortbuild.inputs.settings import conda_channel
 from ortbuild.process import last_lines
@@ -25,11 +26,11 @@ SUBDIRS = {
 def conda_prefix(fetcher: Fetcher, specs: Sequence[str], target: Target, fresh_for: float = DAY) -> Path:
     """A folder with `specs` and their dependencies. Each package's `info` is in `conda-meta/<name>`."""
     if target.system not in SUBDIRS:
-        raise MachineLacks(
+        raise MissingPrerequisiteError(
             f"conda-forge has no {', '.join(specs)} for {target.system}.", "Use the target's own Python version."
         )
     subdir, system = SUBDIRS[target.system], _system_packages(target)
-    label = f"conda {', '.join(specs)} ({subdir if target.is_host else target.name})"
+    label = lock_keys.conda(specs, target, subdir)
     pins = fetcher.pins(label, [subdir, system], lambda: _solve(fetcher, specs, subdir, system), fresh_for=fresh_for)
 
     def fill(prefix: Path) -> None:
@@ -73,7 +74,7 @@ def _solve(fetcher: Fetcher, specs: Sequence[str], subdir: str, system: dict[str
         except SolverError:
             records = asyncio.run(solve())
     except (SolverError, GatewayError) as error:
-        raise (MachineLacks if isinstance(error, SolverError) else BuildFailed)(
+        raise (MissingPrerequisiteError if isinstance(error, SolverError) else BuildFailed)(
             f"Cannot get {', '.join(specs)} for {subdir} from conda-forge:\n{last_lines(str(error))}",
             "Check the version, or set ORTBUILD_CONDA_CHANNEL to a mirror's address.",
         ) from error

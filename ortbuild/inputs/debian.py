@@ -9,13 +9,14 @@ from pathlib import Path
 from ortbuild import process
 from ortbuild.binary.archive import unpack
 from ortbuild.binary.packages import DEBIAN_OWNERS
-from ortbuild.errors import BuildFailed, MachineLacks
+from ortbuild.errors import BuildFailed, MissingPrerequisiteError
+from ortbuild.inputs import lock_keys
 from ortbuild.inputs.download import download
 from ortbuild.inputs.fetcher import DAY, Fetcher, Pin
 from ortbuild.inputs.settings import debian_mirror
 from ortbuild.store import fingerprint
+from ortbuild.targets.architectures import ARCHITECTURES
 
-ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "armv7l": "armhf"}
 KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 # Only installation scripts need these, and none is run.
 _FOR_SCRIPTS = re.compile(r"dpkg|debconf.*|perl.*|install-info|tar|mime-support|media-types|netbase|tzdata")
@@ -32,8 +33,8 @@ def debian_root(
     owners: bool = False,
 ) -> Path:
     """With `owners`, it notes each library's package, for a repair that takes from it."""
-    arch = ARCHITECTURES[arch]
-    label = f"debian {release} {arch}: {' '.join(packages)}{'' if dependencies else ' alone'}"
+    arch = ARCHITECTURES[arch].debian
+    label = lock_keys.debian(release, arch, packages, dependencies=dependencies)
     pins = fetcher.pins(
         label, None, lambda: _resolve(fetcher, release, arch, packages, dependencies), fresh_for=7 * DAY
     )
@@ -99,7 +100,7 @@ def _trusted_text(signed: Path, address: str) -> str:
         result = process.run([gpgv, "--status-fd=2", "--keyring", KEYRING, "--output", "-", signed], check=False)
         if "[GNUPG:] GOODSIG" in result.stderr and "[GNUPG:] BADSIG" not in result.stderr:
             return result.stdout
-    raise MachineLacks(
+    raise MissingPrerequisiteError(
         f"The signature of {address}/InRelease cannot be confirmed.",
         "Install current gpgv and debian-archive-keyring packages, or set ORTBUILD_DEBIAN_MIRROR to an https mirror.",
     )

@@ -15,7 +15,7 @@ from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.wheels import StoredWheel
 from ortbuild.store import fingerprint
 from ortbuild.targets import Target
-from ortbuild.targets.compatibility import table
+from ortbuild.targets.tables import compatibility_table
 
 _SITE = Path("usr/lib/python3/dist-packages")
 
@@ -27,10 +27,9 @@ class DebianWheels:
     """The folders of the native libraries that they need."""
 
 
-def debian_names() -> dict[str, list[str]]:
+def debian_names() -> dict[str, tuple[str, str]]:
     """For a requirement's name: its Debian package, and its top module."""
-    names: dict[str, list[str]] = table()["debian_python_packages"]["names"]
-    return names
+    return compatibility_table().debian_python_packages.names
 
 
 def fetch_debian_wheels(fetcher: Fetcher, release: str, target: Target, wanted: Sequence[Requirement]) -> DebianWheels:

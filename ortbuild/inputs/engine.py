@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ortbuild.errors import BuildFailed, MachineLacks
+from ortbuild.errors import BuildFailed, MissingPrerequisiteError
 
 if TYPE_CHECKING:
     from docker import DockerClient
@@ -39,21 +39,21 @@ class Engine:
 
 def connect() -> Engine:
     if os.name == "nt":
-        raise MachineLacks("Container builds need Linux or macOS.", "Run ortbuild in WSL.")
+        raise MissingPrerequisiteError("Container builds need Linux or macOS.", "Run ortbuild in WSL.")
     import docker  # slow to import, and most builds do without it
 
     problem = "there is no socket at the usual places"
     for address in _addresses():
         if not address.startswith("unix://"):
             message = f"DOCKER_HOST is {address}, and a remote engine cannot mount this machine's cache."
-            raise MachineLacks(message, "Run ortbuild on that machine.")
+            raise MissingPrerequisiteError(message, "Run ortbuild on that machine.")
         try:
             client = docker.DockerClient(address, version="auto", timeout=600)
             return Engine(client, address, client.info())
         except (docker.errors.DockerException, OSError) as error:
             denied = "Permission denied" in str(error)
             problem = f"{address} {'is not open to this user' if denied else 'does not answer'}"
-    raise MachineLacks(f"No container engine answers: {problem}.", _FIX)
+    raise MissingPrerequisiteError(f"No container engine answers: {problem}.", _FIX)
 
 
 def _addresses() -> list[str]:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from ortbuild.errors import BadInput, MachineLacks
+from ortbuild.errors import BadInput, MissingPrerequisiteError
 from ortbuild.files import write_atomically
 from ortbuild.inputs.download import download
 from ortbuild.store import Store, fingerprint
@@ -88,7 +88,7 @@ class Fetcher:
 
     def require_network(self, what: str) -> None:
         if self.offline:
-            raise MachineLacks(
+            raise MissingPrerequisiteError(
                 f"{what} is not in the store at {self.store.root}, and --offline forbids fetching it.",
                 "Run `ortbuild fetch` for this recipe with a network, and bring its cache folder here.",
             )

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ortbuild.errors import BadInput, BuildFailed, MachineLacks
+from ortbuild.errors import BadInput, BuildFailed, MissingPrerequisiteError
 from ortbuild.files import file_hash, files_under
+from ortbuild.inputs import lock_keys
 from ortbuild.inputs.engine import Engine, architecture_name, asking
 from ortbuild.inputs.fetcher import Fetcher, Pin
 from ortbuild.inputs.image_files import alias_of, load_image, save_image
@@ -38,7 +39,7 @@ def _pulled(fetcher: Fetcher, engine: Engine, written: str) -> ReadyImage:
     if not (reference := REFERENCE.fullmatch(_manylinux_pins(engine.arch).get(written, written))):
         raise BadInput(f"`{written}` is not an image's name.", "Correct `image`, or the Dockerfile's BASE.")
     name, tag = reference["name"], reference["tag"] or "latest"
-    label = f"image {written}" + (f" ({engine.arch})" if written != reference[0] else "")
+    label = lock_keys.image(written, engine.arch if written != reference[0] else None)
     if reference["digest"] and written == reference[0]:
         pin = fetcher.note(label, Pin(name=name, sha256=reference["digest"]))
     elif fetcher.lock_required and label not in fetcher.locked:
@@ -154,6 +155,8 @@ def _ready(engine: Engine, name: str) -> ReadyImage:
     facts = _inspect(engine, name) or {}
     if (arch := architecture_name(facts["Architecture"])) != engine.arch:
         message = f"The image {name} is for {arch}, and compiling in an emulated container would take days."
-        raise MachineLacks(message, f"Build on an {arch} machine, or cross-compile with `image: arm-cross`.")
+        raise MissingPrerequisiteError(
+            message, f"Build on an {arch} machine, or cross-compile with `image: arm-cross`."
+        )
     variables = dict(entry.partition("=")[::2] for entry in (facts.get("Config") or {}).get("Env") or ())
     return ReadyImage(name, facts["Id"], variables)

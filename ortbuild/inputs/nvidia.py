@@ -1,19 +1,20 @@
-"""NVIDIA's CUDA and cuDNN for Arm, in the versions that a target has.
-
-They are builds for Arm servers. They serve to link against and to load under qemu, and never go into an artifact.
-"""
+"""NVIDIA's wheels of CUDA and cuDNN: to bundle, or, for a Jetson, only to link and to load against."""
 
 import re
 from pathlib import Path
 
-from ortbuild.binary.contents import share_tree
+from ortbuild.binary.contents import Contents, share_tree
 from ortbuild.binary.stub_library import write_stub_library
+from ortbuild.errors import BadInput
+from ortbuild.files import files_under
+from ortbuild.inputs import lock_keys
 from ortbuild.inputs.fetcher import TOOLS_STAY_FRESH, Fetcher
-from ortbuild.inputs.wheels import fetch_wheels
+from ortbuild.inputs.wheels import StoredWheel, fetch_wheels
+from ortbuild.providers.cuda import runtime_packages
+from ortbuild.providers.dependency_graph import needed_majors
 from ortbuild.store import fingerprint
 from ortbuild.targets import Target, dotted, numbers
 
-LABEL = "NVIDIA's Arm libraries"
 DRIVER = "libcuda.so.1"
 _TOOLKIT_PARTS = "cublas,cudart,cufft,curand,cusparse,nvrtc"
 
@@ -23,14 +24,40 @@ def release_series(version: str | None) -> str:
     return dotted(numbers(version or "")[:2])
 
 
+def fetch_libraries_to_bundle(
+    fetcher: Fetcher, target: Target, python: str, runtime: StoredWheel | None, where: str
+) -> list[Path]:
+    """Their folders. A finished wheel tells which versions it needs; a compile will need the target's."""
+    stated = {"cuda": target.cuda, "cudnn": target.cudnn}
+    majors = {part: numbers(version)[0] for part, version in stated.items() if version}
+    if runtime:
+        contents = Contents(runtime.unpacked(fetcher.store), runtime.name, target)
+        for binary in contents.binaries.values():
+            majors |= needed_majors(binary)
+    if "cuda" not in majors or "cudnn" not in majors:
+        raise BadInput(
+            f"{where}: nothing tells which CUDA and cuDNN to bundle.", "State `cuda` and `cudnn` in the target."
+        )
+    requirements = runtime_packages(majors["cuda"], majors["cudnn"])
+    wheels = fetch_wheels(fetcher, lock_keys.NVIDIA_LIBRARIES, requirements, target, python)
+    files = [file for wheel in wheels for file in files_under(wheel.unpacked(fetcher.store))]
+    libraries = [file for file in files if ".so" in file.suffixes or ".dll" in file.suffixes]
+    return list(dict.fromkeys(library.parent for library in libraries))
+
+
 def fetch_arm_libraries(fetcher: Fetcher, target: Target) -> Path:
-    """A folder with `include`, `lib`, and a stand-in for the driver in `lib/stubs`."""
+    """A folder with `include`, `lib`, and a stand-in for the driver in `lib/stubs`.
+
+    They have the target's versions, but are builds for Arm servers, and so never go into an artifact.
+    """
     cuda_major = numbers(target.cuda or "")[0]
     requirements = [
         f"cuda-toolkit[{_TOOLKIT_PARTS}]=={release_series(target.cuda)}.*",
         f"nvidia-cudnn-cu{cuda_major}=={release_series(target.cudnn)}.*",
     ]
-    wheels = fetch_wheels(fetcher, LABEL, requirements, target, target.python, fresh_for=TOOLS_STAY_FRESH)
+    wheels = fetch_wheels(
+        fetcher, lock_keys.NVIDIA_ARM_LIBRARIES, requirements, target, target.python, fresh_for=TOOLS_STAY_FRESH
+    )
 
     def merge_wheels(folder: Path) -> None:
         for wheel in wheels:

@@ -49,7 +49,7 @@ def resolve_wheels(
     options = ["--python-version", python, "--only-binary", ":all:", *([] if dependencies else ["--no-deps"])]
     files = [str(each) for each in requirements if isinstance(each, Path) and each.suffix != ".whl"]
     lines = [each.as_uri() if isinstance(each, Path) else each for each in requirements if str(each) not in files]
-    if target.arch == "armv7l":
+    if not target.architecture.has_published_packages:
         options += [*lines, *(f"--requirement={file}" for file in files)]
         options += for_pip
         pins = _resolve_with_pip(fetcher, requirements, target, python, options, without)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import platformdirs
 
-from ortbuild.errors import MachineLacks
+from ortbuild.errors import MissingPrerequisiteError
 
 _UV_INDEX_VARIABLES = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_EXTRA_INDEX_URL")
 APT = Path("/etc/apt")
@@ -79,7 +79,7 @@ def debian_mirror() -> str:
             found = re.search(r"(https?://[^/\s]+(?:/\S+)?/debian)/?\s", entry)
             if found and re.search(r"\bmain\b", entry) and "raspberrypi" not in found[1]:
                 return found[1]
-    raise MachineLacks(
+    raise MissingPrerequisiteError(
         "No Debian mirror is set, and this machine's apt sources name none.",
         "Set ORTBUILD_DEBIAN_MIRROR to a mirror's address: the folder that holds pool/ and dists/.",
     )

@@ -9,6 +9,7 @@ from typing import Self
 from ortbuild.binary.wheel import unpack_wheel
 from ortbuild.errors import BuildFailed
 from ortbuild.files import file_hash
+from ortbuild.inputs import lock_keys
 from ortbuild.inputs.fetcher import Fetcher, Pin
 from ortbuild.inputs.resolver import NoWheel, resolve_wheels
 from ortbuild.store import Store
@@ -56,7 +57,7 @@ def pinned_wheels(
     python: str,
     fresh_for: float = 0,
 ) -> list[StoredWheel]:
-    label = f"{label} ({f'host {target.system}' if target.is_host else target.name}, Python {python})"
+    label = lock_keys.wheels(label, target, python)
     pins = fetcher.pins(label, [request, target.platform_tags()[0]], resolve, fresh_for=fresh_for)
     return [fetch_wheel(fetcher, pin, target, python, resolve) for pin in pins]
 

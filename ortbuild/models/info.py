@@ -1,7 +1,7 @@
 """What a model file says about itself: versions, inputs and external data."""
 
 import importlib.util
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -143,3 +143,11 @@ def _input_spec(value: Any, required: bool) -> InputSpec:
         shape if tensor.HasField("shape") else None,
         required and not value.type.HasField("optional_type"),
     )
+
+
+def require_loadable(models: Iterable[ModelInfo], version: str, where: str) -> None:
+    """Refuse models that are too new for that version of ONNX Runtime."""
+    refusals = list(filter(None, (model.too_new_for(version) for model in models)))
+    if refusals:
+        problems, fixes = zip(*refusals, strict=True)
+        raise BadInput(f"{where}: " + "\n".join(problems), fixes[0])

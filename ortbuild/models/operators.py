@@ -1,6 +1,6 @@
 """The operators that a model needs on a target."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from ortbuild.models.operator_set import ONNX, Operator
 from ortbuild.models.optimized import Optimizer
 from ortbuild.providers import with_foundations
 from ortbuild.targets import Target
-from ortbuild.targets.compatibility import table
+from ortbuild.targets.tables import compatibility_table
 
 _FLOAT16 = 10
 
@@ -34,10 +34,10 @@ def foreseen_operators(
     model: ModelInfo, observed: Collection[Operator], target: Target, providers: Collection[str]
 ) -> set[Operator]:
     """What the optimizer adds on CPUs and devices that the reference did not run on."""
-    rules = [provider.added_operators for provider in with_foundations(providers)]
-    rules.append(table()["added_operators"].get(target.arch, {}))
+    rules: list[Mapping[str, Sequence[str]]] = [provider.added_operators for provider in with_foundations(providers)]
+    rules.append(compatibility_table().added_operators.by_cpu.get(target.arch, {}))
     if target.arch == "aarch64" and has_float16(model):
-        rules.append(table()["added_operators"]["aarch64 float16"])
+        rules.append(compatibility_table().added_operators.by_cpu["aarch64 float16"])
     names = {operator.name for operator in observed} | {"*"}
     added = {text for rule in rules for cause, texts in rule.items() if names >= set(cause.split()) for text in texts}
     return {_operator(text, model.opset) for text in added}

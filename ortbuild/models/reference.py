@@ -10,6 +10,7 @@ from packaging.utils import parse_wheel_filename
 
 from ortbuild.errors import BadInput, BuildFailed
 from ortbuild.files import file_hash
+from ortbuild.inputs import lock_keys
 from ortbuild.inputs.fetcher import DAY, TOOLS_STAY_FRESH, Fetcher, Pin
 from ortbuild.inputs.python import environment, host_python
 from ortbuild.inputs.resolver import NoWheel, resolve_wheels
@@ -39,7 +40,7 @@ class Reference:
 
 
 @dataclass(frozen=True)
-class Case:
+class ProofCase:
     """A model, its inputs, and what it must give."""
 
     model: ModelInfo
@@ -78,7 +79,7 @@ def fetch_reference(fetcher: Fetcher, version: str | None, requirement: str | No
                 return resolve_one(wanted)
         return resolve_one(last)
 
-    label = f"reference {requirement or version or 'newest'}"
+    label = lock_keys.reference(requirement or version)
     wheels = pinned_wheels(fetcher, label, None, resolve, host(), host().python, TOOLS_STAY_FRESH if version else DAY)
     return Reference(host_python(fetcher, host().python), wheels)
 
@@ -96,7 +97,7 @@ def cpu_settings(settings: SessionSettings) -> SessionSettings:
 
 def prepare_case(
     store: Store, model: ModelInfo, given: Path | None, reference: Reference, settings: SessionSettings, ops: CustomOps
-) -> Case:
+) -> ProofCase:
     """Made once for each model, inputs and reference."""
     files = [*model.files.values(), *ops.libraries, *filter(None, [given])]
     runtime = [wheel.sha256 for wheel in reference.wheels]
@@ -108,7 +109,7 @@ def prepare_case(
     folder = store.tree(f"case-{key}", fill)
     expected = folder / "expected.npz"
     origin = (folder / "origin").read_text("utf-8")
-    return Case(model, folder / "inputs.npz", expected if expected.exists() else None, origin)
+    return ProofCase(model, folder / "inputs.npz", expected if expected.exists() else None, origin)
 
 
 def _make_case(

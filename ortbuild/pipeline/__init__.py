@@ -1,1 +1,1 @@
-"""Plan, lock, fetch, preflight and run: the only place that knows the order of the stages."""
+"""The order of the stages, and no stage's logic. Start reading at `run.build_plan`."""

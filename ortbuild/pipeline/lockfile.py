@@ -8,13 +8,13 @@ import yaml
 from pydantic import BeforeValidator
 
 from ortbuild import yamlfile
-from ortbuild.bundle.requirements import requirements_identity
 from ortbuild.errors import BadInput
 from ortbuild.files import file_hash, write_atomically
 from ortbuild.inputs.fetcher import Fetcher, Pin, Pins
 from ortbuild.progress import log
 from ortbuild.recipe import Location, Recipe
 from ortbuild.recipe.fields import format_version
+from ortbuild.stages.bundle.requirements import requirements_identity
 from ortbuild.store import Store, fingerprint
 
 _HEADER = "# Written by `ortbuild lock`. Commit it; do not edit it.\n"

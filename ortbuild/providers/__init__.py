@@ -10,7 +10,7 @@ from ortbuild.errors import BadInput
 from ortbuild.providers.base import Provider
 from ortbuild.recipe.fields import provider_key
 
-__all__ = ["Provider", "all_providers", "find_provider", "with_foundations"]
+__all__ = ["Provider", "all_providers", "find_provider", "is_cpu_only", "provider_names", "with_foundations"]
 
 
 @cache
@@ -34,3 +34,12 @@ def with_foundations(names: Iterable[str]) -> list[Provider]:
     """The named providers and those that they build on."""
     needed = (key for name in names for key in (find_provider(name).name, *find_provider(name).builds_on))
     return [find_provider(name) for name in dict.fromkeys(needed)]
+
+
+def is_cpu_only(names: Iterable[str]) -> bool:
+    return all(find_provider(name).is_cpu for name in names)
+
+
+def provider_names(names: Iterable[str]) -> tuple[str, ...]:
+    """Each provider's own name, once. With none, the CPU's."""
+    return tuple(dict.fromkeys(find_provider(name).name for name in names)) or ("cpu",)

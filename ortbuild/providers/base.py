@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from ortbuild.binary.loader import Opens
-from ortbuild.providers.sdk import Sdk, SdkPackages, Wish
+from ortbuild.providers.sdk import Sdk, SdkPackages, SdkQuery
 from ortbuild.targets import Target
 
 Values = tuple[str, str]
@@ -38,11 +39,20 @@ class Provider:
     wheel_arguments: tuple[str, ...] = ()
     """For ORT's setup.py, which build.sh calls by itself."""
 
-    find_sdk: Callable[[Wish], Sdk] = lambda wish: Sdk()
+    reduction_arguments: tuple[str, ...] = ()
+    """For ORT's reduce_op_kernels.py, so that it reduces this provider's kernels too."""
+    cmake_languages: tuple[str, ...] = ()
+    """Those that it needs beyond C and C++."""
+    gib_per_job: int = 2
+    """The memory that a compiler takes for its largest file."""
+
+    find_sdk: Callable[[SdkQuery], Sdk] = lambda query: Sdk()
     home_variables: tuple[str, ...] = ()
     """The CMake variables through which `find_sdk` finds a fetched SDK."""
     sdk_packages: Callable[[Target, str], SdkPackages] | None = None
     """For a target and an ORT version."""
+    cross_sdk: Literal["cuda-toolkit", "jetpack"] | None = None
+    """Where a cross compile takes its SDK from."""
     cross_compiles: Callable[[Target, Target], bool] = lambda target, builder: False
     """Whether `builder`, a Linux machine of another architecture, can compile it for an Arm Linux target."""
     target_keys: tuple[str, ...] = ()
@@ -66,3 +76,10 @@ class Provider:
     opens: Opens = lambda binary: ()
     device: Callable[[Mapping[str, str]], str | None] = lambda options: None
     """The kind of device that it needs with these options, as the probe names it."""
+    no_driver_error: str | None = None
+    """A pattern for what it logs if it has loaded, with every symbol resolved, and finds no driver."""
+
+    @property
+    def is_cpu(self) -> bool:
+        """Every build has this one, and it takes the nodes that the others leave."""
+        return self.name == "cpu"

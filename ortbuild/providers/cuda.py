@@ -5,10 +5,10 @@ from pathlib import Path
 
 from ortbuild import process
 from ortbuild.binary.facts import Binary, mentions
-from ortbuild.binary.loader import Wanted
-from ortbuild.errors import MachineLacks
+from ortbuild.binary.loader import LibraryRequest
+from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.providers.base import NUMBER, SWITCH, Provider, each, one_of
-from ortbuild.providers.sdk import Sdk, SdkPackages, Wish, absent, find_header, macro, other_major
+from ortbuild.providers.sdk import Sdk, SdkPackages, SdkQuery, absent, find_header, macro, other_major
 from ortbuild.targets import Target, numbers
 from ortbuild.targets.libraries import cuda_libraries, gpu_stack_of
 
@@ -19,15 +19,15 @@ _CUDNN_PARTS = {
 }
 
 
-def _opens(binary: Binary) -> list[Wanted]:
+def _opens(binary: Binary) -> list[LibraryRequest]:
     if found := re.fullmatch(r"(lib)?cudnn(\.so\.|64_)(\d+)[.\d]*(dll)?", binary.path.name):
         template = "libcudnn_{}.so.{}" if found[1] else "cudnn_{}64_{}.dll"
         later = [template.format(part, found[3]) for part in ("ext", "engines_tensor_ir")]
         later.append("libnvrtc.so.*" if found[1] else "nvrtc64_*_0.dll")
-        parts = [Wanted(template.format(part, found[3])) for part in _CUDNN_PARTS.get(found[3], ())]
-        return [*parts, *(Wanted(name, if_at_hand=True) for name in later)]
+        parts = [LibraryRequest(template.format(part, found[3])) for part in _CUDNN_PARTS.get(found[3], ())]
+        return [*parts, *(LibraryRequest(name, if_at_hand=True) for name in later)]
     if found := re.match(r"(lib)?nvrtc(\.so|64_)", binary.path.name):
-        return [Wanted("libnvrtc-builtins.so.*" if found[1] else "nvrtc-builtins64_*.dll", optional=True)]
+        return [LibraryRequest("libnvrtc-builtins.so.*" if found[1] else "nvrtc-builtins64_*.dll", optional=True)]
     if _LIBRARY not in binary.path.name:
         return []
     stacks = dict(stack for name in (*binary.needed, *binary.delayed) if (stack := gpu_stack_of(name)) and stack[1])
@@ -35,14 +35,14 @@ def _opens(binary: Binary) -> list[Wanted]:
         # Up to 1.15, the wheel's Python code loads CUDA in the library's stead.
         preload = binary.path.with_name("_ld_preload.py")
         names = re.findall(r'CDLL\("(lib[\w.]+)"', preload.read_text(errors="replace")) if preload.exists() else []
-        return [Wanted(name) for name in names if (gpu_stack_of(name) or ("", 0))[0] in ("cuda", "cudnn")]
+        return [LibraryRequest(name) for name in names if (gpu_stack_of(name) or ("", 0))[0] in ("cuda", "cudnn")]
     # From 1.28 the provider opens these itself: cuDNN for every Conv, the others for a few operators.
     if "cudnn" in stacks or not mentions(binary.path, b"cudnnCreate"):
         return []
     is_elf = binary.format == "elf"
     names = [name for name in cuda_libraries(stacks["cuda"]) if name.startswith("lib") == is_elf]
-    rare = [Wanted(name, optional=True) for name in names if "cufft" in name or "nvrtc" in name]
-    return [Wanted("libcudnn.so.9" if is_elf else "cudnn64_9.dll"), *rare]
+    rare = [LibraryRequest(name, optional=True) for name in names if "cufft" in name or "nvrtc" in name]
+    return [LibraryRequest("libcudnn.so.9" if is_elf else "cudnn64_9.dll"), *rare]
 
 
 def package_with(library: str, cuda: int) -> str:
@@ -59,20 +59,22 @@ def runtime_packages(cuda: int, cudnn: int) -> list[str]:
     return [*(package_with(name, cuda) for name in used), f"nvidia-cudnn-cu{cuda}=={cudnn}.*"]
 
 
-def _find_sdk(wish: Wish) -> Sdk:
-    target, nvcc = wish.target, process.find_tool("nvcc")
+def _find_sdk(query: SdkQuery) -> Sdk:
+    target, nvcc = query.target, process.find_tool("nvcc")
     usual = [
         Path(f"/usr/local/cuda-{target.cuda}"),
         *([Path(nvcc).resolve().parents[1]] if nvcc else []),
         Path("/usr/local/cuda"),
     ]
     cuda = find_header(
-        wish.named("--cuda_home", "onnxruntime_CUDA_HOME", "CUDAToolkit_ROOT", "CUDA_HOME", "CUDA_PATH") or usual,
+        query.named("--cuda_home", "onnxruntime_CUDA_HOME", "CUDAToolkit_ROOT", "CUDA_HOME", "CUDA_PATH") or usual,
         "cuda.h",
     )
     beside = [*cuda[:1], Path("/usr")] if cuda else [Path("/usr")]
-    cudnn = find_header(wish.named("--cudnn_home", "onnxruntime_CUDNN_HOME", "CUDNN_HOME") or beside, "cudnn_version.h")
-    problems = _toolkit_problems(wish, *cuda) if cuda else [absent("The CUDA toolkit", "CUDA_HOME", "cuda")]
+    cudnn = find_header(
+        query.named("--cudnn_home", "onnxruntime_CUDNN_HOME", "CUDNN_HOME") or beside, "cudnn_version.h"
+    )
+    problems = _toolkit_problems(query, *cuda) if cuda else [absent("The CUDA toolkit", "CUDA_HOME", "cuda")]
     if cudnn:
         problems += other_major("cuDNN", cudnn[0], macro(cudnn[1], "CUDNN_MAJOR"), target.cudnn, "CUDNN_HOME")
     else:
@@ -89,19 +91,21 @@ def _find_sdk(wish: Wish) -> Sdk:
     return Sdk(("--cuda_home", home, "--cudnn_home", cudnn_home), definitions, tuple(problems))
 
 
-def _toolkit_problems(wish: Wish, home: Path, header: Path) -> list[MachineLacks]:
+def _toolkit_problems(query: SdkQuery, home: Path, header: Path) -> list[MissingPrerequisiteError]:
     """The toolkit itself says which compilers and GPUs it takes."""
-    problems = other_major("CUDA", home, (macro(header, "CUDA_VERSION") or 0) // 1000, wish.target.cuda, "CUDA_HOME")
+    problems = other_major("CUDA", home, (macro(header, "CUDA_VERSION") or 0) // 1000, query.target.cuda, "CUDA_HOME")
     if not (nvcc := process.find_tool(str(home / "bin" / "nvcc"), str(home / "bin" / "nvcc.exe"))):
         return [*problems, absent(f"nvcc in {home}", "CUDA_HOME", "cuda")]
     known = process.run([nvcc, "--list-gpu-code"], check=False).stdout.split()
-    for gpu in (gpu for gpu in wish.target.cuda_architectures if known and f"sm_{gpu}" not in known):
-        problems.append(MachineLacks(f"{nvcc} cannot compile for sm_{gpu}.", f"It knows {', '.join(known)}."))
+    for gpu in (gpu for gpu in query.target.cuda_architectures if known and f"sm_{gpu}" not in known):
+        problems.append(
+            MissingPrerequisiteError(f"{nvcc} cannot compile for sm_{gpu}.", f"It knows {', '.join(known)}.")
+        )
     rules = header.parent / "crt" / "host_config.h"
     newest = re.search(r"#if __GNUC__ > (\d+)", rules.read_text(errors="replace") if rules.exists() else "")
-    if newest and wish.gcc and wish.gcc > int(newest[1]):
-        message = f"The CUDA in {home} takes GCC up to {newest[1]}, and the compiler is GCC {wish.gcc}."
-        problems.append(MachineLacks(message, f"Set CC and CXX to gcc-{newest[1]} and g++-{newest[1]}."))
+    if newest and query.gcc and query.gcc > int(newest[1]):
+        message = f"The CUDA in {home} takes GCC up to {newest[1]}, and the compiler is GCC {query.gcc}."
+        problems.append(MissingPrerequisiteError(message, f"Set CC and CXX to gcc-{newest[1]} and g++-{newest[1]}."))
     return problems
 
 
@@ -125,9 +129,13 @@ PROVIDER = Provider(
     build_arguments=("--use_cuda",),
     cmake_definitions={"onnxruntime_USE_CUDA": "ON"},
     wheel_arguments=("--wheel_name_suffix=gpu",),
+    reduction_arguments=("--use_cuda",),
+    cmake_languages=("CUDA",),
+    gib_per_job=6,
     find_sdk=_find_sdk,
     home_variables=("onnxruntime_CUDA_HOME", "onnxruntime_CUDNN_HOME"),
     sdk_packages=_sdk_packages,
+    cross_sdk="cuda-toolkit",
     cross_compiles=cross_compiles,
     target_keys=("cuda", "cudnn"),
     options={
@@ -161,4 +169,6 @@ PROVIDER = Provider(
     ),
     opens=_opens,
     device=lambda options: "NVIDIA GPU",
+    # A stub of the driver, a driver that is absent or too old, and no device.
+    no_driver_error=r"CUDA failure (34|35|100):",
 )

@@ -6,18 +6,19 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ortbuild.binary.facts import Binary
-from ortbuild.binary.loader import Wanted
+from ortbuild.binary.loader import LibraryRequest
 from ortbuild.providers.base import NUMBER, SWITCH, TEXT, Provider, each, one_of
-from ortbuild.providers.sdk import Sdk, SdkPackages, Wish, absent
+from ortbuild.providers.sdk import Sdk, SdkPackages, SdkQuery, absent
 from ortbuild.targets import Target
-from ortbuild.targets.compatibility import series, table
+from ortbuild.targets.compatibility import series
+from ortbuild.targets.tables import compatibility_table
 
 
-def _opens(binary: Binary) -> list[Wanted]:
+def _opens(binary: Binary) -> list[LibraryRequest]:
     if re.fullmatch(r"libopenvino\.so[.\d]*", binary.path.name):
-        return [Wanted("libopenvino_*_cpu_plugin.so"), Wanted("libopenvino_onnx_frontend.so*")]
+        return [LibraryRequest("libopenvino_*_cpu_plugin.so"), LibraryRequest("libopenvino_onnx_frontend.so*")]
     if binary.path.name.lower() == "openvino.dll":
-        return [Wanted("openvino_*_cpu_plugin.dll"), Wanted("openvino_onnx_frontend.dll")]
+        return [LibraryRequest("openvino_*_cpu_plugin.dll"), LibraryRequest("openvino_onnx_frontend.dll")]
     return []
 
 
@@ -26,22 +27,22 @@ def _device(options: Mapping[str, str]) -> str | None:
     return f"Intel {kind}" if kind in ("GPU", "NPU") else None
 
 
-def _find_sdk(wish: Wish) -> Sdk:
+def _find_sdk(query: SdkQuery) -> Sdk:
     usual = sorted(Path("/opt/intel").glob("openvino*/runtime/cmake"), reverse=True)
-    folders = wish.named("", "OpenVINO_DIR") or [*usual, *Path("/usr/lib").glob("cmake/openvino*")]
+    folders = query.named("", "OpenVINO_DIR") or [*usual, *Path("/usr/lib").glob("cmake/openvino*")]
     found = next((folder for folder in folders if (folder / "OpenVINOConfig.cmake").is_file()), None)
     if found:
         # ORT would give only the provider that ABI, and it passes strings to the core.
         is_old = b'set(OpenVINO_GLIBCXX_USE_CXX11_ABI "0")' in (found / "OpenVINOConfig.cmake").read_bytes()
         return Sdk((), {"OpenVINO_DIR": found.as_posix()} | ({"ORTBUILD_OLD_STRING_ABI": "ON"} if is_old else {}))
-    if "CMAKE_PREFIX_PATH" in os.environ | wish.source.defines:
+    if "CMAKE_PREFIX_PATH" in os.environ | query.source.defines:
         return Sdk()
     return Sdk((), {"OpenVINO_DIR": "<OpenVINO_DIR>"}, (absent("OpenVINOConfig.cmake", "OpenVINO_DIR", "openvino"),))
 
 
 def _sdk_packages(_target: Target, ort: str) -> SdkPackages:
-    rows = table()["openvino"]
-    version = next((row for row in rows if series(ort) <= series(row["up_to"])), rows[-1])["version"]
+    rows = compatibility_table().openvino
+    version = next((row for row in rows if series(ort) <= series(row.up_to)), rows[-1]).version
     return SdkPackages("openvino/cmake", wheel=f"openvino=={version}", libraries=("openvino/libs",))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from ortbuild import yamlfile
 from ortbuild.errors import BadInput
 from ortbuild.providers import Provider, find_provider
-from ortbuild.targets.compatibility import table
+from ortbuild.targets.tables import compatibility_table
 
 
 def checked_options(given: Mapping[str, Mapping[str, str]], where: str) -> dict[str, dict[str, str]]:
@@ -29,7 +29,7 @@ def _check(provider: Provider, options: Mapping[str, str], where: str) -> None:
 
 def check_session_config(keys: Iterable[str], where: str) -> None:
     """Every release adds keys, so only one that is nearly a known one, or has no known group, is refused."""
-    known = table()["session_config"]["keys"].split()
+    known = compatibility_table().session_config.keys.split()
     groups = {key.partition(".")[0] for key in known}
     for key in (key for key in keys if key not in known):
         near = difflib.get_close_matches(key, known, 1, cutoff=0.94)

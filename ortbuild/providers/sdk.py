@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ortbuild.errors import MachineLacks
+from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.recipe import Source
 from ortbuild.targets import Target, numbers
 
@@ -19,7 +19,7 @@ class Sdk:
     """For build.sh."""
     definitions: dict[str, str] = field(default_factory=dict)
     """For both drivers."""
-    problems: tuple[MachineLacks, ...] = ()
+    problems: tuple[MissingPrerequisiteError, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class SdkPackages:
 
 
 @dataclass(frozen=True)
-class Wish:
+class SdkQuery:
     """What a build asks of an SDK."""
 
     target: Target
@@ -67,16 +67,20 @@ def macro(header: Path, *names: str) -> int | None:
     return next((int(each[1]) for each in found if each), None)
 
 
-def other_major(what: str, home: Path, has: int | None, wanted: str | None, variable: str) -> list[MachineLacks]:
+def other_major(
+    what: str, home: Path, has: int | None, wanted: str | None, variable: str
+) -> list[MissingPrerequisiteError]:
     if not (has and wanted) or has == numbers(wanted)[0]:
         return []
     message = f"{home} has {what} {has}, and the target has {what} {wanted}: a build would not load there."
     return [
-        MachineLacks(message, f"Point {variable} at {what} {numbers(wanted)[0]}, or build in an image that has it.")
+        MissingPrerequisiteError(
+            message, f"Point {variable} at {what} {numbers(wanted)[0]}, or build in an image that has it."
+        )
     ]
 
 
-def absent(what: str, variable: str, image: str, *, fetchable: bool = True) -> MachineLacks:
+def absent(what: str, variable: str, image: str, *, fetchable: bool = True) -> MissingPrerequisiteError:
     fetch = " or `--set runtime.source.sdks=fetched`" if fetchable else ""
     fix = f"Install it and set {variable}, or use `--set image={image}`{fetch}."
-    return MachineLacks(f"{what} was not found.", fix)
+    return MissingPrerequisiteError(f"{what} was not found.", fix)

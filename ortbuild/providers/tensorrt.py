@@ -4,27 +4,27 @@ import re
 from pathlib import Path
 
 from ortbuild.binary.facts import Binary
-from ortbuild.binary.loader import Wanted
+from ortbuild.binary.loader import LibraryRequest
 from ortbuild.providers.base import NUMBER, SWITCH, TEXT, Provider, each
 from ortbuild.providers.cuda import cross_compiles
-from ortbuild.providers.sdk import Sdk, Wish, absent, find_header, macro, other_major
+from ortbuild.providers.sdk import Sdk, SdkQuery, absent, find_header, macro, other_major
 
 _LIBRARY = "onnxruntime_providers_tensorrt"
 
 
-def _opens(binary: Binary) -> list[Wanted]:
+def _opens(binary: Binary) -> list[LibraryRequest]:
     if found := re.fullmatch(r"(lib)?nvinfer(\.so\.|_)(\d+)[.\d]*(dll)?", binary.path.name):
-        return [Wanted(f"{found[1] or ''}nvinfer_builder_resource*")]
+        return [LibraryRequest(f"{found[1] or ''}nvinfer_builder_resource*")]
     core = [name for name in binary.needed if re.fullmatch(r"libnvinfer\.so\.\d+|nvinfer_\d+\.dll", name)]
     plugins = [name.replace("nvinfer", "nvinfer_plugin") for name in core if _LIBRARY in binary.path.name]
-    return [Wanted(name, optional=True) for name in plugins if name not in binary.needed]
+    return [LibraryRequest(name, optional=True) for name in plugins if name not in binary.needed]
 
 
-def _find_sdk(wish: Wish) -> Sdk:
-    homes = wish.named("--tensorrt_home", "onnxruntime_TENSORRT_HOME", "TENSORRT_HOME") or [Path("/usr")]
+def _find_sdk(query: SdkQuery) -> Sdk:
+    homes = query.named("--tensorrt_home", "onnxruntime_TENSORRT_HOME", "TENSORRT_HOME") or [Path("/usr")]
     if found := find_header(homes, "NvInferVersion.h"):
         major = macro(found[1], "NV_TENSORRT_MAJOR", "TRT_MAJOR_ENTERPRISE")
-        problems = other_major("TensorRT", found[0], major, wish.target.tensorrt, "TENSORRT_HOME")
+        problems = other_major("TensorRT", found[0], major, query.target.tensorrt, "TENSORRT_HOME")
     else:
         problems = [absent("TensorRT with its headers", "TENSORRT_HOME", "cuda", fetchable=False)]
     home = found[0].as_posix() if found else "<TENSORRT_HOME>"
@@ -52,6 +52,7 @@ PROVIDER = Provider(
     cmake_definitions={"onnxruntime_USE_TENSORRT": "ON", "onnxruntime_USE_TENSORRT_BUILTIN_PARSER": "ON"},
     find_sdk=_find_sdk,
     home_variables=("onnxruntime_TENSORRT_HOME",),
+    cross_sdk="jetpack",
     cross_compiles=cross_compiles,
     target_keys=("tensorrt",),
     options={

@@ -11,12 +11,14 @@ from ortbuild.recipe.location import Location
 from ortbuild.recipe.lookup import find_base, find_recipe
 from ortbuild.recipe.merge import merge, parse_setting
 from ortbuild.recipe.model import Recipe
+from ortbuild.recipe.origins import KeyOrigins
 from ortbuild.recipe.proof import SessionSettings, VerifySettings
 from ortbuild.recipe.runtime import Source
 
 __all__ = [
     "SHIPPED",
     "Bundle",
+    "KeyOrigins",
     "Location",
     "Recipe",
     "SessionSettings",

@@ -14,6 +14,7 @@ from ortbuild.recipe import fields
 from ortbuild.recipe.bundle import Bundle
 from ortbuild.recipe.fields import matching
 from ortbuild.recipe.image import Image
+from ortbuild.recipe.origins import KeyOrigins
 from ortbuild.recipe.proof import SessionSettings, VerifySettings
 from ortbuild.recipe.runtime import Runtime
 from ortbuild.targets import Target, TargetSettings
@@ -118,6 +119,10 @@ class Recipe(Strict):
     def local_paths(self) -> list[Path]:
         """Every file and folder that the recipe names outside `bundle`."""
         return list(dict.fromkeys(paths_in([self.model_dump(exclude={"bundle"}), self.runtime.local_wheel])))
+
+    @property
+    def origins(self) -> KeyOrigins:
+        return KeyOrigins(self._document, str(self.file))
 
     def where(self, *keys: str | int) -> str:
         """`file:line` of a key, for messages."""

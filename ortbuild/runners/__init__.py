@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from ortbuild.errors import MachineLacks
+from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.inputs.conda import conda_prefix
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.python import host_python
@@ -20,12 +20,12 @@ from ortbuild.targets.board import is_this_board
 __all__ = ["Runner", "choose_runner", "missing_emulator"]
 
 
-def missing_emulator(target: Target) -> MachineLacks | None:
+def missing_emulator(target: Target) -> MissingPrerequisiteError | None:
     """Why this machine cannot run the target's code at all. Needs no network."""
     try:
         if not _is_native(target):
             _emulator(target)
-    except MachineLacks as lack:
+    except MissingPrerequisiteError as lack:
         return lack
     return None
 
@@ -36,7 +36,7 @@ def choose_runner(
     """The closest thing to the target that is at hand, with what it needs fetched.
 
     `python` is None for an artifact that brings its own. `clean` prefers a root that holds only what the
-    target has. Raises MachineLacks, with the reason, if there is no way.
+    target has. Raises MissingPrerequisiteError, with the reason, if there is no way.
     """
     if device:
         return connect(device, target, python)
@@ -53,7 +53,7 @@ def choose_runner(
             if namespaces_work():
                 return NamespaceRunner(system_root(fetcher, target, python))
             log.warning("User namespaces are not allowed here, so the proof runs outside a clean root.")
-        except MachineLacks as lack:
+        except MissingPrerequisiteError as lack:
             log.warning("The proof runs outside a clean root. %s", lack.message)
     return HostRunner(host_python(fetcher, python) if python else None)
 
@@ -66,7 +66,7 @@ def _is_native(target: Target) -> bool:
     if target.system != host().system:
         return False
     if target.cpu and target.os == "linux" and not is_this_board(target):
-        with suppress(MachineLacks):
+        with suppress(MissingPrerequisiteError):
             return not find_qemu(target)
     return True
 
@@ -76,6 +76,6 @@ def _emulator(target: Target) -> str:
         return find_qemu(target)
     if host().system == "linux-x86_64" and target.system == "windows-x86_64":
         return find_wine()
-    raise MachineLacks(
+    raise MissingPrerequisiteError(
         f"{target.system} code cannot run on {host().system}.", f"Run `ortbuild verify` on {target.name}."
     )

@@ -24,6 +24,24 @@ Mounts = Mapping[Path, bool]
 """Files and folders that appear at their own paths, and whether they may be written."""
 
 
+def container_memory(engine: Engine) -> int:
+    """By default a tenth is left, so that the kernel kills a compiler and not something outside."""
+    text = os.environ.get(MEMORY, "").strip()
+    if not text:
+        return int(engine.facts["MemTotal"] * 0.9)
+    size = re.fullmatch(r"(\d+(?:\.\d+)?) *([mg])i?b?", text.lower())
+    if not size or not float(size[1]):
+        raise BadInput(f"{MEMORY} is {text!r}.", "Give a size with its unit, such as 8G or 512M.")
+    return int(float(size[1]) * (2**30 if size[2] == "g" else 2**20))
+
+
+def container_cpus(engine: Engine) -> float:
+    text = os.environ.get(CPUS, "").strip() or str(engine.facts["NCPU"])
+    if not re.fullmatch(r"\d+(\.\d+)?", text) or not float(text):
+        raise BadInput(f"{CPUS} is {text!r}.", "Give a number of cores, such as 4.")
+    return float(min(float(text), engine.facts["NCPU"]))
+
+
 @dataclass(frozen=True)
 class Container:
     engine: Engine
@@ -37,19 +55,11 @@ class Container:
 
     @property
     def memory(self) -> int:
-        """By default a tenth is left, so that the kernel kills a compiler and not something outside."""
-        if not (text := os.environ.get(MEMORY, "").strip()):
-            return int(self.engine.facts["MemTotal"] * 0.9)
-        if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) *([mg])i?b?", text.lower())) or not float(found[1]):
-            raise BadInput(f"{MEMORY} is {text!r}.", "Give a size with its unit, such as 8G or 512M.")
-        return int(float(found[1]) * (2**30 if found[2] == "g" else 2**20))
+        return container_memory(self.engine)
 
     @property
     def cpus(self) -> float:
-        text = os.environ.get(CPUS, "").strip() or str(self.engine.facts["NCPU"])
-        if not re.fullmatch(r"\d+(\.\d+)?", text) or not float(text):
-            raise BadInput(f"{CPUS} is {text!r}.", "Give a number of cores, such as 4.")
-        return float(min(float(text), self.engine.facts["NCPU"]))
+        return container_cpus(self.engine)
 
     def stream(
         self,

@@ -8,34 +8,35 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ortbuild import process
-from ortbuild.errors import BadInput, MachineLacks
+from ortbuild.errors import BadInput, MissingPrerequisiteError
 from ortbuild.results import Mode
 from ortbuild.runners.base import HOST_PATHS, Finished
 from ortbuild.runners.roots import SystemRoot
 from ortbuild.targets import Target
-from ortbuild.targets.compatibility import cpu_facts, table
+from ortbuild.targets.compatibility import cpu_facts
+from ortbuild.targets.tables import cpu_table
 
 _GPU_LIBRARIES = "/ortbuild-gpu-libraries"
 
 
 def find_qemu(target: Target) -> str:
-    name = "qemu-arm" if target.arch == "armv7l" else f"qemu-{target.arch}"
+    name = target.architecture.qemu
     if not (qemu := process.find_tool(name, f"{name}-static")):
-        raise MachineLacks(f"{name} is not installed.", "Install the qemu-user package, or use --device.")
+        raise MissingPrerequisiteError(f"{name} is not installed.", "Install the qemu-user package, or use --device.")
     model = (target.cpu or "max").partition(",")[0]
     if model not in process.run([qemu, "-cpu", "help"], check=False).stdout.split():
-        error = MachineLacks if model in table("cpus") else BadInput
+        error = MissingPrerequisiteError if model in cpu_table() else BadInput
         raise error(f"{name} has no CPU model `{model}`.", f"`{name} -cpu help` lists those that it has.")
     return qemu
 
 
 def cpuinfo(target: Target) -> str:
     """ORT reads /proc/cpuinfo at import, and crashes on an x86 one or on one with too few CPUs."""
-    cpu, is_32_bit = cpu_facts(target), target.arch == "armv7l"
+    cpu, is_32_bit = cpu_facts(target), target.architecture.is_32_bit
     block = (
-        f"BogoMIPS\t: 100.00\nFeatures\t: {cpu['features']}\n"
+        f"BogoMIPS\t: 100.00\nFeatures\t: {cpu.features}\n"
         f"CPU implementer\t: 0x41\nCPU architecture: {7 if is_32_bit else 8}\nCPU variant\t: 0x0\n"
-        f"CPU part\t: {cpu['part']:#x}\nCPU revision\t: 0\n\n"
+        f"CPU part\t: {cpu.part:#x}\nCPU revision\t: 0\n\n"
     )
     return "".join(f"processor\t: {number}\n{block}" for number in range(os.cpu_count() or 1))
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ortbuild.errors import MachineLacks
+from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.inputs.debian import debian_root
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.python import conda_python
@@ -21,20 +21,15 @@ class SystemRoot:
     """Inside `folder` if the release has that version, else in a prefix of its own."""
 
 
-def uses_system_numpy(target: Target) -> bool:
-    """No index has wheels for 32-bit Arm, so there NumPy is the distribution's."""
-    return target.arch == "armv7l"
-
-
 def system_root(fetcher: Fetcher, target: Target, python: str | None) -> SystemRoot:
     if target.libc != "glibc":
-        raise MachineLacks("There is no root to run a musl target in.", "Use --device with such a machine.")
+        raise MissingPrerequisiteError("There is no root to run a musl target in.", "Use --device with such a machine.")
     release = release_standing_in(target)
     packages = list(_BASE)
-    if python == release["python"]:
-        packages += [f"python{python}", *(["python3-numpy"] if uses_system_numpy(target) else [])]
-    folder = debian_root(fetcher, release["name"], target.arch, packages)
-    description = f"a clean Debian {release['name']} root (glibc {release['glibc']})"
-    if python in (None, release["python"]):
+    if python == release.python:
+        packages += [f"python{python}", *([] if target.architecture.has_published_packages else ["python3-numpy"])]
+    folder = debian_root(fetcher, release.name, target.arch, packages)
+    description = f"a clean Debian {release.name} root (glibc {release.glibc})"
+    if python in (None, release.python):
         return SystemRoot(folder, description, folder / f"usr/bin/python{python}" if python else None)
     return SystemRoot(folder, description, conda_python(fetcher, target, str(python))[1])

@@ -11,7 +11,7 @@ from pathlib import Path
 from ortbuild import process
 from ortbuild.binary.archive import unpack
 from ortbuild.binary.pack import write_tar
-from ortbuild.errors import BadInput, MachineLacks
+from ortbuild.errors import BadInput, MissingPrerequisiteError
 from ortbuild.files import remove
 from ortbuild.recipe.proof import DEVICE_PATTERN
 from ortbuild.results import Mode
@@ -43,8 +43,8 @@ def _command(device: str, script: str, arguments: Sequence[str]) -> list[str]:
     return [*ssh, "-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=15", "--", device, remote]
 
 
-def _unreachable(device: str, result: Finished) -> MachineLacks:
-    return MachineLacks(
+def _unreachable(device: str, result: Finished) -> MissingPrerequisiteError:
+    return MissingPrerequisiteError(
         f"Cannot run on {device}: {process.last_lines(result.stderr, 2)}",
         f"Make `ssh {device} true` work without a prompt, and check the device's free space.",
     )
@@ -77,7 +77,9 @@ def connect(device: str, target: Target, python: str | None) -> SshRunner:
     if not re.fullmatch(DEVICE_PATTERN, device):
         raise BadInput(f"`{device}` is not a device's address.", "Write user@host or ssh://user@host:port.")
     if target.os == "windows":
-        raise MachineLacks("A device must run Linux or macOS.", "Run `ortbuild verify` on the Windows machine.")
+        raise MissingPrerequisiteError(
+            "A device must run Linux or macOS.", "Run `ortbuild verify` on the Windows machine."
+        )
     result = process.run(_command(device, _DESCRIBE, [f"python{python}", "python3"]), check=False)
     found = re.search(r"^(\w+) (\S+)\n(32|64)$", result.stdout, re.MULTILINE)
     if result.returncode or not found:
@@ -86,10 +88,12 @@ def connect(device: str, target: Target, python: str | None) -> SshRunner:
     arch = found[2] if found[2] == "x86_64" else "armv7l" if found[3] == "32" else "aarch64"
     system = f"{'macos' if found[1] == 'Darwin' else found[1].lower()}-{arch}"
     if not target.system.startswith(system):
-        raise MachineLacks(f"{device} is {system}, not {target.system}.", "Use another device or target.")
+        raise MissingPrerequisiteError(f"{device} is {system}, not {target.system}.", "Use another device or target.")
     interpreter = re.search(rf"^Python {re.escape(str(python))}\..*\n(\S+)", result.stdout, re.MULTILINE)
     if python and not interpreter:
-        raise MachineLacks(f"{device} has no Python {python}.", "Install it there, or build for the one it has.")
+        raise MissingPrerequisiteError(
+            f"{device} has no Python {python}.", "Install it there, or build for the one it has."
+        )
     return SshRunner(device, interpreter[1] if interpreter else None, f"{device} ({system})")
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ortbuild import process
 from ortbuild.binary.contents import share_tree
-from ortbuild.errors import MachineLacks
+from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.files import files_under
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.python import conda_python
@@ -30,7 +30,9 @@ _OVERRIDES = (
 def find_wine() -> str:
     if wine := process.find_tool("wine", "wine64"):
         return wine
-    raise MachineLacks("Wine is not installed.", "Install the wine and wine64 packages, or verify on Windows.")
+    raise MissingPrerequisiteError(
+        "Wine is not installed.", "Install the wine and wine64 packages, or verify on Windows."
+    )
 
 
 def stock_python(fetcher: Fetcher, target: Target, version: str) -> Path:

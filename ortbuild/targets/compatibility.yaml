@@ -115,7 +115,7 @@ session_config:
     session.strict_shape_type_inference session.use_device_allocator_for_initializers session.use_env_allocators
     session.use_ort_model_bytes_directly session.use_ort_model_bytes_for_initializers session.x64quantprecision
 
-lowest_driver: {11: 450, 12: 525, 13: 580, source: NVIDIA's minor version compatibility}
+lowest_driver: {by_cuda: {11: 450, 12: 525, 13: 580}, source: NVIDIA's minor version compatibility}
 
 # A proof runs in the first of these that is not older than the target; a cross compile uses the last that is not newer.
 debian_releases:
@@ -126,29 +126,31 @@ debian_releases:
 # For an operator in a model, what the optimizer may add on some CPUs of a kind and not on others.
 added_operators:
   source: nchwc_transformer.cc and nhwc_transformer.cc of 1.21.0
-  x86_64:
-    Conv: [com.microsoft.nchwc:Conv, com.microsoft.nchwc:ReorderInput, com.microsoft.nchwc:ReorderOutput, Reshape]
-    MaxPool: [com.microsoft.nchwc:MaxPool, com.microsoft.nchwc:ReorderInput, com.microsoft.nchwc:ReorderOutput]
-    AveragePool: [com.microsoft.nchwc:AveragePool, com.microsoft.nchwc:ReorderInput, com.microsoft.nchwc:ReorderOutput]
-    GlobalMaxPool: [com.microsoft.nchwc:GlobalMaxPool, com.microsoft.nchwc:ReorderInput, com.microsoft.nchwc:ReorderOutput]
-    GlobalAveragePool:
-      [com.microsoft.nchwc:GlobalAveragePool, com.microsoft.nchwc:ReorderInput, com.microsoft.nchwc:ReorderOutput]
-    Resize: [com.microsoft.nchwc:Upsample]
-    Upsample: [com.microsoft.nchwc:Upsample]
-  aarch64 float16:
-    Conv: [com.microsoft:NhwcFusedConv, com.ms.internal.nhwc:Conv:11]
-    MaxPool: [com.ms.internal.nhwc:MaxPool:12]
-    AveragePool: [com.ms.internal.nhwc:AveragePool:11]
-    GlobalAveragePool: [com.ms.internal.nhwc:GlobalAveragePool]
+  by_cpu:
+    x86_64:
+      Conv: [com.microsoft.nchwc:Conv, com.microsoft.nchwc:ReorderInput, com.microsoft.nchwc:ReorderOutput, Reshape]
+      MaxPool: [com.microsoft.nchwc:MaxPool, com.microsoft.nchwc:ReorderInput, com.microsoft.nchwc:ReorderOutput]
+      AveragePool: [com.microsoft.nchwc:AveragePool, com.microsoft.nchwc:ReorderInput, com.microsoft.nchwc:ReorderOutput]
+      GlobalMaxPool: [com.microsoft.nchwc:GlobalMaxPool, com.microsoft.nchwc:ReorderInput, com.microsoft.nchwc:ReorderOutput]
+      GlobalAveragePool:
+        [com.microsoft.nchwc:GlobalAveragePool, com.microsoft.nchwc:ReorderInput, com.microsoft.nchwc:ReorderOutput]
+      Resize: [com.microsoft.nchwc:Upsample]
+      Upsample: [com.microsoft.nchwc:Upsample]
+    aarch64 float16:
+      Conv: [com.microsoft:NhwcFusedConv, com.ms.internal.nhwc:Conv:11]
+      MaxPool: [com.ms.internal.nhwc:MaxPool:12]
+      AveragePool: [com.ms.internal.nhwc:AveragePool:11]
+      GlobalAveragePool: [com.ms.internal.nhwc:GlobalAveragePool]
 
 runners:
   source: GitHub's labels for its hosted runners
-  linux-x86_64: ubuntu-24.04
-  linux-aarch64: ubuntu-24.04-arm
-  windows-x86_64: windows-2022
-  windows-aarch64: windows-11-arm
-  macos-aarch64: macos-15
-  macos-x86_64: macos-15-intel
+  labels:
+    linux-x86_64: ubuntu-24.04
+    linux-aarch64: ubuntu-24.04-arm
+    windows-x86_64: windows-2022
+    windows-aarch64: windows-11-arm
+    macos-aarch64: macos-15
+    macos-x86_64: macos-15-intel
 
 # For 64-bit Arm targets that are older than every Debian release above. libstdc++ is linked statically.
 old_aarch64_toolchain:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ortbuild import process
-from ortbuild.errors import MachineLacks
+from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.targets.profile import Target, numbers
 
 _SYSTEMS = {"linux": "linux", "win32": "windows", "darwin": "macos"}
@@ -26,7 +26,7 @@ def host() -> Target:
     if sys.maxsize < 2**32:
         arch = "armv7l" if machine.startswith(("arm", "aarch")) else None
     if arch is None or sys.platform not in _SYSTEMS:
-        raise MachineLacks(
+        raise MissingPrerequisiteError(
             f"ortbuild does not know this kind of machine ({sysconfig.get_platform()}).",
             "Use Linux, macOS or Windows on x86-64 or Arm.",
         )

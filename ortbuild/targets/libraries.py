@@ -2,16 +2,11 @@
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from typing import Any
 
-from ortbuild.targets.compatibility import table
 from ortbuild.targets.profile import Target, numbers
+from ortbuild.targets.tables import library_table
 
 STACK_NAMES = {"cuda": "CUDA", "cudnn": "cuDNN", "tensorrt": "TensorRT"}
-
-
-def _table() -> Any:
-    return table("libraries")
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
@@ -22,52 +17,54 @@ def matches(name: str, patterns: Iterable[str]) -> bool:
 
 def system_provides(target: Target, name: str, *, with_python: bool) -> bool:
     """A driver always counts: whoever has the device has it, and it may never be carried."""
-    known = _table()
-    patterns = [*known["windows"]["python"]] if target.os == "windows" and with_python else []
+    known = library_table()
+    patterns = [*known.windows.python] if target.os == "windows" and with_python else []
     if target.cuda:
         patterns += cuda_libraries(numbers(target.cuda)[0])
     for part, version in (("cudnn", target.cudnn), ("tensorrt", target.tensorrt)):
         if version:
-            patterns += [pattern.replace("MAJOR", str(numbers(version)[0])) for pattern in known[part]]
+            patterns += [pattern.replace("MAJOR", str(numbers(version)[0])) for pattern in getattr(known, part)]
     return is_standard(target, name) or is_driver(name) or matches(name, [*patterns, *target.libraries])
 
 
 def is_standard(target: Target, name: str) -> bool:
     """Whether every system of the target's kind has it."""
-    system = _table()[target.os]
-    return matches(name, system[target.libc] if target.os == "linux" else system["names"])
+    known = library_table()
+    if target.os == "linux":
+        return matches(name, known.linux.glibc if target.libc == "glibc" else known.linux.musl)
+    return matches(name, known.windows.names if target.os == "windows" else known.macos.names)
 
 
 def cuda_libraries(major: int) -> list[str]:
-    return list(_table()["cuda"].get(major, ()))
+    return list(library_table().cuda.by_major.get(major, ()))
 
 
 def gpu_stack_of(name: str) -> tuple[str, int] | None:
     """The part of NVIDIA's stack, and its major version, that a library belongs to, if its name tells."""
-    majors = [major for major in _table()["cuda"] if major != "source" and matches(name, cuda_libraries(major))]
+    majors = [major for major in library_table().cuda.by_major if matches(name, cuda_libraries(major))]
     if majors:
         return "cuda", majors[0] if len(majors) == 1 else 0
     for part in ("cudnn", "tensorrt"):
-        if matches(name, [pattern.replace("MAJOR", "*") for pattern in _table()[part]]):
+        if matches(name, [pattern.replace("MAJOR", "*") for pattern in getattr(library_table(), part)]):
             return part, (numbers(name.replace("64_", "_").rpartition(".so")[2]) or (0,))[0]
     return None
 
 
 def is_driver(name: str) -> bool:
-    return matches(name, _table()["drivers"]["names"])
+    return matches(name, library_table().drivers.names)
 
 
 def is_usual(name: str) -> bool:
-    return matches(name, _table()["usual"]["names"])
+    return matches(name, library_table().usual.names)
 
 
 def is_vc_runtime(name: str) -> bool:
-    return matches(name, _table()["windows"]["vc_runtime"])
+    return matches(name, library_table().windows.vc_runtime)
 
 
 def ships_with_python(name: str) -> bool:
-    return matches(name, _table()["windows"]["python"])
+    return matches(name, library_table().windows.python)
 
 
 def windows_has_old_copy(name: str) -> bool:
-    return matches(name, _table()["windows"]["shadowing"])
+    return matches(name, library_table().windows.shadowing)

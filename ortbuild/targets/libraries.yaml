@@ -41,15 +41,16 @@ drivers:
 
 cuda:
   source: the imports of the published onnxruntime-gpu wheels, and NVIDIA's names for the rest
-  11: [libcudart.so.11.0, libcublas.so.11, libcublasLt.so.11, libcufft.so.10, libcurand.so.10, libnvrtc.so.11.2,
-    libcusparse.so.11, libcusolver.so.11, cudart64_110.dll, cublas64_11.dll, cublaslt64_11.dll, cufft64_10.dll,
-    curand64_10.dll, nvrtc64_112_0.dll]
-  12: [libcudart.so.12, libcublas.so.12, libcublasLt.so.12, libcufft.so.11, libcurand.so.10, libnvrtc.so.12,
-    libcusparse.so.12, libcusolver.so.11, libnvJitLink.so.12, cudart64_12.dll, cublas64_12.dll,
-    cublaslt64_12.dll, cufft64_11.dll, curand64_10.dll, nvrtc64_120_0.dll]
-  13: [libcudart.so.13, libcublas.so.13, libcublasLt.so.13, libcufft.so.12, libcurand.so.10, libnvrtc.so.13,
-    libcusparse.so.12, libcusolver.so.12, libnvJitLink.so.13, cudart64_13.dll, cublas64_13.dll,
-    cublaslt64_13.dll, cufft64_12.dll, curand64_10.dll, nvrtc64_130_0.dll]
+  by_major:
+    11: [libcudart.so.11.0, libcublas.so.11, libcublasLt.so.11, libcufft.so.10, libcurand.so.10, libnvrtc.so.11.2,
+      libcusparse.so.11, libcusolver.so.11, cudart64_110.dll, cublas64_11.dll, cublaslt64_11.dll, cufft64_10.dll,
+      curand64_10.dll, nvrtc64_112_0.dll]
+    12: [libcudart.so.12, libcublas.so.12, libcublasLt.so.12, libcufft.so.11, libcurand.so.10, libnvrtc.so.12,
+      libcusparse.so.12, libcusolver.so.11, libnvJitLink.so.12, cudart64_12.dll, cublas64_12.dll,
+      cublaslt64_12.dll, cufft64_11.dll, curand64_10.dll, nvrtc64_120_0.dll]
+    13: [libcudart.so.13, libcublas.so.13, libcublasLt.so.13, libcufft.so.12, libcurand.so.10, libnvrtc.so.13,
+      libcusparse.so.12, libcusolver.so.12, libnvJitLink.so.13, cudart64_13.dll, cublas64_13.dll,
+      cublaslt64_13.dll, cufft64_12.dll, curand64_10.dll, nvrtc64_130_0.dll]
 
 # MAJOR stands for the target's major version.
 cudnn: [libcudnn*.so.MAJOR, cudnn*64_MAJOR.dll]

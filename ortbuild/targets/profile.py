@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from packaging import tags
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from ortbuild.targets.architectures import ARCHITECTURES, Architecture
 from ortbuild.yamlfile import Lowered, Many, Strict
 
 
@@ -69,7 +70,6 @@ FileName = Annotated[str, AfterValidator(_file_name)]
 _OLD_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
 TEGRA_GPUS = frozenset({53, 62, 72, 87, 101, 110})
 """The compute capabilities that only Jetson's GPUs have."""
-_WINDOWS_PLATFORMS = {"x86_64": "win_amd64", "aarch64": "win_arm64", "armv7l": "win_arm32"}
 
 
 class TargetSettings(Strict):
@@ -130,6 +130,10 @@ class Target(TargetSettings):
         return self.base == "host"
 
     @property
+    def architecture(self) -> Architecture:
+        return ARCHITECTURES[self.arch]
+
+    @property
     def is_jetson(self) -> bool:
         return self.arch == "aarch64" and not TEGRA_GPUS.isdisjoint(self.cuda_architectures)
 
@@ -141,7 +145,7 @@ class Target(TargetSettings):
     def platform_tags(self) -> list[str]:
         """The wheel platforms that pip accepts there, best first."""
         if self.os == "windows":
-            return [_WINDOWS_PLATFORMS[self.arch]]
+            return [self.architecture.windows_platform]
         if self.os == "macos":
             major, minor, *_ = (*numbers(self.macos or "14"), 0)
             return list(tags.mac_platforms((major, minor), "arm64" if self.arch == "aarch64" else self.arch))

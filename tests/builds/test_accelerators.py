@@ -14,9 +14,8 @@ from ortbuild import load_recipe
 from ortbuild.catalog import SHIPPED, recipes_in
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.locations import fetch_location
-from ortbuild.pipeline.fitting import runtime_requirement
-from ortbuild.pipeline.planning import make_plans
-from ortbuild.plan import Options
+from ortbuild.planning.options import BuildOptions
+from ortbuild.planning.resolve import make_plans
 from ortbuild.store import Store
 
 SOURCE_RECIPES = [name for name in recipes_in(SHIPPED) if load_recipe(name).runtime.source]
@@ -64,7 +63,7 @@ def test_what_cannot_work_is_refused_at_planning(cli, settings, message):
 )
 def test_the_newest_gpu_wheel_that_fits_is_chosen(stack, chosen):
     recipe = load_recipe("cpu-wheel", ["runtime.pip=onnxruntime-gpu", f"target={{base: linux-x86_64, {stack}}}"])
-    assert runtime_requirement(make_plans(recipe, Options())[0]) == f"onnxruntime-gpu{chosen}"
+    assert make_plans(recipe, BuildOptions())[0].runtime.requirement == f"onnxruntime-gpu{chosen}"
 
 
 @pytest.mark.parametrize("recipe", ["cuda-source-debian", "openvino-source-debian"])

@@ -16,7 +16,7 @@ from support.services import sshd
 from ortbuild import OrtbuildError, load_recipe
 from ortbuild.files import files_under
 from ortbuild.inputs.fetcher import Fetcher
-from ortbuild.source.jetpack import fetch_tensorrt
+from ortbuild.stages.source.jetpack import fetch_tensorrt
 from ortbuild.store import Store
 
 pytestmark = pytest.mark.needs("linux", "aarch64-linux-gnu-gcc")

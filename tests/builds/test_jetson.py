@@ -11,7 +11,6 @@ from support.stand_in import workspace_in
 from support.wheels import make_wheel, unpacked
 
 from ortbuild import runners
-from ortbuild.assemble.cuda import drop_nvidia_requirements
 from ortbuild.binary.contents import read_binary
 from ortbuild.binary.fatbin import gpu_code
 from ortbuild.binary.stub_library import write_stub_library
@@ -20,8 +19,9 @@ from ortbuild.inputs.debian import debian_root
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.runners.qemu import QemuRunner
 from ortbuild.runners.roots import system_root
-from ortbuild.source.cross import debian_release, toolchain_file
-from ortbuild.source.cuda_toolkit import fetch_cross_toolkit
+from ortbuild.stages.assemble.cuda import drop_nvidia_requirements
+from ortbuild.stages.source.cross import debian_release, toolchain_file
+from ortbuild.stages.source.cuda_toolkit import fetch_cross_toolkit
 from ortbuild.store import Store
 from ortbuild.targets import board, host, load_target
 
@@ -163,8 +163,8 @@ def test_the_cross_toolkit_makes_a_kernel_that_runs_as_far_as_the_driver(name):
     target, fetcher = load_target(name), Fetcher(Store())
     home = fetch_cross_toolkit(fetcher, target, host())
     release = debian_release(target)
-    sysroot = debian_root(fetcher, release["name"], target.arch, [f"libstdc++-{release['gcc']}-dev"])
-    Path("cross.cmake").write_text(toolchain_file(target, sysroot, release["gcc"], None, [str(home)]))
+    sysroot = debian_root(fetcher, release.name, target.arch, [f"libstdc++-{release.gcc}-dev"])
+    Path("cross.cmake").write_text(toolchain_file(target, sysroot, release.gcc, None, [str(home)]))
     Path("CMakeLists.txt").write_text(PROJECT)
     Path("main.cu").write_text(KERNEL)
     gpus = ";".join(f"{gpu}-real" for gpu in target.cuda_architectures)

@@ -8,9 +8,9 @@ from support.machine import output_of, tool
 from support.natives import library
 
 from ortbuild import load_recipe, process
-from ortbuild.pipeline.planning import make_plans
-from ortbuild.plan import Options
-from ortbuild.source import drivers, hook
+from ortbuild.planning.options import BuildOptions
+from ortbuild.planning.resolve import make_plans
+from ortbuild.stages.source import drivers, hook
 
 pytestmark = pytest.mark.needs("linux", "g++", "nvcc", "cmake", "make", "ccache")
 PROJECT = """cmake_minimum_required(VERSION 3.25)
@@ -26,14 +26,14 @@ template const char* launch<float>(float*);
 
 
 def built(cache, compiler_cache=None):
-    (plan,) = make_plans(load_recipe("cpu-source", ["runtime.source.accelerate=false"]), Options())
+    (plan,) = make_plans(load_recipe("cpu-source", ["runtime.source.accelerate=false"]), BuildOptions())
     space = drivers.Workspace(Path(cache, "builds/1").absolute(), Path(sys.executable), "Release")
     library(space.root / "sdk/libsdk.so")
     space.tree.mkdir()
     (space.tree / "CMakeLists.txt").write_text(PROJECT)
     (space.tree / "templates.cu").write_text(TEMPLATES)
-    hook.install(space, plan.recipe.runtime.source, [])
-    env = drivers.environment(plan, space, Path(cache, "ccache").absolute())
+    hook.install(space, plan.compile.source, [])
+    env = drivers.environment(plan.target, space, Path(cache, "ccache").absolute())
     env["CCACHE_DIR"] = str(Path(compiler_cache or cache, "ccache").absolute())
     cuda = {"COMPILER": tool("nvcc"), "COMPILER_LAUNCHER": "ccache", "ARCHITECTURES": 86, "RUNTIME_LIBRARY": "None"}
     env["LIBRARY_PATH"] = str(Path(tool("nvcc")).parents[1] / "lib")  # where NVIDIA's wheels have it

@@ -16,10 +16,11 @@ from ortbuild.models.operator_set import Operator
 from ortbuild.models.operators import operators_in
 from ortbuild.models.optimized import Optimizer
 from ortbuild.models.reference import CustomOps, fetch_reference
-from ortbuild.pipeline.planning import make_plans, read_models
-from ortbuild.pipeline.reducing import with_operators
-from ortbuild.plan import Options
-from ortbuild.source.gather import Builder, SourceInputs, Tools
+from ortbuild.planning.options import BuildOptions
+from ortbuild.planning.resolve import make_plans
+from ortbuild.stages.source.inputs import SourceInputs, Tools
+from ortbuild.stages.source.operators import with_operators
+from ortbuild.stages.source.settings import Builder
 from ortbuild.store import Store
 from ortbuild.targets import host
 
@@ -30,13 +31,13 @@ CLASSIFIER = Path(__file__).parents[2] / "examples/classifier/stripes.onnx"
 
 def config_for(model, *settings):
     recipe = load_recipe("cpu-source-debian", [f"models={model}", "runtime.source.operators=models", *settings])
-    (plan,), fetcher, source = make_plans(recipe, Options()), Fetcher(Store()), recipe.runtime.source
+    (plan,), fetcher, source = make_plans(recipe, BuildOptions()), Fetcher(Store()), recipe.runtime.source
     tools = {"": Tools(Path(), fetch_wheels(fetcher, "", ["flatbuffers"], host(), host().python, fresh_for=1e7))}
     inputs = SourceInputs(
-        source, fetch_location(fetcher, "", source), "1.21.0", [], {}, tools, Builder(), None, None, []
+        plan.compile, fetch_location(fetcher, "", source), "1.21.0", [], {}, tools, Builder(), None, None, []
     )
     optimizer = Optimizer(Store(), fetch_reference(fetcher, "1.21.0"), plan.target, recipe.session_options, CustomOps())
-    return with_operators(plan, inputs, read_models(recipe), optimizer).operators
+    return with_operators(inputs, plan.proof.models, optimizer).operators
 
 
 def test_a_cnn_gets_what_the_optimizer_adds_for_its_target_and_no_more():

@@ -10,11 +10,12 @@ from support.machine import output_of
 
 from ortbuild import load_recipe, process
 from ortbuild.inputs.fetcher import Fetcher
-from ortbuild.pipeline.planning import make_plans
-from ortbuild.plan import Options
-from ortbuild.source.compile import staged_build
-from ortbuild.source.gather import Builder, gather
-from ortbuild.source.registrations import read_registrations
+from ortbuild.planning.options import BuildOptions
+from ortbuild.planning.resolve import make_plans
+from ortbuild.stages.source.inputs import fetch_source_inputs
+from ortbuild.stages.source.registrations import read_registrations
+from ortbuild.stages.source.settings import Builder
+from ortbuild.stages.source.workspace import staged_build
 from ortbuild.store import Store
 
 pytestmark = [pytest.mark.heavy, pytest.mark.needs("linux", "g++", "patch", "debian")]
@@ -24,9 +25,9 @@ pytestmark = [pytest.mark.heavy, pytest.mark.needs("linux", "g++", "patch", "deb
 def configured(name, *settings):
     Path("ops.config").write_text("ai.onnx;13;Flatten\n")
     recipe = load_recipe(name, ["runtime.source.operators=ops.config", *settings])
-    (plan,) = make_plans(recipe, Options())
-    inputs = replace(gather(Fetcher(Store()), plan, recipe.runtime.source, Builder()), operators="ai.onnx;13;Flatten\n")
-    with staged_build(Store(), plan, inputs, plan.pythons[0]) as build:
+    (plan,) = make_plans(recipe, BuildOptions())
+    inputs = replace(fetch_source_inputs(Fetcher(Store()), plan.compile, Builder()), operators="ai.onnx;13;Flatten\n")
+    with staged_build(Store(), inputs, plan.pythons[0]) as build:
         build.configure()
         yield build
 
@@ -57,13 +58,13 @@ def commands(build):
 
 def test_a_kernel_and_a_batch_compile_with_the_speed_ups(caplog):
     with configured("cpu-source-debian") as build, caplog.at_level("INFO", "ortbuild"):
-        accelerator = build.accelerator()
-        accelerator.prepare(build.space.ninja, build.env)
-        slots = {slot.name: slot for slot in accelerator.inventory.slots}
+        fast_build = build.fast_build()
+        fast_build.prepare(build.space.ninja, build.env)
+        slots = {slot.name: slot for slot in fast_build.slot_table.slots}
         batch = min(
             (s for s in slots.values() if s.target == "re2" and s.file.read_text().count("#include") > 1), key=str
         )
-        accelerator.make(f"{slots['flatten.cc'].file}^", f"{batch.file}^")
+        fast_build.make(f"{slots['flatten.cc'].file}^", f"{batch.file}^")
         assert [message for message in caplog.messages if "plain way" in message or "without" in message] == []
         assert slots["flatten.cc"].file.read_text().startswith('#include "common.h"')
         assert slots["einsum.cc"].file.read_text() == ""
@@ -84,9 +85,9 @@ def test_the_pi_4_build_runs_no_armv8_2_code_at_load():
 @pytest.mark.needs("arm-linux-gnueabihf-g++")
 def test_the_32_bit_build_has_neon_and_the_targets_headers():
     with configured("rpi-armv7") as build:
-        accelerator = build.accelerator()
-        slot = next(slot for slot in accelerator.inventory.slots if slot.name == "qgemm_kernel_neon.cpp")
-        binding = next(slot for slot in accelerator.inventory.slots if slot.name == "onnxruntime_pybind_module.cc")
+        fast_build = build.fast_build()
+        slot = next(slot for slot in fast_build.slot_table.slots if slot.name == "qgemm_kernel_neon.cpp")
+        binding = next(slot for slot in fast_build.slot_table.slots if slot.name == "onnxruntime_pybind_module.cc")
         process.run([build.space.ninja, f"{slot.file}^"], cwd=build.space.build, env=build.env)
         attributes = output_of("readelf", "-A", next(build.space.build.rglob(f"{slot.file.name}.o")))
         assert "Tag_Advanced_SIMD_arch: NEON" in attributes

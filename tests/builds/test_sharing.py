@@ -8,7 +8,7 @@ from support import services
 from support.stand_in import workspace_in
 
 from ortbuild.files import remove
-from ortbuild.source.sharing import relayed_variables
+from ortbuild.stages.source.sharing import relayed_variables
 
 pytestmark = pytest.mark.needs("linux", "g++", "patch")
 

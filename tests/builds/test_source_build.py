@@ -17,7 +17,7 @@ from support.stand_in import tiny_zip, workspace_in
 from support.wheels import names_in
 
 from ortbuild.files import files_under
-from ortbuild.source.gather import UPSTREAM
+from ortbuild.stages.source.inputs import UPSTREAM
 
 pytestmark = pytest.mark.needs("linux", "g++", "git", "patch")
 PATCH = """--- a/core.c

@@ -11,17 +11,16 @@ from support.wheels import ORT, make_wheel, unpacked
 
 from ortbuild import load_recipe
 from ortbuild.binary.wheel import WheelTree
-from ortbuild.bundle.app import collect_app
-from ortbuild.bundle.imports import imports_of
-from ortbuild.bundle.packages import drop_unreached_libraries, install_packages
-from ortbuild.bundle.windows_exe import write_exe
 from ortbuild.errors import BadInput
 from ortbuild.files import files_under
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.python import conda_python
-from ortbuild.pipeline.planning import make_plans
-from ortbuild.plan import Options
+from ortbuild.planning.options import BuildOptions
+from ortbuild.planning.resolve import make_plans
 from ortbuild.recipe import Bundle
+from ortbuild.stages.bundle.imports import imports_of
+from ortbuild.stages.bundle.packages import drop_unreached_libraries, install_packages
+from ortbuild.stages.bundle.windows_exe import write_exe
 from ortbuild.store import Store
 from ortbuild.targets import load_target
 
@@ -169,7 +168,7 @@ def test_the_apps_own_modules_come_along_and_pass_on_their_needs():
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(text)
     loaded = load_recipe(recipe("from own import a"))
-    app = collect_app(make_plans(loaded, Options())[0], loaded.bundle, [])
+    app = make_plans(loaded, BuildOptions())[0].bundle.app
     assert set(app.files) == {"main.py", "single.py", *sources}
     strongest = {each.module: each.need.name for each in app.imports}
     assert strongest == {"deep": "AT_START", "late": "WHEN_CALLED", "maybe": "POSSIBLE"}

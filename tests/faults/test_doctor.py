@@ -9,8 +9,8 @@ from support.natives import library
 from support.real_tree import DATA
 from support.wheels import ORT, published, unpacked
 
-from ortbuild.checks.doctor.hardware import board
 from ortbuild.models.probe import devices
+from ortbuild.tools.doctor.hardware import board
 
 pytestmark = [
     pytest.mark.needs("linux"),

@@ -13,9 +13,13 @@ from support.wheels import names_in, published, unpacked
 import docker
 from ortbuild import load_recipe
 from ortbuild.binary.contents import open_artifact
+from ortbuild.binary.wheel import WheelTree
 from ortbuild.files import size_of
 from ortbuild.inputs.fetcher import Fetcher
-from ortbuild.pipeline.proving import fetch_testbed
+from ortbuild.planning.options import BuildOptions
+from ortbuild.planning.resolve import make_plans
+from ortbuild.stages.verify.installed import install
+from ortbuild.stages.verify.testbed import fetch_testbed
 from ortbuild.store import Store
 
 sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
@@ -35,11 +39,14 @@ def assert_proven(output, cpu, runs=1, findings=()):
 
 
 def printed_at_import(wheel, recipe):
-    (target,), store = load_recipe(recipe).targets, Store()
-    testbed = fetch_testbed(Fetcher(store), target, target.python, ["numpy"], None)
-    with store.scratch() as scratch, testbed.installed(store, open_artifact(wheel, target, scratch)) as subject:
+    (plan,) = make_plans(load_recipe(recipe), BuildOptions())
+    target, store = plan.target, Store()
+    testbed = fetch_testbed(Fetcher(store), target, target.python, ["numpy"], plan.proof.options)
+    packages = [WheelTree(package.unpacked(store)) for package in testbed.packages]
+    with store.scratch() as scratch:
+        installed = install(open_artifact(wheel, target, scratch), target.python, packages, scratch / "job")
         code = "import sys; sys.path.insert(0, 'site'); import onnxruntime"
-        result = testbed.runner.run(subject.job, ["-Wall", "-c", code], timeout=300)
+        result = testbed.runner.run(installed.job, ["-Wall", "-c", code], timeout=300)
     assert result.returncode == 0, result.stderr
     return result.stdout + result.stderr
 

@@ -2,7 +2,7 @@ import os
 import shutil
 import subprocess
 
-from ortbuild.errors import MachineLacks
+from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.inputs.settings import debian_mirror
 from ortbuild.runners.namespace import namespaces_work
 from ortbuild.targets import host
@@ -23,7 +23,7 @@ def lacking(need):
     if need == "debian":
         try:
             debian_mirror()
-        except MachineLacks:
+        except MissingPrerequisiteError:
             return "needs a Debian mirror: set ORTBUILD_DEBIAN_MIRROR"
         return None
     return None if tool(need) else f"needs {need}"

@@ -8,7 +8,7 @@ from support.machine import output_of
 from support.server import index_of, serving
 from support.wheels import make_wheel
 
-from ortbuild.errors import BuildFailed, MachineLacks
+from ortbuild.errors import BuildFailed, MissingPrerequisiteError
 from ortbuild.inputs import download as downloads
 from ortbuild.inputs import settings, transfer
 from ortbuild.inputs.fetcher import Fetcher
@@ -125,5 +125,5 @@ def test_the_debian_mirror_comes_from_apt(monkeypatch, tmp_path, sources, mirror
     if mirror:
         assert settings.debian_mirror() == mirror
     else:
-        with pytest.raises(MachineLacks, match="ORTBUILD_DEBIAN_MIRROR"):
+        with pytest.raises(MissingPrerequisiteError, match="ORTBUILD_DEBIAN_MIRROR"):
             settings.debian_mirror()

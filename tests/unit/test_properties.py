@@ -21,8 +21,8 @@ from ortbuild.binary.fatbin import gpu_code
 from ortbuild.binary.pack import write_tar, write_zip
 from ortbuild.errors import BadInput
 from ortbuild.files import files_under, remove
-from ortbuild.pipeline.planning import make_plans
-from ortbuild.plan import Options
+from ortbuild.planning.options import BuildOptions
+from ortbuild.planning.resolve import make_plans
 from ortbuild.recipe.schema import recipe_schema
 from ortbuild.targets import load_target
 
@@ -75,7 +75,7 @@ def test_any_value_for_any_key_gives_a_plan_or_a_message():
         place[key] = any_value(chance)
         Path("r.yaml").write_text(yaml.safe_dump(document))
         with suppress(BadInput):
-            planned += bool(make_plans(load_recipe("r.yaml"), Options()))
+            planned += bool(make_plans(load_recipe("r.yaml"), BuildOptions()))
     assert planned > 100
 
 

@@ -2,18 +2,20 @@ from pathlib import Path
 
 import pytest
 
-from ortbuild.assemble import corrected_requirements
 from ortbuild.progress import Meter
-from ortbuild.source import jobs
-from ortbuild.source.gather import cmake_requirement
-from ortbuild.source.watcher import Watcher
+from ortbuild.providers import with_foundations
+from ortbuild.stages.assemble.metadata import corrected_requirements
+from ortbuild.stages.source import jobs
+from ortbuild.stages.source.inputs import cmake_requirement
+from ortbuild.stages.source.settings import ResourceLimits
+from ortbuild.stages.source.watcher import Watcher
 
 
-@pytest.mark.parametrize(("gib", "providers", "count"), [(9, ("cpu",), 4), (13, ("cuda",), 2), (1, ("cpu",), 1)])
-def test_jobs_fit_the_memory(monkeypatch, gib, providers, count):
-    monkeypatch.setattr(jobs, "usable_cores", lambda: 64)
-    monkeypatch.setattr(jobs, "usable_memory", lambda: gib * 2**30)
-    assert jobs.job_count(providers) == count
+@pytest.mark.parametrize(
+    ("gib", "providers", "count"), [(9, ("cpu",), 4), (13, ("cuda",), 2), (13, ("tensorrt",), 2), (1, ("cpu",), 1)]
+)
+def test_jobs_fit_the_memory(gib, providers, count):
+    assert jobs.fitting_jobs(with_foundations(providers), ResourceLimits(64, gib * 2**30)) == count
 
 
 def test_a_containers_limits_count(monkeypatch, tmp_path):

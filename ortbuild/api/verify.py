@@ -1,0 +1,38 @@
+"""`ortbuild.verify`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ortbuild import yamlfile
+from ortbuild.api.arguments import PathLike, as_paths
+from ortbuild.pipeline.existing.verify import verify_artifact
+from ortbuild.providers import provider_names
+from ortbuild.providers.options import checked_options
+from ortbuild.recipe import SessionSettings, VerifySettings
+from ortbuild.results import Report
+from ortbuild.stages.verify.settings import VerifyOptions
+from ortbuild.targets import load_target
+
+
+def verify(
+    artifact: PathLike,
+    target: PathLike,
+    *,
+    models: Sequence[PathLike] = (),
+    providers: Sequence[str] = (),
+    provider_options: Mapping[str, Mapping[str, str]] | None = None,
+    inputs: Sequence[PathLike] = (),
+    device: str | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+) -> Report:
+    """Run each model with the artifact, on or as `target`, and compare with an official ONNX Runtime."""
+    arguments = {"rtol": rtol, "atol": atol, "device": device}
+    given: yamlfile.Document = {key: str(value) for key, value in arguments.items() if value is not None}
+    options = VerifyOptions(
+        providers=provider_names(providers),
+        provider_options=checked_options(provider_options or {}, "--provider-option"),
+        session=SessionSettings(),
+        verify=yamlfile.validate(VerifySettings, given, "verify", "Correct the option."),
+    )
+    return verify_artifact(Path(artifact), load_target(target), as_paths(models), as_paths(inputs), options)

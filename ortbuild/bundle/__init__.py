@@ -1,1 +1,0 @@
-"""Stage: an app that starts on a clean target machine."""

@@ -1,1 +1,0 @@
-"""Stage: audit, verify and doctor."""

@@ -1,0 +1,59 @@
+"""The keys under which a lock stores its pins.
+
+They read like English, but they are identifiers of lock format 1: change one, and stored locks stop working.
+"""
+
+from collections.abc import Sequence
+
+from ortbuild.targets import Target
+
+SOURCE = "source"
+BUNDLE_PYTHON = "bundle Python"
+BOARD_FILES = "JetPack files of the board"
+DEBIAN_APP_PACKAGES = "origin of armv7 packages"
+"""Marks a lock whose bundle takes NumPy and its kin from Debian."""
+
+# What a set of wheels is for. `wheels` makes the key of it.
+RUNTIME = "runtime"
+BUILD_TOOLS = "build tools"
+NUMPY_HEADERS = "NumPy's headers"
+PROOF_PACKAGES = "proof packages"
+APP_PACKAGES = "app packages"
+APP_PACKAGES_WITH_TOOLS = "app packages with ORT's tools"
+PYINSTALLER = "PyInstaller"
+NVIDIA_LIBRARIES = "NVIDIA's libraries"
+NVIDIA_ARM_LIBRARIES = "NVIDIA's Arm libraries"
+OWN_REQUIREMENTS = "ortbuild's requirements"
+
+
+def reference(requirement_or_version: str | None) -> str:
+    return f"reference {requirement_or_version or 'newest'}"
+
+
+def wheels(purpose: str, target: Target, python: str) -> str:
+    machine = f"host {target.system}" if target.is_host else target.name
+    return f"{purpose} ({machine}, Python {python})"
+
+
+def conda(specs: Sequence[str], target: Target, subdir: str) -> str:
+    machine = subdir if target.is_host else target.name
+    return f"conda {', '.join(specs)} ({machine})"
+
+
+def debian(release: str, arch: str, packages: Sequence[str], *, dependencies: bool) -> str:
+    key = f"debian {release} {arch}: {' '.join(packages)}"
+    return key if dependencies else f"{key} alone"
+
+
+def image(name: str, arch: str | None) -> str:
+    """`arch` is given for a name that means another image on each architecture."""
+    return f"image {name} ({arch})" if arch else f"image {name}"
+
+
+def dependency(name: str, sha1: str | None = None) -> str:
+    """An entry of deps.txt: upstream's own, with its hash, or one that the recipe overrides."""
+    return f"dependency {name} {sha1}" if sha1 else f"dependency {name}"
+
+
+def jetpack_file(name: str) -> str:
+    return f"JetPack file {name}"

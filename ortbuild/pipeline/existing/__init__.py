@@ -1,0 +1,16 @@
+"""Audit, repair and verify, for an artifact that anyone may have made."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ortbuild.binary.contents import Contents, open_artifact
+from ortbuild.store import Store
+from ortbuild.targets import Target
+
+
+@contextmanager
+def opened(store: Store, artifact: Path, target: Target, *, private: bool = False) -> Iterator[Contents]:
+    """`private` gives a copy that may be changed."""
+    with store.scratch() as scratch:
+        yield open_artifact(artifact, target, scratch, private=private)

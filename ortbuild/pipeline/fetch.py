@@ -1,0 +1,120 @@
+"""Everything that a plan needs, resolved and in the store. After this, a build needs no network."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ortbuild.binary.wheel import WheelTree
+from ortbuild.containers.choice import BuildContainer, choose_placement, fetch_container, missing_for
+from ortbuild.inputs.fetcher import Fetcher
+from ortbuild.inputs.nvidia import fetch_libraries_to_bundle
+from ortbuild.inputs.wheels import StoredWheel
+from ortbuild.models.reference import Reference, fetch_reference
+from ortbuild.planning.plan import Plan
+from ortbuild.providers import find_provider
+from ortbuild.stages.assemble.metadata import runtime_requirements
+from ortbuild.stages.assemble.published import PublishedWheel, fetch_published_wheel
+from ortbuild.stages.bundle.inputs import BundleInputs, fetch_bundle_inputs
+from ortbuild.stages.bundle.settings import BundleSettings
+from ortbuild.stages.repair import fetch_repair_inputs
+from ortbuild.stages.source.inputs import SourceInputs, fetch_source_inputs
+from ortbuild.stages.source.settings import Builder
+from ortbuild.stages.verify.testbed import NoTestbed, Testbed, fetch_testbed
+
+RuntimeInputs = StoredWheel | SourceInputs
+
+
+@dataclass(frozen=True)
+class FetchedBundle:
+    inputs: BundleInputs
+    testbed: Testbed | NoTestbed
+
+
+@dataclass(frozen=True)
+class PythonInputs:
+    """The inputs for one Python version."""
+
+    python: str
+    version: str
+    """ONNX Runtime's."""
+    runtime: RuntimeInputs
+    libraries: list[Path]
+    """Folders that the repair may take from, besides the recipe's."""
+    reference: Reference
+    testbed: Testbed | NoTestbed | None
+    """For the wheel and the SDK, if the recipe has either as an output."""
+    bundle: FetchedBundle | None
+    """Only the first Python version makes the bundle."""
+
+
+@dataclass(frozen=True)
+class PlanInputs:
+    container: BuildContainer | None
+    by_python: list[PythonInputs]
+
+
+def fetch_plan(fetcher: Fetcher, plan: Plan, *, builds_here: bool = True) -> PlanInputs:
+    """`builds_here` is False for `lock` and `fetch`, which work on a machine that has no compiler."""
+    placement = choose_placement(plan)
+    if builds_here or placement.why_not_in_image:
+        missing = missing_for(plan, placement, fetcher.store)
+        if missing:
+            raise missing[0]
+    container = fetch_container(fetcher, plan, placement)
+
+    runtimes: list[RuntimeInputs]
+    if isinstance(plan.runtime, PublishedWheel):
+        runtimes = [fetch_published_wheel(fetcher, plan.runtime, plan.target, python) for python in plan.pythons]
+    else:
+        builder = container.builder if container else Builder()
+        runtimes = [fetch_source_inputs(fetcher, plan.runtime, builder)] * len(plan.pythons)
+    fetch_repair_inputs(fetcher, plan.target)
+    by_python = [
+        _fetch_for_python(fetcher, plan, python, runtime)
+        for python, runtime in zip(plan.pythons, runtimes, strict=True)
+    ]
+    return PlanInputs(container, by_python)
+
+
+def _fetch_for_python(fetcher: Fetcher, plan: Plan, python: str, runtime: RuntimeInputs) -> PythonInputs:
+    if isinstance(runtime, StoredWheel):
+        wheel = WheelTree(runtime.unpacked(fetcher.store))
+        version = wheel.version.public
+        requirements = runtime_requirements(wheel.metadata.get_all("Requires-Dist", []), version)
+        libraries = []
+    else:
+        version = runtime.version
+        requirements = runtime_requirements(runtime.requirements, version)
+        libraries = [*runtime.libraries]
+    reference = fetch_reference(fetcher, version, plan.proof.options.verify.reference)
+    gpu_libraries = _fetch_gpu_libraries(fetcher, plan, runtime)
+
+    testbed = None
+    if plan.outputs:
+        testbed = fetch_testbed(fetcher, plan.target, python, requirements, plan.proof.options)
+        # A wheel that only goes into a bundle is spared gigabytes that would be packed and unpacked.
+        libraries += gpu_libraries
+    bundle = None
+    if plan.bundle and plan.bundle.python == python:
+        bundle = _fetch_bundle(fetcher, plan, plan.bundle, requirements, gpu_libraries)
+    return PythonInputs(python, version, runtime, libraries, reference, testbed, bundle)
+
+
+def _fetch_gpu_libraries(fetcher: Fetcher, plan: Plan, runtime: RuntimeInputs) -> list[Path]:
+    if not plan.assemble.bundles_gpu_libraries:
+        return []
+    wheel = runtime if isinstance(runtime, StoredWheel) else None
+    return fetch_libraries_to_bundle(fetcher, plan.target, plan.pythons[0], wheel, plan.origins.where("gpu_libraries"))
+
+
+def _fetch_bundle(
+    fetcher: Fetcher, plan: Plan, settings: BundleSettings, requirements: list[str], gpu_libraries: list[Path]
+) -> FetchedBundle:
+    inputs = fetch_bundle_inputs(fetcher, settings, requirements)
+    inputs = replace(inputs, libraries=[*inputs.libraries, *gpu_libraries])
+    options = plan.proof.options
+    # A clean root has no drivers.
+    devices = [find_provider(name).device(options.provider_options.get(name, {})) for name in plan.providers]
+    testbed = fetch_testbed(
+        fetcher, plan.target, settings.python, [], options, own_python=inputs.prefix is not None, clean=not any(devices)
+    )
+    return FetchedBundle(inputs, testbed)

@@ -1,0 +1,56 @@
+"""The output folder while it is filled. It is published whole, or kept in the cache for inspection."""
+
+import json
+import time
+
+from ortbuild.errors import MissingPrerequisiteError
+from ortbuild.inputs.provenance import Origin
+from ortbuild.pipeline.context import BuildContext
+from ortbuild.results import ArtifactKind, CheckFailed, Output, Report, errors_in
+from ortbuild.stages.report.inventory import ArtifactInventory
+from ortbuild.stages.report.manifest import describe, write_manifest
+from ortbuild.stages.report.page import write_page
+from ortbuild.stages.report.publish import publish
+from ortbuild.stages.report.sbom import write_licences, write_sbom
+
+
+class PendingOutput:
+    def __init__(self, context: BuildContext) -> None:
+        self.folder = context.scratch / "out"
+        self.folder.mkdir()
+        self.report = Report()
+        self.kinds: dict[str, ArtifactKind] = {}
+        self._inventories: dict[str, ArtifactInventory] = {}
+        self._context = context
+
+    def add(self, name: str, kind: ArtifactKind, report: Report, inventory: ArtifactInventory | None = None) -> None:
+        """Record an artifact that lies in the folder. Raises CheckFailed if its report has an error."""
+        self.kinds[name] = kind
+        self.report += report
+        if inventory:
+            self._inventories[name] = inventory
+        if errors_in(report.findings):
+            raise CheckFailed(f"{name} failed its checks.", self.keep_for_inspection(), self.report)
+
+    def publish(self, origin: Origin) -> Output:
+        plan = self._context.plan
+        skipped = [proof for proof in self.report.verification if proof.mode == "not-run"]
+        if skipped and plan.proof.options.verify.required:
+            message = f"The recipe requires a proof, and {skipped[0].provider} was not run: {skipped[0].reason}"
+            raise MissingPrerequisiteError(message, self.keep_for_inspection())
+        output = Output(plan.name, plan.target.name, plan.folder, describe(self.folder, self.kinds), self.report)
+        write_manifest(output, self.folder)
+        write_sbom(output, origin, self._inventories, self.folder)
+        write_licences(origin, self._inventories, self.folder)
+        write_page(output, plan.description, self._inventories, self._context.stopwatch.seconds, self.folder)
+        publish(self._context.store, self.folder, plan.folder)
+        return output
+
+    def keep_for_inspection(self) -> str:
+        """Move the folder into the cache, and return a sentence that says where."""
+        context = self._context
+        name = f"{context.plan.name}-{context.plan.target.name}-{time.strftime('%Y%m%d')}-{context.scratch.name}"
+        kept = self.folder.rename(context.store.area("failed") / name)
+        (kept / "report.json").write_text(json.dumps(self.report.as_json(), indent=2), encoding="utf-8")
+        (kept / "ortbuild.log").write_text(context.log_text.getvalue(), encoding="utf-8", errors="replace")
+        return f"{context.plan.folder} is unchanged. The artifact, its report and the log are in {kept}"

@@ -1,0 +1,45 @@
+"""The reference runs. Whatever would make the proof fail or skip is found here, before the compile."""
+
+from dataclasses import dataclass, replace
+
+from ortbuild.errors import MissingPrerequisiteError
+from ortbuild.models.info import require_loadable
+from ortbuild.models.optimized import Optimizer
+from ortbuild.models.reference import ProofCase
+from ortbuild.pipeline.context import BuildContext
+from ortbuild.pipeline.fetch import PythonInputs
+from ortbuild.stages.source.inputs import SourceInputs
+from ortbuild.stages.source.operators import with_operators
+from ortbuild.stages.verify.cases import prepare_cases
+from ortbuild.stages.verify.testbed import NoTestbed
+
+
+@dataclass(frozen=True)
+class Prepared:
+    inputs: PythonInputs
+    """For a reduced build, with its operators."""
+    cases: list[ProofCase]
+
+
+def preflight(context: BuildContext, inputs: PythonInputs) -> Prepared:
+    plan = context.plan
+    proof = plan.proof
+    require_loadable(proof.models, inputs.version, plan.origins.where("models"))
+    if proof.options.verify.required:
+        _require_testbeds(inputs)
+    cases = prepare_cases(context.store, proof, inputs.reference)
+    if not isinstance(inputs.runtime, SourceInputs):
+        return Prepared(inputs, cases)
+
+    optimizer = Optimizer(context.store, inputs.reference, plan.target, proof.options.session, proof.custom_ops)
+    if inputs.runtime.settings.source.minimal:  # it loads only .ort files
+        cases = [replace(case, model=case.model.stored_as(optimizer.as_ort_file(case.model))) for case in cases]
+    reduced = with_operators(inputs.runtime, proof.models, optimizer)
+    return Prepared(replace(inputs, runtime=reduced), cases)
+
+
+def _require_testbeds(inputs: PythonInputs) -> None:
+    for testbed in (inputs.testbed, inputs.bundle.testbed if inputs.bundle else None):
+        if isinstance(testbed, NoTestbed):
+            message = f"The recipe requires a proof, and it cannot run: {testbed.reason}"
+            raise MissingPrerequisiteError(message, testbed.fix)

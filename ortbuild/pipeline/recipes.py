@@ -1,0 +1,80 @@
+"""A whole recipe: build each of its targets, fetch for them, or lock them.
+
+The stages are imported late, since that takes longer than finding that a build is up to date.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ortbuild.pipeline.up_to_date import BuildStamp, earlier_outputs
+from ortbuild.planning.options import BuildOptions, RunnerChoice
+from ortbuild.progress import log
+from ortbuild.recipe import Recipe
+from ortbuild.results import Output
+from ortbuild.store import Store
+
+if TYPE_CHECKING:
+    from ortbuild.inputs.fetcher import Fetcher
+
+
+def build_targets(
+    recipe: Recipe,
+    options: BuildOptions,
+    attempt: Callable[[str], AbstractContextManager[object]] = lambda target: nullcontext(),
+) -> Iterator[Output]:
+    """`attempt` surrounds each target's build, and may swallow its error."""
+    store = Store()
+    earlier = earlier_outputs(store, recipe, options)
+    if earlier:
+        log.info("%s is up to date: nothing has changed since it was built and proven.", recipe.name)
+        yield from earlier
+        return
+
+    from ortbuild.pipeline.lockfile import fetcher_for
+    from ortbuild.pipeline.run import build_plan
+    from ortbuild.planning.resolve import make_plans
+
+    plans = make_plans(recipe, options)
+    stamp = None
+    if recipe.runtime.source:
+        model_files = [file for model in plans[0].proof.models for file in model.files.values()]
+        stamp = BuildStamp(store, recipe, options, model_files)
+    fetcher = fetcher_for(recipe, store, locked=options.locked, offline=options.offline)
+    outputs = []
+    for plan in plans:
+        with attempt(plan.target.name):
+            outputs.append(build_plan(plan, fetcher))
+            yield outputs[-1]
+    if stamp and len(outputs) == len(plans):
+        stamp.record(outputs, bool(fetcher.locked))
+
+
+def fetch_recipe(recipe: Recipe, *, locked: bool = False, runner: RunnerChoice = "auto") -> int:
+    """Fill the store, and return the number of inputs."""
+    from ortbuild.pipeline.lockfile import fetcher_for
+
+    fetcher = fetcher_for(recipe, Store(), locked=locked, offline=False)
+    return _fetch_targets(replace(fetcher, stores_images=True), recipe, runner)
+
+
+def lock_recipe(recipe: Recipe, runner: RunnerChoice = "auto") -> tuple[Path, int]:
+    """Resolve afresh, and return the lock's path and the number of inputs."""
+    from ortbuild.inputs.fetcher import Fetcher
+    from ortbuild.pipeline.lockfile import write_lock
+
+    fetcher = Fetcher(Store(), refresh=True)
+    count = _fetch_targets(fetcher, recipe, runner)
+    return write_lock(recipe, fetcher.used), count
+
+
+def _fetch_targets(fetcher: "Fetcher", recipe: Recipe, runner: RunnerChoice) -> int:
+    from ortbuild.pipeline.fetch import fetch_plan
+    from ortbuild.planning.resolve import make_plans
+
+    with fetcher.store.scratch():  # keeps a prune away meanwhile
+        for plan in make_plans(recipe, BuildOptions(runner=runner)):
+            fetch_plan(fetcher, plan, builds_here=False)
+    return len({pin for pins in fetcher.used.values() for pin in pins})

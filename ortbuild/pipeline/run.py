@@ -1,0 +1,131 @@
+"""One plan, from its inputs to its output folder."""
+
+import shutil
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from ortbuild.binary.contents import open_artifact
+from ortbuild.containers.choice import BuildContainer
+from ortbuild.containers.launcher import run_in_container
+from ortbuild.errors import BuildFailed
+from ortbuild.inputs.fetcher import Fetcher
+from ortbuild.inputs.provenance import Origin, describe_wheel
+from ortbuild.inputs.wheels import StoredWheel
+from ortbuild.pipeline.bundle import add_bundle
+from ortbuild.pipeline.context import BuildContext, build_context
+from ortbuild.pipeline.fetch import RuntimeInputs, fetch_plan
+from ortbuild.pipeline.outputs import PendingOutput
+from ortbuild.pipeline.preflight import Prepared, preflight
+from ortbuild.pipeline.produce import BuildRequest, BuildResult, produce, produce_in_image
+from ortbuild.planning.plan import Plan
+from ortbuild.progress import log
+from ortbuild.results import ArtifactKind, Output, Report, errors_in
+from ortbuild.stages.audit import audit_contents
+from ortbuild.stages.report.inventory import read_inventory
+from ortbuild.stages.report.publish import check_replaceable
+from ortbuild.stages.source.provenance import describe_source
+from ortbuild.stages.verify.proof import prove
+
+
+def build_plan(plan: Plan, fetcher: Fetcher) -> Output:
+    with build_context(plan, fetcher) as context:
+        log.info("Building %s for %s", plan.name, plan.target.name)
+        check_replaceable(plan.folder)
+        context.store.sweep()
+        with context.stopwatch.timing("fetch"):
+            inputs = fetch_plan(fetcher, plan)
+        with context.stopwatch.timing("reference runs"):
+            prepared = [preflight(context, python_inputs) for python_inputs in inputs.by_python]
+        if "wheel" not in plan.outputs:  # the SDK and the bundle are made once, with the first Python
+            prepared = prepared[:1]
+        output = PendingOutput(context)
+        _make_artifacts(context, output, prepared, inputs.container)
+        return output.publish(_origin(context, inputs.by_python[0].runtime))
+
+
+def _make_artifacts(
+    context: BuildContext, output: PendingOutput, prepared: Sequence[Prepared], container: BuildContainer | None
+) -> None:
+    requests = [_request(context, each) for each in prepared]
+    try:
+        with closing(_results(context, requests, container)) as results:
+            for each, result in zip(prepared, results, strict=True):
+                _add_result(context, output, each, result, container)
+    except BuildFailed as error:
+        if not output.kinds:
+            raise
+        finished = f"Finished before that: {', '.join(output.kinds)}. {output.keep_for_inspection()}"
+        raise BuildFailed(error.message, f"{error.fix}\n{finished}") from error
+
+
+def _request(context: BuildContext, prepared: Prepared) -> BuildRequest:
+    plan = context.plan
+    inputs = prepared.inputs
+    folder = context.scratch / inputs.python
+    folder.mkdir()
+    # A minimal SDK holds the recipe's models in their converted form.
+    proven_models = [case.model.path for case in prepared.cases] if plan.proof.models else []
+    return BuildRequest(
+        python=inputs.python,
+        runtime=inputs.runtime,
+        assemble=plan.assemble,
+        repair=plan.repair.with_libraries(inputs.libraries),
+        wants_sdk=inputs.python == plan.pythons[0],
+        sdk_models=tuple(model for model in proven_models if model.suffix == ".ort"),
+        folder=folder,
+    )
+
+
+def _results(
+    context: BuildContext, requests: Sequence[BuildRequest], container: BuildContainer | None
+) -> Generator[BuildResult, None, None]:
+    if container:
+        return run_in_container(container, context.fetcher, produce_in_image, requests, BuildResult)
+    return (produce(context.fetcher, request) for request in requests)
+
+
+def _add_result(
+    context: BuildContext,
+    output: PendingOutput,
+    prepared: Prepared,
+    result: BuildResult,
+    container: BuildContainer | None,
+) -> None:
+    output.report += result.report
+    context.stopwatch.add(result.seconds)
+    if result.wheel and "wheel" in context.plan.outputs:
+        wheel = shutil.copyfile(result.wheel.path, output.folder / result.wheel.name)
+        _check_and_add(context, output, prepared, wheel, "wheel")
+    if result.symbols:
+        symbols = result.symbols.rename(output.folder / result.symbols.name)
+        output.add(symbols.name, "symbols", Report())
+    if result.sdk:
+        sdk = result.sdk.rename(output.folder / result.sdk.name)
+        _check_and_add(context, output, prepared, sdk, "sdk")
+    if result.wheel and prepared.inputs.bundle:
+        runner = container.container if container else None
+        add_bundle(context, output, prepared.inputs.bundle, result.wheel, prepared.cases, runner)
+
+
+def _check_and_add(
+    context: BuildContext, output: PendingOutput, prepared: Prepared, artifact: Path, kind: ArtifactKind
+) -> None:
+    """Audit and prove the finished file, not the folder that it was made from."""
+    plan = context.plan
+    testbed = prepared.inputs.testbed
+    with context.store.scratch() as scratch:
+        with context.stopwatch.timing("audit"):
+            contents = open_artifact(artifact, plan.repair.target, scratch)
+            report = audit_contents(contents, plan.providers, python=prepared.inputs.python)
+            inventory = read_inventory(contents)
+        if testbed and not errors_in(report.findings):
+            with context.stopwatch.timing("proof"):
+                report += prove(context.store, testbed, contents, prepared.cases, plan.proof.options)
+    output.add(artifact.name, kind, report, inventory)
+
+
+def _origin(context: BuildContext, runtime: RuntimeInputs) -> Origin:
+    if isinstance(runtime, StoredWheel):
+        return Origin(describe_wheel(context.store, runtime))
+    return describe_source(runtime)

@@ -1,0 +1,18 @@
+"""What a command adds to a recipe."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+RunnerChoice = Literal["auto", "host", "docker"]
+
+
+@dataclass(frozen=True)
+class BuildOptions:
+    out: Path = Path("dist")
+    locked: bool = False
+    offline: bool = False
+    jobs: int | None = None
+    runner: RunnerChoice = "auto"
+    targets: tuple[str, ...] = ()
+    """Only these of the recipe's targets."""

@@ -1,0 +1,50 @@
+"""One recipe for one target, resolved into the settings of each stage. No stage sees the plan or the recipe."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ortbuild.recipe import KeyOrigins
+from ortbuild.recipe.image import Image
+from ortbuild.stages.assemble import AssembleSettings
+from ortbuild.stages.assemble.published import PublishedWheel
+from ortbuild.stages.bundle.settings import BundleSettings
+from ortbuild.stages.repair import RepairSettings
+from ortbuild.stages.source.settings import CompileSettings
+from ortbuild.stages.verify.settings import ProofSettings
+from ortbuild.targets import Target
+
+
+@dataclass(frozen=True)
+class ContainerSettings:
+    image: Image
+    is_required: bool
+    """If not, the host may take its place."""
+    readable_paths: tuple[Path, ...]
+    """The recipe's own files, which the container must see."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    description: str
+    target: Target
+    pythons: tuple[str, ...]
+    providers: tuple[str, ...]
+    outputs: tuple[str, ...]
+    folder: Path
+    """Where the output goes."""
+    version: str | None
+    """ONNX Runtime's, if the recipe alone tells it."""
+    origins: KeyOrigins
+
+    runtime: PublishedWheel | CompileSettings
+    assemble: AssembleSettings
+    repair: RepairSettings
+    bundle: BundleSettings | None
+    proof: ProofSettings
+    container: ContainerSettings | None
+
+    @property
+    def compile(self) -> CompileSettings | None:
+        """None if the plan starts from a published wheel."""
+        return self.runtime if isinstance(self.runtime, CompileSettings) else None

@@ -1,0 +1,22 @@
+"""What keeps this machine from building a plan, found without a network."""
+
+from ortbuild.errors import OrtbuildError
+from ortbuild.planning.plan import Plan
+from ortbuild.stages.bundle.engines import find_engine
+from ortbuild.stages.source import toolchain
+from ortbuild.stages.source.settings import CompileSettings
+from ortbuild.store import Store
+
+
+def missing_for_compile(settings: CompileSettings, store: Store) -> list[OrtbuildError]:
+    with store.scratch() as scratch:
+        return toolchain.missing_prerequisites(settings, scratch)
+
+
+def missing_prerequisites(plan: Plan, store: Store) -> list[OrtbuildError]:
+    missing = []
+    if plan.compile:
+        missing += missing_for_compile(plan.compile, store)
+    if plan.bundle:
+        missing += find_engine(plan.bundle.options.engine).missing_prerequisites(plan.target)
+    return missing

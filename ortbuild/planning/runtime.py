@@ -1,0 +1,74 @@
+"""Which ONNX Runtime a recipe means on a target, and for which Pythons."""
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name, parse_wheel_filename
+
+from ortbuild.binary.wheel import filename_tags, tagged_pythons
+from ortbuild.recipe import Recipe
+from ortbuild.stages.assemble.published import PublishedWheel
+from ortbuild.stages.source.settings import CompileSettings
+from ortbuild.targets import Target
+from ortbuild.targets.compatibility import gpu_wheels_for
+
+
+def known_version(recipe: Recipe) -> str | None:
+    """ONNX Runtime's version, if the recipe alone tells it."""
+    runtime = recipe.runtime
+    if runtime.source:
+        return runtime.source.version
+    if runtime.local_wheel:
+        filename_tags(runtime.local_wheel.name)  # refuses a name that is not a wheel's
+        return parse_wheel_filename(runtime.local_wheel.name)[1].public
+    for specifier in Requirement(runtime.pip or "").specifier:
+        if specifier.operator == "==" and "*" not in specifier.version:
+            return specifier.version
+    return None
+
+
+def pythons_for(recipe: Recipe, target: Target) -> tuple[str, ...]:
+    pythons = tuple(dict.fromkeys(recipe.python))
+    wheel = recipe.runtime.local_wheel
+    if wheel and not pythons and target.any_python:
+        pythons = tuple(tagged_pythons(wheel.name))
+    pythons = pythons or (target.python,)
+    for python in pythons:
+        if wheel and filename_tags(wheel.name).isdisjoint(target.wheel_tags(python)):
+            problem = f"{wheel.name} is not for {target.name} with Python {python}."
+            raise recipe.origins.error("runtime.pip", problem, "Change the wheel, `target` or `python`.")
+    return pythons
+
+
+def runtime_for(
+    recipe: Recipe, target: Target, providers: tuple[str, ...], pythons: tuple[str, ...], jobs: int | None
+) -> PublishedWheel | CompileSettings:
+    if not recipe.runtime.source:
+        return PublishedWheel(_requirement(recipe, target), recipe.runtime.local_wheel, recipe.where("runtime", "pip"))
+    return CompileSettings(
+        name=recipe.name,
+        source=recipe.runtime.source,
+        target=target,
+        provider_names=providers,
+        pythons=pythons,
+        makes_wheel="wheel" in recipe.outputs or recipe.bundle is not None,  # a bundle holds one
+        makes_sdk="sdk" in recipe.outputs,
+        has_custom_ops=bool(recipe.custom_ops),
+        keeps_symbols=recipe.debug_symbols,
+        jobs=jobs,
+        origins=recipe.origins,
+    )
+
+
+def _requirement(recipe: Recipe, target: Target) -> str:
+    """The recipe's, narrowed to the releases that fit the target if it is the GPU wheel with no version."""
+    written = recipe.runtime.pip or ""
+    if recipe.runtime.local_wheel or not (target.cuda or target.cudnn):
+        return written
+    requirement = Requirement(written)
+    if canonicalize_name(requirement.name) != "onnxruntime-gpu" or requirement.specifier:
+        return written
+    fitting = gpu_wheels_for(target)
+    if not fitting:
+        gpus = "".join(f", sm_{gpu}" for gpu in target.cuda_architectures)
+        problem = f"no onnxruntime-gpu is for {target.arch} with CUDA {target.cuda}, cuDNN {target.cudnn}{gpus}."
+        raise recipe.origins.error("runtime.pip", problem, "Compile one with `runtime.source`.")
+    return fitting

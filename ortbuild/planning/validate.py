@@ -1,0 +1,69 @@
+"""The checks that hold for every recipe: its outputs, providers and custom operators."""
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from ortbuild.binary.contents import read_binary
+from ortbuild.binary.facts import mentions
+from ortbuild.errors import BadInput
+from ortbuild.providers import all_providers, find_provider, with_foundations
+from ortbuild.recipe import Recipe
+from ortbuild.targets import Target
+
+
+def check_choices(recipe: Recipe) -> None:
+    error = recipe.origins.error
+    is_published = recipe.runtime.source is None
+    if not recipe.name.strip(". "):
+        raise BadInput(f"{recipe.file} has no name that an output folder could take.", "Rename it.")
+    if not (recipe.outputs or recipe.bundle):
+        raise error("outputs", "`outputs` is empty.", "Name `wheel`, `sdk` or both.")
+    if is_published and "sdk" in recipe.outputs:
+        raise error("outputs", "a published wheel has no headers for an SDK.", "Use `runtime.source`.")
+    if is_published and recipe.debug_symbols:
+        raise error("debug_symbols", "a published wheel has no symbols to keep.", "Use `runtime.source`.")
+    for module in recipe.exclude_modules:
+        if module in ("onnxruntime", "onnxruntime.capi"):
+            raise error("exclude_modules", f"{module} is the runtime itself.", "Take it off the list.")
+
+
+def check_providers(recipe: Recipe, target: Target, names: tuple[str, ...]) -> None:
+    error = recipe.origins.error
+    official_wheel = _official_wheel(recipe)
+    for provider in map(find_provider, names):
+        if target.os not in provider.systems:
+            systems = " and ".join(provider.systems)
+            raise error("providers", f"{provider.name} does not exist on {target.name}.", f"It runs on {systems}.")
+        if official_wheel and not provider.is_cpu and provider.distribution != official_wheel:
+            fix = f"Use `pip: {provider.distribution}`." if provider.distribution else "Use `runtime.source`."
+            raise error("providers", f"{official_wheel} does not have {provider.name}.", fix)
+    if recipe.gpu_libraries != "bundled":
+        return
+    if find_provider("cuda") not in with_foundations(names):
+        problem = "only the cuda provider loads NVIDIA's libraries."
+        raise error("gpu_libraries", problem, "Add it to `providers`, or remove this key.")
+    if target.is_jetson:
+        problem = "NVIDIA's published Arm libraries are for servers, and must not go onto a Jetson."
+        raise error("gpu_libraries", problem, "Remove this key: JetPack has its own.")
+
+
+def _official_wheel(recipe: Recipe) -> str | None:
+    """The name of the recipe's wheel, if it is one whose providers are known."""
+    runtime = recipe.runtime
+    if not runtime.pip or runtime.local_wheel:
+        return None
+    name = canonicalize_name(Requirement(runtime.pip).name)
+    return name if any(provider.distribution == name for provider in all_providers()) else None
+
+
+def check_custom_ops(recipe: Recipe, target: Target) -> None:
+    error = recipe.origins.error
+    if len({library.name for library in recipe.custom_ops}) < len(recipe.custom_ops):
+        raise error("custom_ops", "two libraries have the same file name.", "Rename one.")
+    for library in recipe.custom_ops:
+        binary = read_binary(library, target)
+        if not binary or binary.damage or not binary.suits(target):
+            raise error("custom_ops", f"{library.name} is not a {target.system} library.", "Compile it for the target.")
+        if not mentions(library, b"RegisterCustomOps"):
+            problem = f"{library.name} does not export RegisterCustomOps."
+            raise error("custom_ops", problem, "A library that it only needs belongs in `lib_paths`.")

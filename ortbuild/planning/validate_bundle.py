@@ -1,0 +1,38 @@
+"""The checks of a bundle."""
+
+from collections.abc import Sequence
+
+from ortbuild.inputs.conda import SUBDIRS
+from ortbuild.results import PAGE
+from ortbuild.stages.bundle.engines.portable import RESERVED_NAMES
+from ortbuild.stages.bundle.settings import BundleSettings
+from ortbuild.stages.bundle.windows_exe import manifest_of
+from ortbuild.stages.report.manifest import MANIFEST, SUMS
+from ortbuild.stages.report.sbom import LICENCES, SBOM
+from ortbuild.targets import Target
+
+_TAKEN_NAMES = {name.lower() for name in (*RESERVED_NAMES, "_internal", SUMS, MANIFEST, SBOM, LICENCES, PAGE)}
+
+
+def check_bundle(settings: BundleSettings, all_targets: Sequence[Target]) -> None:
+    error = settings.origins.error
+    if settings.name.lower() in _TAKEN_NAMES:
+        raise error("bundle.name", f"the bundle itself uses the name {settings.name}.", "Set another `bundle.name`.")
+    _check_python(settings)
+    if settings.options.extra_index and all(target.architecture.has_published_packages for target in all_targets):
+        raise error("bundle.extra_index", "it is for armv7 targets.", "Set PIP_EXTRA_INDEX_URL instead.")
+    manifest_of(settings.options)  # refuses one that Windows would
+
+
+def _check_python(settings: BundleSettings) -> None:
+    error = settings.origins.error
+    target = settings.target
+    choice = settings.options.python
+    if choice == "system" and target.os == "windows":
+        raise error("bundle.python", "Windows has no Python of its own.", "Use `python: bundled`.")
+    if choice == "system" and not target.any_python and settings.python != target.python:
+        problem = f"the Python of {target.name} is {target.python}, not {settings.python}."
+        raise error("python", problem, "Remove `python`, or state the machine's in the target.")
+    if choice == "bundled" and target.system not in SUBDIRS:
+        problem = f"conda-forge has no Python for {target.system}."
+        raise error("bundle.python", problem, "Use `python: system`, or give a location.")

@@ -1,0 +1,73 @@
+"""The checks of a source build."""
+
+from ortbuild.models.operator_set import read_config
+from ortbuild.providers import is_cpu_only
+from ortbuild.recipe import Recipe
+from ortbuild.stages.source.cross import debian_release
+from ortbuild.stages.source.sdks import providers_to_fetch
+from ortbuild.stages.source.settings import CompileSettings
+from ortbuild.stages.source.versions import check_version_fits
+
+
+def check_source_choices(recipe: Recipe) -> None:
+    """Those that do not depend on the target."""
+    source = recipe.runtime.source
+    if not source:
+        return
+    error = recipe.origins.error
+    if source.minimal and ("wheel" in recipe.outputs or recipe.bundle):
+        problem = "a minimal build has no Python bindings."
+        raise error("runtime.source.minimal", problem, "Use `outputs: [sdk]`, with no bundle.")
+    for config in source.operator_configs:
+        read_config(config)
+    if source.derives_operators and not recipe.models:
+        raise error("runtime.source.operators", "`operators: models` needs models.", "List them in `models`.")
+    for key, is_set in {"reduce_types": source.reduce_types, "minimal": source.minimal}.items():
+        if is_set and not is_cpu_only(recipe.providers):
+            raise error(f"runtime.source.{key}", f"`{key}` is for the cpu provider alone.", "Remove it.")
+    if source.minimal and len({model.stem for model in recipe.models}) < len(recipe.models):
+        raise error("models", "two models would become the same .ort file.", "Rename one.")
+
+
+def check_compile(recipe: Recipe, settings: CompileSettings, version: str | None) -> None:
+    error = settings.origins.error
+    target = settings.target
+    if version:
+        check_version_fits(settings, version)
+    # Without a Debian release, the sysroot is conda-forge's.
+    if not (debian_release(target) or target.architecture.has_published_packages):
+        raise error("target", f"there is no sysroot as old as {target.name}.", "Use glibc 2.31 or later.")
+    if recipe.image and target.os != "linux":
+        problem = f"a Linux container cannot compile for {target.name}."
+        raise error("image", problem, "Remove `image`, and build on such a machine.")
+    if settings.source.generator != "Ninja" and target.os != "windows":
+        problem = f"Visual Studio cannot compile for {target.name}."
+        raise error("runtime.source.generator", problem, "Remove `generator`.")
+    _check_jetpack_files(settings)
+    _check_fetched_sdks(settings)
+
+
+def _check_jetpack_files(settings: CompileSettings) -> None:
+    error = settings.origins.error
+    target = settings.target
+    if not settings.source.jetpack:
+        return
+    if not any(provider.cross_sdk == "jetpack" for provider in settings.providers):
+        raise error("runtime.source.jetpack", "only the tensorrt provider needs these files.", "Add it to `providers`.")
+    if target.arch != "aarch64" or not target.tensorrt:
+        problem = f"{target.name} is not an Arm machine with TensorRT."
+        raise error("runtime.source.jetpack", problem, "Use a JetPack target, or remove `jetpack`.")
+
+
+def _check_fetched_sdks(settings: CompileSettings) -> None:
+    error = settings.origins.error
+    target = settings.target
+    for provider in providers_to_fetch(settings, builder=target):
+        if target.os != "linux" or target.cpu:
+            problem = f"no SDK can be fetched for {provider.name} on {target.name}."
+            fix = "A Jetson has its own, and a cross compile fetches what it needs: remove `sdks`."
+            raise error("runtime.source.sdks", problem, fix)
+        for key in provider.target_keys:
+            if not getattr(target, key):
+                problem = f"the target does not say which `{key}` to fetch."
+                raise error("runtime.source.sdks", problem, f"Add `{key}` to it.")

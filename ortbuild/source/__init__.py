@@ -1,1 +1,0 @@
-"""Stage: compile ONNX Runtime from source."""

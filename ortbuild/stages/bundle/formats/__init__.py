@@ -1,0 +1,12 @@
+"""One module for each value of `bundle.format`, with `_` for a dot. Each defines `FORMAT`."""
+
+import importlib
+
+from ortbuild.stages.bundle.formats.base import BundleFormat
+
+__all__ = ["BundleFormat", "find_format"]
+
+
+def find_format(name: str) -> BundleFormat:
+    bundle_format: BundleFormat = importlib.import_module(f"{__name__}.{name.replace('.', '_')}").FORMAT
+    return bundle_format

@@ -1,0 +1,16 @@
+"""What a bundle format consists of."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ortbuild.stages.bundle.settings import BundleSettings
+
+
+@dataclass(frozen=True)
+class BundleFormat:
+    file_name: Callable[[BundleSettings], str]
+    write: Callable[[Path, Path, BundleSettings], None]
+    """From the built app to the destination. Always a real copy: an edit to the output must not reach the store."""
+    is_single_program: bool = False
+    """Whether the engine is to make one program of the folder, which is then proven and written."""

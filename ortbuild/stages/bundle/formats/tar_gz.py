@@ -1,0 +1,18 @@
+"""A .tar.gz with the app's folder in it."""
+
+from pathlib import Path
+
+from ortbuild.binary.pack import write_tar
+from ortbuild.stages.bundle.formats.base import BundleFormat
+from ortbuild.stages.bundle.settings import BundleSettings
+
+
+def _file_name(settings: BundleSettings) -> str:
+    return f"{settings.name}-{settings.target.name}.tar.gz"
+
+
+def _write(built: Path, destination: Path, settings: BundleSettings) -> None:
+    write_tar(built, destination, settings.name)
+
+
+FORMAT = BundleFormat(_file_name, _write)

@@ -1,0 +1,18 @@
+"""A .zip with the app's folder in it."""
+
+from pathlib import Path
+
+from ortbuild.binary.pack import write_zip
+from ortbuild.stages.bundle.formats.base import BundleFormat
+from ortbuild.stages.bundle.settings import BundleSettings
+
+
+def _file_name(settings: BundleSettings) -> str:
+    return f"{settings.name}-{settings.target.name}.zip"
+
+
+def _write(built: Path, destination: Path, settings: BundleSettings) -> None:
+    write_zip(built, destination, settings.name)
+
+
+FORMAT = BundleFormat(_file_name, _write)

@@ -1,0 +1,36 @@
+"""Puts hook.cmake into a workspace. It changes ORT's targets from outside, so the tree needs no patch."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ortbuild.files import write_if_changed
+from ortbuild.recipe import Source
+from ortbuild.stages.source.cmake_text import cmake_settings
+from ortbuild.stages.source.drivers import Workspace
+
+_NAMES = ("hook.cmake", "nvcc.cmake", "speedups/slots.cmake", "speedups/nvcc-launcher.sh")
+_FILES = [Path(__file__).parent / name for name in _NAMES]
+_COMPILED = ("include", "onnxruntime/core", "onnxruntime/contrib_ops", "onnxruntime/python", "onnxruntime/lora")
+
+
+def definitions(space: Workspace) -> dict[str, str]:
+    return {"CMAKE_PROJECT_onnxruntime_INCLUDE": space.hook.as_posix()}
+
+
+def install(space: Workspace, source: Source, python_headers: Sequence[Path]) -> None:
+    """A change to any of these files makes Ninja run CMake again."""
+    for file in _FILES:
+        write_if_changed(space.hook.with_name(file.name), file.read_text(encoding="utf-8"))
+    settings = {
+        "ORTBUILD_CACHE": [space.root.parents[1].as_posix()],
+        "ORTBUILD_WORKSPACE": [space.root.as_posix()],
+        "ORTBUILD_ACCELERATE": [str(source.accelerate)],
+        "ORTBUILD_HIDE_REDUCTION": [str(source.accelerate and not _tests_for_reduction(space.tree))],
+        "ORTBUILD_PYTHON_HEADERS": [folder.as_posix() for folder in python_headers],
+    }
+    write_if_changed(space.hook.with_name("settings.cmake"), cmake_settings(settings))
+
+
+def _tests_for_reduction(tree: Path) -> bool:
+    files = (file for folder in _COMPILED for file in (tree / folder).rglob("*") if file.suffix in (".h", ".cc"))
+    return any(b"REDUCED_OPS_BUILD" in file.read_bytes() for file in files)

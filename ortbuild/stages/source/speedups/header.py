@@ -1,0 +1,72 @@
+"""Precompiled headers: one for ORT's core and CPU kernels, and one for the CUDA provider's host code.
+
+GCC takes one in the header's stead where the flags agree, and -fpch-deps names the headers within it.
+So neither Ninja nor ccache knows of it, and its 300 MB are never hashed or stored.
+"""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from ortbuild import process
+from ortbuild.files import write_if_changed
+from ortbuild.stages.source.speedups.slots import CUDA_KERNELS, KERNELS, Slot, SlotTable
+from ortbuild.stages.source.speedups.unity import header_settings
+
+_CORE_TEXT = """#include "core/framework/op_kernel.h"
+#include "core/framework/tensorprotoutils.h"
+#include "core/graph/graph_viewer.h"
+#include "core/platform/threadpool.h"
+#include "core/providers/common.h"
+#if __has_include(<Eigen/Core>)
+#include "core/util/math_cpuonly.h"
+#endif
+"""
+_CUDA_TEXT = """#include "core/providers/shared_library/provider_api.h"
+#include "core/providers/cuda/cuda_kernel.h"
+"""
+
+
+@dataclass(frozen=True)
+class PrecompiledHeader:
+    name: str
+    text: str
+    targets: tuple[str, ...]
+    """The CMake targets that use it. It is compiled with the flags of the first."""
+
+    @property
+    def rules(self) -> Path:
+        """Its Ninja file, relative to the build folder."""
+        return Path("ortbuild", f"{self.name}.ninja")
+
+    def suits(self, slot: Slot) -> bool:
+        return slot.target in self.targets and not slot.is_device_code and not header_settings(slot)
+
+    def write_rules(self, slot_table: SlotTable, ninja: Path, env: process.Environment) -> bool:
+        """Write a Ninja file that makes the header with a kernel's own command. False if that cannot be done."""
+        build = slot_table.folder.parent
+        kernels = [slot for slot in slot_table.slots if slot.target == self.targets[0] and not slot.is_device_code]
+        if slot_table.compiler_id != "GNU" or not kernels:
+            return False
+        command = process.run([ninja, "-t", "commands", "-s", f"{kernels[0].file}^"], cwd=build, env=env).stdout
+        found = re.search(rf'"?{re.escape(slot_table.compiler)}.*?(?= -MD )', command)
+        if not found:
+            return False
+        write_if_changed(slot_table.folder / self.name, self.text)
+        (build / self.rules).write_text(
+            "builddir = ortbuild\n"
+            "rule precompile\n"
+            f"  command = {found[0].replace('$', '$$')} -MD -MT $out -MF $out.d -x c++-header $in -o $out\n"
+            "  description = Precompiling the common headers\n"
+            "  depfile = $out.d\n"
+            f"build ortbuild/{self.name}.gch: precompile ortbuild/{self.name}\n",
+            encoding="utf-8",
+        )
+        return True
+
+
+_CORE_TARGETS = (KERNELS, "onnxruntime_optimizer", "onnxruntime_framework", "onnxruntime_graph", "onnxruntime_session")
+HEADERS = (
+    PrecompiledHeader("common.h", _CORE_TEXT, _CORE_TARGETS),
+    PrecompiledHeader("common-cuda.h", _CUDA_TEXT, (CUDA_KERNELS,)),
+)

@@ -1,0 +1,41 @@
+"""What follows from a target's architecture."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Architecture:
+    debian: str
+    """Its name in Debian's archive."""
+    qemu: str
+    """The emulator's program."""
+    windows_platform: str
+    """Its wheel tag on Windows."""
+    cross_triple: str | None = None
+    """The prefix of its cross compiler, if ortbuild cross-compiles for it."""
+    oldest_cpu: str | None = None
+    """The core in cpus.yaml to assume if the target names none that is there."""
+    is_32_bit: bool = False
+    has_published_packages: bool = True
+    """Whether the package index and conda-forge serve it. If not, Python and NumPy are the system's own."""
+
+
+ARCHITECTURES = {
+    "x86_64": Architecture(debian="amd64", qemu="qemu-x86_64", windows_platform="win_amd64"),
+    "aarch64": Architecture(
+        debian="arm64",
+        qemu="qemu-aarch64",
+        windows_platform="win_arm64",
+        cross_triple="aarch64-linux-gnu",
+        oldest_cpu="cortex-a53",
+    ),
+    "armv7l": Architecture(
+        debian="armhf",
+        qemu="qemu-arm",
+        windows_platform="win_arm32",
+        cross_triple="arm-linux-gnueabihf",
+        oldest_cpu="cortex-a7",
+        is_32_bit=True,
+        has_published_packages=False,
+    ),
+}
