@@ -2,7 +2,6 @@ from pathlib import Path
 
 import pytest
 
-from ortbuild.progress import Meter
 from ortbuild.providers import with_foundations
 from ortbuild.stages.assemble.metadata import corrected_requirements
 from ortbuild.stages.source import jobs
@@ -42,7 +41,7 @@ def test_cmake_4_is_used_only_where_the_tree_demands_it(tmp_path, minimum, wante
     ],
 )
 def test_the_first_real_error_is_shown(cause):
-    watcher = Watcher("compile")
+    watcher = Watcher()
     noise = ["-- Performing Test HAS_Werror - Failed", "[1/9] Building error_code.cc.o", "b.cc:1:1: warning: unused"]
     for line in [*noise, "FAILED: a.o", "c++ -Wno-error=x -c a.cc", cause, "[3/9] Building", "z.cc:1:1: error: later"]:
         watcher(line + "\n")
@@ -50,20 +49,11 @@ def test_the_first_real_error_is_shown(cause):
 
 
 def test_a_silent_failure_shows_its_command_and_not_the_drivers_traceback():
-    watcher = Watcher("compile")
+    watcher = Watcher()
     lines = ["FAILED: a.h", "sh generate.sh", "ninja: build stopped: subcommand failed."]
     for line in [*lines, "Traceback (most recent call last):", *["  a frame"] * 9]:
         watcher(line + "\n")
     assert watcher.failure("compile", 1, 2, Path("log")).error.message.splitlines()[1:] == lines
-
-
-def test_progress_shows_steps_and_time_left(monkeypatch, caplog):
-    meter = Meter("compile")
-    with monkeypatch.context() as patched, caplog.at_level("INFO", "ortbuild"):
-        for now, done in ((0, 100), (60, 110)):
-            patched.setattr("ortbuild.progress.time.monotonic", lambda now=now: now)
-            meter.update(done, 1010)
-    assert caplog.messages[-1] == "compile: 110 of 1010 steps, about 1 h 30 min left"
 
 
 @pytest.mark.parametrize(

@@ -5,44 +5,51 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from ortbuild import process
-from ortbuild.files import file_hash, read_json
+from ortbuild.files import file_hash, read_json, write_if_changed
+from ortbuild.models.operator_set import read_config
 from ortbuild.progress import duration_text, log
-from ortbuild.stages.source.drivers import Driver, Workspace
+from ortbuild.stages.source.drivers import Driver
+from ortbuild.stages.source.estimate import CompileEstimate
 from ortbuild.stages.source.registrations import read_registrations
 from ortbuild.stages.source.sharing import cache_hits
-from ortbuild.stages.source.speedups import FastBuild
+from ortbuild.stages.source.speedups.fast_build import FastBuild
 from ortbuild.stages.source.speedups.slots import read_slot_table
-from ortbuild.stages.source.watcher import Failure, Watcher
+from ortbuild.stages.source.watcher import STEP, Failure, Watcher
 from ortbuild.store import fingerprint
 
 
-@dataclass(frozen=True)
 class Build:
-    driver: Driver
-    env: process.Environment
-    tree_state: str
-    hints: Path
-
-    @property
-    def space(self) -> Workspace:
-        return self.driver.space
+    def __init__(self, driver: Driver, env: process.Environment, tree_state: str, hints_file: Path) -> None:
+        """`tree_state` changes whenever a file of the staged tree does."""
+        self.driver = driver
+        self.env = env
+        self.space = driver.space
+        self._source = driver.settings.source
+        self._tree_state = tree_state
+        self._hints_file = hints_file
+        self._estimate = CompileEstimate()
+        self._fast_build: FastBuild | None = None
+        self._has_run_ninja = False
 
     def configure(self) -> None:
-        """With the speed-ups, only as much of it as a change calls for."""
-        source, stamp = self.driver.source, self.space.root / "configured.json"
+        """With the speed-ups, do only as much of it as a change calls for."""
         commands = [step.command for step in self.driver.steps() if step.phase == "configure"]
-        settings = fingerprint(commands, dict(self.env), self.tree_state)
-        operators = file_hash(self.space.operators) if source.is_reduced else None
-        done = read_json(stamp, []) if source.accelerate else []
+        settings = fingerprint(commands, dict(self.env), self._tree_state)
+        operators = file_hash(self.space.operators) if self._source.is_reduced else None
+
+        stamp = self.space.root / "configured.json"
+        last_settings, last_operators = read_json(stamp, [None, None])
         stamp.unlink(missing_ok=True)
+        settings_changed = settings != last_settings or not self._source.accelerate
+        operators_changed = operators != last_operators
         with self._timed("configure"):
-            if done[:1] != [settings] or (done[1] != operators and source.args):
+            # The recipe's own arguments may bear on the reduction, and only build.sh knows how.
+            if settings_changed or (operators_changed and self._source.args):
                 self._run_phase("configure")
-            elif done[1] != operators:
+            elif operators_changed:
                 self._run("configure", self.driver.reduction().command)
         stamp.write_text(json.dumps([settings, operators]))
 
@@ -53,6 +60,7 @@ class Build:
             if fast_build:
                 fast_build.prepare(self.space.ninja, self.env)
                 fast_build.compile()
+            self._update_estimate()
             self._run_phase("compile")
             self._run_phase("package")
         hits, compiles = cache_hits(self.space.cache_statistics, self.space.build)
@@ -60,18 +68,48 @@ class Build:
             log.info("The compiler cache had %d of %d units", hits, compiles)
 
     def fast_build(self) -> FastBuild | None:
-        source = self.driver.source
-        if not source.accelerate:
+        """Return the compile with the speed-ups, if they are wanted and apply."""
+        if not self._source.accelerate:
             return None
-        if not (slot_table := read_slot_table(self.space.build)):
+        slot_table = read_slot_table(self.space.build)
+        if not slot_table:
             log.info("The speed-ups do not apply to this tree or compiler; compiling the plain way.")
             return None
-        kept = {kernel.name for kernel in read_registrations(self.space).kept} if source.is_reduced else None
-        # Only there is it known how the linker reports what is missing.
-        return FastBuild(slot_table, self._ninja, kept, self.driver.settings.target.os == "linux", self.hints)
+        is_linux = self.driver.settings.target.os == "linux"
+        operators = self._kept_operators()
+        self._fast_build = FastBuild(slot_table, self._ninja, operators, self._hints_file, asks_linker=is_linux)
+        return self._fast_build
+
+    def _kept_operators(self) -> set[str] | None:
+        """Return the names in the operator config and those that ORT's reduction adds, or None for all."""
+        if not self._source.is_reduced:
+            return None
+        configured = read_config(self.space.operators).operators
+        if configured is None:
+            return None
+        registered = read_registrations(self.space).kept
+        return {operator.name for operator in configured} | {kernel.name for kernel in registered}
 
     def _ninja(self, arguments: Sequence[str | Path]) -> Failure | None:
+        self._update_estimate()
         return self._attempt("compile", self.driver.ninja(arguments))
+
+    def _update_estimate(self) -> None:
+        if self._source.generator != "Ninja":
+            return
+        # Given build.ninja itself, a dry run stops at the check whether CMake must run again.
+        whole_build = self.space.build / "ortbuild-all.ninja"
+        write_if_changed(whole_build, "include build.ninja\n")
+        command = self.driver.ninja(["-n", "-f", whole_build.name])
+        listing = process.run(command, cwd=self.space.build, env=self.env, check=False).stdout
+        steps = STEP.findall(listing)
+        if not self._fast_build:
+            self._estimate.expect(steps, units={}, slots=())
+            return
+        self._estimate.expect(steps, self._fast_build.units, self._fast_build.slot_table.slots)
+        if not self._has_run_ninja:
+            self._estimate.expect_more_like(self._fast_build.unconfirmed_guesses)
+        self._has_run_ninja = True
 
     def _run_phase(self, phase: str) -> None:
         for step in self.driver.steps():
@@ -79,22 +117,29 @@ class Build:
                 self._run(phase, step.command)
 
     def _run(self, phase: str, command: process.Command) -> None:
-        if failure := self._attempt(phase, command):
+        failure = self._attempt(phase, command)
+        if failure:
             raise failure.error
 
     def _attempt(self, phase: str, command: process.Command) -> Failure | None:
-        watcher, space = Watcher(phase), self.space
-        code = process.stream(command, cwd=space.build, env=self.env, log_file=space.log, on_line=watcher)
-        return watcher.failure(phase, code, self.driver.jobs, space.log) if code else None
+        # While CMake configures, it runs small builds of its own.
+        watcher = Watcher(self._estimate.finish_step) if phase == "compile" else Watcher()
+        log_file = self.space.log
+        exit_code = process.stream(command, cwd=self.space.build, env=self.env, log_file=log_file, on_line=watcher)
+        if exit_code == 0:
+            return None
+        return watcher.failure(phase, exit_code, self.driver.jobs, log_file)
 
     @contextmanager
     def _timed(self, phase: str) -> Iterator[None]:
         log.info("%s: %s (jobs: %d, log: %s)", self.driver.settings.name, phase, self.driver.jobs, self.space.log)
-        started, cpu = time.monotonic(), _children_cpu()
+        started = time.monotonic()
+        cpu_before = _children_cpu_seconds()
         yield
-        log.info("%s took %s (%.0f CPU s)", phase, duration_text(time.monotonic() - started), _children_cpu() - cpu)
+        duration = duration_text(time.monotonic() - started)
+        log.info("%s took %s (%.0f CPU s)", phase, duration, _children_cpu_seconds() - cpu_before)
 
 
-def _children_cpu() -> float:
+def _children_cpu_seconds() -> float:
     times = os.times()
     return times.children_user + times.children_system

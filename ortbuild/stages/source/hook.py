@@ -32,5 +32,9 @@ def install(space: Workspace, source: Source, python_headers: Sequence[Path]) ->
 
 
 def _tests_for_reduction(tree: Path) -> bool:
-    files = (file for folder in _COMPILED for file in (tree / folder).rglob("*") if file.suffix in (".h", ".cc"))
-    return any(b"REDUCED_OPS_BUILD" in file.read_bytes() for file in files)
+    """Whether any code behaves differently in a reduced build. If none does, the definition can be left out."""
+    for folder in _COMPILED:
+        for file in (tree / folder).rglob("*"):
+            if file.suffix in (".h", ".cc", ".cu", ".cuh") and b"REDUCED_OPS_BUILD" in file.read_bytes():
+                return True
+    return False

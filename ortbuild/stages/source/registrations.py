@@ -7,7 +7,11 @@ from ortbuild.models.left_out import Kernel
 from ortbuild.models.operator_set import ONNX
 from ortbuild.stages.source.drivers import Workspace
 
-_ENTRY = re.compile(r"^(//)?[ \t]*BuildKernelCreateInfo<[\s/]*(ONNX_\w+_CLASS_NAME)\(([^)]*)\)", re.MULTILINE)
+_ENTRY = re.compile(
+    r"^(?P<comment>//)?[ \t]*BuildKernelCreateInfo<[\s/]*(?P<macro>ONNX_\w+_CLASS_NAME)\((?P<arguments>[^)]*)\)",
+    re.MULTILINE,
+)
+_DOMAIN_CONSTANT = re.compile(r'(k\w+Domain) = "([^"]*)"')
 
 
 @dataclass(frozen=True)
@@ -17,15 +21,31 @@ class Registrations:
 
 
 def read_registrations(space: Workspace) -> Registrations:
-    """The CPU provider's, since it takes every node that another provider leaves."""
-    constants = space.tree / "include" / "onnxruntime" / "core" / "graph" / "constants.h"
-    text = constants.read_text(encoding="utf-8") if constants.exists() else ""
-    domains = dict(re.findall(r'(k\w+Domain) = "([^"]*)"', text))
-    kept, dropped = set[Kernel](), set[Kernel]()
+    """Read the CPU provider's kernels, since it takes every node that another provider leaves."""
+    domains = _domain_constants(space)
+    kept: set[Kernel] = set()
+    commented_out: set[Kernel] = set()
     for table in (space.build / "op_reduction.generated").rglob("*.cc"):
-        for commented, macro, arguments in _ENTRY.findall(table.read_text(encoding="utf-8")):
-            provider, domain, first, *rest = re.findall(r"[\w:]+", arguments)
-            if provider == "kCpuExecutionProvider":
-                last = int(rest[0]) if "VERSIONED" in macro else None
-                (dropped if commented else kept).add(Kernel(domains.get(domain) or ONNX, rest[-1], int(first), last))
-    return Registrations(frozenset(kept), frozenset(dropped - kept))
+        for entry in _ENTRY.finditer(table.read_text(encoding="utf-8")):
+            kernel = _cpu_kernel(entry, domains)
+            if kernel and entry["comment"]:
+                commented_out.add(kernel)
+            elif kernel:
+                kept.add(kernel)
+    return Registrations(frozenset(kept), frozenset(commented_out - kept))
+
+
+def _domain_constants(space: Workspace) -> dict[str, str]:
+    header = space.tree / "include" / "onnxruntime" / "core" / "graph" / "constants.h"
+    if not header.exists():
+        return {}
+    return dict(_DOMAIN_CONSTANT.findall(header.read_text(encoding="utf-8")))
+
+
+def _cpu_kernel(entry: re.Match[str], domains: dict[str, str]) -> Kernel | None:
+    """An entry's arguments are the provider, the domain, one or two versions, any types, and the operator."""
+    provider, domain, first_version, *rest = re.findall(r"[\w:]+", entry["arguments"])
+    if provider != "kCpuExecutionProvider":
+        return None
+    last_version = int(rest[0]) if "VERSIONED" in entry["macro"] else None
+    return Kernel(domains.get(domain) or ONNX, rest[-1], int(first_version), last_version)

@@ -1,0 +1,24 @@
+"""What earlier builds of a tree have learnt. Hints save failed attempts, and never change the result."""
+
+import json
+from collections.abc import Collection
+from pathlib import Path
+
+from ortbuild.files import read_json, write_atomically
+from ortbuild.store import fingerprint
+
+
+class Hints:
+    def __init__(self, file: Path, operators: Collection[str] | None) -> None:
+        self._file = file
+        self._stored = read_json(file, {})
+        self._operators_key = fingerprint(None if operators is None else sorted(operators))
+        self.plain: set[str] = set(self._stored.get("plain", ()))
+        """The sources and headers that a speed-up broke."""
+        self.needed: set[str] = set(self._stored.get(self._operators_key, ()))
+        """The on-demand sources that these operators need."""
+        self.knows_all_needed = self._operators_key in self._stored
+
+    def save(self) -> None:
+        learnt = {"plain": sorted(self.plain), self._operators_key: sorted(self.needed)}
+        write_atomically(self._file, json.dumps(self._stored | learnt))

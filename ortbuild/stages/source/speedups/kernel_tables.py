@@ -1,0 +1,29 @@
+"""The kernel tables that ORT's own reduction leaves whole.
+
+Its script knows only the macros that start with ONNX_. The CUDA provider's tables of contrib and NHWC kernels use
+shorthands of their own, so without this a reduced build would compile every attention kernel.
+"""
+
+import re
+from collections.abc import Collection
+
+from ortbuild.stages.source.speedups.slots import CUDA_KERNELS, Slot
+
+_SHORTHAND_ENTRY = re.compile(
+    r"^[ \t]*BuildKernelCreateInfo<\s*(?!ONNX_)\w+_CLASS_NAME\([^()]*?(?P<operator>\w+)\s*\)\s*>,", re.MULTILINE
+)
+
+
+def is_kernel_table(slot: Slot) -> bool:
+    return "function_table[]" in slot.code
+
+
+def reduced_table(slot: Slot, operators: Collection[str]) -> str | None:
+    """Return the table's text with only these operators' kernels, or None if the slot is no such table."""
+    if slot.target != CUDA_KERNELS or not is_kernel_table(slot) or not _SHORTHAND_ENTRY.search(slot.text):
+        return None
+
+    def keep_if_needed(entry: re.Match[str]) -> str:
+        return entry[0] if entry["operator"] in operators else ""
+
+    return _SHORTHAND_ENTRY.sub(keep_if_needed, slot.text)
