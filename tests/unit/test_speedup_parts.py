@@ -85,9 +85,11 @@ def test_the_providers_own_files_are_always_compiled():
     assert not is_on_demand(slot_for("softmax.cc"), False)
 
 
-def test_a_name_that_a_macro_pastes_together_brings_only_the_companion_file():
-    compiled = [slot_for("binary.cc", '#include "core/providers/cuda/math/binary_impl.h"')]
+@pytest.mark.parametrize("header", ["binary_impl.h", "binary.h"])
+def test_a_name_that_a_macro_pastes_together_brings_only_the_companion_file(header):
+    compiled = [slot_for("binary.cc", f'#include "core/providers/cuda/math/{header}"')]
+    namesake = slot_for("binary_impl.cu", folder="other")
     companion = slot_for("binary_impl.cu", "#define IMPL(name) void Impl_##name() {}")
     caller = slot_for("attention.cu", "void attend() {\n  Impl_Add<float>();\n}")
     symbol = "void onnxruntime::cuda::Impl_Add<float>()"
-    assert cuda_sources_of_symbols({symbol}, [companion, caller], compiled) == {companion}
+    assert cuda_sources_of_symbols({symbol}, [companion, caller, namesake], compiled) == {companion}

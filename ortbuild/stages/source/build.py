@@ -8,9 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ortbuild import process
+from ortbuild.binary.contents import MODULE_STEM
 from ortbuild.files import file_hash, read_json, write_if_changed
 from ortbuild.models.operator_set import read_config
 from ortbuild.progress import duration_text, log
+from ortbuild.providers import is_cpu_only
 from ortbuild.stages.source.drivers import Driver
 from ortbuild.stages.source.estimate import CompileEstimate
 from ortbuild.stages.source.registrations import read_registrations
@@ -55,6 +57,10 @@ class Build:
 
     def compile(self) -> None:
         self.space.cache_statistics.unlink(missing_ok=True)
+        if not is_cpu_only(self.driver.settings.provider_names):
+            # Linking the binding is what copies the providers into the package, and Ninja does not know that.
+            for module in self.driver.products.glob(f"{MODULE_STEM}.*"):
+                module.unlink()
         with self._timed("compile"):
             fast_build = self.fast_build()
             if fast_build:

@@ -22,7 +22,9 @@ Ninja = Callable[[Sequence[str | Path]], Failure | None]
 # Each attempt at a batch costs as much as compiling a file, so one that keeps failing is given up.
 _MOST_REPAIRS = 3
 _ERROR_LINE = re.compile(r"\berror\b|required from here")
-_MISSING_IN_MODULE = re.compile(r"^\s+U (.*\b(?:onnxruntime|onnx|flatbuffers)::.*)", re.MULTILINE)
+_MISSING_IN_BINDING = re.compile(r"^\s+U (.*\b(?:onnxruntime|onnx|flatbuffers)::.*)", re.MULTILINE)
+# Any C++ name without a symbol version: those of libstdc++ and of NVIDIA's libraries have one.
+_MISSING_IN_CUDA = re.compile(r"^\s+U ([^@\n]*(?:\(|::)[^@\n]*)$", re.MULTILINE)
 
 
 class FastBuild:
@@ -97,11 +99,9 @@ class FastBuild:
             # Only this library's link reports what is missing. The binding's objects keep the other cores busy.
             binding_objects = [f"{slot.file}^" for slot in self.slot_table.slots if slot.target == BINDING]
             self.make("onnxruntime", *binding_objects)
-        self.make()
-        while missing := self._missing_in_binding():
-            if not self._add_core_sources(missing):
-                raise BuildFailed(f"The Python module lacks {min(missing)}.", "Set `accelerate: false`.")
-            self.make()
+        if CUDA_KERNELS in self.slot_table.targets:  # first, since linking the binding copies it into the package
+            self._complete_module([CUDA_KERNELS], f"lib{CUDA_KERNELS}.so", _MISSING_IN_CUDA, self._add_cuda_sources)
+        self._complete_module([], f"{BINDING}.so", _MISSING_IN_BINDING, self._add_core_sources)
         self._hints.save()
         compiled = sum(len(sources) for sources in self.units.values())
         total = len(self.slot_table.slots)
@@ -204,13 +204,21 @@ class FastBuild:
         self._hints.needed |= {slot.source for slot in slots}
         return bool(slots)
 
-    def _missing_in_binding(self) -> set[str]:
-        """A Python module links with symbols undefined, and would only fail at import."""
-        module = self.slot_table.folder.parent / f"{BINDING}.so"
-        if not (self._on_demand and module.exists()):
-            return set()
-        listing = process.run([self.slot_table.nm, "--dynamic", "--undefined-only", "--demangle", module]).stdout
-        return set(_MISSING_IN_MODULE.findall(listing))
+    def _complete_module(
+        self, targets: Sequence[str], file_name: str, ours: re.Pattern[str], add_sources: Callable[[set[str]], bool]
+    ) -> None:
+        """A module links with symbols undefined and would only fail when loaded, so read which ones it lacks."""
+        module = self.slot_table.folder.parent / file_name
+        while True:
+            self.make(*targets)
+            if not (self._on_demand and module.exists()):
+                return
+            listing = process.run([self.slot_table.nm, "--dynamic", "--undefined-only", "--demangle", module]).stdout
+            missing = set(ours.findall(listing))
+            if not missing:
+                return
+            if not add_sources(missing):
+                raise BuildFailed(f"{file_name} lacks {min(missing)}.", "Set `accelerate: false`.")
 
 
 def _named_in(members: Sequence[Slot], lines: Sequence[str]) -> list[Slot]:

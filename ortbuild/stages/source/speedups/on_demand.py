@@ -71,22 +71,35 @@ def sources_of_symbols(symbols: Collection[str], waiting: Collection[Slot]) -> s
     return sources
 
 
-def cuda_sources_of_symbols(symbols: Collection[str], waiting: Collection[Slot], compiled: Iterable[Slot]) -> set[Slot]:
+def cuda_sources_of_symbols(
+    symbols: Collection[str], waiting: Collection[Slot], compiled: Collection[Slot]
+) -> set[Slot]:
     """Do the same with more care, since one wrong guess can cost nvcc many minutes.
 
     Macros paste many of the names together, so no text holds them. But x.cc calls what x_impl.h declares
     and x_impl.cu defines.
     """
-    included = {stem for slot in compiled for stem in slot.included_stems}
-    companions = {slot for slot in waiting if Path(slot.source).stem in included}
+    companions = _companions(compiled, waiting)
     sources: set[Slot] = set()
     for clues in {clues_for(symbol) for symbol in symbols}:
         definitions = _first_matches(clues.word, clues.patterns[:1], waiting)
         sources.update(companions.intersection(definitions) or definitions)
     if sources or not symbols:
         return sources
-    device_companions = {slot for slot in companions if slot.is_device_code}
-    return device_companions or sources_of_symbols(symbols, waiting)
+    folders = {Path(slot.source).parent for slot in compiled}
+    neighbours = {slot for slot in waiting if Path(slot.source).parent in folders}
+    device_code = {slot for slot in waiting if slot.is_device_code}
+    return (companions & device_code) or (neighbours & device_code) or sources_of_symbols(symbols, waiting)
+
+
+def _companions(compiled: Iterable[Slot], waiting: Iterable[Slot]) -> set[Slot]:
+    """Return the sources that lie beside a compiled one, and are named after it or after a header that it includes."""
+    expected: set[Path] = set()
+    for slot in compiled:
+        source = Path(slot.source)
+        stems = [f"{source.stem}_impl", *slot.included_stems]
+        expected.update(source.with_name(stem) for stem in stems)
+    return {slot for slot in waiting if Path(slot.source).with_suffix("") in expected}
 
 
 def _first_matches(word: str, patterns: Iterable[str], slots: Iterable[Slot]) -> list[Slot]:

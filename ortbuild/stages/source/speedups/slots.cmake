@@ -11,6 +11,10 @@ add_compile_options(
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang,AppleClang>:-w>"
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=786432;-fpch-deps>")
 
+# ORT sets this after Abseil has looked for threads. Before glibc 2.34, Abseil's flags would then change at the second
+# configure step, and all of it would be compiled again.
+set(THREADS_PREFER_PTHREAD_FLAG ON)
+
 function(ortbuild_is_ordinary target source result)
   set(${result} FALSE PARENT_SCOPE)
   if(NOT source MATCHES "\\.(cc|cpp|cu)$" OR NOT EXISTS "${source}")
@@ -76,10 +80,6 @@ function(ortbuild_prepare_cuda target)
   get_property(launcher TARGET ${target} PROPERTY CUDA_COMPILER_LAUNCHER)
   set_property(TARGET ${target} PROPERTY CUDA_COMPILER_LAUNCHER
     sh "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/nvcc-launcher.sh" "${CMAKE_CXX_COMPILER}" ${launcher})
-  # A module links with symbols missing. This makes the linker name the kernels that are still to be compiled.
-  if(onnxruntime_REDUCED_OPS_BUILD)
-    target_link_options(${target} PRIVATE "$<HOST_LINK:LINKER:--no-undefined>")
-  endif()
 endfunction()
 
 function(ortbuild_accelerate)
