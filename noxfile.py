@@ -53,6 +53,12 @@ def types(session: nox.Session) -> None:
     _python(session, "-m", "mypy")
 
 
+@nox.session(python=False, default=False)
+def unit(session: nox.Session) -> None:
+    """Run the quick tests, which need no network."""
+    _python(session, "-m", "pytest", "tests/unit", *session.posargs)
+
+
 @nox.session(python=False)
 def tests(session: nox.Session) -> None:
     """Run the tests. Those that need a missing tool skip, and say so."""
