@@ -14,4 +14,6 @@ def as_paths(paths: Iterable[PathLike]) -> tuple[Path, ...]:
 
 
 def python_version(python: str | None) -> str | None:
-    return yamlfile.validate(TargetSettings, {"python": python}, "--python", "Correct the option.").python
+    """Check a Python version as a target's `python` key is checked, and return it."""
+    settings = yamlfile.validate(TargetSettings, {"python": python}, "--python", "Correct the option.")
+    return settings.python

@@ -19,5 +19,10 @@ def audit(
     python: str | None = None,
 ) -> Report:
     """Judge, without running anything, whether a wheel, folder or archive will load on `target`."""
-    names = provider_names(providers)
-    return audit_artifact(Path(artifact), load_target(target), names, as_paths(models), python_version(python))
+    return audit_artifact(
+        Path(artifact),
+        providers=provider_names(providers),
+        target=load_target(target),
+        models=as_paths(models),
+        python=python_version(python),
+    )

@@ -25,4 +25,6 @@ def build(
         raise BadInput(f"There is no runner {runner!r}.", f"Use one of {', '.join(runners)}.")
     if not isinstance(recipe, Recipe):
         recipe = load_recipe(recipe)
-    return list(build_targets(recipe, BuildOptions(Path(out), locked, offline, jobs, runner)))
+
+    options = BuildOptions(out=Path(out), locked=locked, offline=offline, jobs=jobs, runner=runner)
+    return list(build_targets(recipe, options))

@@ -27,12 +27,20 @@ def verify(
     atol: float | None = None,
 ) -> Report:
     """Run each model with the artifact, on or as `target`, and compare with an official ONNX Runtime."""
+    # These are checked as the recipe's `verify` keys are, which come as text.
     arguments = {"rtol": rtol, "atol": atol, "device": device}
     given: yamlfile.Document = {key: str(value) for key, value in arguments.items() if value is not None}
+
     options = VerifyOptions(
         providers=provider_names(providers),
         provider_options=checked_options(provider_options or {}, "--provider-option"),
         session=SessionSettings(),
         verify=yamlfile.validate(VerifySettings, given, "verify", "Correct the option."),
     )
-    return verify_artifact(Path(artifact), load_target(target), as_paths(models), as_paths(inputs), options)
+    return verify_artifact(
+        Path(artifact),
+        load_target(target),
+        model_files=as_paths(models),
+        input_files=as_paths(inputs),
+        options=options,
+    )

@@ -31,7 +31,7 @@ def add_bundle(
     cases: Sequence[ProofCase],
     container: Runner | None,
 ) -> None:
-    """The bundle is written even if it fails its checks, so that it can be looked at."""
+    """Make the bundle and add it to the output. It is written even if it fails its checks, so it can be inspected."""
     plan = context.plan
     timing = context.stopwatch.timing
     settings = fetched.inputs.settings
@@ -40,7 +40,8 @@ def add_bundle(
 
     log.info("Bundling %s", settings.name)
     with timing("bundle"):
-        app, report = build_app(fetched.inputs, runtime, _engine_tools(context, fetched, name, container))
+        tools = _engine_tools(context, fetched, name, container)
+        app, report = build_app(fetched.inputs, runtime, tools)
     contents = Contents(app.folder, name, plan.repair.target)
     with timing("audit"):
         report += audit_contents(contents, plan.providers, python=settings.python)
@@ -55,14 +56,15 @@ def add_bundle(
         with timing("proof"):
             report += prove(context.store, fetched.testbed, contents, cases, plan.proof.options, under_test)
 
-    if app.probe_program:
+    if app.probe_program:  # only the proof needs it
         (app.folder / app.probe_program).unlink()
         contents = contents.rescanned()
     with timing("pack"):
         if bundle_format.is_single_program and not single_file:  # it failed before there was one
             bundle_format = find_format("dir")
         bundle_format.write(single_file or app.folder, output.folder / name, settings)
-        inventory = read_inventory(contents, describe_bundled(context.store, fetched.inputs, contents))
+        bundled = describe_bundled(context.store, fetched.inputs, contents)
+        inventory = read_inventory(contents, bundled)
     output.add(name, "bundle", report, inventory)
 
 
@@ -74,4 +76,5 @@ def _engine_tools(context: BuildContext, fetched: FetchedBundle, name: str, cont
     def repair_folder(folder: Path) -> Contents:
         return repair(context.fetcher, settings, Contents(folder, name, settings.target))
 
-    return EngineTools(context.fetcher, work, repair_folder, repair_fingerprint(context.fetcher, settings), container)
+    repair_key = repair_fingerprint(context.fetcher, settings)
+    return EngineTools(context.fetcher, work, repair_folder, repair_key, container)

@@ -19,6 +19,7 @@ class BuildContext:
     scratch: Path
     """A folder in the cache that is removed at the end."""
     log_text: io.StringIO
+    """Everything that has been logged so far, to be kept with a failed artifact."""
     stopwatch: Stopwatch = field(default_factory=Stopwatch)
 
     @property

@@ -35,13 +35,13 @@ class PythonInputs:
 
     python: str
     version: str
-    """ONNX Runtime's."""
+    """ONNX Runtime's version."""
     runtime: RuntimeInputs
     libraries: list[Path]
     """Folders that the repair may take from, besides the recipe's."""
     reference: Reference
     testbed: Testbed | NoTestbed | None
-    """For the wheel and the SDK, if the recipe has either as an output."""
+    """Where the wheel and the SDK are proven. None if the recipe has neither as an output."""
     bundle: FetchedBundle | None
     """Only the first Python version makes the bundle."""
 
@@ -53,7 +53,10 @@ class PlanInputs:
 
 
 def fetch_plan(fetcher: Fetcher, plan: Plan, *, builds_here: bool = True) -> PlanInputs:
-    """`builds_here` is False for `lock` and `fetch`, which work on a machine that has no compiler."""
+    """Fetch every input of the plan.
+
+    `builds_here` is False for `lock` and `fetch`, which must work on a machine that has no compiler.
+    """
     placement = choose_placement(plan)
     if builds_here or placement.why_not_in_image:
         missing = missing_for(plan, placement, fetcher.store)
@@ -61,18 +64,20 @@ def fetch_plan(fetcher: Fetcher, plan: Plan, *, builds_here: bool = True) -> Pla
             raise missing[0]
     container = fetch_container(fetcher, plan, placement)
 
-    runtimes: list[RuntimeInputs]
-    if isinstance(plan.runtime, PublishedWheel):
-        runtimes = [fetch_published_wheel(fetcher, plan.runtime, plan.target, python) for python in plan.pythons]
-    else:
-        builder = container.builder if container else Builder()
-        runtimes = [fetch_source_inputs(fetcher, plan.runtime, builder)] * len(plan.pythons)
+    runtimes = _fetch_runtimes(fetcher, plan, container)
     fetch_repair_inputs(fetcher, plan.target)
-    by_python = [
-        _fetch_for_python(fetcher, plan, python, runtime)
-        for python, runtime in zip(plan.pythons, runtimes, strict=True)
-    ]
+    by_python = [_fetch_for_python(fetcher, plan, python, runtimes[python]) for python in plan.pythons]
     return PlanInputs(container, by_python)
+
+
+def _fetch_runtimes(fetcher: Fetcher, plan: Plan, container: BuildContainer | None) -> dict[str, RuntimeInputs]:
+    """Return ONNX Runtime's wheel or source by Python version. One source serves every version."""
+    if isinstance(plan.runtime, PublishedWheel):
+        return {python: fetch_published_wheel(fetcher, plan.runtime, plan.target, python) for python in plan.pythons}
+
+    builder = container.builder if container else Builder()
+    source = fetch_source_inputs(fetcher, plan.runtime, builder)
+    return dict.fromkeys(plan.pythons, source)
 
 
 def _fetch_for_python(fetcher: Fetcher, plan: Plan, python: str, runtime: RuntimeInputs) -> PythonInputs:
@@ -84,26 +89,38 @@ def _fetch_for_python(fetcher: Fetcher, plan: Plan, python: str, runtime: Runtim
     else:
         version = runtime.version
         requirements = runtime_requirements(runtime.requirements, version)
-        libraries = [*runtime.libraries]
+        libraries = list(runtime.libraries)
+
     reference = fetch_reference(fetcher, version, plan.proof.options.verify.reference)
     gpu_libraries = _fetch_gpu_libraries(fetcher, plan, runtime)
 
     testbed = None
     if plan.outputs:
         testbed = fetch_testbed(fetcher, plan.target, python, requirements, plan.proof.options)
-        # A wheel that only goes into a bundle is spared gigabytes that would be packed and unpacked.
+        # A wheel that only goes into a bundle does not get these: gigabytes would be packed and unpacked again.
         libraries += gpu_libraries
+
     bundle = None
     if plan.bundle and plan.bundle.python == python:
         bundle = _fetch_bundle(fetcher, plan, plan.bundle, requirements, gpu_libraries)
-    return PythonInputs(python, version, runtime, libraries, reference, testbed, bundle)
+
+    return PythonInputs(
+        python=python,
+        version=version,
+        runtime=runtime,
+        libraries=libraries,
+        reference=reference,
+        testbed=testbed,
+        bundle=bundle,
+    )
 
 
 def _fetch_gpu_libraries(fetcher: Fetcher, plan: Plan, runtime: RuntimeInputs) -> list[Path]:
     if not plan.assemble.bundles_gpu_libraries:
         return []
     wheel = runtime if isinstance(runtime, StoredWheel) else None
-    return fetch_libraries_to_bundle(fetcher, plan.target, plan.pythons[0], wheel, plan.origins.where("gpu_libraries"))
+    origin = plan.origins.where("gpu_libraries")
+    return fetch_libraries_to_bundle(fetcher, plan.target, plan.pythons[0], wheel, origin)
 
 
 def _fetch_bundle(
@@ -111,10 +128,22 @@ def _fetch_bundle(
 ) -> FetchedBundle:
     inputs = fetch_bundle_inputs(fetcher, settings, requirements)
     inputs = replace(inputs, libraries=[*inputs.libraries, *gpu_libraries])
-    options = plan.proof.options
-    # A clean root has no drivers.
-    devices = [find_provider(name).device(options.provider_options.get(name, {})) for name in plan.providers]
     testbed = fetch_testbed(
-        fetcher, plan.target, settings.python, [], options, own_python=inputs.prefix is not None, clean=not any(devices)
+        fetcher,
+        plan.target,
+        settings.python,
+        [],  # the bundle holds all of its requirements
+        plan.proof.options,
+        own_python=inputs.prefix is not None,
+        clean=not _needs_a_device(plan),  # a clean root has no drivers
     )
     return FetchedBundle(inputs, testbed)
+
+
+def _needs_a_device(plan: Plan) -> bool:
+    """Return whether one of the providers runs on a device, such as a GPU."""
+    for name in plan.providers:
+        options = plan.proof.options.provider_options.get(name, {})
+        if find_provider(name).device(options):
+            return True
+    return False

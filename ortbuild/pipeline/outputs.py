@@ -15,6 +15,8 @@ from ortbuild.stages.report.sbom import write_licences, write_sbom
 
 
 class PendingOutput:
+    """The artifacts that a build has finished so far, with their combined report."""
+
     def __init__(self, context: BuildContext) -> None:
         self.folder = context.scratch / "out"
         self.folder.mkdir()
@@ -33,12 +35,13 @@ class PendingOutput:
             raise CheckFailed(f"{name} failed its checks.", self.keep_for_inspection(), self.report)
 
     def publish(self, origin: Origin) -> Output:
+        """Write the manifest, the SBOM, the licences and the report page, and move the folder to its place."""
         plan = self._context.plan
-        skipped = [proof for proof in self.report.verification if proof.mode == "not-run"]
-        if skipped and plan.proof.options.verify.required:
-            message = f"The recipe requires a proof, and {skipped[0].provider} was not run: {skipped[0].reason}"
-            raise MissingPrerequisiteError(message, self.keep_for_inspection())
-        output = Output(plan.name, plan.target.name, plan.folder, describe(self.folder, self.kinds), self.report)
+        if plan.proof.options.verify.required:
+            self._check_every_proof_ran()
+
+        artifacts = describe(self.folder, self.kinds)
+        output = Output(plan.name, plan.target.name, plan.folder, artifacts, self.report)
         write_manifest(output, self.folder)
         write_sbom(output, origin, self._inventories, self.folder)
         write_licences(origin, self._inventories, self.folder)
@@ -49,8 +52,17 @@ class PendingOutput:
     def keep_for_inspection(self) -> str:
         """Move the folder into the cache, and return a sentence that says where."""
         context = self._context
-        name = f"{context.plan.name}-{context.plan.target.name}-{time.strftime('%Y%m%d')}-{context.scratch.name}"
+        date = time.strftime("%Y%m%d")
+        name = f"{context.plan.name}-{context.plan.target.name}-{date}-{context.scratch.name}"
         kept = self.folder.rename(context.store.area("failed") / name)
-        (kept / "report.json").write_text(json.dumps(self.report.as_json(), indent=2), encoding="utf-8")
+
+        report_text = json.dumps(self.report.as_json(), indent=2)
+        (kept / "report.json").write_text(report_text, encoding="utf-8")
         (kept / "ortbuild.log").write_text(context.log_text.getvalue(), encoding="utf-8", errors="replace")
         return f"{context.plan.folder} is unchanged. The artifact, its report and the log are in {kept}"
+
+    def _check_every_proof_ran(self) -> None:
+        for proof in self.report.verification:
+            if proof.mode == "not-run":
+                message = f"The recipe requires a proof, and {proof.provider} was not run: {proof.reason}"
+                raise MissingPrerequisiteError(message, self.keep_for_inspection())

@@ -16,9 +16,12 @@ from ortbuild.stages.verify.testbed import NoTestbed
 
 @dataclass(frozen=True)
 class Prepared:
+    """The build for one Python version, ready to start."""
+
     inputs: PythonInputs
-    """For a reduced build, with its operators."""
+    """For a reduced build, these now hold its operator config."""
     cases: list[ProofCase]
+    """Each model with its test inputs and the reference's outputs."""
 
 
 def preflight(context: BuildContext, inputs: PythonInputs) -> Prepared:
@@ -27,19 +30,29 @@ def preflight(context: BuildContext, inputs: PythonInputs) -> Prepared:
     require_loadable(proof.models, inputs.version, plan.origins.where("models"))
     if proof.options.verify.required:
         _require_testbeds(inputs)
+
     cases = prepare_cases(context.store, proof, inputs.reference)
     if not isinstance(inputs.runtime, SourceInputs):
         return Prepared(inputs, cases)
 
     optimizer = Optimizer(context.store, inputs.reference, plan.target, proof.options.session, proof.custom_ops)
     if inputs.runtime.settings.source.minimal:  # it loads only .ort files
-        cases = [replace(case, model=case.model.stored_as(optimizer.as_ort_file(case.model))) for case in cases]
+        cases = [_with_ort_file(case, optimizer) for case in cases]
     reduced = with_operators(inputs.runtime, proof.models, optimizer)
     return Prepared(replace(inputs, runtime=reduced), cases)
 
 
+def _with_ort_file(case: ProofCase, optimizer: Optimizer) -> ProofCase:
+    ort_file = optimizer.as_ort_file(case.model)
+    return replace(case, model=case.model.stored_as(ort_file))
+
+
 def _require_testbeds(inputs: PythonInputs) -> None:
-    for testbed in (inputs.testbed, inputs.bundle.testbed if inputs.bundle else None):
+    testbeds = [inputs.testbed]
+    if inputs.bundle:
+        testbeds.append(inputs.bundle.testbed)
+
+    for testbed in testbeds:
         if isinstance(testbed, NoTestbed):
             message = f"The recipe requires a proof, and it cannot run: {testbed.reason}"
             raise MissingPrerequisiteError(message, testbed.fix)

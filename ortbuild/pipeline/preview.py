@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ortbuild.containers.choice import Placement, builder_at, choose_placement, missing_for
+from ortbuild.errors import OrtbuildError
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.images import base_of
 from ortbuild.pipeline.lockfile import fetcher_for
@@ -25,6 +26,7 @@ _REPAIR_TOOLS = {"linux": "auditwheel and patchelf", "windows": "delvewheel", "m
 
 
 def previews(recipe: Recipe, options: BuildOptions) -> list[dict[str, Any]]:
+    """Return one preview for each target, in the form that `--json` prints."""
     plans = make_plans(recipe, options)
     fetcher = fetcher_for(recipe, Store(), locked=options.locked, offline=True)
     return [_preview(plan, fetcher) for plan in plans]
@@ -33,13 +35,11 @@ def previews(recipe: Recipe, options: BuildOptions) -> list[dict[str, Any]]:
 def _preview(plan: Plan, fetcher: Fetcher) -> dict[str, Any]:
     placement = choose_placement(plan)
     image = plan.container.image if plan.container else None
-    missing = missing_for(plan, placement, fetcher.store)
-    emulator = None if plan.proof.options.verify.device else missing_emulator(plan.target)
-    if emulator:
-        missing.append(emulator)
+    missing = _missing_prerequisites(plan, placement, fetcher.store)
     commands = []
     if plan.compile:
         commands = preview_commands(plan.compile, builder_at(placement, "<image>"))
+
     return {
         "recipe": plan.name,
         "target": plan.target.name,
@@ -58,6 +58,15 @@ def _preview(plan: Plan, fetcher: Fetcher) -> dict[str, Any]:
     }
 
 
+def _missing_prerequisites(plan: Plan, placement: Placement, store: Store) -> list[OrtbuildError]:
+    missing = missing_for(plan, placement, store)
+    if not plan.proof.options.verify.device:
+        emulator_error = missing_emulator(plan.target)
+        if emulator_error:
+            missing.append(emulator_error)
+    return missing
+
+
 def _steps(plan: Plan, placement: Placement) -> list[str]:
     steps = [f"fetch {_runtime_text(plan)}"]
     if plan.container:
@@ -65,15 +74,19 @@ def _steps(plan: Plan, placement: Placement) -> list[str]:
     if plan.compile:
         verb = "cross-compile" if is_cross(plan.target, host()) else "compile"
         steps.append(f"{verb} with {plan.compile.source.driver}")
-    outputs = " and ".join(plan.outputs) or "a wheel"
+
+    outputs = " and ".join(plan.outputs) if plan.outputs else "a wheel"
     steps.append(f"make {outputs} with the local version +{plan.assemble.local_version}")
     if plan.bundle:
         options = plan.bundle.options
         steps.append(f"bundle {plan.bundle.name} as {options.format} with the {options.engine} engine")
+
     verb = "strip, then repair" if plan.repair.strip else "repair"
     steps.append(f"{verb} with {_REPAIR_TOOLS[plan.target.os]}")
     steps.append(f"audit for {plan.target.name}")
-    models = ", ".join(model.path.name for model in plan.proof.models) or "a generated Conv model"
+
+    model_names = [model.path.name for model in plan.proof.models]
+    models = ", ".join(model_names) if model_names else "a generated Conv model"
     steps.append(f"run {models} on {', '.join(plan.providers)}")
     return steps
 
@@ -83,7 +96,8 @@ def _runtime_text(plan: Plan) -> str:
         return plan.runtime.requirement
     location = location_of(plan.runtime.source)
     address = getattr(location, location.kind or "git")
-    return redact(f"{address} {location.ref or ''}".strip())
+    text = f"{address} {location.ref}" if location.ref else str(address)
+    return redact(text.strip())
 
 
 def _image_step(image: Image, placement: Placement) -> str:
@@ -94,12 +108,14 @@ def _image_step(image: Image, placement: Placement) -> str:
 
 
 def _unresolved(plan: Plan, locked: bool) -> list[str]:
+    """Return what a preview cannot know, since only fetching tells it."""
     unresolved = []
     if plan.compile:
         unresolved.append("the names in <>, which are folders in the cache or the image")
         unresolved.append("flags that only some trees accept")
     if locked:
         return unresolved
+
     if not isinstance(plan.runtime, PublishedWheel):
         unresolved.append("the entries of deps.txt")
         unresolved.append("the versions of CMake, Ninja and NumPy")

@@ -23,7 +23,7 @@ _FINISHING = "assemble and repair"
 
 @dataclass(frozen=True)
 class BuildRequest:
-    """For one Python."""
+    """What to make for one Python version."""
 
     python: str
     runtime: StoredWheel | SourceInputs
@@ -32,10 +32,13 @@ class BuildRequest:
     wants_sdk: bool
     sdk_models: tuple[Path, ...]
     folder: Path
+    """An empty folder for the results."""
 
 
 @dataclass(frozen=True)
 class BuildResult:
+    """The repaired artifacts for one Python version. They are not audited or proven yet."""
+
     wheel: StoredWheel | None
     sdk: Path | None
     symbols: Path | None
@@ -44,59 +47,84 @@ class BuildResult:
 
 
 def produce(fetcher: Fetcher, request: BuildRequest) -> BuildResult:
-    stopwatch = Stopwatch()
-    wheel = sdk = symbols = None
     if isinstance(request.runtime, StoredWheel):
-        wheel = request.runtime
-    else:
-        compiled = compile_runtime(fetcher.store, request.runtime, request.python, request.folder)
-        stopwatch.add(compiled.seconds)
-        symbols = compiled.symbols
-        with stopwatch.timing(_FINISHING):
-            if compiled.wheel:
-                wheel = StoredWheel.of(WheelTree(compiled.wheel).pack(request.folder, compress=False))
-            if compiled.sdk and request.wants_sdk:
-                sdk = _finish_sdk(fetcher, request, compiled.sdk, request.runtime.version)
-    report = Report()
-    if wheel:
-        with stopwatch.timing(_FINISHING):
-            wheel, report = _finish_wheel(fetcher, request, wheel)
-    return BuildResult(wheel, sdk, symbols, report, stopwatch.seconds)
+        return _produce_from_wheel(fetcher, request, request.runtime)
+    return _produce_from_source(fetcher, request, request.runtime)
 
 
 def produce_in_image(fetcher: Fetcher, request: BuildRequest) -> BuildResult:
-    """The same inside a container, where the image's prerequisites can at last be checked."""
+    """Run `produce` inside a container. Only there can it be checked that the image has the prerequisites."""
     if isinstance(request.runtime, SourceInputs):
         missing = missing_for_compile(request.runtime.settings, fetcher.store)
         if missing:
-            raise type(missing[0])(f"In the image: {missing[0].message}", missing[0].fix)
+            error = missing[0]
+            error_type = type(error)
+            raise error_type(f"In the image: {error.message}", error.fix)
     return produce(fetcher, request)
 
 
+def _produce_from_wheel(fetcher: Fetcher, request: BuildRequest, published: StoredWheel) -> BuildResult:
+    stopwatch = Stopwatch()
+    with stopwatch.timing(_FINISHING):
+        wheel, report = _finish_wheel(fetcher, request, published)
+    return BuildResult(wheel=wheel, sdk=None, symbols=None, report=report, seconds=stopwatch.seconds)
+
+
+def _produce_from_source(fetcher: Fetcher, request: BuildRequest, inputs: SourceInputs) -> BuildResult:
+    compiled = compile_runtime(fetcher.store, inputs, request.python, request.folder)
+    stopwatch = Stopwatch()
+    stopwatch.add(compiled.seconds)
+
+    sdk = None
+    wheel = None
+    report = Report()
+    with stopwatch.timing(_FINISHING):
+        if compiled.sdk and request.wants_sdk:
+            sdk = _finish_sdk(fetcher, request, compiled.sdk, inputs.version)
+        if compiled.wheel:
+            packed = WheelTree(compiled.wheel).pack(request.folder, compress=False)
+            wheel, report = _finish_wheel(fetcher, request, StoredWheel.of(packed))
+    return BuildResult(wheel=wheel, sdk=sdk, symbols=compiled.symbols, report=report, seconds=stopwatch.seconds)
+
+
 def _finish_wheel(fetcher: Fetcher, request: BuildRequest, original: StoredWheel) -> tuple[StoredWheel, Report]:
-    """Made once and kept in the store, since an edit to an app or a model does not change it."""
+    """Assemble and repair the wheel. The store keeps the result, since an edit to an app or a model leaves it valid."""
     store = fetcher.store
 
     def fill(folder: Path) -> None:
         log.info("Assembling and repairing the wheel")
         with store.scratch() as scratch:
             tree, report = assemble_wheel(request.assemble, original.unpacked(store), scratch / "wheel")
-            repaired = repair(fetcher, request.repair, Contents(tree.root, tree.filename, request.repair.target))
-            wheel = StoredWheel.of(WheelTree(repaired.root).pack(folder))
-        notes = {"name": wheel.name, "sha256": wheel.sha256, "findings": [asdict(each) for each in report.findings]}
-        (folder / "notes.json").write_text(json.dumps(notes), encoding="ascii")
+            contents = Contents(tree.root, tree.filename, request.repair.target)
+            repaired = repair(fetcher, request.repair, contents)
+            packed = WheelTree(repaired.root).pack(folder)
+        _write_notes(folder, StoredWheel.of(packed), report)
 
     settings = [assemble_fingerprint(request.assemble), repair_fingerprint(fetcher, request.repair)]
     folder = store.tree(f"finished-{fingerprint(original.sha256, settings)}", fill)
+    return _read_notes(folder)
+
+
+def _write_notes(folder: Path, wheel: StoredWheel, report: Report) -> None:
+    """Record beside a finished wheel what a later build needs to reuse it."""
+    findings = [asdict(finding) for finding in report.findings]
+    notes = {"name": wheel.name, "sha256": wheel.sha256, "findings": findings}
+    (folder / "notes.json").write_text(json.dumps(notes), encoding="ascii")
+
+
+def _read_notes(folder: Path) -> tuple[StoredWheel, Report]:
     notes = json.loads((folder / "notes.json").read_bytes())
+    wheel = StoredWheel(notes["name"], folder / notes["name"], notes["sha256"])
     findings = tuple(Finding(**finding) for finding in notes["findings"])
-    return StoredWheel(notes["name"], folder / notes["name"], notes["sha256"]), Report(findings)
+    return wheel, Report(findings)
 
 
 def _finish_sdk(fetcher: Fetcher, request: BuildRequest, installed: Path, version: str) -> Path:
+    """Assemble, repair and pack the SDK, and return its archive."""
     target = request.repair.target
     name = assemble_sdk(request.assemble, installed, version, request.sdk_models)
     repair(fetcher, request.repair, Contents(installed, name, target))
+
     if target.os == "windows":
         archive = request.folder / f"{name}.zip"
         write_zip(installed, archive, name)

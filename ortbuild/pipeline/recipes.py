@@ -17,7 +17,7 @@ from ortbuild.results import Output
 from ortbuild.store import Store
 
 if TYPE_CHECKING:
-    from ortbuild.inputs.fetcher import Fetcher
+    from ortbuild.inputs.fetcher import Fetcher, Pin
 
 
 def build_targets(
@@ -25,7 +25,10 @@ def build_targets(
     options: BuildOptions,
     attempt: Callable[[str], AbstractContextManager[object]] = lambda target: nullcontext(),
 ) -> Iterator[Output]:
-    """`attempt` surrounds each target's build, and may swallow its error."""
+    """Build each target in turn, and yield its output.
+
+    `attempt` takes a target's name and returns a context manager. It surrounds that build, and may swallow its error.
+    """
     store = Store()
     earlier = earlier_outputs(store, recipe, options)
     if earlier:
@@ -40,15 +43,21 @@ def build_targets(
     plans = make_plans(recipe, options)
     stamp = None
     if recipe.runtime.source:
-        model_files = [file for model in plans[0].proof.models for file in model.files.values()]
+        model_files: list[Path] = []
+        for model in plans[0].proof.models:  # every plan has the same models
+            model_files += model.files.values()
         stamp = BuildStamp(store, recipe, options, model_files)
+
     fetcher = fetcher_for(recipe, store, locked=options.locked, offline=options.offline)
     outputs = []
     for plan in plans:
         with attempt(plan.target.name):
-            outputs.append(build_plan(plan, fetcher))
-            yield outputs[-1]
-    if stamp and len(outputs) == len(plans):
+            output = build_plan(plan, fetcher)
+            outputs.append(output)
+            yield output
+
+    all_succeeded = len(outputs) == len(plans)
+    if stamp and all_succeeded:
         stamp.record(outputs, bool(fetcher.locked))
 
 
@@ -71,10 +80,15 @@ def lock_recipe(recipe: Recipe, runner: RunnerChoice = "auto") -> tuple[Path, in
 
 
 def _fetch_targets(fetcher: "Fetcher", recipe: Recipe, runner: RunnerChoice) -> int:
+    """Fetch the inputs of every target, and return how many different ones there are."""
     from ortbuild.pipeline.fetch import fetch_plan
     from ortbuild.planning.resolve import make_plans
 
-    with fetcher.store.scratch():  # keeps a prune away meanwhile
+    with fetcher.store.scratch():  # the cache is not pruned while a scratch folder exists
         for plan in make_plans(recipe, BuildOptions(runner=runner)):
             fetch_plan(fetcher, plan, builds_here=False)
-    return len({pin for pins in fetcher.used.values() for pin in pins})
+
+    distinct_pins: set[Pin] = set()
+    for pins in fetcher.used.values():
+        distinct_pins.update(pins)
+    return len(distinct_pins)

@@ -29,29 +29,32 @@ from ortbuild.stages.verify.proof import prove
 
 
 def build_plan(plan: Plan, fetcher: Fetcher) -> Output:
+    """Fetch, run the reference, make and check each artifact, and publish the output folder."""
     with build_context(plan, fetcher) as context:
         log.info("Building %s for %s", plan.name, plan.target.name)
         check_replaceable(plan.folder)
         context.store.sweep()
+
         with context.stopwatch.timing("fetch"):
             inputs = fetch_plan(fetcher, plan)
         with context.stopwatch.timing("reference runs"):
-            prepared = [preflight(context, python_inputs) for python_inputs in inputs.by_python]
+            prepared_builds = [preflight(context, python_inputs) for python_inputs in inputs.by_python]
         if "wheel" not in plan.outputs:  # the SDK and the bundle are made once, with the first Python
-            prepared = prepared[:1]
+            prepared_builds = prepared_builds[:1]
+
         output = PendingOutput(context)
-        _make_artifacts(context, output, prepared, inputs.container)
+        _make_artifacts(context, output, prepared_builds, inputs.container)
         return output.publish(_origin(context, inputs.by_python[0].runtime))
 
 
 def _make_artifacts(
-    context: BuildContext, output: PendingOutput, prepared: Sequence[Prepared], container: BuildContainer | None
+    context: BuildContext, output: PendingOutput, prepared_builds: Sequence[Prepared], container: BuildContainer | None
 ) -> None:
-    requests = [_request(context, each) for each in prepared]
+    requests = [_request(context, prepared) for prepared in prepared_builds]
     try:
         with closing(_results(context, requests, container)) as results:
-            for each, result in zip(prepared, results, strict=True):
-                _add_result(context, output, each, result, container)
+            for prepared, result in zip(prepared_builds, results, strict=True):
+                _add_result(context, output, prepared, result, container)
     except BuildFailed as error:
         if not output.kinds:
             raise
@@ -64,15 +67,19 @@ def _request(context: BuildContext, prepared: Prepared) -> BuildRequest:
     inputs = prepared.inputs
     folder = context.scratch / inputs.python
     folder.mkdir()
+
     # A minimal SDK holds the recipe's models in their converted form.
-    proven_models = [case.model.path for case in prepared.cases] if plan.proof.models else []
+    sdk_models = []
+    if plan.proof.models:
+        sdk_models = [case.model.path for case in prepared.cases if case.model.path.suffix == ".ort"]
+
     return BuildRequest(
         python=inputs.python,
         runtime=inputs.runtime,
         assemble=plan.assemble,
         repair=plan.repair.with_libraries(inputs.libraries),
         wants_sdk=inputs.python == plan.pythons[0],
-        sdk_models=tuple(model for model in proven_models if model.suffix == ".ort"),
+        sdk_models=tuple(sdk_models),
         folder=folder,
     )
 
@@ -80,6 +87,7 @@ def _request(context: BuildContext, prepared: Prepared) -> BuildRequest:
 def _results(
     context: BuildContext, requests: Sequence[BuildRequest], container: BuildContainer | None
 ) -> Generator[BuildResult, None, None]:
+    """Yield each request's result as soon as it is made, in the container or on this machine."""
     if container:
         return run_in_container(container, context.fetcher, produce_in_image, requests, BuildResult)
     return (produce(context.fetcher, request) for request in requests)
@@ -92,8 +100,10 @@ def _add_result(
     result: BuildResult,
     container: BuildContainer | None,
 ) -> None:
+    """Move the artifacts of one Python version into the output folder, and check them."""
     output.report += result.report
     context.stopwatch.add(result.seconds)
+
     if result.wheel and "wheel" in context.plan.outputs:
         wheel = shutil.copyfile(result.wheel.path, output.folder / result.wheel.name)
         _check_and_add(context, output, prepared, wheel, "wheel")

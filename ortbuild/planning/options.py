@@ -1,4 +1,4 @@
-"""What a command adds to a recipe."""
+"""The options of a build that come from the command line, not from the recipe."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,4 +15,4 @@ class BuildOptions:
     jobs: int | None = None
     runner: RunnerChoice = "auto"
     targets: tuple[str, ...] = ()
-    """Only these of the recipe's targets."""
+    """If any are named, only these of the recipe's targets are built."""

@@ -18,7 +18,7 @@ from ortbuild.targets import Target
 class ContainerSettings:
     image: Image
     is_required: bool
-    """If not, the host may take its place."""
+    """If this is False and no container can start, the host builds instead."""
     readable_paths: tuple[Path, ...]
     """The recipe's own files, which the container must see."""
 
@@ -34,8 +34,9 @@ class Plan:
     folder: Path
     """Where the output goes."""
     version: str | None
-    """ONNX Runtime's, if the recipe alone tells it."""
+    """ONNX Runtime's version, if the recipe alone tells it."""
     origins: KeyOrigins
+    """Where each key of the recipe was written, for error messages."""
 
     runtime: PublishedWheel | CompileSettings
     assemble: AssembleSettings
@@ -46,5 +47,5 @@ class Plan:
 
     @property
     def compile(self) -> CompileSettings | None:
-        """None if the plan starts from a published wheel."""
+        """The settings of the source stage, or None if the plan starts from a published wheel."""
         return self.runtime if isinstance(self.runtime, CompileSettings) else None

@@ -3,14 +3,14 @@
 from ortbuild.errors import OrtbuildError
 from ortbuild.planning.plan import Plan
 from ortbuild.stages.bundle.engines import find_engine
-from ortbuild.stages.source import toolchain
+from ortbuild.stages.source import prerequisites as compile_prerequisites
 from ortbuild.stages.source.settings import CompileSettings
 from ortbuild.store import Store
 
 
 def missing_for_compile(settings: CompileSettings, store: Store) -> list[OrtbuildError]:
     with store.scratch() as scratch:
-        return toolchain.missing_prerequisites(settings, scratch)
+        return compile_prerequisites.missing_prerequisites(settings, scratch)
 
 
 def missing_prerequisites(plan: Plan, store: Store) -> list[OrtbuildError]:

@@ -23,14 +23,14 @@ from ortbuild.stages.verify.settings import ProofSettings, VerifyOptions, match_
 from ortbuild.targets import Target
 from ortbuild.targets.libraries import gpu_stack_of
 
-_BUNDLED_GPU_PARTS = ("cuda", "cudnn")
-
 
 def make_plans(recipe: Recipe, options: BuildOptions) -> list[Plan]:
+    """Check the recipe, and return one plan for each chosen target."""
     if options.runner == "docker" and not recipe.image:
         raise BadInput(f"{recipe.name} names no image to build in.", "Add one, such as `--set image=manylinux`.")
     validate.check_choices(recipe)
     check_source_choices(recipe)
+
     providers = _providers(recipe)
     verify_options = _verify_options(recipe, providers)
     models = _read_models(recipe)
@@ -43,7 +43,7 @@ def make_plans(recipe: Recipe, options: BuildOptions) -> list[Plan]:
     for target in _chosen_targets(recipe, options.targets):
         custom_ops = CustomOps.of(recipe.custom_ops, target, _library_paths(recipe))
         proof = ProofSettings(models, input_files, custom_ops, verify_options)
-        plans.append(_plan_for(recipe, options, target, providers, version, proof))
+        plans.append(_plan_for(recipe, options, target, providers=providers, version=version, proof=proof))
     return plans
 
 
@@ -51,6 +51,7 @@ def _plan_for(
     recipe: Recipe,
     options: BuildOptions,
     target: Target,
+    *,
     providers: tuple[str, ...],
     version: str | None,
     proof: ProofSettings,
@@ -58,6 +59,12 @@ def _plan_for(
     pythons = runtime.pythons_for(recipe, target)
     validate.check_providers(recipe, target, providers)
     validate.check_custom_ops(recipe, target)
+
+    runtime_settings = runtime.runtime_for(recipe, target, providers, pythons, options.jobs)
+    bundle = None
+    if recipe.bundle:
+        bundle = _bundle_settings(recipe, recipe.bundle, target, pythons[0], proof.models)
+
     plan = Plan(
         name=recipe.name,
         description=recipe.description,
@@ -68,12 +75,10 @@ def _plan_for(
         folder=options.out / recipe.name / target.name,
         version=version,
         origins=recipe.origins,
-        runtime=runtime.runtime_for(recipe, target, providers, pythons, options.jobs),
+        runtime=runtime_settings,
         assemble=_assemble_settings(recipe, target, providers),
-        repair=RepairSettings(
-            _without_bundled_libraries(recipe, target), providers, _library_paths(recipe), recipe.strip
-        ),
-        bundle=_bundle_settings(recipe, recipe.bundle, target, pythons[0], proof.models) if recipe.bundle else None,
+        repair=_repair_settings(recipe, target, providers),
+        bundle=bundle,
         proof=proof,
         container=_container_settings(recipe, options),
     )
@@ -85,19 +90,24 @@ def _plan_for(
 
 
 def _chosen_targets(recipe: Recipe, names: Sequence[str]) -> Sequence[Target]:
+    """Return the recipe's targets that have these names, or all of them if no name is given."""
+    if not names:
+        return recipe.targets
+
     known = {target.name.lower(): target for target in recipe.targets}
     chosen = {}
     for name in names:
-        if name.lower() not in known:
+        key = name.lower()
+        if key not in known:
             fix = f"Its targets are {', '.join(known)}. `--set target={name}` builds for another."
             raise BadInput(f"{recipe.name} has no target `{name}`.", fix)
-        chosen[name.lower()] = known[name.lower()]
-    return list(chosen.values()) or recipe.targets
+        chosen[key] = known[key]
+    return list(chosen.values())
 
 
 def _providers(recipe: Recipe) -> tuple[str, ...]:
-    for place, name in enumerate(recipe.providers):
-        find_provider(name, recipe.where("providers", place))
+    for index, name in enumerate(recipe.providers):
+        find_provider(name, recipe.where("providers", index))  # refuses an unknown name
     return provider_names(recipe.providers)
 
 
@@ -105,8 +115,8 @@ def _verify_options(recipe: Recipe, providers: tuple[str, ...]) -> VerifyOptions
     provider_options = checked_options(recipe.provider_options, recipe.where("provider_options"))
     check_session_config(recipe.session_options.config, recipe.where("session_options", "config"))
     # Every other provider falls back to the CPU, and where its device is absent that is all there is to prove.
-    proven = provider_names([*providers, "cpu"])
-    return VerifyOptions(proven, provider_options, recipe.session_options, recipe.verify)
+    providers_to_prove = provider_names([*providers, "cpu"])
+    return VerifyOptions(providers_to_prove, provider_options, recipe.session_options, recipe.verify)
 
 
 def _read_models(recipe: Recipe) -> tuple[ModelInfo, ...]:
@@ -117,10 +127,13 @@ def _read_models(recipe: Recipe) -> tuple[ModelInfo, ...]:
 
 
 def _input_files(recipe: Recipe) -> dict[Path, Path]:
-    by_name = dict(recipe.verify.inputs)
-    unnamed = by_name.pop("*", ())
-    found = match_input_files(recipe.models, unnamed, f"{recipe.where('verify', 'inputs')}: ")
-    for name, files in by_name.items():
+    """Return the file of test inputs for each model that the recipe gives one."""
+    files_by_name = dict(recipe.verify.inputs)
+    unnamed_files = files_by_name.pop("*", ())
+    message_prefix = f"{recipe.where('verify', 'inputs')}: "
+    file_by_model = match_input_files(recipe.models, unnamed_files, message_prefix)
+
+    for name, files in files_by_name.items():
         pattern = name.replace("\\", "/")
         models = [model for model in recipe.models if model.stem == name or model.match(pattern)]
         if not models or len(files) != 1:
@@ -128,13 +141,15 @@ def _input_files(recipe: Recipe) -> dict[Path, Path]:
                 f"{recipe.where('verify', 'inputs', name)}: `{name}` must be one of `models`, with one file.",
                 yamlfile.suggestion(name, [model.name for model in recipe.models]),
             )
-        found |= dict.fromkeys(models, files[0])
-    return found
+        for model in models:
+            file_by_model[model] = files[0]
+    return file_by_model
 
 
 def _library_paths(recipe: Recipe) -> tuple[Path, ...]:
-    beside_custom_ops = dict.fromkeys(library.parent for library in recipe.custom_ops)
-    return (*recipe.lib_paths, *beside_custom_ops)
+    """Return the folders to look for libraries in: the recipe's, then those of its custom operators."""
+    custom_op_folders = dict.fromkeys(library.parent for library in recipe.custom_ops)
+    return (*recipe.lib_paths, *custom_op_folders)
 
 
 def _assemble_settings(recipe: Recipe, target: Target, providers: tuple[str, ...]) -> AssembleSettings:
@@ -150,22 +165,31 @@ def _assemble_settings(recipe: Recipe, target: Target, providers: tuple[str, ...
     )
 
 
-def _without_bundled_libraries(recipe: Recipe, target: Target) -> Target:
-    """The target as if it lacked what is to be bundled, so that the repair adds it and the audit demands it."""
-    if recipe.gpu_libraries == "system":
-        return target
-    kept = []
-    for name in target.libraries:
-        stack = gpu_stack_of(name)
-        if not stack or stack[0] not in _BUNDLED_GPU_PARTS:
-            kept.append(name)
-    return target.model_copy(update={"libraries": tuple(kept), **dict.fromkeys(_BUNDLED_GPU_PARTS)})
+def _repair_settings(recipe: Recipe, target: Target, providers: tuple[str, ...]) -> RepairSettings:
+    if recipe.gpu_libraries == "bundled":
+        target = _without_gpu_libraries(target)
+    return RepairSettings(target, providers, _library_paths(recipe), recipe.strip)
+
+
+def _without_gpu_libraries(target: Target) -> Target:
+    """Return the target as if it had no CUDA and no cuDNN, so that the repair adds them and the audit demands them."""
+    libraries = tuple(name for name in target.libraries if not _is_cuda_or_cudnn(name))
+    return target.model_copy(update={"libraries": libraries, "cuda": None, "cudnn": None})
+
+
+def _is_cuda_or_cudnn(library: str) -> bool:
+    stack = gpu_stack_of(library)
+    if not stack:
+        return False
+    part, _major = stack
+    return part in ("cuda", "cudnn")
 
 
 def _bundle_settings(
     recipe: Recipe, bundle: Bundle, target: Target, python: str, models: tuple[ModelInfo, ...]
 ) -> BundleSettings:
-    if not target.architecture.has_published_packages and "python" not in bundle.model_fields_set:
+    recipe_chooses_python = "python" in bundle.model_fields_set
+    if not recipe_chooses_python and not target.architecture.has_published_packages:
         bundle = bundle.model_copy(update={"python": "system"})
     return BundleSettings(
         name=bundle.name or recipe.name,
@@ -184,4 +208,8 @@ def _bundle_settings(
 def _container_settings(recipe: Recipe, options: BuildOptions) -> ContainerSettings | None:
     if options.runner == "host" or not recipe.image:
         return None
-    return ContainerSettings(recipe.image, options.runner == "docker", tuple(recipe.local_paths()))
+    return ContainerSettings(
+        image=recipe.image,
+        is_required=options.runner == "docker",
+        readable_paths=tuple(recipe.local_paths()),
+    )

@@ -12,13 +12,14 @@ from ortbuild.targets.compatibility import gpu_wheels_for
 
 
 def known_version(recipe: Recipe) -> str | None:
-    """ONNX Runtime's version, if the recipe alone tells it."""
+    """Return ONNX Runtime's version, if the recipe alone tells it."""
     runtime = recipe.runtime
     if runtime.source:
         return runtime.source.version
     if runtime.local_wheel:
         filename_tags(runtime.local_wheel.name)  # refuses a name that is not a wheel's
-        return parse_wheel_filename(runtime.local_wheel.name)[1].public
+        _name, version, _build, _tags = parse_wheel_filename(runtime.local_wheel.name)
+        return version.public
     for specifier in Requirement(runtime.pip or "").specifier:
         if specifier.operator == "==" and "*" not in specifier.version:
             return specifier.version
@@ -26,11 +27,14 @@ def known_version(recipe: Recipe) -> str | None:
 
 
 def pythons_for(recipe: Recipe, target: Target) -> tuple[str, ...]:
+    """Return the Python versions to build for: the recipe's, else a local wheel's, else the target's."""
     pythons = tuple(dict.fromkeys(recipe.python))
     wheel = recipe.runtime.local_wheel
     if wheel and not pythons and target.any_python:
         pythons = tuple(tagged_pythons(wheel.name))
-    pythons = pythons or (target.python,)
+    if not pythons:
+        pythons = (target.python,)
+
     for python in pythons:
         if wheel and filename_tags(wheel.name).isdisjoint(target.wheel_tags(python)):
             problem = f"{wheel.name} is not for {target.name} with Python {python}."
@@ -42,7 +46,8 @@ def runtime_for(
     recipe: Recipe, target: Target, providers: tuple[str, ...], pythons: tuple[str, ...], jobs: int | None
 ) -> PublishedWheel | CompileSettings:
     if not recipe.runtime.source:
-        return PublishedWheel(_requirement(recipe, target), recipe.runtime.local_wheel, recipe.where("runtime", "pip"))
+        requirement = _requirement(recipe, target)
+        return PublishedWheel(requirement, recipe.runtime.local_wheel, recipe.where("runtime", "pip"))
     return CompileSettings(
         name=recipe.name,
         source=recipe.runtime.source,
@@ -59,16 +64,18 @@ def runtime_for(
 
 
 def _requirement(recipe: Recipe, target: Target) -> str:
-    """The recipe's, narrowed to the releases that fit the target if it is the GPU wheel with no version."""
+    """Return the recipe's requirement. A bare `onnxruntime-gpu` is narrowed to the releases that fit the target."""
     written = recipe.runtime.pip or ""
     if recipe.runtime.local_wheel or not (target.cuda or target.cudnn):
         return written
+
     requirement = Requirement(written)
     if canonicalize_name(requirement.name) != "onnxruntime-gpu" or requirement.specifier:
         return written
-    fitting = gpu_wheels_for(target)
-    if not fitting:
+
+    narrowed = gpu_wheels_for(target)
+    if not narrowed:
         gpus = "".join(f", sm_{gpu}" for gpu in target.cuda_architectures)
         problem = f"no onnxruntime-gpu is for {target.arch} with CUDA {target.cuda}, cuDNN {target.cudnn}{gpus}."
         raise recipe.origins.error("runtime.pip", problem, "Compile one with `runtime.source`.")
-    return fitting
+    return narrowed

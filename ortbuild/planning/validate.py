@@ -12,6 +12,7 @@ from ortbuild.targets import Target
 
 
 def check_choices(recipe: Recipe) -> None:
+    """Check what does not depend on the target."""
     error = recipe.origins.error
     is_published = recipe.runtime.source is None
     if not recipe.name.strip(". "):
@@ -30,16 +31,22 @@ def check_choices(recipe: Recipe) -> None:
 def check_providers(recipe: Recipe, target: Target, names: tuple[str, ...]) -> None:
     error = recipe.origins.error
     official_wheel = _official_wheel(recipe)
-    for provider in map(find_provider, names):
+    for name in names:
+        provider = find_provider(name)
         if target.os not in provider.systems:
             systems = " and ".join(provider.systems)
             raise error("providers", f"{provider.name} does not exist on {target.name}.", f"It runs on {systems}.")
         if official_wheel and not provider.is_cpu and provider.distribution != official_wheel:
             fix = f"Use `pip: {provider.distribution}`." if provider.distribution else "Use `runtime.source`."
             raise error("providers", f"{official_wheel} does not have {provider.name}.", fix)
-    if recipe.gpu_libraries != "bundled":
-        return
-    if find_provider("cuda") not in with_foundations(names):
+
+    if recipe.gpu_libraries == "bundled":
+        _check_bundled_gpu_libraries(recipe, target, names)
+
+
+def _check_bundled_gpu_libraries(recipe: Recipe, target: Target, providers: tuple[str, ...]) -> None:
+    error = recipe.origins.error
+    if find_provider("cuda") not in with_foundations(providers):
         problem = "only the cuda provider loads NVIDIA's libraries."
         raise error("gpu_libraries", problem, "Add it to `providers`, or remove this key.")
     if target.is_jetson:
@@ -48,18 +55,21 @@ def check_providers(recipe: Recipe, target: Target, names: tuple[str, ...]) -> N
 
 
 def _official_wheel(recipe: Recipe) -> str | None:
-    """The name of the recipe's wheel, if it is one whose providers are known."""
+    """Return the name of the recipe's wheel, if it is one whose providers are known."""
     runtime = recipe.runtime
     if not runtime.pip or runtime.local_wheel:
         return None
     name = canonicalize_name(Requirement(runtime.pip).name)
-    return name if any(provider.distribution == name for provider in all_providers()) else None
+    official_names = {provider.distribution for provider in all_providers()}
+    return name if name in official_names else None
 
 
 def check_custom_ops(recipe: Recipe, target: Target) -> None:
     error = recipe.origins.error
-    if len({library.name for library in recipe.custom_ops}) < len(recipe.custom_ops):
+    file_names = {library.name for library in recipe.custom_ops}
+    if len(file_names) < len(recipe.custom_ops):
         raise error("custom_ops", "two libraries have the same file name.", "Rename one.")
+
     for library in recipe.custom_ops:
         binary = read_binary(library, target)
         if not binary or binary.damage or not binary.suits(target):

@@ -19,9 +19,11 @@ def check_bundle(settings: BundleSettings, all_targets: Sequence[Target]) -> Non
     if settings.name.lower() in _TAKEN_NAMES:
         raise error("bundle.name", f"the bundle itself uses the name {settings.name}.", "Set another `bundle.name`.")
     _check_python(settings)
-    if settings.options.extra_index and all(target.architecture.has_published_packages for target in all_targets):
+
+    all_have_packages = all(target.architecture.has_published_packages for target in all_targets)
+    if settings.options.extra_index and all_have_packages:
         raise error("bundle.extra_index", "it is for armv7 targets.", "Set PIP_EXTRA_INDEX_URL instead.")
-    manifest_of(settings.options)  # refuses one that Windows would
+    manifest_of(settings.options)  # refuses an application manifest that Windows would refuse
 
 
 def _check_python(settings: BundleSettings) -> None:

@@ -10,39 +10,48 @@ from ortbuild.stages.source.versions import check_version_fits
 
 
 def check_source_choices(recipe: Recipe) -> None:
-    """Those that do not depend on the target."""
+    """Check the keys of `runtime.source` that do not depend on the target."""
     source = recipe.runtime.source
     if not source:
         return
+
     error = recipe.origins.error
     if source.minimal and ("wheel" in recipe.outputs or recipe.bundle):
         problem = "a minimal build has no Python bindings."
         raise error("runtime.source.minimal", problem, "Use `outputs: [sdk]`, with no bundle.")
+
     for config in source.operator_configs:
-        read_config(config)
+        read_config(config)  # refuses a malformed one
     if source.derives_operators and not recipe.models:
         raise error("runtime.source.operators", "`operators: models` needs models.", "List them in `models`.")
-    for key, is_set in {"reduce_types": source.reduce_types, "minimal": source.minimal}.items():
-        if is_set and not is_cpu_only(recipe.providers):
-            raise error(f"runtime.source.{key}", f"`{key}` is for the cpu provider alone.", "Remove it.")
-    if source.minimal and len({model.stem for model in recipe.models}) < len(recipe.models):
+
+    if source.reduce_types and not is_cpu_only(recipe.providers):
+        raise error("runtime.source.reduce_types", "`reduce_types` is for the cpu provider alone.", "Remove it.")
+    if source.minimal and not is_cpu_only(recipe.providers):
+        raise error("runtime.source.minimal", "`minimal` is for the cpu provider alone.", "Remove it.")
+
+    model_stems = {model.stem for model in recipe.models}
+    if source.minimal and len(model_stems) < len(recipe.models):
         raise error("models", "two models would become the same .ort file.", "Rename one.")
 
 
 def check_compile(recipe: Recipe, settings: CompileSettings, version: str | None) -> None:
+    """Check that this source can be compiled for the target."""
     error = settings.origins.error
     target = settings.target
     if version:
         check_version_fits(settings, version)
+
     # Without a Debian release, the sysroot is conda-forge's.
     if not (debian_release(target) or target.architecture.has_published_packages):
         raise error("target", f"there is no sysroot as old as {target.name}.", "Use glibc 2.31 or later.")
     if recipe.image and target.os != "linux":
         problem = f"a Linux container cannot compile for {target.name}."
         raise error("image", problem, "Remove `image`, and build on such a machine.")
-    if settings.source.generator != "Ninja" and target.os != "windows":
+    if not settings.uses_ninja and target.os != "windows":
         problem = f"Visual Studio cannot compile for {target.name}."
         raise error("runtime.source.generator", problem, "Remove `generator`.")
+
     _check_jetpack_files(settings)
     _check_fetched_sdks(settings)
 
@@ -52,7 +61,7 @@ def _check_jetpack_files(settings: CompileSettings) -> None:
     target = settings.target
     if not settings.source.jetpack:
         return
-    if not any(provider.cross_sdk == "jetpack" for provider in settings.providers):
+    if not settings.has_jetpack_provider:
         raise error("runtime.source.jetpack", "only the tensorrt provider needs these files.", "Add it to `providers`.")
     if target.arch != "aarch64" or not target.tensorrt:
         problem = f"{target.name} is not an Arm machine with TensorRT."
@@ -62,6 +71,7 @@ def _check_jetpack_files(settings: CompileSettings) -> None:
 def _check_fetched_sdks(settings: CompileSettings) -> None:
     error = settings.origins.error
     target = settings.target
+    # With the target as its own builder, these are the SDKs that `sdks: fetched` asks for.
     for provider in providers_to_fetch(settings, builder=target):
         if target.os != "linux" or target.cpu:
             problem = f"no SDK can be fetched for {provider.name} on {target.name}."

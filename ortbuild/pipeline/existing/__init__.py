@@ -11,6 +11,6 @@ from ortbuild.targets import Target
 
 @contextmanager
 def opened(store: Store, artifact: Path, target: Target, *, private: bool = False) -> Iterator[Contents]:
-    """`private` gives a copy that may be changed."""
+    """Yield the artifact's contents, unpacked if need be. With `private`, they are a copy that may be changed."""
     with store.scratch() as scratch:
         yield open_artifact(artifact, target, scratch, private=private)

@@ -22,8 +22,20 @@ from ortbuild.store import Store
 from ortbuild.targets import Target
 
 # Faults with which a run either cannot start, or could pass here and still fail on the target.
-_DECISIVE = {"wrong-architecture", "wheel-platform", "python-abi", "record-mismatch", "model-too-new"}
-_DECISIVE |= {"glibc-too-new", "libstdcxx-too-new", "page-alignment", "wrong-libc", "kernel-missing"}
+_BLOCKING_CODES = {
+    "glibc-too-new",
+    "kernel-missing",
+    "libstdcxx-too-new",
+    "model-too-new",
+    "page-alignment",
+    "python-abi",
+    "record-mismatch",
+    "wheel-platform",
+    "wrong-architecture",
+    "wrong-libc",
+}
+# An artifact that does not tell its version is treated as newer than every release.
+_UNKNOWN_VERSION = "999"
 
 
 def verify_artifact(
@@ -33,14 +45,15 @@ def verify_artifact(
     inputs_by_model = match_input_files(model_files, input_files)
     store = Store()
     fetcher = Fetcher(store)
+
     with opened(store, artifact, target) as contents:
         require_runtime(contents)
         python = python_of(contents) or target.python
         findings = audit_contents(contents, options.providers, model_files, python).findings
         findings += missing_kernels(store, contents, models)
-        decisive = [finding for finding in errors_in(findings) if finding.code in _DECISIVE]
-        if decisive:
-            return Report(tuple(decisive))
+        blocking = [finding for finding in errors_in(findings) if finding.code in _BLOCKING_CODES]
+        if blocking:
+            return Report(tuple(blocking))
 
         testbed = fetch_testbed(
             fetcher,
@@ -51,20 +64,27 @@ def verify_artifact(
             own_python=contents.interpreter is not None,
             clean=not contents.wheel and is_cpu_only(options.providers),
         )
-        settings = ProofSettings(models, inputs_by_model, CustomOps.of(custom_ops_in(contents), target), options)
+        custom_ops = CustomOps.of(custom_ops_in(contents), target)
+        settings = ProofSettings(models, inputs_by_model, custom_ops, options)
         cases = prepare_cases(store, settings, _reference(fetcher, contents))
         return prove(store, testbed, contents, cases, options)
 
 
 def _requirements(contents: Contents) -> list[str]:
+    """Return the packages to install beside the artifact. One that has its own interpreter needs none."""
     if contents.interpreter:
         return []
-    declared = contents.wheel.metadata.get_all("Requires-Dist", []) if contents.wheel else []
-    return runtime_requirements(declared or ["numpy"], contents.runtime_version or "999")
+
+    requirements = []
+    if contents.wheel:
+        requirements = contents.wheel.metadata.get_all("Requires-Dist", [])
+    if not requirements:
+        requirements = ["numpy"]
+    return runtime_requirements(requirements, contents.runtime_version or _UNKNOWN_VERSION)
 
 
 def _reference(fetcher: Fetcher, contents: Contents) -> Reference:
-    """An official wheel is no witness for itself, so another release is asked."""
+    """Return the runtime to compare with. An official wheel would always agree with itself, so it gets another one."""
     reference = fetch_reference(fetcher, contents.runtime_version)
     if contents.name == reference.runtime.name:
         return fetch_reference(fetcher, None, f"onnxruntime!={contents.runtime_version}")

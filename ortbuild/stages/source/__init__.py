@@ -1,4 +1,5 @@
 """Stage: compile ONNX Runtime from source.
 
-`settings` says what to compile, `inputs` fetches all that it takes, and `compile` runs it in a workspace.
+`settings` says what to compile, and `inputs` fetches everything that the compile reads. `workspace` lays those out in
+a folder, `drivers` makes the commands, and `build` runs them. Start reading at `compile.compile_runtime`.
 """

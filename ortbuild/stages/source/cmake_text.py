@@ -1,14 +1,19 @@
-"""CMake code in which values stay text."""
+"""Writes CMake code in which values stay text."""
 
 from collections.abc import Mapping, Sequence
 
 
 def cmake_settings(values: Mapping[str, Sequence[str]]) -> str:
-    return "".join(f"set({name} {' '.join(map(_literal, texts))})\n" for name, texts in values.items())
+    """Return one `set` command for each variable, which makes it a list of the given items."""
+    lines = []
+    for name, items in values.items():
+        arguments = " ".join(_bracket_argument(item) for item in items)
+        lines.append(f"set({name} {arguments})\n")
+    return "".join(lines)
 
 
-def _literal(text: str) -> str:
-    """A bracket argument, in which CMake expands nothing."""
+def _bracket_argument(text: str) -> str:
+    """Quote `text` as `[=[text]=]`, in which CMake expands nothing."""
     fence = "="
     while f"]{fence}" in text:
         fence += "="

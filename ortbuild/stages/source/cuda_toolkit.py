@@ -18,26 +18,36 @@ _COMPILER_PACKAGES = (
     "cuda-crt-dev_linux-64",
     "cuda-cccl_linux-64",
 )
-_EMPTY_ARCHIVE = b"!<arch>\n"
+_EMPTY_STATIC_LIBRARY = b"!<arch>\n"
 
 
 def fetch_cross_toolkit(fetcher: Fetcher, target: Target, builder: Target) -> Path:
-    """The home of both CUDA and cuDNN."""
+    """Return a folder that serves as the home of both CUDA and cuDNN."""
     version = release_series(target.cuda)
-    compiler = conda_prefix(fetcher, [f"cuda-version {version}.*", *_COMPILER_PACKAGES], builder, TOOLS_STAY_FRESH)
+    packages = [f"cuda-version {version}.*", *_COMPILER_PACKAGES]
+    compiler = conda_prefix(fetcher, packages, builder, TOOLS_STAY_FRESH)
     libraries = fetch_arm_libraries(fetcher, target)
 
-    def assemble(home: Path) -> None:
-        share_tree(libraries, home)
-        share_tree(compiler / "bin", home / "bin")
-        share_tree(compiler / "nvvm", home / "nvvm")
-        # The compiler's own headers are the same for every architecture.
-        share_tree(compiler / "targets" / "x86_64-linux" / "include", home / "include")
-        # CMake always links this library, which CUDA 12's wheel lacks. Only kernels that launch kernels use it.
-        device_runtime = home / "lib" / "libcudadevrt.a"
-        if not device_runtime.exists():
-            device_runtime.write_bytes(_EMPTY_ARCHIVE)
-        # build.py reads the version for the wheel's metadata here.
-        (home / "version.json").write_text(json.dumps({"cuda": {"version": version}}), encoding="ascii")
+    def fill(home: Path) -> None:
+        _assemble_toolkit(home, compiler, libraries, version)
 
-    return fetcher.store.tree(f"cuda-cross-{fingerprint(compiler.parent.name, libraries.parent.name)}", assemble)
+    # Both are folders in the store, where the parent's name is the key of the content.
+    key = fingerprint(compiler.parent.name, libraries.parent.name)
+    return fetcher.store.tree(f"cuda-cross-{key}", fill)
+
+
+def _assemble_toolkit(home: Path, compiler: Path, libraries: Path, version: str) -> None:
+    share_tree(libraries, home)
+    share_tree(compiler / "bin", home / "bin")
+    share_tree(compiler / "nvvm", home / "nvvm")
+    # The compiler's own headers are the same for every architecture.
+    share_tree(compiler / "targets" / "x86_64-linux" / "include", home / "include")
+
+    # CMake always links this library, which is missing from CUDA 12's wheel. Only kernels that launch kernels use it.
+    device_runtime = home / "lib" / "libcudadevrt.a"
+    if not device_runtime.exists():
+        device_runtime.write_bytes(_EMPTY_STATIC_LIBRARY)
+
+    # ORT's build.py reads the version for the wheel's metadata from this file.
+    version_text = json.dumps({"cuda": {"version": version}})
+    (home / "version.json").write_text(version_text, encoding="ascii")

@@ -11,14 +11,21 @@ from ortbuild.inputs import lock_keys
 from ortbuild.inputs.download import WrongHash, download
 from ortbuild.inputs.fetcher import DAY, Fetcher, Pin
 from ortbuild.inputs.locations import Tree, fetch_location, unpacked
+from ortbuild.recipe import Location, Source
 from ortbuild.stages.source.settings import CompileSettings
 from ortbuild.targets.compatibility import uses_dependency
 
 DEPS_FILE = Path("cmake", "deps.txt")
+CMAKE_LISTS = Path("cmake", "CMakeLists.txt")
+_CMAKE_FALSE = ("OFF", "0", "FALSE")
+# An entry's hash fixes its content, so asking again would bring nothing new.
+_ENTRIES_STAY_FRESH = 365 * DAY
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One line of deps.txt."""
+
     name: str
     url: str
     sha1: str
@@ -35,68 +42,110 @@ class Archive:
     entry: Entry
     path: Path
     folder: Path
-    """Where it lies unpacked, and so checked, before CMake unpacks it."""
+    """Our unpacked copy. Unpacking checks the archive before CMake gets to it."""
 
 
 def read_entries(tree: Path) -> list[Entry]:
-    lines = (tree / DEPS_FILE).read_text(encoding="utf-8-sig").splitlines()
-    rows = [line.strip().split(";") for line in lines if line.strip() and not line.startswith("#")]
-    if broken := next((row for row in rows if len(row) != 3 or not row[0].replace("-", "_").isidentifier()), None):
-        raise BadInput(f"{DEPS_FILE} has the line `{';'.join(broken)}`.", "Each line must be name;url;sha1.")
-    return [Entry(name, url, sha1.lower()) for name, url, sha1 in rows]
+    entries = []
+    for line in (tree / DEPS_FILE).read_text(encoding="utf-8-sig").splitlines():
+        if line.strip() and not line.startswith("#"):
+            entries.append(_parse_entry(line.strip()))
+    return entries
+
+
+def _parse_entry(line: str) -> Entry:
+    match line.split(";"):
+        case [name, url, sha1] if name.replace("-", "_").isidentifier():
+            return Entry(name, url, sha1.lower())
+    raise BadInput(f"{DEPS_FILE} has the line `{line}`.", "Each line must be name;url;sha1.")
+
+
+def overriding_location(source: Source, entry_name: str) -> Location | None:
+    """Return the location that the recipe gives for an entry, if any. Names are compared without case."""
+    locations = {name.lower(): location for name, location in source.dependencies.items()}
+    return locations.get(entry_name.lower())
 
 
 def fetch_dependencies(
     fetcher: Fetcher, settings: CompileSettings, entries: list[Entry], tree: Path
 ) -> dict[str, Archive | Tree]:
-    source = settings.source
-    names = [entry.name for entry in entries]
-    overrides = {name.lower(): location for name, location in source.dependencies.items()}
-    for name in source.dependencies:
-        if name.lower() not in map(str.lower, names):
-            raise BadInput(
-                f"{settings.origins.where('runtime.source.dependencies', name)}: "
-                f"this tree's deps.txt has no entry `{name}`.",
-                yamlfile.suggestion(name, names),
-            )
-    flags = [flag for provider in settings.providers for flag in provider.build_arguments]
-    switched_on = [key for key, value in source.defines.items() if value.upper() not in ("OFF", "0", "FALSE")]
-    # Trees that have this option switch it on by themselves for 64-bit Arm.
-    if (
-        settings.target.arch == "aarch64"
-        and b"onnxruntime_USE_KLEIDIAI" in (tree / "cmake" / "CMakeLists.txt").read_bytes()
-    ):
-        switched_on.append("kleidiai")
-    description = " ".join([settings.target.os, *flags, *source.args, *switched_on])
-    found: dict[str, Archive | Tree] = {}
+    """Fetch the entries that the recipe overrides or that this configuration uses. Return them by name."""
+    _check_overridden_names(settings, entries)
+    configuration = _describe_configuration(settings, tree)
+
+    dependencies: dict[str, Archive | Tree] = {}
     for entry in entries:
-        if location := overrides.get(entry.name.lower()):
-            found[entry.name] = fetch_location(fetcher, lock_keys.dependency(entry.name), location)
-        elif uses_dependency(entry.name, description):
-            archive = _fetch_entry(fetcher, entry, tree)
-            found[entry.name] = Archive(entry, archive, unpacked(fetcher.store, archive, entry.file_name, archive.name))
-    return found
+        location = overriding_location(settings.source, entry.name)
+        if location:
+            dependencies[entry.name] = fetch_location(fetcher, lock_keys.dependency(entry.name), location)
+        elif uses_dependency(entry.name, configuration):
+            dependencies[entry.name] = _fetch_entry(fetcher, entry, tree)
+    return dependencies
 
 
-def _fetch_entry(fetcher: Fetcher, entry: Entry, tree: Path) -> Path:
-    # Teams without a network already keep archives where ORT's CMake looks first.
-    mirrored = tree / "mirror" / entry.url.partition("://")[2]
-    url = mirrored.as_uri() if mirrored.is_file() else entry.url
+def _check_overridden_names(settings: CompileSettings, entries: list[Entry]) -> None:
+    entry_names = [entry.name for entry in entries]
+    lowercase_names = {name.lower() for name in entry_names}
+    for name in settings.source.dependencies:
+        if name.lower() not in lowercase_names:
+            origin = settings.origins.where("runtime.source.dependencies", name)
+            raise BadInput(
+                f"{origin}: this tree's deps.txt has no entry `{name}`.",
+                yamlfile.suggestion(name, entry_names),
+            )
 
+
+def _describe_configuration(settings: CompileSettings, tree: Path) -> str:
+    """Return the system, flags and enabled options as one text, in which an entry's trigger words are looked for."""
+    words: list[str] = [settings.target.os]
+    for provider in settings.providers:
+        words += provider.build_arguments
+    words += settings.source.args
+
+    for name, value in settings.source.defines.items():
+        if value.upper() not in _CMAKE_FALSE:
+            words.append(name)
+
+    # Trees that have this option switch it on by themselves for 64-bit Arm.
+    if settings.target.arch == "aarch64" and b"onnxruntime_USE_KLEIDIAI" in (tree / CMAKE_LISTS).read_bytes():
+        words.append("kleidiai")
+    return " ".join(words)
+
+
+def _fetch_entry(fetcher: Fetcher, entry: Entry, tree: Path) -> Archive:
+    try:
+        archive = _download_and_check(fetcher, entry, _download_url(entry, tree))
+    except BuildFailed as error:
+        fix = (
+            "Name another location for it in the recipe:\n"
+            f"  runtime: {{source: {{dependencies: {{{entry.name}: {{git: URL, ref: COMMIT}}}}}}}}"
+        )
+        if isinstance(error, WrongHash):
+            fix = f"Hosts repack their archives. {fix}"
+        raise BuildFailed(error.message, fix) from error
+
+    folder = unpacked(fetcher.store, archive, entry.file_name, archive.name)
+    return Archive(entry, archive, folder)
+
+
+def _download_url(entry: Entry, tree: Path) -> str:
+    """Prefer the tree's mirror folder. ORT's CMake looks there first, so teams without a network already fill it."""
+    _scheme, _, host_and_path = entry.url.partition("://")
+    mirrored = tree / "mirror" / host_and_path
+    return mirrored.as_uri() if mirrored.is_file() else entry.url
+
+
+def _download_and_check(fetcher: Fetcher, entry: Entry, url: str) -> Path:
     def resolve() -> list[Pin]:
-        stored = download(fetcher.store, url, f"{entry.name} ({entry.file_name})", entry.sha1, "sha1")
+        label = f"{entry.name} ({entry.file_name})"
+        stored = download(fetcher.store, url, label, entry.sha1, "sha1")
         return [Pin(name=entry.name, sha256=stored.name)]
 
-    try:
-        pin = fetcher.pins(lock_keys.dependency(entry.name, entry.sha1), None, resolve, fresh_for=365 * DAY)[0]
-        archive = fetcher.file(pin, lambda: url)
-        if (actual := file_hash(archive, "sha1")) != entry.sha1:
-            raise WrongHash(entry.name, "sha1", entry.sha1, actual)
-    except BuildFailed as error:
-        cause = "Hosts repack their archives. " if isinstance(error, WrongHash) else ""
-        raise BuildFailed(
-            error.message,
-            f"{cause}Name another location for it in the recipe:\n"
-            f"  runtime: {{source: {{dependencies: {{{entry.name}: {{git: URL, ref: COMMIT}}}}}}}}",
-        ) from error
+    lock_key = lock_keys.dependency(entry.name, entry.sha1)
+    pins = fetcher.pins(lock_key, None, resolve, fresh_for=_ENTRIES_STAY_FRESH)
+    archive = fetcher.file(pins[0], lambda: url)
+
+    actual_sha1 = file_hash(archive, "sha1")
+    if actual_sha1 != entry.sha1:
+        raise WrongHash(entry.name, "sha1", entry.sha1, actual_sha1)
     return archive

@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ortbuild import process
-from ortbuild.errors import BadInput, OrtbuildError
+from ortbuild.errors import BadInput
 from ortbuild.inputs import lock_keys
 from ortbuild.inputs.fetcher import TOOLS_STAY_FRESH, Fetcher
 from ortbuild.inputs.locations import Tree, fetch_location
 from ortbuild.inputs.python import conda_python, environment, host_python, numpy_headers
 from ortbuild.inputs.wheels import StoredWheel, fetch_wheels
-from ortbuild.progress import log
 from ortbuild.recipe import Location, Source
 from ortbuild.stages.source.cross import is_cross
-from ortbuild.stages.source.dependencies import DEPS_FILE, Archive, fetch_dependencies, read_entries
+from ortbuild.stages.source.dependencies import CMAKE_LISTS, DEPS_FILE, Archive, fetch_dependencies, read_entries
 from ortbuild.stages.source.patches import patched_copy
 from ortbuild.stages.source.protoc import fetch_protoc
 from ortbuild.stages.source.sdks import fetch_sdks
@@ -22,27 +21,33 @@ from ortbuild.stages.source.settings import Builder, CompileSettings
 from ortbuild.stages.source.sysroot import Sysroot, fetch_sysroot
 from ortbuild.stages.source.versions import check_version_fits
 from ortbuild.store import Store
-from ortbuild.targets import Target, numbers
+from ortbuild.targets import numbers
 from ortbuild.targets.compatibility import supports_numpy2
 
 UPSTREAM = "https://github.com/microsoft/onnxruntime.git"
-# CMake 4 refuses dependencies that trees up to 1.21 pin, so the last of CMake 3 serves while it can.
+# CMake 4 refuses dependencies that trees up to 1.21 pin, so the last CMake 3 is used wherever the tree allows it.
 _PREFERRED_CMAKE = "3.31"
+_MINIMUM_CMAKE = re.compile(r"cmake_minimum_required\(\s*VERSION\s+(?P<version>\d+\.\d+)", re.IGNORECASE)
 _PACKAGING_TOOLS = ("setuptools", "wheel", "packaging", "flatbuffers")
-_REQUIREMENTS = Path("requirements.txt")
+_REQUIREMENTS_FILE = Path("requirements.txt")
+_VERSION_FILE = Path("VERSION_NUMBER")
 
 
 @dataclass(frozen=True)
 class Tools:
+    """An interpreter, and the wheels of CMake, Ninja, NumPy and the packaging tools for it."""
+
     python: Path
     wheels: list[StoredWheel]
 
     def environment(self, store: Store) -> Path:
+        """Return the interpreter of a virtual environment that has the wheels installed."""
         return environment(store, self.python, self.wheels)
 
     def python_headers(self) -> Path:
         code = "import sysconfig; print(sysconfig.get_path('include'))"
-        return Path(process.run([self.python, "-I", "-c", code]).stdout.strip())
+        result = process.run([self.python, "-I", "-c", code])
+        return Path(result.stdout.strip())
 
     def numpy_headers(self, store: Store) -> Path:
         return numpy_headers(store, self.wheels)
@@ -50,63 +55,88 @@ class Tools:
 
 @dataclass(frozen=True)
 class SourceInputs:
+    """Everything that a compile needs. With these, it runs without a network."""
+
     settings: CompileSettings
-    """With the homes of the fetched SDKs."""
+    """The plan's settings, with the folders of the fetched SDKs added to their `defines`."""
     tree: Tree
     version: str
     requirements: list[str]
     """What the wheel will require."""
     dependencies: dict[str, Archive | Tree]
+    """By their name in deps.txt."""
     tools: dict[str, Tools]
     """By Python version."""
     builder: Builder
     protoc: Path | None
     sysroot: Sysroot | None
-    """For a cross compile."""
+    """Only a cross compile has one."""
     libraries: list[Path]
-    """Folders with the libraries of fetched SDKs."""
+    """The folders that hold the libraries of fetched SDKs."""
     operators: str | None = None
     """The operator config of a reduced build, which the preflight adds."""
 
+    @property
+    def first_tools(self) -> Tools:
+        return next(iter(self.tools.values()))
+
     def driving_tools(self, python: str) -> Tools:
-        """Those that run the build. On Windows the module links to its Python; elsewhere it only needs the headers."""
-        shares_core = self.sysroot or (self.settings.source.accelerate and self.settings.target.os != "windows")
-        return next(iter(self.tools.values())) if shares_core else self.tools[python]
+        """Return the tools that run the build of the binding for `python`.
+
+        On Windows the binding links to its Python. Elsewhere it only needs the headers, so one set of tools, and
+        with it one workspace, can serve every Python version.
+        """
+        if self.sysroot:
+            return self.first_tools
+        if self.settings.source.accelerate and self.settings.target.os != "windows":
+            return self.first_tools
+        return self.tools[python]
 
     def other_headers(self, store: Store, python: str) -> list[Path]:
-        """Python's and NumPy's, unless they are the driving tools' own."""
+        """Return the Python and NumPy headers for `python`, or none if the driving tools already have them."""
         if self.sysroot:
             return self.sysroot.headers.get(python, [])
+
         tools = self.tools[python]
-        return [] if tools is self.driving_tools(python) else [tools.python_headers(), tools.numpy_headers(store)]
+        if tools is self.driving_tools(python):
+            return []
+        return [tools.python_headers(), tools.numpy_headers(store)]
 
 
 def location_of(source: Source) -> Location:
-    return source if source.kind else source.model_copy(update={"git": UPSTREAM, "ref": f"v{source.version}"})
+    """Return where the source is. A recipe that gives only a version means upstream's tag."""
+    if source.kind:
+        return source
+    return source.model_copy(update={"git": UPSTREAM, "ref": f"v{source.version}"})
 
 
 def fetch_source_inputs(fetcher: Fetcher, settings: CompileSettings, builder: Builder) -> SourceInputs:
     tree = fetch_location(fetcher, lock_keys.SOURCE, location_of(settings.source))
-    version = _version_of(tree.folder, settings)
-    check_version_fits(settings, version)  # only the tree may have told it
+    _require_ort_tree(tree.folder, settings)
+    version = _read_version(tree.folder, settings)
+    # Planning could not check this if the recipe names no version.
+    check_version_fits(settings, version)
+
     with fetcher.store.scratch() as scratch:
         # A patch may change what is to be fetched, and one that does not apply should fail now.
-        patched = patched_copy(tree, settings.source.patches, [DEPS_FILE, _REQUIREMENTS], scratch)
+        patched = patched_copy(tree, settings.source.patches, [DEPS_FILE, _REQUIREMENTS_FILE], scratch)
         entries = read_entries(patched)
-        requirements = _read_requirements(patched / _REQUIREMENTS)
+        requirements = _read_requirements(patched / _REQUIREMENTS_FILE)
+
     sdks = fetch_sdks(fetcher, settings, version, builder.machine)
     dependencies = fetch_dependencies(fetcher, settings, entries, tree.folder)
 
-    numpy = "numpy" if supports_numpy2(version) else "numpy<2"
-    tool_requirements = [cmake_requirement(tree.folder), "ninja", numpy, *_PACKAGING_TOOLS]
-    cross = is_cross(settings.target, builder.machine)
-    tool_pythons = [builder.machine.python] if cross else settings.pythons
+    numpy_requirement = "numpy" if supports_numpy2(version) else "numpy<2"
+    tool_requirements = [cmake_requirement(tree.folder), "ninja", numpy_requirement, *_PACKAGING_TOOLS]
+    is_cross_compile = is_cross(settings.target, builder.machine)
+    tool_pythons = [builder.machine.python] if is_cross_compile else settings.pythons
     tools = {python: _fetch_tools(fetcher, builder, python, tool_requirements) for python in tool_pythons}
 
-    sysroot = fetch_sysroot(fetcher, settings, builder.machine, numpy) if cross else None
-    protoc = None
-    if fetches_protoc(settings, builder.machine):
-        protoc = _ready_made_protoc(fetcher, dependencies, builder.machine, required=cross)
+    sysroot = None
+    if is_cross_compile:
+        sysroot = fetch_sysroot(fetcher, settings, builder.machine, numpy_requirement)
+    protoc = fetch_protoc(fetcher, settings, dependencies, builder.machine)
+
     return SourceInputs(
         settings=settings.with_sdk_homes(sdks.defines),
         tree=tree,
@@ -121,67 +151,62 @@ def fetch_source_inputs(fetcher: Fetcher, settings: CompileSettings, builder: Bu
     )
 
 
+def cmake_requirement(tree: Path) -> str:
+    """Return the requirement for a CMake that can configure this tree."""
+    match = _MINIMUM_CMAKE.search((tree / CMAKE_LISTS).read_text(encoding="utf-8"))
+    if match and numbers(match["version"]) > numbers(_PREFERRED_CMAKE):
+        return f"cmake>={match['version']}"
+    return f"cmake=={_PREFERRED_CMAKE}.*"
+
+
+def _require_ort_tree(tree: Path, settings: CompileSettings) -> None:
+    for name in (_VERSION_FILE, CMAKE_LISTS, DEPS_FILE):
+        if not (tree / name).is_file():
+            raise BadInput(
+                f"{settings.origins.where('runtime.source')}: this is not an ONNX Runtime tree: it has no {name}.",
+                "Name the tree's top folder, with `subdir` if need be. The oldest supported release is 1.14.",
+            )
+
+
+def _read_version(tree: Path, settings: CompileSettings) -> str:
+    """Return the tree's version, which must agree with the recipe's if that names one."""
+    version = (tree / _VERSION_FILE).read_text(encoding="utf-8-sig").strip()
+    expected = settings.source.version
+    if expected and numbers(version) != numbers(expected):
+        raise BadInput(
+            f"{settings.origins.where('runtime.source.version')}: the source is {version}, not {expected}.",
+            "Change `version` and the location together.",
+        )
+    return version
+
+
 def _read_requirements(file: Path) -> list[str]:
     if not file.exists():
         return ["numpy"]
-    lines = [line.partition("#")[0].strip() for line in file.read_text(encoding="utf-8-sig").splitlines()]
-    return [line for line in lines if line]
+
+    requirements = []
+    for line in file.read_text(encoding="utf-8-sig").splitlines():
+        before_comment, _, _ = line.partition("#")
+        requirement = before_comment.strip()
+        if requirement:
+            requirements.append(requirement)
+    return requirements
 
 
 def _fetch_tools(fetcher: Fetcher, builder: Builder, python: str, requirements: list[str]) -> Tools:
-    if builder.manylinux_pythons:
-        tag = "cp" + python.replace(".", "")
-        interpreter = Path(f"/opt/python/{tag}-{tag}/bin/python")
-    elif builder.image:
-        interpreter = conda_python(fetcher, builder.machine, python)[1]
-    else:
-        interpreter = host_python(fetcher, python, with_headers=True)
+    interpreter = _fetch_interpreter(fetcher, builder, python)
     wheels = fetch_wheels(
         fetcher, lock_keys.BUILD_TOOLS, requirements, builder.machine, python, fresh_for=TOOLS_STAY_FRESH
     )
     return Tools(interpreter, wheels)
 
 
-def fetches_protoc(settings: CompileSettings, machine: Target) -> bool:
-    source = settings.source
-    if "protoc" in " ".join([*source.args, *source.defines]).lower():
-        return False
-    # Elsewhere than on Linux, ORT fetches one by itself.
-    return is_cross(settings.target, machine) or (source.accelerate and machine.os == "linux")
-
-
-def _ready_made_protoc(
-    fetcher: Fetcher, dependencies: dict[str, Archive | Tree], machine: Target, *, required: bool
-) -> Path | None:
-    try:
-        return fetch_protoc(fetcher, dependencies, machine)
-    except OrtbuildError as error:
-        if required:
-            raise
-        log.info("protoc will be compiled, as no ready-made one is at hand: %s", error.message.splitlines()[0])
-        return None
-
-
-def cmake_requirement(tree: Path) -> str:
-    text = (tree / "cmake" / "CMakeLists.txt").read_text(encoding="utf-8")
-    found = re.search(r"cmake_minimum_required\(\s*VERSION\s+(\d+\.\d+)", text, re.IGNORECASE)
-    if found and numbers(found[1]) > numbers(_PREFERRED_CMAKE):
-        return f"cmake>={found[1]}"
-    return f"cmake=={_PREFERRED_CMAKE}.*"
-
-
-def _version_of(tree: Path, settings: CompileSettings) -> str:
-    source = settings.source
-    for name in (Path("VERSION_NUMBER"), Path("cmake", "CMakeLists.txt"), DEPS_FILE):
-        if not (tree / name).is_file():
-            raise BadInput(
-                f"{settings.origins.where('runtime.source')}: this is not an ONNX Runtime tree: it has no {name}.",
-                "Name the tree's top folder, with `subdir` if need be. The oldest supported release is 1.14.",
-            )
-    found = (tree / "VERSION_NUMBER").read_text(encoding="utf-8-sig").strip()
-    if source.version and numbers(found) != numbers(source.version):
-        raise BadInput(
-            f"{settings.origins.where('runtime.source.version')}: the source is {found}, not {source.version}.",
-            "Change `version` and the location together.",
-        )
-    return found
+def _fetch_interpreter(fetcher: Fetcher, builder: Builder, python: str) -> Path:
+    """Return an interpreter of that version, with its headers, that runs on the builder."""
+    if builder.manylinux_pythons:
+        tag = "cp" + python.replace(".", "")
+        return Path(f"/opt/python/{tag}-{tag}/bin/python")
+    if builder.image:
+        _prefix, interpreter = conda_python(fetcher, builder.machine, python)
+        return interpreter
+    return host_python(fetcher, python, with_headers=True)

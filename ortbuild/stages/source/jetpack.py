@@ -14,29 +14,34 @@ from ortbuild.inputs.fetcher import DAY, Fetcher, Pin
 from ortbuild.inputs.locations import unpacked
 from ortbuild.recipe.jetpack import JetPackFiles
 from ortbuild.runners.ssh import copy_from_device
-from ortbuild.store import fingerprint
+from ortbuild.store import Store, fingerprint
 from ortbuild.targets import Target, numbers
 
-_HEADERS = ("NvInfer*.h", "NvOnnx*.h")
+_HEADER_PATTERNS = ("NvInfer*.h", "NvOnnx*.h")
+# The headers that must be there, each with the Debian package that has it.
 _REQUIRED_HEADERS = {
     "NvInfer.h": "libnvinfer-headers-dev",
     "NvInferVersion.h": "libnvinfer-headers-dev",
     "NvOnnxParser.h": "libnvonnxparsers-dev",
 }
+# The same for the libraries. The full name of each package ends in TensorRT's major version.
 _REQUIRED_LIBRARIES = {
     "libnvinfer.so": "libnvinfer",
     "libnvinfer_plugin.so": "libnvinfer-plugin",
     "libnvonnxparser.so": "libnvonnxparsers",
 }
-"""Each with its package, whose name ends in the major version."""
-_ON_THE_BOARD = (
-    *(f"usr/include/aarch64-linux-gnu/{pattern}" for pattern in _HEADERS),
+_PATTERNS_ON_THE_BOARD = (
+    *(f"usr/include/aarch64-linux-gnu/{pattern}" for pattern in _HEADER_PATTERNS),
     *(f"usr/lib/aarch64-linux-gnu/{name}*" for name in _REQUIRED_LIBRARIES),
 )
 
 
 def tensorrt_files_missing(target: Target) -> MissingPrerequisiteError:
+    """Return the error for a recipe that does not say where JetPack's files are."""
     major = numbers(target.tensorrt or "10")[0]
+    packages = [f"{package}{major}" for package in _REQUIRED_LIBRARIES.values()]
+    packages += _without_repeats(_REQUIRED_HEADERS.values())
+    packages.append("libnvinfer-headers-plugin-dev")
     return MissingPrerequisiteError(
         f"Cross-compiling TensorRT for {target.name} needs JetPack's TensorRT headers and libraries, "
         "which no package index has.",
@@ -44,99 +49,145 @@ def tensorrt_files_missing(target: Target) -> MissingPrerequisiteError:
         "  the board, after `sudo apt install tensorrt-dev`:  --set runtime.source.jetpack.device=USER@BOARD\n"
         "  a copy of the board's /usr, or a folder of .debs:  --set runtime.source.jetpack=FOLDER\n"
         "  NVIDIA's .deb files, in the recipe:                jetpack: [{url: URL, sha256: HASH}, ...]\n"
-        f"On a Jetson, `apt download {' '.join(_packages(major))} libnvinfer-headers-plugin-dev` gets those files.\n"
+        f"On a Jetson, `apt download {' '.join(packages)}` gets those files.\n"
         "The recipes jetson-cuda and jetson-cuda-debian build without TensorRT.",
     )
 
 
-def _packages(major: int) -> list[str]:
-    libraries = [f"{package}{major}" for package in _REQUIRED_LIBRARIES.values()]
-    return [*libraries, *dict.fromkeys(_REQUIRED_HEADERS.values())]
+def fetch_tensorrt(fetcher: Fetcher, locations: Sequence[JetPackFiles], target: Target, origin: str) -> Path:
+    """Return a folder with `include` and `lib`, which holds TensorRT and nothing else of JetPack.
 
-
-def fetch_tensorrt(fetcher: Fetcher, places: Sequence[JetPackFiles], target: Target, where: str) -> Path:
-    """A folder with `include` and `lib`, which holds nothing of JetPack's but TensorRT."""
-    if not places:
+    `origin` is where the recipe names the locations, for an error message.
+    """
+    if not locations:
         raise tensorrt_files_missing(target)
-    folders = [folder for place in places for folder in _as_folders(fetcher, place)]
-    files = [file for folder in folders for file in files_under(folder) if file.is_file()]
-    chosen = _headers_among(files) | _libraries_among(files, target)
-    _require_all(chosen, target, where)
+
+    folders = []
+    for location in locations:
+        folders += _fetch_folders(fetcher, location)
+    files = []
+    for folder in folders:
+        files += [file for file in files_under(folder) if file.is_file()]
+
+    home_files = _headers_among(files) | _libraries_among(files, target)
+    _check_nothing_is_missing(home_files, target, origin)
 
     def fill(home: Path) -> None:
-        for name, file in chosen.items():
+        for name, file in home_files.items():
             (home / name).parent.mkdir(exist_ok=True)
             link_or_copy(file.resolve(), home / name)
 
-    hashes = {name: file_hash(file) for name, file in chosen.items()}
+    hashes = {name: file_hash(file) for name, file in home_files.items()}
     return fetcher.store.tree(f"tensorrt-{fingerprint(hashes)}", fill)
 
 
-def _as_folders(fetcher: Fetcher, place: JetPackFiles) -> list[Path]:
+def _fetch_folders(fetcher: Fetcher, location: JetPackFiles) -> list[Path]:
+    """Return folders that hold the location's files, with every archive unpacked."""
     store = fetcher.store
-    if place.device:
-        archive = _fetch_from_board(fetcher, place.device)
+    if location.device:
+        archive = _fetch_from_board(fetcher, location.device)
         return [unpacked(store, archive, "jetpack.tar", archive.name)]
-    if place.url:
-        name = Path(urlsplit(place.url).path).name
-        pin = fetcher.note(lock_keys.jetpack_file(name), Pin(name=name, sha256=place.sha256))
-        archive = fetcher.file(pin, lambda: str(place.url))
+
+    if location.url:
+        url = location.url
+        name = Path(urlsplit(url).path).name
+        pin = fetcher.note(lock_keys.jetpack_file(name), Pin(name=name, sha256=location.sha256))
+        archive = fetcher.file(pin, lambda: url)
         return [unpacked(store, archive, name, archive.name)]
-    path = Path(str(place.path))
+
+    path = Path(str(location.path))
     if path.is_dir():
         packages = sorted(path.glob("[!.]*.deb"))
-        return [path, *(unpacked(store, package, package.name, file_hash(package)) for package in packages)]
-    sha256 = file_hash(path)
-    if place.sha256 not in (None, sha256):
-        raise BadInput(f"{path} has the sha256 {sha256}, not {place.sha256}.", "Check the file, then correct `sha256`.")
-    return [unpacked(store, path, path.name, sha256)]
+        unpacked_packages = [_unpack_local_archive(store, package) for package in packages]
+        return [path, *unpacked_packages]
+    return [_unpack_local_archive(store, path, location.sha256)]
+
+
+def _unpack_local_archive(store: Store, archive: Path, expected_sha256: str | None = None) -> Path:
+    sha256 = file_hash(archive)
+    if expected_sha256 is not None and sha256 != expected_sha256:
+        raise BadInput(
+            f"{archive} has the sha256 {sha256}, not {expected_sha256}.",
+            "Check the file, then correct `sha256`.",
+        )
+    return unpacked(store, archive, archive.name, sha256)
 
 
 def _fetch_from_board(fetcher: Fetcher, device: str) -> Path:
-    """An archive whose hash depends on the files alone, so that a lock can pin them and any such board can serve."""
+    """Return an archive of the board's TensorRT files.
+
+    Its hash depends on the files alone, so a lock can pin them, and any board that has the same ones can serve.
+    """
     store = fetcher.store
 
-    def copy() -> Path:
+    def copy_into_store() -> Path:
         with store.scratch() as scratch:
-            copy_from_device(device, _ON_THE_BOARD, scratch / "files")
+            copy_from_device(device, _PATTERNS_ON_THE_BOARD, scratch / "files")
             write_tar(scratch / "files", scratch / "jetpack.tar")
             return store.adopt(scratch / "jetpack.tar")
 
     def resolve() -> list[Pin]:
-        return [Pin(name="TensorRT on the board", sha256=copy().name)]
+        return [Pin(name="TensorRT on the board", sha256=copy_into_store().name)]
 
     (pin,) = fetcher.pins(lock_keys.BOARD_FILES, device, resolve, fresh_for=DAY)
-    return fetcher.file(pin, lambda: copy().as_uri())
+    return fetcher.file(pin, lambda: copy_into_store().as_uri())
 
 
 def _headers_among(files: Iterable[Path]) -> dict[str, Path]:
-    headers = (file for file in files if any(fnmatchcase(file.name, pattern) for pattern in _HEADERS))
-    return {f"include/{file.name}": file for file in headers}
+    """Return TensorRT's headers, by their path in the home folder."""
+    headers = {}
+    for file in files:
+        if any(fnmatchcase(file.name, pattern) for pattern in _HEADER_PATTERNS):
+            headers[f"include/{file.name}"] = file
+    return headers
 
 
 def _libraries_among(files: Iterable[Path], target: Target) -> dict[str, Path]:
-    """Under the names that a linker looks for. A folder may hold other architectures' and versions' libraries too."""
-    major = numbers(target.tensorrt or "")[:1]
+    """Return TensorRT's libraries, by their path in the home folder. It has the names that a linker looks for."""
     libraries = {}
     for file in files:
-        plain_name = file.name.partition(".so")[0] + ".so"
-        binary = read_binary(file, target) if plain_name in _REQUIRED_LIBRARIES else None
-        if not binary or binary.damage or not binary.suits(target):
-            continue
-        if numbers(binary.name or "")[:1] == major:
-            libraries[f"lib/{plain_name}"] = file
+        stem, _, _version = file.name.partition(".so")
+        linker_name = f"{stem}.so"
+        if linker_name in _REQUIRED_LIBRARIES and _suits_target(file, target):
+            libraries[f"lib/{linker_name}"] = file
     return libraries
 
 
-def _require_all(chosen: dict[str, Path], target: Target, where: str) -> None:
-    major = numbers(target.tensorrt or "")[0]
-    missing = {name: package for name, package in _REQUIRED_HEADERS.items() if f"include/{name}" not in chosen}
-    for name, package in _REQUIRED_LIBRARIES.items():
-        if f"lib/{name}" not in chosen:
-            missing[f"{name}.{major} for {target.arch}"] = f"{package}{major}"
-    if missing:
-        packages = " ".join(dict.fromkeys(missing.values()))
+def _suits_target(library: Path, target: Target) -> bool:
+    """A folder may hold the libraries of other architectures and other TensorRT versions too."""
+    binary = read_binary(library, target)
+    if not binary or binary.damage or not binary.suits(target):
+        return False
+    return _major_version(binary.name) == _major_version(target.tensorrt)
+
+
+def _major_version(text: str | None) -> int | None:
+    """Return the first number in a version or a soname."""
+    parts = numbers(text or "")
+    return parts[0] if parts else None
+
+
+def _check_nothing_is_missing(home_files: dict[str, Path], target: Target, origin: str) -> None:
+    missing_files = []
+    packages = []
+    for header, package in _REQUIRED_HEADERS.items():
+        if f"include/{header}" not in home_files:
+            missing_files.append(header)
+            packages.append(package)
+
+    major = _major_version(target.tensorrt)
+    for library, package in _REQUIRED_LIBRARIES.items():
+        if f"lib/{library}" not in home_files:
+            missing_files.append(f"{library}.{major} for {target.arch}")
+            packages.append(f"{package}{major}")
+
+    if missing_files:
+        package_names = " ".join(_without_repeats(packages))
         raise BadInput(
-            f"{where}: JetPack's files lack {', '.join(missing)}.",
-            f"Add the files of these packages, or install them on the board: {packages}",
+            f"{origin}: JetPack's files lack {', '.join(missing_files)}.",
+            f"Add the files of these packages, or install them on the board: {package_names}",
         )
+
+
+def _without_repeats(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(names))

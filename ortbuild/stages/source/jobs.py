@@ -1,8 +1,7 @@
-"""How many compilers this machine can feed."""
+"""How many compilers to run at once."""
 
 import os
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -13,37 +12,69 @@ from ortbuild.stages.source.sharing import distcc_jobs, uses_distcc
 
 _GIB = 2**30
 _CGROUP = Path("/sys/fs/cgroup")
+# The file of cgroup v2, and the file of cgroup v1.
+_MEMORY_LIMIT_FILES = ("memory.max", "memory/memory.limit_in_bytes")
 
 
 def job_count(settings: CompileSettings, limits: ResourceLimits | None) -> int:
+    """Return the number of jobs. `limits` are the container's, or None for a compile on this machine."""
     if settings.jobs:
         return settings.jobs
     if uses_distcc():
         return distcc_jobs()
-    return fitting_jobs(settings.providers, limits or ResourceLimits(usable_cores(), usable_memory()))
+    if limits is None:
+        limits = ResourceLimits(usable_cores(), usable_memory())
+    return fitting_jobs(settings.providers, limits)
 
 
 def fitting_jobs(providers: Iterable[Provider], limits: ResourceLimits) -> int:
+    """Return one job for each core, or fewer if the memory does not suffice, but at least one."""
     memory_per_job = max(provider.gib_per_job for provider in providers) * _GIB
-    return max(1, min(limits.cores, limits.memory // memory_per_job))
+    jobs_in_memory = limits.memory // memory_per_job
+    return max(1, min(limits.cores, jobs_in_memory))
 
 
 def usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    quotas = [int(words[0]) // int(words[1]) for words in _limits("cpu.max")]
-    return max(1, min([cores, *quotas]))
+    """Return how many cores this process may run on and has the CPU quota for."""
+    cores = os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        cores = len(os.sched_getaffinity(0))
+
+    for limit in _cgroup_limits("cpu.max"):
+        quota, period = limit.split()
+        cores = min(cores, int(quota) // int(period))
+    return max(1, cores)
 
 
 def usable_memory() -> int:
-    """A container sees all of the host's memory, so its control group has a say."""
-    limits = [int(words[0]) for name in ("memory.max", "memory/memory.limit_in_bytes") for words in _limits(name)]
-    return min([int(psutil.virtual_memory().available), *limits])
+    """Return the available memory in bytes. A container sees all of the host's, so its control group counts too."""
+    memory = int(psutil.virtual_memory().available)
+    for file_name in _MEMORY_LIMIT_FILES:
+        for limit in _cgroup_limits(file_name):
+            memory = min(memory, int(limit))
+    return memory
 
 
-def _limits(name: str) -> list[list[str]]:
-    folders = [_CGROUP]
-    with suppress(OSError):
-        own = Path(Path("/proc/self/cgroup").read_text().rpartition("::/")[2].strip())
-        folders += [_CGROUP / group for group in (own, *own.parents)]
-    found = [(folder / name).read_text().split() for folder in folders if os.access(folder / name, os.R_OK)]
-    return [words for words in found if words and words[0].isdigit()]
+def _cgroup_limits(file_name: str) -> list[str]:
+    """Return the text of this file in each of the process's control groups that sets a limit in it."""
+    limits = []
+    for folder in _cgroup_folders():
+        file = folder / file_name
+        if not os.access(file, os.R_OK):
+            continue
+        text = file.read_text().strip()
+        if text[:1].isdigit():  # a group without a limit has the word "max"
+            limits.append(text)
+    return limits
+
+
+def _cgroup_folders() -> list[Path]:
+    """Return the folders of the root group, this process's own group, and the groups between them."""
+    try:
+        membership = Path("/proc/self/cgroup").read_text()
+    except OSError:
+        return [_CGROUP]
+
+    _, _, group_name = membership.rpartition("::/")
+    own_group = Path(group_name.strip())
+    return [_CGROUP, _CGROUP / own_group, *(_CGROUP / parent for parent in own_group.parents)]

@@ -9,33 +9,57 @@ from ortbuild.models.operators import foreseen_operators, has_float16, observed_
 from ortbuild.models.optimized import Optimizer
 from ortbuild.progress import log
 from ortbuild.stages.source.inputs import SourceInputs
+from ortbuild.stages.source.settings import CompileSettings
 from ortbuild.stages.source.tensor_types import typed_operators
 
 
 def with_operators(inputs: SourceInputs, models: Sequence[ModelInfo], optimizer: Optimizer) -> SourceInputs:
+    """Return the inputs with their operator config. A build with all operators needs none."""
     source = inputs.settings.source
     if not source.is_reduced:
         return inputs
-    sets = [read_config(file) for file in source.operator_configs]
+
+    operator_sets = [read_config(file) for file in source.operator_configs]
     if source.derives_operators:
-        sets += [_needs_of(inputs, model, optimizer) for model in models]
-    chosen = merged(sets)
-    if chosen.operators is not None:
-        log.info("Keeping %d operators", len({(each.domain, each.name) for each in chosen.operators}))
-    return replace(inputs, operators=chosen.as_config())
+        for model in models:
+            if source.minimal:
+                operator_sets.append(_operators_of_converted_model(inputs, model, optimizer))
+            else:
+                operator_sets.append(_operators_of_model(inputs, model, optimizer))
+
+    kept = merged(operator_sets)
+    if kept.operators is not None:
+        names = {(operator.domain, operator.name) for operator in kept.operators}
+        log.info("Keeping %d operators", len(names))
+    return replace(inputs, operators=kept.as_config())
 
 
-def _needs_of(inputs: SourceInputs, model: ModelInfo, optimizer: Optimizer) -> OperatorSet:
-    source = inputs.settings.source
-    if source.minimal:  # it runs the converted file as it is
-        found = typed_operators(optimizer.store, inputs, [optimizer.as_ort_file(model)])
-        return found if source.reduce_types else OperatorSet(found.operators)
+def _operators_of_converted_model(inputs: SourceInputs, model: ModelInfo, optimizer: Optimizer) -> OperatorSet:
+    """A minimal build runs the converted .ort file as it is, so it needs exactly that file's operators."""
+    typed = typed_operators(optimizer.store, inputs, [optimizer.as_ort_file(model)])
+    if inputs.settings.source.reduce_types:
+        return typed
+    return OperatorSet(typed.operators)
+
+
+def _operators_of_model(inputs: SourceInputs, model: ModelInfo, optimizer: Optimizer) -> OperatorSet:
+    """Return the operators that the reference runtime uses for the model, and those that the target may add."""
+    settings = inputs.settings
     observed = observed_operators(model, optimizer)
-    foreseen = foreseen_operators(model, observed, inputs.settings.target, inputs.settings.provider_names)
+    foreseen = foreseen_operators(model, observed, settings.target, settings.provider_names)
+
     types = {}
-    # Arm has float16 kernels where the reference inserts casts, so it would report the wrong types.
-    if source.reduce_types and not (inputs.settings.target.arch == "aarch64" and has_float16(model)):
-        types = typed_operators(optimizer.store, inputs, optimizer.every_form(model, ".ort")).types
-        for unseen in foreseen - observed:
-            types.pop((unseen.domain, unseen.name), None)
+    if _can_reduce_types(settings, model):
+        ort_files = optimizer.every_form(model, ".ort")
+        types = typed_operators(optimizer.store, inputs, ort_files).types
+        # No run has shown which types these operators get, so they keep all of them.
+        for operator in foreseen - observed:
+            types.pop((operator.domain, operator.name), None)
     return OperatorSet(frozenset(observed | foreseen), types)
+
+
+def _can_reduce_types(settings: CompileSettings, model: ModelInfo) -> bool:
+    if not settings.source.reduce_types:
+        return False
+    # Arm has float16 kernels where the reference inserts casts, so the reference would report the wrong types.
+    return not (settings.target.arch == "aarch64" and has_float16(model))

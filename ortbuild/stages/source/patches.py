@@ -1,4 +1,4 @@
-"""The recipe's patches, applied to copies only."""
+"""The recipe's patches. They are only ever applied to copies."""
 
 import os
 import re
@@ -11,42 +11,76 @@ from ortbuild.binary.archive import safe_parts
 from ortbuild.errors import BadInput, MissingPrerequisiteError
 from ortbuild.inputs.locations import Tree
 
-_FIX = "Make it against this version of the tree, with `git diff` or `diff -u` from its top folder."
+_PATCH_OPTIONS = ("-p1", "--forward", "--batch", "--no-backup-if-mismatch")
+_FILE_HEADER = re.compile(r"^--- (?P<old>[^\t\n]+).*\n\+\+\+ (?P<new>[^\t\n]+)", re.MULTILINE)
+_GIT_RENAME_OR_COPY = re.compile(r"^(?:rename|copy) (?:from|to) (?P<name>.+)", re.MULTILINE)
+_REMAKE_THE_PATCH = "Make it against this version of the tree, with `git diff` or `diff -u` from its top folder."
 
 
 def patch_tool() -> str:
+    """Return the path of the `patch` program.
+
+    Even a recipe without patches needs it: without it, ORT's CMake silently leaves its dependencies unpatched.
+    """
     git_for_windows = Path(os.environ.get("PROGRAMFILES", ""), "Git", "usr", "bin", "patch.exe")
-    if found := process.find_tool("patch", str(git_for_windows)):
-        return found
-    # Without it, ORT's CMake silently leaves its dependencies unpatched.
-    raise MissingPrerequisiteError("patch is not installed.", "Install the `patch` package, or Git for Windows.")
+    tool = process.find_tool("patch", str(git_for_windows))
+    if not tool:
+        raise MissingPrerequisiteError("patch is not installed.", "Install the `patch` package, or Git for Windows.")
+    return tool
 
 
-def patched_copy(tree: Tree, patches: Sequence[Path], also: Sequence[Path], folder: Path) -> Path:
-    """Fill `folder` with the patched files, the overlay, and `also`. A file that a patch deletes is absent."""
-    for relative in {*also, *(path for patch in patches for path in touched_by(patch))}:
-        if (tree.folder / relative).is_file():
-            (folder / relative).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(tree.folder / relative, folder / relative)
+def patched_copy(tree: Tree, patches: Sequence[Path], extra_files: Sequence[Path], folder: Path) -> Path:
+    """Fill `folder` with the files that the patches change, the tree's overlay and `extra_files`, and return it.
+
+    The rest of the tree is not copied. A file that a patch deletes is absent.
+    """
+    relative_paths = set(extra_files)
+    for patch in patches:
+        relative_paths |= touched_by(patch)
+
+    for relative in relative_paths:
+        original = tree.folder / relative
+        if original.is_file():
+            copy = folder / relative
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(original, copy)
+
     if tree.overlay:
         shutil.copytree(tree.overlay, folder, dirs_exist_ok=True)
     for patch in patches:
-        options = ["-p1", "--forward", "--batch", "--no-backup-if-mismatch"]
-        result = process.run([patch_tool(), *options], cwd=folder, stdin=_text(patch), check=False)
-        if result.returncode:
-            raise BadInput(f"{patch} does not apply:\n{process.last_lines(result.stdout + result.stderr)}", _FIX)
+        _apply(patch, folder)
     return folder
 
 
 def touched_by(patch: Path) -> set[Path]:
-    text = _text(patch)
-    names = [name for pair in re.findall(r"^--- ([^\t\n]+).*\n\+\+\+ ([^\t\n]+)", text, re.M) for name in pair]
-    names += [f"a/{name}" for name in re.findall(r"^(?:rename|copy) (?:from|to) (.+)", text, re.M)]
-    parts = [safe_parts(name.strip('"').partition("/")[2]) for name in names if name != "/dev/null"]
-    if not parts or not all(parts):
-        raise BadInput(f"{patch} is not a unified diff of files inside the tree.", _FIX)
-    return {Path(*path) for path in parts if path}
+    """Return the files that a patch changes, adds, deletes or renames, relative to the tree."""
+    paths_as_parts = [safe_parts(name) for name in _file_names_in(_read(patch))]
+    if not paths_as_parts or not all(paths_as_parts):
+        raise BadInput(f"{patch} is not a unified diff of files inside the tree.", _REMAKE_THE_PATCH)
+    return {Path(*parts) for parts in paths_as_parts if parts}
 
 
-def _text(patch: Path) -> str:
+def _file_names_in(diff: str) -> list[str]:
+    """Return the file names in a diff as `patch -p1` reads them."""
+    names = []
+    for header in _FILE_HEADER.finditer(diff):
+        for name in (header["old"], header["new"]):
+            if name != "/dev/null":
+                _top_folder, _, relative = name.strip('"').partition("/")
+                names.append(relative)
+
+    # git writes these names without the a/ or b/ in front.
+    for line in _GIT_RENAME_OR_COPY.finditer(diff):
+        names.append(line["name"].rstrip('"'))
+    return names
+
+
+def _apply(patch: Path, folder: Path) -> None:
+    result = process.run([patch_tool(), *_PATCH_OPTIONS], cwd=folder, stdin=_read(patch), check=False)
+    if result.returncode:
+        output = process.last_lines(result.stdout + result.stderr)
+        raise BadInput(f"{patch} does not apply:\n{output}", _REMAKE_THE_PATCH)
+
+
+def _read(patch: Path) -> str:
     return patch.read_text(encoding="utf-8-sig", errors="replace")

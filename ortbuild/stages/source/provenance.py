@@ -12,49 +12,93 @@ from ortbuild.inputs.locations import Tree
 from ortbuild.inputs.provenance import Input, Origin
 from ortbuild.recipe import Location
 from ortbuild.redaction import redact
-from ortbuild.stages.source.dependencies import Archive
+from ortbuild.stages.source.dependencies import Archive, overriding_location
 from ortbuild.stages.source.inputs import SourceInputs, location_of
 from ortbuild.targets.tables import compatibility_table
 
-
-def describe_source(runtime: SourceInputs) -> Origin:
-    source = runtime.settings.source
-    package = Package("onnxruntime", runtime.version, "MIT", f"pkg:github/microsoft/onnxruntime@v{runtime.version}")
-    patches = {patch.name: file_hash(patch) for patch in source.patches}
-    overrides = {name.lower(): location for name, location in source.dependencies.items()}
-    dependencies = [
-        _upstream(name, found) if isinstance(found, Archive) else _overridden(name, overrides[name.lower()], found)
-        for name, found in runtime.dependencies.items()
-        if not name.startswith("protoc_")  # a tool
-    ]
-    return Origin(replace(_located(package, location_of(source), runtime.tree), patches=patches), dependencies)
+_VERSION_IN_NAME = re.compile(
+    r"""
+    (?: ^ | [_=-] ) v?
+    (?P<version>
+        \d+ (?: \.\d+ )+            # 1.17.0
+      | \d{4} -? \d\d -? \d\d       # 2024-07-02 or 20240702
+    )
+    """,
+    re.VERBOSE,
+)
 
 
-def _upstream(name: str, archive: Archive) -> Input:
-    package = _dependency(name, archive.entry.url, sole_folder(archive.folder))
-    return Input(package, redact(archive.entry.url), archive.path.name)
+def describe_source(inputs: SourceInputs) -> Origin:
+    """Return ORT's tree and each dependency that was fetched for it, with their addresses and hashes."""
+    return Origin(_describe_runtime(inputs), _describe_dependencies(inputs))
 
 
-def _overridden(name: str, location: Location, tree: Tree) -> Input:
-    return _located(_dependency(name, location.ref or _address(location), tree.folder), location, tree)
+def _describe_runtime(inputs: SourceInputs) -> Input:
+    source = inputs.settings.source
+    package = Package(
+        name="onnxruntime",
+        version=inputs.version,
+        license="MIT",
+        purl=f"pkg:github/microsoft/onnxruntime@v{inputs.version}",
+    )
+    described = _describe_tree(package, location_of(source), inputs.tree)
+    patch_hashes = {patch.name: file_hash(patch) for patch in source.patches}
+    return replace(described, patches=patch_hashes)
 
 
-def _dependency(name: str, address: str, folder: Path) -> Package:
-    """deps.txt has no versions, so one is given only where the archive's name or the tag tells it."""
-    told = re.search(r"(?:^|[_=-])v?(\d+(?:\.\d+)+|\d{4}-?\d\d-?\d\d)", Path(urlsplit(address).path).name)
-    notices = sorted(file for file in folder.iterdir() if NOTICE.match(file.name) and file.is_file())
+def _describe_dependencies(inputs: SourceInputs) -> list[Input]:
+    described = []
+    for name, dependency in inputs.dependencies.items():
+        if name.startswith("protoc_"):
+            continue  # a build tool, which is not compiled into the result
+        location = overriding_location(inputs.settings.source, name)
+        if isinstance(dependency, Archive):
+            described.append(_describe_archive(name, dependency))
+        elif location:
+            described.append(_describe_override(name, location, dependency))
+    return described
+
+
+def _describe_archive(name: str, archive: Archive) -> Input:
+    url = archive.entry.url
+    package = _dependency_package(name, _version_in(url), sole_folder(archive.folder))
+    return Input(package, address=redact(url), sha256=archive.path.name)
+
+
+def _describe_override(name: str, location: Location, tree: Tree) -> Input:
+    version = _version_in(location.ref or _public_address(location))
+    package = _dependency_package(name, version, tree.folder)
+    return _describe_tree(package, location, tree)
+
+
+def _describe_tree(package: Package, location: Location, tree: Tree) -> Input:
+    address = _public_address(location)
+    if not tree.identity:
+        return Input(package, address)
+
+    # An identity is a commit or an archive's hash, followed by a slash and the subfolder.
+    digest, _, _subfolder = tree.identity.partition("/")
+    if location.git:
+        return Input(package, address, commit=digest)
+    return Input(package, address, sha256=digest)
+
+
+def _dependency_package(name: str, version: str | None, folder: Path) -> Package:
+    notices = [file for file in folder.iterdir() if NOTICE.match(file.name) and file.is_file()]
     licence = compatibility_table().dependency_licences.names.get(name)
-    return Package(name, told[1] if told else None, licence, None, tuple(notices))
+    return Package(name=name, version=version, license=licence, purl=None, notices=tuple(sorted(notices)))
 
 
-def _located(package: Package, location: Location, tree: Tree) -> Input:
-    identity = tree.identity and tree.identity.partition("/")[0]
-    sha256, commit = (None, identity) if location.git else (identity, None)
-    return Input(package, _address(location), sha256, commit)
+def _version_in(address_or_tag: str) -> str | None:
+    """deps.txt has no versions, so one is known only where the archive's name or the tag holds it."""
+    name = Path(urlsplit(address_or_tag).path).name
+    match = _VERSION_IN_NAME.search(name)
+    return match["version"] if match else None
 
 
-def _address(location: Location) -> str:
-    """Of what lies on this machine, only the name."""
-    written = str(getattr(location, location.kind or "git"))
-    is_local = location.path or written.startswith(("file:", "/", ".")) or Path(written).is_absolute()
-    return Path(written).name if is_local else redact(written)
+def _public_address(location: Location) -> str:
+    """Return the address without credentials. For anything on this machine, return only its name."""
+    address = str(getattr(location, location.kind or "git"))
+    if location.path or address.startswith(("file:", "/", ".")) or Path(address).is_absolute():
+        return Path(address).name
+    return redact(address)

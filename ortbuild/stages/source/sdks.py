@@ -1,5 +1,6 @@
-"""The providers' SDKs: fetched for a cross compile or where the recipe says so, and held against the target."""
+"""The providers' SDKs. They are fetched for a cross compile, or where the recipe asks for that."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from ortbuild.inputs.conda import conda_prefix
 from ortbuild.inputs.fetcher import TOOLS_STAY_FRESH, Fetcher
 from ortbuild.inputs.wheels import fetch_wheels
 from ortbuild.providers import Provider
-from ortbuild.providers.sdk import SdkPackages, SdkQuery
+from ortbuild.providers.sdk import SdkPackages
 from ortbuild.stages.source.cross import is_cross
 from ortbuild.stages.source.cuda_toolkit import fetch_cross_toolkit
 from ortbuild.stages.source.jetpack import fetch_tensorrt
@@ -19,53 +20,73 @@ from ortbuild.targets import Target
 @dataclass(frozen=True)
 class FetchedSdks:
     defines: dict[str, str] = field(default_factory=dict)
+    """The CMake definitions that point at each SDK's home folder."""
     libraries: list[Path] = field(default_factory=list)
+    """The folders from which the repair may take libraries."""
+
+    def set_home(self, provider: Provider, home: Path) -> None:
+        for variable in provider.home_variables:
+            self.defines[variable] = home.as_posix()
+
+
+def home_variables_of(providers: Iterable[Provider]) -> list[str]:
+    """Return the CMake variables that name the home folders of these providers' SDKs."""
+    variables: list[str] = []
+    for provider in providers:
+        variables += provider.home_variables
+    return variables
 
 
 def providers_to_fetch(settings: CompileSettings, builder: Target) -> list[Provider]:
-    """What is installed on a machine of another architecture is of no use, so a cross compile fetches every SDK."""
-    providers = [provider for provider in settings.providers if provider.home_variables]
+    """Return the providers whose SDK is fetched. The others use the one that is installed on the builder."""
+    providers_with_sdk = [provider for provider in settings.providers if provider.home_variables]
     if is_cross(settings.target, builder):
-        return providers
-    return [provider for provider in providers if provider.sdk_packages and settings.source.sdks == "fetched"]
+        # What is installed on a machine of another architecture is of no use.
+        return providers_with_sdk
+    if settings.source.sdks == "fetched":
+        return [provider for provider in providers_with_sdk if provider.sdk_packages]
+    return []
 
 
 def fetch_sdks(fetcher: Fetcher, settings: CompileSettings, version: str, builder: Target) -> FetchedSdks:
-    found = FetchedSdks()
-    # TensorRT's files are the user's to give, so a mistake in them shows before CUDA is downloaded.
-    for provider in sorted(providers_to_fetch(settings, builder), key=lambda provider: provider.cross_sdk != "jetpack"):
+    providers = providers_to_fetch(settings, builder)
+    # JetPack's files come from the user. They go first, so that a mistake in them shows before CUDA is downloaded.
+    providers.sort(key=lambda provider: provider.cross_sdk != "jetpack")
+
+    sdks = FetchedSdks()
+    for provider in providers:
         if is_cross(settings.target, builder):
-            home = _fetch_for_cross_compile(fetcher, provider, settings, builder)
+            sdks.set_home(provider, _fetch_for_cross_compile(fetcher, provider, settings, builder))
         elif provider.sdk_packages:
             packages = provider.sdk_packages(settings.target, version)
             root = _fetch_packages(fetcher, packages, settings, builder)
-            found.libraries.extend(root / folder for folder in packages.libraries)
-            home = root / packages.home
-        found.defines.update(dict.fromkeys(provider.home_variables, home.as_posix()))
-    return found
+            sdks.set_home(provider, root / packages.home)
+            sdks.libraries.extend(root / folder for folder in packages.libraries)
+    return sdks
 
 
 def _fetch_for_cross_compile(fetcher: Fetcher, provider: Provider, settings: CompileSettings, builder: Target) -> Path:
     if provider.cross_sdk == "jetpack":
-        where = settings.origins.where("runtime.source.jetpack")
-        return fetch_tensorrt(fetcher, settings.source.jetpack, settings.target, where)
+        origin = settings.origins.where("runtime.source.jetpack")
+        return fetch_tensorrt(fetcher, settings.source.jetpack, settings.target, origin)
     return fetch_cross_toolkit(fetcher, settings.target, builder)
 
 
 def _fetch_packages(fetcher: Fetcher, packages: SdkPackages, settings: CompileSettings, builder: Target) -> Path:
+    """Return the folder in which the SDK's conda packages, or its wheel, lie unpacked."""
     if not packages.wheel:
         return conda_prefix(fetcher, packages.conda, builder, TOOLS_STAY_FRESH)
-    (wheel,) = fetch_wheels(
-        fetcher, packages.wheel, [packages.wheel], settings.target, settings.pythons[0], dependencies=False
-    )
+
+    python = settings.pythons[0]
+    (wheel,) = fetch_wheels(fetcher, packages.wheel, [packages.wheel], settings.target, python, dependencies=False)
     return wheel.unpacked(fetcher.store)
 
 
 def sdk_problems(
     providers: list[Provider], settings: CompileSettings, gcc: int | None
 ) -> list[MissingPrerequisiteError]:
-    return [
-        problem
-        for each in providers
-        for problem in each.find_sdk(SdkQuery(settings.target, settings.source, gcc)).problems
-    ]
+    """Return an error for each SDK that is missing, or that does not suit the target or this version of GCC."""
+    problems: list[MissingPrerequisiteError] = []
+    for provider in providers:
+        problems += settings.find_sdk(provider, gcc).problems
+    return problems

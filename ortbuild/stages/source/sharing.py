@@ -4,54 +4,103 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from ortbuild import process
 
-STORAGE, HOSTS = "CCACHE_REMOTE_STORAGE", "DISTCC_HOSTS"
-_STORAGE_SERVER = re.compile(r"\b(redis|http)://([^/@\s|]*@)?(\[[^\]]+\]|[^/:\s|]+)(?::(\d+))?")
-_DISTCC_SERVER = re.compile(r"(?<!\S)(?!localhost(?:[/,\s]|$))(\[[^\]]+\]|\w[\w.-]*)(?::(\d+))?(?=[/,\s]|$)")
-_PORTS = {"redis": 6379, "http": 80, "distcc": 3632}
+_STORAGE_VARIABLE = "CCACHE_REMOTE_STORAGE"
+_HOSTS_VARIABLE = "DISTCC_HOSTS"
+_DEFAULT_PORTS = {"redis": 6379, "http": 80, "distcc": 3632}
+
+_STORAGE_SERVER = re.compile(
+    r"""
+    \b (?P<scheme> redis | http ) ://
+    (?P<credentials> [^/@\s|]* @ )?
+    (?P<host> \[ [^\]]+ \] | [^/:\s|]+ )   # an IPv6 address is in brackets
+    (?: : (?P<port> \d+ ) )?
+    """,
+    re.VERBOSE,
+)
+_STORAGE_FOLDER = re.compile(r"\b(?:file|redis\+unix):(?://[^/]*)?(?P<path>/[^\s|?]+)")
+_DISTCC_SERVER = re.compile(
+    r"""
+    (?<! \S )                               # the start of an entry
+    (?! localhost (?: [/,\s] | $ ) )        # this word means "compile here", and names no server
+    (?P<host> \[ [^\]]+ \] | \w [\w.-]* )
+    (?: : (?P<port> \d+ ) )?
+    (?= [/,\s] | $ )                        # a job limit or options may follow, but not the @ of an ssh host
+    """,
+    re.VERBOSE,
+)
+
+
+class CacheHits(NamedTuple):
+    hits: int
+    compiles: int
 
 
 def uses_distcc() -> bool:
-    return bool(os.environ.get(HOSTS, "").strip())
+    return bool(os.environ.get(_HOSTS_VARIABLE, "").strip())
 
 
 def distcc_jobs() -> int:
+    """Return how many jobs distcc's hosts take in all."""
     for tool in ("ccache", "distcc"):
-        process.require_tool(tool, f"Install it, or unset {HOSTS}.")
+        process.require_tool(tool, f"Install it, or unset {_HOSTS_VARIABLE}.")
     return int(process.run(["distcc", "-j"]).stdout)
 
 
 def relayed_variables(local_port: Callable[[str, int], int]) -> dict[str, str]:
-    """The variables with each server replaced by a port on loopback, which `local_port` chooses."""
+    """Return ccache's and distcc's variables, with each server replaced by a port on loopback.
 
-    def storage(found: re.Match[str]) -> str:
-        port = local_port(found[3].strip("[]"), int(found[4] or _PORTS[found[1]]))
-        return f"{found[1]}://{found[2] or ''}127.0.0.1:{port}"
+    `local_port` takes a server's host and port, and returns the port that is relayed to it.
+    """
 
-    def host(found: re.Match[str]) -> str:
-        return f"127.0.0.1:{local_port(found[1].strip('[]'), int(found[2] or _PORTS['distcc']))}"
+    def relayed_address(server: re.Match[str], protocol: str) -> str:
+        host = server["host"].strip("[]")
+        port = int(server["port"]) if server["port"] else _DEFAULT_PORTS[protocol]
+        return f"127.0.0.1:{local_port(host, port)}"
 
-    rules = {STORAGE: (_STORAGE_SERVER, storage), HOSTS: (_DISTCC_SERVER, host)}
-    return {name: pattern.sub(swap, os.environ[name]) for name, (pattern, swap) in rules.items() if name in os.environ}
+    def relayed_storage(server: re.Match[str]) -> str:
+        scheme = server["scheme"]
+        credentials = server["credentials"] or ""
+        return f"{scheme}://{credentials}{relayed_address(server, scheme)}"
+
+    def relayed_distcc_host(server: re.Match[str]) -> str:
+        return relayed_address(server, "distcc")
+
+    variables = {}
+    if _STORAGE_VARIABLE in os.environ:
+        variables[_STORAGE_VARIABLE] = _STORAGE_SERVER.sub(relayed_storage, os.environ[_STORAGE_VARIABLE])
+    if _HOSTS_VARIABLE in os.environ:
+        variables[_HOSTS_VARIABLE] = _DISTCC_SERVER.sub(relayed_distcc_host, os.environ[_HOSTS_VARIABLE])
+    return variables
 
 
 def shared_folders() -> list[Path]:
-    return [
-        Path(path)
-        for path in re.findall(r"\b(?:file|redis\+unix):(?://[^/]*)?(/[^\s|?]+)", os.environ.get(STORAGE, ""))
-    ]
+    """Return the folders and sockets on this machine that ccache's remote storage names."""
+    storage = os.environ.get(_STORAGE_VARIABLE, "")
+    return [Path(match["path"]) for match in _STORAGE_FOLDER.finditer(storage)]
 
 
-def cache_hits(statistics: Path, build: Path) -> tuple[int, int]:
-    """Hits and compiles in ccache's log. Empty slots would flatter the share, and are not counted."""
-    hits = compiles = 0
-    for entry in (
-        statistics.read_text(encoding="utf-8", errors="replace").split("# ")[1:] if statistics.exists() else ()
-    ):
+def cache_hits(statistics: Path, build: Path) -> CacheHits:
+    """Count the hits and the compiles in ccache's log. Empty slots would inflate the share, and are left out."""
+    if not statistics.exists():
+        return CacheHits(hits=0, compiles=0)
+
+    # Each entry is a line `# SOURCE`, followed by one line for each counter that went up.
+    _, *entries = statistics.read_text(encoding="utf-8", errors="replace").split("# ")
+    hits = 0
+    misses = 0
+    for entry in entries:
         source, *counters = entry.splitlines()
         is_hit = any(counter.endswith("_cache_hit") for counter in counters)
-        if (is_hit or "cache_miss" in counters) and (build / source).is_file() and (build / source).stat().st_size:
-            hits, compiles = hits + is_hit, compiles + 1
-    return hits, compiles
+        if is_hit and _has_content(build / source):
+            hits += 1
+        elif "cache_miss" in counters and _has_content(build / source):
+            misses += 1
+    return CacheHits(hits=hits, compiles=hits + misses)
+
+
+def _has_content(file: Path) -> bool:
+    return file.is_file() and file.stat().st_size > 0

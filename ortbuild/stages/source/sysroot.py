@@ -9,52 +9,83 @@ from ortbuild.inputs.debian import debian_root
 from ortbuild.inputs.fetcher import TOOLS_STAY_FRESH, Fetcher
 from ortbuild.inputs.python import conda_python, numpy_headers
 from ortbuild.inputs.wheels import fetch_wheels
-from ortbuild.stages.source.cross import debian_release
+from ortbuild.stages.source.cross import PINNED_TRIPLE, debian_release
 from ortbuild.stages.source.settings import CompileSettings
 from ortbuild.targets import Target
-from ortbuild.targets.tables import compatibility_table
+from ortbuild.targets.tables import DebianRelease, compatibility_table
 
 
 @dataclass(frozen=True)
 class Sysroot:
+    """The target's libraries and headers. They come from Debian, or from conda-forge for an older target."""
+
     folder: Path
     gcc: int | None
-    """The version of its libstdc++, if it is Debian's."""
+    """The GCC version of its libstdc++. Only a Debian sysroot has this."""
     compilers: Path | None
-    """The folder of the pinned compilers that go with it, if it is conda-forge's."""
+    """The folder of the pinned compilers that go with it. Only a conda-forge sysroot has this."""
     headers: dict[str, list[Path]]
-    """By Python version."""
+    """The folders of Python's and NumPy's headers, by Python version."""
 
 
-def fetch_sysroot(fetcher: Fetcher, settings: CompileSettings, builder: Target, numpy: str) -> Sysroot:
+def fetch_sysroot(fetcher: Fetcher, settings: CompileSettings, builder: Target, numpy_requirement: str) -> Sysroot:
+    release = debian_release(settings.target)
+    if release:
+        return _fetch_debian_sysroot(fetcher, settings, release, numpy_requirement)
+    return _fetch_conda_sysroot(fetcher, settings, builder, numpy_requirement)
+
+
+def _fetch_conda_sysroot(
+    fetcher: Fetcher, settings: CompileSettings, builder: Target, numpy_requirement: str
+) -> Sysroot:
+    packages = compatibility_table().old_aarch64_toolchain.packages
+    prefix = conda_prefix(fetcher, packages, builder, TOOLS_STAY_FRESH)
+
+    headers = {}
+    for python in settings.wheel_pythons:
+        headers[python] = _fetch_published_headers(fetcher, settings.target, python, numpy_requirement)
+    return Sysroot(prefix / PINNED_TRIPLE / "sysroot", gcc=None, compilers=prefix / "bin", headers=headers)
+
+
+def _fetch_debian_sysroot(
+    fetcher: Fetcher, settings: CompileSettings, release: DebianRelease, numpy_requirement: str
+) -> Sysroot:
     target = settings.target
-    pythons = settings.pythons if settings.makes_wheel else ()
-    if not (release := debian_release(target)):
-        pinned = conda_prefix(fetcher, compatibility_table().old_aarch64_toolchain.packages, builder, TOOLS_STAY_FRESH)
-        headers = {python: _headers(fetcher, target, python, numpy) for python in pythons}
-        return Sysroot(pinned / "aarch64-conda-linux-gnu" / "sysroot", None, pinned / "bin", headers)
     packages = [f"libstdc++-{release.gcc}-dev", f"libpython{release.python}-dev"]
     folder = debian_root(fetcher, release.name, target.arch, packages)
+
     headers = {}
-    for python in pythons:
+    for python in settings.wheel_pythons:
         if target.architecture.has_published_packages:
-            headers[python] = _headers(fetcher, target, python, numpy)
+            headers[python] = _fetch_published_headers(fetcher, target, python, numpy_requirement)
         elif python == release.python:
-            headers[python] = [folder / f"usr/include/python{python}", _debian_numpy(fetcher, target, numpy)]
+            python_headers = folder / f"usr/include/python{python}"
+            headers[python] = [python_headers, _fetch_debian_numpy_headers(fetcher, target, numpy_requirement)]
         else:
             problem = f"the only Python for {target.name} is its system's, {release.python}."
             raise settings.origins.error("python", problem, "Remove `python`.")
-    return Sysroot(folder, release.gcc, None, headers)
+    return Sysroot(folder, gcc=release.gcc, compilers=None, headers=headers)
 
 
-def _headers(fetcher: Fetcher, target: Target, python: str, numpy: str) -> list[Path]:
-    wheels = fetch_wheels(fetcher, lock_keys.NUMPY_HEADERS, [numpy], target, python, fresh_for=TOOLS_STAY_FRESH)
-    own = conda_python(fetcher, target, python)[0] / f"include/python{python}"
-    return [own, numpy_headers(fetcher.store, wheels)]
+def _fetch_published_headers(fetcher: Fetcher, target: Target, python: str, numpy_requirement: str) -> list[Path]:
+    """Return the headers of conda-forge's Python and of NumPy's wheel for the target."""
+    wheels = fetch_wheels(
+        fetcher, lock_keys.NUMPY_HEADERS, [numpy_requirement], target, python, fresh_for=TOOLS_STAY_FRESH
+    )
+    prefix, _interpreter = conda_python(fetcher, target, python)
+    return [prefix / f"include/python{python}", numpy_headers(fetcher.store, wheels)]
 
 
-def _debian_numpy(fetcher: Fetcher, target: Target, numpy: str) -> Path:
-    """A module that is built against NumPy 2 loads with NumPy 1 too, so the release need not be the target's."""
-    release, package = ("trixie", "python3-numpy-dev") if numpy == "numpy" else ("bookworm", "python3-numpy")
-    root = debian_root(fetcher, release, target.arch, [package], dependencies=False)
-    return next(file for file in sorted(root.glob("usr/lib/**/numpy/_numpyconfig.h"))).parents[1]
+def _fetch_debian_numpy_headers(fetcher: Fetcher, target: Target, numpy_requirement: str) -> Path:
+    """Return NumPy's headers from the Debian release that has the required major version.
+
+    A module that is built against NumPy 2 loads with NumPy 1 too, so the release need not be the target's.
+    """
+    allows_numpy2 = numpy_requirement == "numpy"
+    if allows_numpy2:
+        root = debian_root(fetcher, "trixie", target.arch, ["python3-numpy-dev"], dependencies=False)
+    else:
+        root = debian_root(fetcher, "bookworm", target.arch, ["python3-numpy"], dependencies=False)
+
+    config_header = min(root.glob("usr/lib/**/numpy/_numpyconfig.h"))
+    return config_header.parent.parent

@@ -1,4 +1,4 @@
-"""The tensor types that each operator meets, as the tree's own tool reads them from .ort files."""
+"""The tensor types that each operator is used with, as the tree's own tool reads them from .ort files."""
 
 import sys
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from ortbuild.models.operator_set import OperatorSet, read_config
 from ortbuild.stages.source.inputs import SourceInputs
 from ortbuild.store import Store
 
+# The last argument of create_config_from_models asks for the types.
 _SCRIPT = """import pathlib, sys
 tools, flatbuffers, config, *models = sys.argv[1:]
 sys.path[:0] = tools, flatbuffers
@@ -18,9 +19,13 @@ create_config_from_models(list(map(pathlib.Path, models)), pathlib.Path(config),
 
 
 def typed_operators(store: Store, inputs: SourceInputs, ort_files: Sequence[Path]) -> OperatorSet:
-    wheels = next(iter(inputs.tools.values())).wheels
-    flatbuffers = next(wheel for wheel in wheels if wheel.name.startswith("flatbuffers-")).unpacked(store)
+    """Return the operators of these .ort files, with their tensor types."""
+    tree_tools = inputs.tree.folder / "tools" / "python"
+    wheels = inputs.first_tools.wheels
+    flatbuffers_wheel = next(wheel for wheel in wheels if wheel.name.startswith("flatbuffers-"))
+    flatbuffers = flatbuffers_wheel.unpacked(store)
+
     with store.scratch() as scratch:
-        arguments = [inputs.tree.folder / "tools" / "python", flatbuffers, scratch / "types.config", *ort_files]
-        process.run([sys.executable, "-B", "-I", "-c", _SCRIPT, *arguments])
-        return read_config(scratch / "types.config")
+        config = scratch / "types.config"
+        process.run([sys.executable, "-B", "-I", "-c", _SCRIPT, tree_tools, flatbuffers, config, *ort_files])
+        return read_config(config)

@@ -7,62 +7,79 @@ from pathlib import Path
 
 from ortbuild import process
 from ortbuild.files import file_hash, write_if_changed
-from ortbuild.stages.source import cross, drivers, hook
+from ortbuild.stages.source import cross, hook
 from ortbuild.stages.source.build import Build
 from ortbuild.stages.source.commands import make_driver
-from ortbuild.stages.source.drivers import ToolPaths, Workspace
+from ortbuild.stages.source.drivers import Workspace, environment
+from ortbuild.stages.source.drivers.definitions import ToolPaths, shared_definitions
+from ortbuild.stages.source.drivers.variables import WORKSPACE_MARK
 from ortbuild.stages.source.inputs import SourceInputs, Tools
+from ortbuild.stages.source.prerequisites import check_compiler_fits
+from ortbuild.stages.source.sdks import home_variables_of
 from ortbuild.stages.source.settings import CompileSettings
-from ortbuild.stages.source.staging import stage
+from ortbuild.stages.source.staging import stage_tree
 from ortbuild.stages.source.sysroot import Sysroot
-from ortbuild.stages.source.toolchain import TOOLCHAIN_VARIABLES, check_compiler_fits, compiler, compiler_identity
+from ortbuild.stages.source.toolchain import TOOLCHAIN_VARIABLES, compiler_command, compiler_identity
 from ortbuild.store import Store, fingerprint
 
 
 @contextmanager
 def staged_build(store: Store, inputs: SourceInputs, python: str) -> Iterator[Build]:
+    """Yield a build that is ready to configure. Its workspace stays locked until the block ends."""
     settings = inputs.settings
     source = settings.source
-    compiler_command = compiler(settings, inputs.sysroot.compilers if inputs.sysroot else None)
-    check_compiler_fits(compiler_command, settings, inputs.tree.folder, inputs.version)
+    pinned_compilers = inputs.sysroot.compilers if inputs.sysroot else None
+    compiler = compiler_command(settings, pinned_compilers)
+    check_compiler_fits(compiler, settings, inputs.tree.folder, inputs.version)
 
     tools = inputs.driving_tools(python)
     interpreter = tools.environment(store)
     paths = _tool_paths(store, inputs, tools)
-    options = _compile_options(settings, compiler_identity(compiler_command, source))
+    options = _compile_options(settings, compiler_identity(compiler, settings))
     key = _workspace_key(inputs, options, interpreter, paths)
     space = Workspace(store.area("builds") / f"{inputs.version}-{key}", interpreter, source.config)
 
     with store.lock(f"build-{space.root.name}"):
-        process.end_marked(drivers.WORKSPACE_MARK, str(space.root))
-        tree_state = stage(store, inputs, space.tree)
+        # A build that was killed may have left its compilers running.
+        process.end_marked(WORKSPACE_MARK, str(space.root))
+
+        tree_state = stage_tree(store, inputs, space.tree)
         space.build.mkdir(parents=True, exist_ok=True)
         space.log.write_text("")
-        os.utime(space.root)
+        os.utime(space.root)  # `cache prune` goes by this time
         if inputs.operators is not None:
             write_if_changed(space.operators, inputs.operators)
         hook.install(space, source, inputs.other_headers(store, python))
 
-        env = drivers.environment(settings.target, space, store.area("ccache"))
-        known_flags = ""
+        env = environment(settings.target, space, store.area("ccache"))
+        script_help = ""
         if source.driver == "build.sh":
-            known_flags = process.run([interpreter, drivers.build_script(space), "--help"], env=env).stdout
-        driver = make_driver(settings, inputs.builder, space, paths, known_flags)
+            script_help = process.run([interpreter, space.build_script, "--help"], env=env).stdout
+        driver = make_driver(settings, inputs.builder, space, paths, script_help)
         yield Build(driver, env, tree_state, _hints_file(store, inputs, options))
 
 
 def _tool_paths(store: Store, inputs: SourceInputs, tools: Tools) -> ToolPaths:
-    toolchain_file = python_headers = None
+    toolchain_file = None
+    python_headers = None
     if inputs.sysroot:
         toolchain_file = _write_toolchain_file(store, inputs.settings, inputs.sysroot)
         python_headers = tools.python_headers()
-    has_ccache = bool(process.find_tool("ccache"))
-    return ToolPaths(tools.numpy_headers(store), has_ccache, inputs.protoc, toolchain_file, python_headers)
+    return ToolPaths(
+        numpy_headers=tools.numpy_headers(store),
+        has_ccache=bool(process.find_tool("ccache")),
+        protoc=inputs.protoc,
+        toolchain_file=toolchain_file,
+        python_headers=python_headers,
+    )
 
 
 def _write_toolchain_file(store: Store, settings: CompileSettings, sysroot: Sysroot) -> Path:
-    variables = [name for provider in settings.providers for name in provider.home_variables]
-    sdk_homes = list(dict.fromkeys(settings.source.defines[name] for name in variables))
+    sdk_homes = []
+    for variable in home_variables_of(settings.providers):
+        home = settings.source.defines[variable]
+        if home not in sdk_homes:
+            sdk_homes.append(home)
     text = cross.toolchain_file(settings.target, sysroot.folder, sysroot.gcc, sysroot.compilers, sdk_homes)
 
     def write(folder: Path) -> None:
@@ -72,7 +89,10 @@ def _write_toolchain_file(store: Store, settings: CompileSettings, sysroot: Sysr
 
 
 def _compile_options(settings: CompileSettings, compiler_version: str) -> object:
-    """Holds no path of the cache, so that what is filed under it travels with the compiler cache."""
+    """Return the options that decide what the compiler makes, for use in a fingerprint.
+
+    They hold no path of the cache, so that what is filed under them travels with the compiler cache.
+    """
     source = settings.source
     variables = [os.environ.get(name) for name in TOOLCHAIN_VARIABLES]
     toolchain = [compiler_version, variables, settings.target.arch]
@@ -82,15 +102,24 @@ def _compile_options(settings: CompileSettings, compiler_version: str) -> object
 
 
 def _workspace_key(inputs: SourceInputs, options: object, interpreter: Path, paths: ToolPaths) -> str:
-    """What CMake's cache would remember wrongly. Edits to sources are left to Ninja."""
+    """Return a fingerprint of everything that CMake's cache would remember wrongly if it changed.
+
+    Edits to the sources are left out, since Ninja notices them.
+    """
     settings = inputs.settings
     source = settings.source
-    tree = inputs.tree.identity or inputs.tree.folder
     kind = [source.driver, source.generator, source.accelerate, source.is_reduced, settings.makes_wheel]
-    return fingerprint(tree, inputs.builder.image, kind, [options, interpreter, drivers.definitions(settings, paths)])
+    configuration = [options, interpreter, shared_definitions(settings, paths)]
+    return fingerprint(_tree_name(inputs), inputs.builder.image, kind, configuration)
 
 
 def _hints_file(store: Store, inputs: SourceInputs, options: object) -> Path:
-    tree = inputs.tree.identity or inputs.tree.folder
-    patches = [file_hash(patch) for patch in inputs.settings.source.patches]
-    return store.area("ccache") / "ortbuild" / f"{fingerprint(tree, patches, options)}.json"
+    """Return the file in which the speed-ups keep what they learn about this tree."""
+    patch_hashes = [file_hash(patch) for patch in inputs.settings.source.patches]
+    key = fingerprint(_tree_name(inputs), patch_hashes, options)
+    return store.area("ccache") / "ortbuild" / f"{key}.json"
+
+
+def _tree_name(inputs: SourceInputs) -> str | Path:
+    """A local folder has no fixed identity, so it goes by its path."""
+    return inputs.tree.identity or inputs.tree.folder

@@ -1,36 +1,55 @@
-"""What slots.cmake found in the configured tree."""
+"""What slots.cmake found in the configured tree.
+
+It replaces each source of ORT's large targets with a slot: a file that we write. A slot may include its own source,
+a batch of sources, or nothing, so what is compiled can change without running CMake again.
+"""
 
 import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+# The names of ORT's CMake targets.
 KERNELS = "onnxruntime_providers"
 CUDA_KERNELS = "onnxruntime_providers_cuda"
 BINDING = "onnxruntime_pybind11_state"
-_NOT_CODE = re.compile(r'R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|\'(?:\\.|[^\'\\\n])\'|//[^\n]*|/\*.*?\*/', re.DOTALL)
+
+_COMMENT_OR_LITERAL = re.compile(
+    r"""
+      R" (?P<delimiter> \w* ) \( .*? \) (?P=delimiter) "    # a raw string
+    | " (?: \\. | [^"\\\n] )* "                             # a string
+    | ' (?: \\. | [^'\\\n] ) '                              # a character
+    | // [^\n]*                                             # a line comment
+    | /\* .*? \*/                                           # a block comment
+    """,
+    re.DOTALL | re.VERBOSE,
+)
+_QUOTED_INCLUDE = re.compile(r'^\s*#\s*include\s*"(?P<header>[^"]+)"', re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Slot:
-    """A file that is compiled in the stead of one source."""
+    """A file that is compiled in place of one source."""
 
     target: str
+    """The CMake target that it belongs to."""
     file: Path
     source: str
-    """Relative to the slot, so the same in every workspace."""
+    """The source's path. It is relative to the slot, and so the same in every workspace."""
 
     @cached_property
     def text(self) -> str:
+        """The text of the source."""
         return (self.file.parent / self.source).read_text(encoding="utf-8-sig", errors="replace")
 
     @cached_property
     def code(self) -> str:
-        """The source without comments and literals."""
-        return _NOT_CODE.sub(" ", self.text)
+        """The text of the source, without comments and literals."""
+        return _COMMENT_OR_LITERAL.sub(" ", self.text)
 
     @property
     def name(self) -> str:
+        """The file name of the source."""
         return Path(self.source).name
 
     @property
@@ -40,27 +59,53 @@ class Slot:
 
     @cached_property
     def included_stems(self) -> frozenset[str]:
-        """The names, without folder and suffix, of the headers that it includes itself."""
-        headers = re.findall(r'^\s*#\s*include\s*"([^"]+)"', self.text, re.MULTILINE)
-        return frozenset(Path(header).stem for header in headers)
+        """The names, without folder and suffix, of the headers that the source includes directly."""
+        includes = _QUOTED_INCLUDE.finditer(self.text)
+        return frozenset(Path(include["header"]).stem for include in includes)
 
 
 @dataclass(frozen=True)
 class SlotTable:
+    """The slots of a build folder, and the tools that CMake chose for it."""
+
     folder: Path
+    """The folder that holds the slots."""
     compiler_id: str
+    """CMake's name for the kind of compiler, such as GNU."""
     compiler: str
     nm: str
     targets: tuple[str, ...]
+    """All of ORT's CMake targets, with or without slots."""
     slots: tuple[Slot, ...]
 
 
 def read_slot_table(build: Path) -> SlotTable | None:
+    """Read what slots.cmake wrote into the build folder. Return None if it made no slots."""
     folder = build / "ortbuild"
-    if not (folder / "inventory.txt").exists():
+    inventory = folder / "inventory.txt"
+    if not inventory.exists():
         return None
-    rows = [line.split("\t") for line in (folder / "inventory.txt").read_text(encoding="utf-8").splitlines()]
-    facts = {row[0]: row[1:] for row in rows}
-    slots = tuple(dict.fromkeys(Slot(row[1], folder / row[2], row[3]) for row in rows if row[0] == "slot"))
+
+    # Each line is a keyword and its values, separated by tabs.
+    slots = []
+    facts = {}
+    for line in inventory.read_text(encoding="utf-8").splitlines():
+        keyword, *values = line.split("\t")
+        if keyword == "slot":
+            target, file_name, source = values
+            slots.append(Slot(target, folder / file_name, source))
+        else:
+            facts[keyword] = values
+    if not slots:
+        return None
+
     compiler_id, compiler = facts["compiler"]
-    return SlotTable(folder, compiler_id, compiler, facts["nm"][0], tuple(facts["targets"]), slots) if slots else None
+    (nm,) = facts["nm"]
+    return SlotTable(
+        folder=folder,
+        compiler_id=compiler_id,
+        compiler=compiler,
+        nm=nm,
+        targets=tuple(facts["targets"]),
+        slots=tuple(dict.fromkeys(slots)),  # a target may list a source twice
+    )

@@ -1,0 +1,73 @@
+"""The `build.sh` driver: ORT's own script configures, compiles and makes the wheel."""
+
+import os
+from dataclasses import dataclass
+
+from ortbuild.stages.source.drivers.base import Arguments, Driver, Step
+
+# Flags come and go between releases, so each of these is passed only if the tree's script knows it.
+_OPTIONAL_FLAGS = ("--allow_running_as_root", "--compile_no_warning_as_error", "--no_telemetry")
+
+
+@dataclass(frozen=True)
+class BuildScriptDriver(Driver):
+    script_help: str
+    """The output of the tree's `build.py --help`."""
+
+    def _build_steps(self) -> list[Step]:
+        command = [
+            *self._script(),
+            *self._general_arguments(),
+            *self._product_arguments(),
+            *self._provider_arguments(),
+            *self._definition_arguments(),
+        ]
+        return [
+            Step("configure", [*command, "--update", *self.source.args]),
+            Step("compile", [*command, "--build", *self.source.args]),
+        ]
+
+    def _script(self) -> Arguments:
+        tree = self.space.tree
+        has_whitespace = len(str(tree).split()) > 1
+        if has_whitespace:
+            # build.sh does not quote its own folder. All that it does is run build.py.
+            return [self.space.python, self.space.build_script]
+        if os.name == "nt":
+            return [tree / "build.bat"]
+        return ["bash", tree / "build.sh"]
+
+    def _general_arguments(self) -> Arguments:
+        arguments: Arguments = ["--build_dir", self.space.build.parent]
+        arguments += ["--config", self.source.config]
+        arguments += ["--parallel", str(self.jobs)]
+        arguments += ["--cmake_generator", self.source.generator]
+        arguments += ["--build_shared_lib", "--skip_tests", "--skip_submodule_sync"]
+        arguments += [flag for flag in _OPTIONAL_FLAGS if flag in self.script_help]
+        return arguments
+
+    def _product_arguments(self) -> Arguments:
+        """Return the flags that say what to make, and what to leave out of it."""
+        arguments: Arguments = []
+        if self.settings.makes_wheel:
+            arguments.append("--build_wheel")
+        if self.source.is_reduced:
+            arguments += ["--include_ops_by_config", self.space.operators]
+        if self.source.reduce_types:
+            arguments.append("--enable_reduced_operator_type_support")
+        if self.source.minimal:
+            arguments.append("--minimal_build")
+            if self.settings.has_custom_ops:
+                arguments.append("custom_ops")
+        return arguments
+
+    def _provider_arguments(self) -> Arguments:
+        arguments: Arguments = []
+        for provider in self.settings.providers:
+            arguments += provider.build_arguments
+            arguments += self.settings.find_sdk(provider).arguments
+        return arguments
+
+    def _definition_arguments(self) -> Arguments:
+        assignments = [f"{name}={value}" for name, value in self.definitions.items()]
+        return ["--cmake_extra_defines", *assignments]

@@ -1,0 +1,66 @@
+"""The environment variables that every command of a compile runs with."""
+
+import os
+from pathlib import Path
+
+from ortbuild import process
+from ortbuild.stages.source.drivers.layout import Workspace
+from ortbuild.stages.source.sharing import uses_distcc
+from ortbuild.targets import Target, host
+
+WORKSPACE_MARK = "ORTBUILD_WORKSPACE"
+"""Every process of a compile has this variable, so the next build can find any that an interrupted one left."""
+
+
+def environment(target: Target, space: Workspace, compiler_cache: Path) -> dict[str, str | None]:
+    """Return the changes to this process's environment. A value of None removes the variable."""
+    tools_folder = space.python.parent
+    changes: dict[str, str | None] = {
+        "PATH": os.pathsep.join([str(tools_folder), process.search_path()]),
+        WORKSPACE_MARK: str(space.root),
+        "PYTHONPATH": None,
+        "PYTHONHOME": None,
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONUNBUFFERED": "1",
+        "VIRTUAL_ENV": str(tools_folder.parent),
+        # If this is set, setup.py repairs the wheel by itself and misnames an Arm module.
+        "AUDITWHEEL_PLAT": None,
+        # The build's output is parsed, so its form and its language are fixed.
+        "NINJA_STATUS": "[%f/%t] ",
+        "LC_MESSAGES": "C",
+        **_ccache_variables(space, compiler_cache),
+        # ORT writes the commit of whatever repository surrounds it into the binary.
+        "GIT_CEILING_DIRECTORIES": str(space.root),
+    }
+
+    if target.system != host().system:
+        # These name compilers for this machine, not for the target.
+        changes["CC"] = None
+        changes["CXX"] = None
+
+    if uses_distcc():
+        changes["CCACHE_PREFIX"] = "distcc"
+        changes["DISTCC_DIR"] = str(space.root)
+
+    if target.os == "linux":
+        # MLAS's assembly files ask for an executable stack, which glibc 2.41 refuses.
+        user_flags = os.environ.get("LDFLAGS", "")
+        changes["LDFLAGS"] = f"{user_flags} -Wl,-z,noexecstack".strip()
+    return changes
+
+
+def _ccache_variables(space: Workspace, compiler_cache: Path) -> dict[str, str]:
+    return {
+        "CCACHE_DIR": str(compiler_cache),
+        # With paths relative to the build folder, other workspaces and other caches hit the same entries.
+        "CCACHE_BASEDIR": str(compiler_cache.parent),
+        "CCACHE_NOHASHDIR": "1",
+        # ccache ignores the folders in this option by itself, but not when nvcc forwards it.
+        "CCACHE_IGNOREOPTIONS": "-Xcompiler=-ffile-prefix-map=*",
+        "CCACHE_COMPILERCHECK": "content",
+        # Nobody edits the private tree during a compile, however new its files are.
+        "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime",
+        "CCACHE_STATSLOG": str(space.cache_statistics),
+        # This saves a run of the preprocessor on every miss.
+        "CCACHE_DEPEND": "1",
+    }
