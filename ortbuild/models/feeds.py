@@ -1,9 +1,10 @@
-"""A model's inputs for the proof: the user's, or seeded ones that fit its dynamic shapes."""
+"""A model's inputs for the proof: the user's own, or seeded random ones that fit its dynamic shapes."""
 
 import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,73 +13,150 @@ from ortbuild.models.info import InputSpec, ModelInfo
 from ortbuild.models.probe.arrays import Array, Arrays, load
 
 GIVE_INPUTS = "Save real inputs with numpy.savez(file, **{input_name: array}), and name it in `verify.inputs`."
-# A sequence length, an image side and a bound for integers, tried in turn until the model takes them.
-_GUESSES = ((8, 64, 100), (16, 224, 2), (1, 32, 1))
+
+_IMAGE_RANK = 4
+_IMAGE_CHANNELS = 3
+_SEQUENCE_DIMENSION = re.compile("seq|past|len")
+# Exporters write these for dimensions that have nothing to do with one another.
+_UNNAMED_DIMENSIONS = ("", "?", "None")
+_SAMPLE_WORDS = ["alpha", "beta", "gamma"]
+# numpy.savez gives this name to an array that was passed without one.
+_UNNAMED_ARRAY = "arr_0"
+
+
+class _Guess(NamedTuple):
+    """Values for what a model leaves open about its inputs."""
+
+    sequence_length: int
+    image_side: int
+    integer_bound: int
+
+
+# These are tried in turn until the model accepts one.
+_GUESSES = (
+    _Guess(sequence_length=8, image_side=64, integer_bound=100),
+    _Guess(sequence_length=16, image_side=224, integer_bound=2),
+    _Guess(sequence_length=1, image_side=32, integer_bound=1),
+)
+
+
+class UserFeed(NamedTuple):
+    """The contents of the user's .npz file."""
+
+    inputs: Arrays
+    expected_outputs: Arrays | None
+    """None unless the file holds every output of the model."""
 
 
 def seeded_feeds(model: ModelInfo) -> Iterator[Arrays]:
-    specs = [spec for spec in model.inputs if spec.required]
-    for spec in specs:
+    """Yield sets of generated inputs to try in turn. They are the same on every call."""
+    for spec in model.required_inputs:
         if spec.dtype is None:
-            raise BadInput(f"No value can be made up for the input `{spec.name}` of {model.path.name}.", GIVE_INPUTS)
-    for length, side, bound in _GUESSES:
+            raise BadInput(f"No value can be generated for the input `{spec.name}` of {model.path.name}.", GIVE_INPUTS)
+
+    for guess in _GUESSES:
         generator = np.random.default_rng(0)
-        sizes: dict[str, int] = {}
-        yield {spec.name: _values(spec, _shape(spec, length, side, sizes), bound, generator) for spec in specs}
+        named_sizes: dict[str, int] = {}
+        feed = {}
+        for spec in model.required_inputs:
+            shape = _concrete_shape(spec, guess, named_sizes)
+            feed[spec.name] = _random_values(spec, shape, guess.integer_bound, generator)
+        yield feed
 
 
-def _shape(spec: InputSpec, length: int, side: int, sizes: dict[str, int]) -> list[int]:
-    written = spec.shape if spec.shape is not None else ("",)
+def _concrete_shape(spec: InputSpec, guess: _Guess, named_sizes: dict[str, int]) -> list[int]:
+    """Return the input's shape with a size for each dynamic dimension.
+
+    `named_sizes` collects the choices, so that dimensions with the same name get the same size in every input.
+    """
+    declared_shape = spec.shape
+    if declared_shape is None:  # any rank will do
+        declared_shape = ("",)
+
     shape = []
-    for axis, size in enumerate(written):
-        if isinstance(size, str):
-            guess = length
-            if axis == 0 or "batch" in size.lower():
-                guess = 1
-            elif len(written) >= 4 and not re.search("seq|past|len", size.lower()):
-                guess = 3 if "chan" in size.lower() or (axis == 1 and isinstance(written[-1], str)) else side
-            # Exporters write `?` or `None` for sizes that have nothing to do with one another.
-            size = sizes.setdefault(size, guess) if size not in ("", "?", "None") else guess
+    for axis, dimension in enumerate(declared_shape):
+        if isinstance(dimension, int):
+            shape.append(dimension)
+            continue
+        size = _guess_size(dimension.lower(), axis, declared_shape, guess)
+        if dimension not in _UNNAMED_DIMENSIONS:
+            size = named_sizes.setdefault(dimension, size)
         shape.append(size)
     return shape
 
 
-def _values(spec: InputSpec, shape: list[int], bound: int, generator: np.random.Generator) -> Array:
-    dtype, name = np.dtype(spec.dtype), spec.name.lower()
-    if dtype.kind == "O":
-        return np.asarray(generator.choice(["alpha", "beta", "gamma"], shape))
+def _guess_size(name: str, axis: int, declared_shape: tuple[int | str, ...], guess: _Guess) -> int:
+    """Return a size for a dynamic dimension, going by its name and its position."""
+    if axis == 0 or "batch" in name:
+        return 1
+    if len(declared_shape) < _IMAGE_RANK or _SEQUENCE_DIMENSION.search(name):
+        return guess.sequence_length
+
+    # A fixed last dimension is likely to be the channels. Otherwise they follow the batch.
+    is_channels_first = isinstance(declared_shape[-1], str)
+    if "chan" in name or (axis == 1 and is_channels_first):
+        return _IMAGE_CHANNELS
+    return guess.image_side
+
+
+def _random_values(spec: InputSpec, shape: list[int], integer_bound: int, generator: np.random.Generator) -> Array:
+    dtype = np.dtype(spec.dtype)
+    name = spec.name.lower()
+    if dtype.kind == "O":  # strings
+        return np.asarray(generator.choice(_SAMPLE_WORDS, shape))
     if "mask" in name:
         return np.ones(shape, dtype)
-    if dtype.kind in "iub":
-        binary = dtype.kind == "b" or "type" in name or "segment" in name
-        return np.asarray(generator.integers(0, 2 if binary else bound, shape), dtype)
-    return np.asarray(generator.random(shape), dtype)
+    if dtype.kind == "f":
+        return np.asarray(generator.random(shape), dtype)
+
+    # Like booleans, a language model's token types and segment ids are 0 or 1.
+    is_binary = dtype.kind == "b" or "type" in name or "segment" in name
+    bound = 2 if is_binary else integer_bound
+    return np.asarray(generator.integers(0, bound, shape), dtype)
 
 
-def users_feed(model: ModelInfo, file: Path) -> tuple[Arrays, Arrays | None]:
-    """The inputs in an .npz, and the expected outputs if it has them all."""
+def read_user_feed(model: ModelInfo, file: Path) -> UserFeed:
+    """Read an .npz file, and check it against the model's inputs and outputs."""
     try:
         arrays = load(str(file))
     except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise BadInput(f"{file} is not an .npz file of plain arrays.", GIVE_INPUTS) from error
+
     specs = {spec.name: spec for spec in model.inputs}
-    required = [name for name, spec in specs.items() if spec.required]
-    if list(arrays) == ["arr_0"] and len(required) == 1:  # numpy.savez's name for an unnamed array
-        arrays = {required[0]: arrays["arr_0"]}
-    if set(required) - set(arrays) or set(arrays) - {*specs, *model.outputs}:
+    required_names = [name for name, spec in specs.items() if spec.required]
+    if list(arrays) == [_UNNAMED_ARRAY] and len(required_names) == 1:
+        arrays = {required_names[0]: arrays[_UNNAMED_ARRAY]}
+
+    missing_names = set(required_names) - set(arrays)
+    unknown_names = set(arrays) - set(specs) - set(model.outputs)
+    if missing_names or unknown_names:
         raise BadInput(
-            f"{file} holds {', '.join(arrays)}, and {model.path.name} takes {', '.join(required)}.", GIVE_INPUTS
+            f"{file} holds {', '.join(arrays)}, and {model.path.name} takes {', '.join(required_names)}.",
+            GIVE_INPUTS,
         )
-    feed = {name: _converted(array, specs[name], file) for name, array in arrays.items() if name in specs}
-    has_outputs = set(model.outputs) <= set(arrays)
-    return feed, {name: arrays[name] for name in model.outputs} if has_outputs else None
+
+    inputs = {}
+    for name, array in arrays.items():
+        if name in specs:
+            inputs[name] = _convert_to_input_type(array, specs[name], file)
+
+    expected_outputs = None
+    if all(name in arrays for name in model.outputs):
+        expected_outputs = {name: arrays[name] for name in model.outputs}
+    return UserFeed(inputs, expected_outputs)
 
 
-def _converted(array: Array, spec: InputSpec, file: Path) -> Array:
-    """NumPy makes float64 and int64 unless told otherwise, and that is no mistake."""
+def _convert_to_input_type(array: Array, spec: InputSpec, file: Path) -> Array:
+    """Return the array in the type that the model takes.
+
+    NumPy makes float64 and int64 unless told otherwise, so another type is not the user's mistake.
+    Floats may be rounded. Integers must keep their values.
+    """
     if spec.dtype in (None, "object"):
         return array
-    if array.dtype.kind in "biuf":
+
+    is_numeric = array.dtype.kind in "biuf"
+    if is_numeric:
         converted = array.astype(spec.dtype)
         if converted.dtype.kind == "f" or np.array_equal(converted, array):
             return converted

@@ -1,26 +1,35 @@
 """What a model file says about itself: versions, inputs and external data."""
 
-import importlib.util
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ortbuild.binary.archive import safe_parts
 from ortbuild.errors import BadInput
+from ortbuild.models.graphs import all_tensors, parse_model_proto, protobuf_classes
 from ortbuild.models.probe.types import NUMPY_TYPES
 from ortbuild.targets.compatibility import lowest_loading, model_ceilings
 
 
 @dataclass(frozen=True)
 class InputSpec:
+    """One input of a model."""
+
     name: str
     dtype: str | None
-    """NumPy's name for it; None for what NumPy cannot hold."""
+    """NumPy's name for the element type, or None if NumPy has no such type."""
     shape: tuple[int | str, ...] | None
-    """A name, possibly empty, stands for a dynamic size. None is any rank."""
+    """A string, which may be empty, names a dynamic dimension. None means that the rank is unknown."""
     required: bool
+
+
+class Incompatibility(NamedTuple):
+    """Why a version of ONNX Runtime cannot load a model, and what to do about it."""
+
+    message: str
+    fix: str
 
 
 @dataclass(frozen=True)
@@ -31,123 +40,154 @@ class ModelInfo:
     inputs: tuple[InputSpec, ...]
     outputs: tuple[str, ...]
     external_data: dict[str, int]
-    """Files beside the model, and the least size of each."""
+    """The data files beside the model, each with the minimum size in bytes that it must have."""
+
+    @property
+    def required_inputs(self) -> list[InputSpec]:
+        return [spec for spec in self.inputs if spec.required]
 
     @property
     def files(self) -> dict[str, Path]:
-        """The model and its data, by the relative names under which they must stay together."""
-        return {name: self.path.parent / name for name in (self.path.name, *self.external_data)}
+        """The model and its data files, by the relative names under which they must stay together."""
+        names = [self.path.name, *self.external_data]
+        return {name: self.path.parent / name for name in names}
 
     def stored_as(self, file: Path) -> "ModelInfo":
-        """The same model, converted to a single file."""
+        """Describe the same model after its conversion to the single file `file`."""
         return replace(self, path=file, external_data={})
 
     def data_problems(self) -> list[str]:
-        found = []
-        for name, size in self.external_data.items():
+        """Return what is wrong with the external data files, as one clause for each."""
+        problems = []
+        for name, minimum_size in self.external_data.items():
+            file = self.path.parent / name
             if safe_parts(name) is None:
-                found.append(f"its external data {name!r} lies outside the model's folder")
-            elif not self.files[name].is_file():
-                found.append(f"its external data file {name} is missing")
-            elif self.files[name].stat().st_size < size:
-                found.append(f"its external data file {name} is shorter than {size} bytes")
-        return found
+                problems.append(f"its external data {name!r} lies outside the model's folder")
+            elif not file.is_file():
+                problems.append(f"its external data file {name} is missing")
+            elif file.stat().st_size < minimum_size:
+                problems.append(f"its external data file {name} is shorter than {minimum_size} bytes")
+        return problems
 
-    def too_new_for(self, ort: str) -> tuple[str, str] | None:
-        """Why that version of ONNX Runtime refuses it, and what to do."""
+    def too_new_for(self, ort: str) -> Incompatibility | None:
+        """Return why version `ort` of ONNX Runtime cannot load this model, or None if it is not known to fail."""
         ceilings = model_ceilings(ort)
-        if ceilings is None or (self.ir_version <= ceilings[0] and self.opset <= ceilings[1]):
+        if ceilings is None:
             return None
-        lowest = lowest_loading(self.ir_version, self.opset)
-        upgrade = f"Use ONNX Runtime {lowest} or later, or export" if lowest else "No known release loads it. Export"
-        return (
+        max_ir_version, max_opset = ceilings
+        if self.ir_version <= max_ir_version and self.opset <= max_opset:
+            return None
+
+        message = (
             f"{self.path.name} has IR version {self.ir_version} and opset {self.opset}, "
-            f"and ONNX Runtime {ort} loads at most IR {ceilings[0]} and opset {ceilings[1]}.",
-            f"{upgrade} the model with ir_version={ceilings[0]} and opset {ceilings[1]} or lower.",
+            f"and ONNX Runtime {ort} loads at most IR {max_ir_version} and opset {max_opset}."
         )
+        older_model = f"the model with ir_version={max_ir_version} and opset {max_opset} or lower"
+        first_release = lowest_loading(self.ir_version, self.opset)
+        if first_release:
+            return Incompatibility(message, f"Use ONNX Runtime {first_release} or later, or export {older_model}.")
+        return Incompatibility(message, f"No known release loads it. Export {older_model}.")
 
 
 def read_model(path: Path) -> ModelInfo:
-    """Several stages ask, and a model may be gigabytes, so it is parsed once."""
+    """Read a model file. The result is cached, since several stages ask and a model may be gigabytes."""
     try:
         status = path.stat()
-        return _parse(path, (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns))
+        file_state = (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns)
+        return _read_cached(path, file_state)
     except OSError as error:
         raise BadInput(f"Cannot read the model {path}: {error.strerror}.", "Check the path.") from error
 
 
-@cache
-def messages() -> Any:
-    """onnx's protobuf classes alone: the package itself takes a second to import."""
-    package: Any = importlib.util.find_spec("onnx")
-    spec: Any = importlib.util.spec_from_file_location("onnx_ml_pb2", Path(package.origin).with_name("onnx_ml_pb2.py"))
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+def read_complete_model(path: Path) -> ModelInfo:
+    """Read a model file, and require that all of its external data is there."""
+    model = read_model(path)
+    problems = model.data_problems()
+    if problems:
+        raise BadInput(f"{path}: {problems[0]}.", "Keep the model and all of its data files together.")
+    return model
+
+
+def require_loadable(models: Iterable[ModelInfo], version: str, where: str) -> None:
+    """Refuse models that are too new for that version of ONNX Runtime. The message starts with `where`."""
+    incompatibilities = []
+    for model in models:
+        incompatibility = model.too_new_for(version)
+        if incompatibility:
+            incompatibilities.append(incompatibility)
+
+    if incompatibilities:
+        messages = "\n".join(incompatibility.message for incompatibility in incompatibilities)
+        raise BadInput(f"{where}: {messages}", incompatibilities[0].fix)
 
 
 @cache
-def _parse(path: Path, _state: object) -> ModelInfo:
+def _read_cached(path: Path, _file_state: object) -> ModelInfo:
+    """Read a model file. `_file_state` is only a cache key, so that a changed file is read again."""
+    proto = _parse_checked(path)
+    graph = proto.graph
+
+    onnx_opsets = [entry.version for entry in proto.opset_import if entry.domain in ("", "ai.onnx")]
+    initializer_names = {tensor.name for tensor in graph.initializer}
+    inputs = [_input_spec(value, has_default=value.name in initializer_names) for value in graph.input]
+    return ModelInfo(
+        path=path,
+        ir_version=proto.ir_version,
+        opset=max(onnx_opsets, default=0),
+        inputs=tuple(inputs),
+        outputs=tuple(value.name for value in graph.output),
+        external_data=_external_data_sizes(proto),
+    )
+
+
+def _parse_checked(path: Path) -> Any:
+    """Return the file's ModelProto, or raise BadInput if the file is not a whole model."""
     from google.protobuf.message import DecodeError
 
     fix = "Export or download it again. A Git LFS pointer needs `git lfs pull`; an .ort file is not supported."
     try:
-        model = messages().ModelProto.FromString(path.read_bytes())
+        proto = parse_model_proto(path)
     except DecodeError as error:
         raise BadInput(f"{path} is truncated, or not an ONNX model.", fix) from error
-    if not (model.ir_version and model.graph.output and model.opset_import):
+    if not (proto.ir_version and proto.graph.output and proto.opset_import):
         raise BadInput(f"{path} is empty, truncated, or not an ONNX model.", fix)
-    external: dict[str, int] = {}
-    for tensor in _tensors(model.graph, *model.functions):
-        entries = {entry.key: entry.value for entry in tensor.external_data}
-        if "location" in entries and tensor.data_location == messages().TensorProto.EXTERNAL:
-            end = sum(int(entries[key]) for key in ("offset", "length") if entries.get(key, "").isdigit())
-            external[entries["location"]] = max(end, external.get(entries["location"], 0))
-    defaults = {tensor.name for tensor in model.graph.initializer}
-    return ModelInfo(
-        path,
-        model.ir_version,
-        max((entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), default=0),
-        tuple(_input_spec(value, value.name not in defaults) for value in model.graph.input),
-        tuple(value.name for value in model.graph.output),
-        external,
-    )
+    return proto
 
 
-def read_complete_model(path: Path) -> ModelInfo:
-    model = read_model(path)
-    for problem in model.data_problems():
-        raise BadInput(f"{path}: {problem}.", "Keep the model and all of its data files together.")
-    return model
+def _external_data_sizes(proto: Any) -> dict[str, int]:
+    """Return each external data file with the position at which its last tensor ends."""
+    external = protobuf_classes().TensorProto.EXTERNAL
+    sizes: dict[str, int] = {}
+    for graph in (proto.graph, *proto.functions):
+        for tensor in all_tensors(graph):
+            fields = {entry.key: entry.value for entry in tensor.external_data}
+            if tensor.data_location != external or "location" not in fields:
+                continue
+            file_name = fields["location"]
+            end = _number_or_zero(fields.get("offset", "")) + _number_or_zero(fields.get("length", ""))
+            sizes[file_name] = max(end, sizes.get(file_name, 0))
+    return sizes
 
 
-def _tensors(*graphs: Any) -> Iterator[Any]:
-    for graph in graphs:
-        yield from getattr(graph, "initializer", ())
-        for node in graph.node:
-            for attribute in node.attribute:
-                yield from (attribute.t, *attribute.tensors)
-            yield from _tensors(*subgraphs(node))
+def _number_or_zero(text: str) -> int:
+    return int(text) if text.isdigit() else 0
 
 
-def subgraphs(node: Any) -> list[Any]:
-    return [graph for attribute in node.attribute for graph in (attribute.g, *attribute.graphs) if graph.node]
+def _input_spec(value: Any, *, has_default: bool) -> InputSpec:
+    tensor_type = value.type.tensor_type
+    shape = None
+    if tensor_type.HasField("shape"):
+        shape = tuple(_size_or_name(dimension) for dimension in tensor_type.shape.dim)
 
-
-def _input_spec(value: Any, required: bool) -> InputSpec:
-    tensor = value.type.tensor_type
-    shape = tuple(size.dim_value if size.dim_value > 0 else size.dim_param for size in tensor.shape.dim)
+    is_optional = has_default or value.type.HasField("optional_type")
     return InputSpec(
-        value.name,
-        NUMPY_TYPES.get(tensor.elem_type),
-        shape if tensor.HasField("shape") else None,
-        required and not value.type.HasField("optional_type"),
+        name=value.name,
+        dtype=NUMPY_TYPES.get(tensor_type.elem_type),
+        shape=shape,
+        required=not is_optional,
     )
 
 
-def require_loadable(models: Iterable[ModelInfo], version: str, where: str) -> None:
-    """Refuse models that are too new for that version of ONNX Runtime."""
-    refusals = list(filter(None, (model.too_new_for(version) for model in models)))
-    if refusals:
-        problems, fixes = zip(*refusals, strict=True)
-        raise BadInput(f"{where}: " + "\n".join(problems), fixes[0])
+def _size_or_name(dimension: Any) -> Any:
+    """Return a fixed dimension's size, or a dynamic dimension's name."""
+    return dimension.dim_value if dimension.dim_value > 0 else dimension.dim_param

@@ -1,4 +1,4 @@
-"""The kernels that a reduced build left out. Their list lies beside the runtime's library."""
+"""The kernels that a reduced build left out. They are listed in a file beside the runtime's library."""
 
 import json
 from collections.abc import Iterable
@@ -11,21 +11,36 @@ FILE_NAME = "ortbuild-left-out.json"
 
 
 class Kernel(NamedTuple):
+    """The implementation of an operator for a range of opsets."""
+
     domain: str
     name: str
     first: int
+    """The first opset that it implements."""
     last: int | None
+    """The last opset that it implements, or None if it implements all later ones."""
 
     def serves(self, operator: Operator) -> bool:
-        in_range = self.first <= operator.opset <= (self.last or operator.opset)
-        return in_range and (self.domain, self.name) == (operator.domain, operator.name)
+        """Return whether this kernel would run the operator."""
+        if self.domain != operator.domain or self.name != operator.name:
+            return False
+        if self.last and operator.opset > self.last:
+            return False
+        return operator.opset >= self.first
 
 
 def write_left_out(folder: Path, kernels: Iterable[Kernel]) -> None:
-    document = {"format_version": 1, "kernels": sorted(kernels, key=lambda kernel: kernel[:3])}
-    (folder / FILE_NAME).write_text(json.dumps(document, separators=(",", ":")), encoding="ascii")
+    """Write the list into the folder that holds the runtime's library."""
+    rows = sorted(kernels, key=lambda kernel: (kernel.domain, kernel.name, kernel.first))
+    document = {"format_version": 1, "kernels": rows}
+    text = json.dumps(document, separators=(",", ":"))
+    (folder / FILE_NAME).write_text(text, encoding="ascii")
 
 
 def read_left_out(runtime: Path) -> list[Kernel]:
+    """Return the kernels that are listed beside the library `runtime`. A full build has no list."""
     file = runtime.with_name(FILE_NAME)
-    return [Kernel(*row) for row in json.loads(file.read_bytes())["kernels"]] if file.exists() else []
+    if not file.exists():
+        return []
+    document = json.loads(file.read_bytes())
+    return [Kernel(*row) for row in document["kernels"]]

@@ -4,66 +4,100 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ortbuild.models.info import ModelInfo, messages, subgraphs
+from ortbuild.models.graphs import all_nodes, parse_model_proto, protobuf_classes
+from ortbuild.models.info import ModelInfo
 from ortbuild.models.operator_set import ONNX, Operator
 from ortbuild.models.optimized import Optimizer
 from ortbuild.providers import with_foundations
 from ortbuild.targets import Target
 from ortbuild.targets.tables import compatibility_table
 
-_FLOAT16 = 10
+_DEFAULT_OPSET = 1
+_ANY_MODEL = "*"
+
+_AddedOperators = Mapping[str, Sequence[str]]
+"""The operators that the optimizer adds, by the space-separated names of those that a model must have for it."""
 
 
 def operators_in(file: Path) -> set[Operator]:
-    """Of the graph, its subgraphs and its functions."""
-    model = messages().ModelProto.FromString(file.read_bytes())
-    opsets = _opsets(model)
-    found = set(_walk(model.graph, opsets))
-    for function in model.functions:
-        found.update(_walk(function, opsets | _opsets(function)))
-    local = {(function.domain or ONNX, function.name) for function in model.functions}
-    return {operator for operator in found if (operator.domain, operator.name) not in local}
+    """Return the operators of a model's graph, its subgraphs and its functions."""
+    proto = parse_model_proto(file)
+    model_opsets = _imported_opsets(proto)
+
+    operators = set(_graph_operators(proto.graph, model_opsets))
+    for function in proto.functions:
+        function_opsets = model_opsets | _imported_opsets(function)
+        operators.update(_graph_operators(function, function_opsets))
+
+    # A call to one of the model's own functions needs no kernel.
+    own_functions = {(function.domain or ONNX, function.name) for function in proto.functions}
+    return {operator for operator in operators if (operator.domain, operator.name) not in own_functions}
 
 
 def observed_operators(model: ModelInfo, optimizer: Optimizer) -> set[Operator]:
-    """As written, since folding constants runs those kernels, and after each level of optimization."""
-    return set().union(*map(operators_in, [model.path, *optimizer.every_form(model)]))
+    """Return the model's operators as written, and after each level of optimization.
+
+    Those as written count even if they are optimized away, since constant folding runs their kernels.
+    """
+    optimized_files = optimizer.every_form(model)
+    operators = operators_in(model.path)
+    for file in optimized_files:
+        operators.update(operators_in(file))
+    return operators
 
 
 def foreseen_operators(
     model: ModelInfo, observed: Collection[Operator], target: Target, providers: Collection[str]
 ) -> set[Operator]:
-    """What the optimizer adds on CPUs and devices that the reference did not run on."""
-    rules: list[Mapping[str, Sequence[str]]] = [provider.added_operators for provider in with_foundations(providers)]
-    rules.append(compatibility_table().added_operators.by_cpu.get(target.arch, {}))
-    if target.arch == "aarch64" and has_float16(model):
-        rules.append(compatibility_table().added_operators.by_cpu["aarch64 float16"])
-    names = {operator.name for operator in observed} | {"*"}
-    added = {text for rule in rules for cause, texts in rule.items() if names >= set(cause.split()) for text in texts}
-    return {_operator(text, model.opset) for text in added}
+    """Return the operators that the optimizer adds on CPUs and devices that the reference did not run on."""
+    present_names = {operator.name for operator in observed}
+    present_names.add(_ANY_MODEL)
 
-
-def _operator(text: str, onnx_opset: int) -> Operator:
-    """From `Name`, `domain:Name` or `domain:Name:opset`."""
-    domain, name, opset, *_ = [*text.split(":"), "1"] if ":" in text else [ONNX, text, str(onnx_opset)]
-    return Operator(domain, int(opset), name)
-
-
-def _opsets(owner: Any) -> dict[str, int]:
-    return {entry.domain or ONNX: entry.version for entry in owner.opset_import}
-
-
-def _walk(graph: Any, opsets: dict[str, int]) -> Iterator[Operator]:
-    for node in graph.node:
-        if (node.domain or ONNX, node.op_type) != (ONNX, "Constant"):  # becomes an initializer
-            yield Operator(node.domain or ONNX, opsets.get(node.domain or ONNX, 1), node.op_type)
-        for inner in subgraphs(node):
-            yield from _walk(inner, opsets)
+    operators: set[Operator] = set()
+    for table in _added_operator_tables(model, target, providers):
+        for condition, additions in table.items():
+            if present_names.issuperset(condition.split()):
+                operators.update(_parse_operator(text, model.opset) for text in additions)
+    return operators
 
 
 def has_float16(model: ModelInfo) -> bool:
-    graph = messages().ModelProto.FromString(model.path.read_bytes()).graph
-    types = [tensor.data_type for tensor in graph.initializer]
-    types += [value.type.tensor_type.elem_type for value in graph.input]
-    types += [attribute.i for node in graph.node for attribute in node.attribute if attribute.name == "to"]
-    return _FLOAT16 in types
+    """Return whether the main graph has a weight, an input or a cast of type float16."""
+    graph = parse_model_proto(model.path).graph
+    element_types = {tensor.data_type for tensor in graph.initializer}
+    element_types.update(value.type.tensor_type.elem_type for value in graph.input)
+    for node in graph.node:
+        for attribute in node.attribute:
+            if attribute.name == "to":  # the result type of a Cast
+                element_types.add(attribute.i)
+    return protobuf_classes().TensorProto.FLOAT16 in element_types
+
+
+def _added_operator_tables(model: ModelInfo, target: Target, providers: Collection[str]) -> list[_AddedOperators]:
+    tables: list[_AddedOperators] = [provider.added_operators for provider in with_foundations(providers)]
+    tables_by_cpu = compatibility_table().added_operators.by_cpu
+    tables.append(tables_by_cpu.get(target.arch, {}))
+    if target.arch == "aarch64" and has_float16(model):
+        tables.append(tables_by_cpu["aarch64 float16"])
+    return tables
+
+
+def _parse_operator(text: str, onnx_opset: int) -> Operator:
+    """Parse `Name`, `domain:Name` or `domain:Name:opset`."""
+    if ":" not in text:
+        return Operator(ONNX, onnx_opset, text)
+    domain, _, name_and_opset = text.partition(":")
+    name, _, opset = name_and_opset.partition(":")
+    return Operator(domain, int(opset or _DEFAULT_OPSET), name)
+
+
+def _imported_opsets(model_or_function: Any) -> dict[str, int]:
+    return {entry.domain or ONNX: entry.version for entry in model_or_function.opset_import}
+
+
+def _graph_operators(graph: Any, opsets: Mapping[str, int]) -> Iterator[Operator]:
+    for node in all_nodes(graph):
+        domain = node.domain or ONNX
+        if domain == ONNX and node.op_type == "Constant":  # ORT turns it into an initializer
+            continue
+        yield Operator(domain, opsets.get(domain, _DEFAULT_OPSET), node.op_type)

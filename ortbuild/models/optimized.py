@@ -1,28 +1,38 @@
 """A model as the optimizer would leave it on a target, saved by the reference runtime."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from ortbuild.errors import BadInput
 from ortbuild.files import file_hash
 from ortbuild.models.info import ModelInfo
-from ortbuild.models.reference import CustomOps, Reference, cpu_settings, reference_runner
-from ortbuild.models.session import Installation, run_probe
-from ortbuild.process import last_lines
+from ortbuild.models.reference import REFERENCE_INSTALLATION, CustomOps, Reference, cpu_settings, reference_runner
+from ortbuild.models.session import run_probe, write_job
 from ortbuild.recipe import SessionSettings
 from ortbuild.runners.base import RESULTS
 from ortbuild.store import Store, fingerprint
 from ortbuild.targets import Target
 
 LEVELS = ("disable_all", "enable_basic", "enable_extended", "enable_all")
-# Kept out of the graph, the weights neither meet protobuf's 2 GB limit nor need to be parsed.
-_WEIGHTS_APART = {"session.optimized_model_external_initializers_file_name": "weights"}
+
+_WEIGHTS_FILE = "weights"
+
+
+class _Form(NamedTuple):
+    """One way to optimize a model, and the name of the file that it is saved in."""
+
+    file_name: str
+    level: str
+    blocked_layout: bool = False
+    """Whether tensors may be rearranged to the NCHWc layout, which suits only some x86 CPUs."""
 
 
 @dataclass(frozen=True)
 class Optimizer:
+    """Saves optimized forms of models in the store."""
+
     store: Store
     reference: Reference
     target: Target
@@ -30,51 +40,61 @@ class Optimizer:
     ops: CustomOps
 
     def every_form(self, model: ModelInfo, suffix: str = ".onnx") -> list[Path]:
-        """At each level, without weights unless `suffix` is .ort."""
-        forms = {f"{level}{suffix}": (level, False) for level in LEVELS}
-        if self.target.arch == "x86_64":  # the plain form is what a CPU without AVX2 gets
-            forms[f"blocked{suffix}"] = ("enable_all", True)
-        return self._save(model, forms)
+        """Return the model at each level of optimization. The files have no weights unless `suffix` is .ort."""
+        forms = [_Form(f"{level}{suffix}", level) for level in LEVELS]
+        if self.target.arch == "x86_64":  # the forms above are what a CPU without AVX2 gets
+            forms.append(_Form(f"blocked{suffix}", "enable_all", blocked_layout=True))
+        folder = self._save_forms(model, forms)
+        return [folder / form.file_name for form in forms]
 
     def as_ort_file(self, model: ModelInfo) -> Path:
-        """For a minimal build, which has no optimizer. It suits every CPU of the target's kind."""
-        level = self.settings.graph_optimization_level or "enable_all"
-        return self._save(model, {f"{model.path.stem}.ort": (level, False)})[0]
+        """Return the model converted for a minimal build, which has no optimizer.
 
-    def _save(self, model: ModelInfo, forms: Mapping[str, tuple[str, bool]]) -> list[Path]:
-        # On Arm, ORT fuses signed 8-bit nodes that it leaves alone on x86.
-        config = {"session.qdqisint8allowed": str(int(self.target.arch != "x86_64"))} | cpu_settings(
-            self.settings
-        ).config
-        variants = [
-            {
-                "file": name,
-                "disabled": [] if blocked else ["NchwcTransformer"],
-                "session_options": {
-                    "graph_optimization_level": level,
-                    "config": config | (_WEIGHTS_APART if name.endswith(".onnx") else {}),
-                },
-            }
-            for name, (level, blocked) in forms.items()
-        ]
+        The file suits every CPU of the target's architecture.
+        """
+        level = self.settings.graph_optimization_level or "enable_all"
+        form = _Form(f"{model.path.stem}.ort", level)
+        return self._save_forms(model, [form]) / form.file_name
+
+    def _save_forms(self, model: ModelInfo, forms: Sequence[_Form]) -> Path:
+        """Return the folder in the store that holds these forms of the model, and make it if necessary."""
+        variants = [self._probe_variant(form) for form in forms]
         hashes = [file_hash(file) for file in (*model.files.values(), *self.ops.libraries)]
         key = fingerprint(hashes, self.reference.runtime.sha256, variants)
-        folder = self.store.tree(f"optimized-{key}", lambda folder: self._run(model, variants, folder))
-        return [folder / name for name in forms]
+        return self.store.tree(f"optimized-{key}", lambda folder: self._optimize(model, variants, folder))
 
-    def _run(self, model: ModelInfo, variants: object, folder: Path) -> None:
-        libraries = list(map(str, self.ops.libraries)) if self.ops.run_here else []
+    def _probe_variant(self, form: _Form) -> dict[str, Any]:
+        """Describe a form in the way that probe/optimize.py reads."""
+        # On Arm, ORT fuses signed 8-bit nodes that it leaves alone on x86.
+        fuses_int8 = self.target.arch != "x86_64"
+        config = {"session.qdqisint8allowed": "1" if fuses_int8 else "0"}
+        config.update(cpu_settings(self.settings).config)
+        if form.file_name.endswith(".onnx"):
+            # In a file of their own, the weights neither hit protobuf's 2 GB limit nor need to be parsed.
+            config["session.optimized_model_external_initializers_file_name"] = _WEIGHTS_FILE
+
+        return {
+            "file": form.file_name,
+            "disabled": [] if form.blocked_layout else ["NchwcTransformer"],
+            "session_options": {"graph_optimization_level": form.level, "config": config},
+        }
+
+    def _optimize(self, model: ModelInfo, variants: list[dict[str, Any]], folder: Path) -> None:
+        """Have the reference save each variant, and move the files into `folder`."""
+        libraries = []
+        if self.ops.run_here:
+            libraries = [str(library) for library in self.ops.libraries]
         runner = reference_runner(self.store, self.reference, self.ops)
+
         with self.store.scratch() as job:
-            description = {"model": str(model.path.absolute()), "custom_ops": libraries, "variants": variants}
-            (job / "job.json").write_text(json.dumps(description), encoding="ascii")
-            finished, recorded = run_probe(runner, job, "optimize", Installation(python_flags=("-I",)))
-            if not finished or finished.returncode:
-                cause = recorded.get("error") or (last_lines(finished.stderr, 4) if finished else "it took too long")
+            write_job(job, {"model": str(model.path.absolute()), "custom_ops": libraries, "variants": variants})
+            probe = run_probe(runner, job, "optimize", REFERENCE_INSTALLATION)
+            if probe.exit_code != 0:
+                cause = probe.recorded.get("error") or probe.failure_cause
                 raise BadInput(
                     f"The official {self.reference.name} cannot optimize {model.path.name} on this machine: {cause}",
                     "Correct the model, or name operator configs of your own in `runtime.source.operators`.",
                 )
             for file in (job / RESULTS).iterdir():
-                if file.name != "weights":
+                if file.name != _WEIGHTS_FILE:
                     file.rename(folder / file.name)

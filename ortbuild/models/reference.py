@@ -1,4 +1,4 @@
-"""The expected outputs: what an official ONNX Runtime, in an environment of its own, gives on this machine."""
+"""The reference: an official ONNX Runtime in an environment of its own, which gives the expected outputs."""
 
 import os
 from collections.abc import Sequence
@@ -8,40 +8,44 @@ from pathlib import Path
 
 from packaging.utils import parse_wheel_filename
 
-from ortbuild.errors import BadInput, BuildFailed
-from ortbuild.files import file_hash
 from ortbuild.inputs import lock_keys
 from ortbuild.inputs.fetcher import DAY, TOOLS_STAY_FRESH, Fetcher, Pin
 from ortbuild.inputs.python import environment, host_python
 from ortbuild.inputs.resolver import NoWheel, resolve_wheels
 from ortbuild.inputs.wheels import StoredWheel, pinned_wheels
 from ortbuild.models.info import ModelInfo
-from ortbuild.models.session import Installation, Outcome, run_model
-from ortbuild.process import last_lines
+from ortbuild.models.session import Installation
 from ortbuild.recipe import SessionSettings
 from ortbuild.runners.host import HostRunner
-from ortbuild.store import Store, fingerprint
+from ortbuild.store import Store
 from ortbuild.targets import Target, host
 from ortbuild.targets.compatibility import supports_numpy2
+
+# There is no -S, since the reference is installed in its environment's site-packages.
+REFERENCE_INSTALLATION = Installation(python_flags=("-I",))
 
 
 @dataclass(frozen=True)
 class Reference:
     python: Path
     wheels: list[StoredWheel]
+    """ONNX Runtime and NumPy."""
 
     @property
     def runtime(self) -> StoredWheel:
+        """The ONNX Runtime wheel."""
         return next(wheel for wheel in self.wheels if not wheel.name.startswith("numpy"))
 
     @property
     def name(self) -> str:
-        return "{} {}".format(*parse_wheel_filename(self.runtime.name)[:2])
+        """The distribution and its version, such as `onnxruntime 1.23.2`."""
+        distribution, version, _build, _tags = parse_wheel_filename(self.runtime.name)
+        return f"{distribution} {version}"
 
 
 @dataclass(frozen=True)
 class ProofCase:
-    """A model, its inputs, and what it must give."""
+    """A model, its inputs, and the outputs that it must give."""
 
     model: ModelInfo
     inputs: Path
@@ -52,116 +56,68 @@ class ProofCase:
 
 @dataclass(frozen=True)
 class CustomOps:
+    """The libraries of custom operators that the models need."""
+
     libraries: Sequence[Path] = ()
     search: Sequence[Path] = ()
-    """Folders with libraries that they need."""
+    """Folders with the libraries that these depend on."""
     run_here: bool = True
+    """Whether this machine can load them, so that the reference can use them."""
 
     @classmethod
     def of(cls, libraries: Sequence[Path], target: Target, search: Sequence[Path] = ()) -> "CustomOps":
-        return cls(libraries, search, target.system == host().system) if libraries else cls()
+        """Describe libraries that were built for `target`."""
+        if not libraries:
+            return cls()
+        return cls(libraries, search, run_here=target.system == host().system)
 
 
 def fetch_reference(fetcher: Fetcher, version: str | None, requirement: str | None = None) -> Reference:
-    """The official CPU wheel of the same version, whose optimizer agrees best, or else the newest."""
-    # Older wheels may ask for an executable stack, which this machine may refuse.
-    same = [f"onnxruntime=={version}"] if version and supports_numpy2(version) else []
-    *preferred, last = [requirement] if requirement else [*same, "onnxruntime"]
-
-    def resolve_one(wanted: str) -> list[Pin]:
-        runtime = resolve_wheels(fetcher, [wanted], host(), host().python, dependencies=False)
-        numpy = "numpy" if supports_numpy2(runtime[0].version or "") else "numpy<2"
-        return runtime + resolve_wheels(fetcher, [numpy], host(), host().python)
+    """Fetch the user's `requirement`, or else the official CPU wheel that suits ONNX Runtime `version`."""
+    machine = host()
 
     def resolve() -> list[Pin]:
-        for wanted in preferred:
-            with suppress(NoWheel):
-                return resolve_one(wanted)
-        return resolve_one(last)
+        if requirement:
+            return _resolve_with_numpy(fetcher, requirement)
+        return _resolve_official(fetcher, version)
 
-    label = lock_keys.reference(requirement or version)
-    wheels = pinned_wheels(fetcher, label, None, resolve, host(), host().python, TOOLS_STAY_FRESH if version else DAY)
-    return Reference(host_python(fetcher, host().python), wheels)
+    lock_key = lock_keys.reference(requirement or version)
+    fresh_for = TOOLS_STAY_FRESH if version else DAY
+    wheels = pinned_wheels(fetcher, lock_key, None, resolve, machine, machine.python, fresh_for=fresh_for)
+    return Reference(host_python(fetcher, machine.python), wheels)
 
 
-def reference_runner(store: Store, reference: Reference, ops: CustomOps) -> HostRunner:
-    search = os.pathsep.join(filter(None, [*map(str, ops.search), os.environ.get("LD_LIBRARY_PATH")]))
-    return HostRunner(environment(store, reference.python, reference.wheels), {"LD_LIBRARY_PATH": search or None})
+def _resolve_official(fetcher: Fetcher, version: str | None) -> list[Pin]:
+    """Prefer the same version, whose optimizer agrees best, and fall back to the newest."""
+    # Wheels from before NumPy 2 may ask for an executable stack, which this machine may refuse.
+    if version and supports_numpy2(version):
+        with suppress(NoWheel):
+            return _resolve_with_numpy(fetcher, f"onnxruntime=={version}")
+    return _resolve_with_numpy(fetcher, "onnxruntime")
+
+
+def _resolve_with_numpy(fetcher: Fetcher, requirement: str) -> list[Pin]:
+    """Resolve an ONNX Runtime for this machine, and a NumPy that works with it."""
+    machine = host()
+    runtime_pins = resolve_wheels(fetcher, [requirement], machine, machine.python, dependencies=False)
+    runtime_version = runtime_pins[0].version or ""
+    numpy_requirement = "numpy" if supports_numpy2(runtime_version) else "numpy<2"
+    numpy_pins = resolve_wheels(fetcher, [numpy_requirement], machine, machine.python)
+    return runtime_pins + numpy_pins
+
+
+def reference_runner(store: Store, reference: Reference, custom_ops: CustomOps) -> HostRunner:
+    """Return a runner for the reference's Python, in which the custom operators find their libraries."""
+    search_path = [str(folder) for folder in custom_ops.search]
+    inherited_path = os.environ.get("LD_LIBRARY_PATH")
+    if inherited_path:
+        search_path.append(inherited_path)
+
+    python = environment(store, reference.python, reference.wheels)
+    return HostRunner(python, {"LD_LIBRARY_PATH": os.pathsep.join(search_path) or None})
 
 
 def cpu_settings(settings: SessionSettings) -> SessionSettings:
-    """The reference is all CPU, whatever the artifact is forbidden."""
+    """Return the settings for the reference, which runs on the CPU even if the artifact may not."""
     config = {key: value for key, value in settings.config.items() if "disable_cpu_ep_fallback" not in key}
     return settings.model_copy(update={"config": config})
-
-
-def prepare_case(
-    store: Store, model: ModelInfo, given: Path | None, reference: Reference, settings: SessionSettings, ops: CustomOps
-) -> ProofCase:
-    """Made once for each model, inputs and reference."""
-    files = [*model.files.values(), *ops.libraries, *filter(None, [given])]
-    runtime = [wheel.sha256 for wheel in reference.wheels]
-    key = fingerprint([file_hash(file) for file in files], runtime, settings.model_dump(), ops.run_here)
-
-    def fill(folder: Path) -> None:
-        (folder / "origin").write_text(_make_case(store, folder, model, given, reference, settings, ops), "utf-8")
-
-    folder = store.tree(f"case-{key}", fill)
-    expected = folder / "expected.npz"
-    origin = (folder / "origin").read_text("utf-8")
-    return ProofCase(model, folder / "inputs.npz", expected if expected.exists() else None, origin)
-
-
-def _make_case(
-    store: Store,
-    folder: Path,
-    model: ModelInfo,
-    given: Path | None,
-    reference: Reference,
-    settings: SessionSettings,
-    ops: CustomOps,
-) -> str:
-    import numpy as np  # slow to import, and a warm build does without it
-
-    from ortbuild.models.feeds import GIVE_INPUTS, seeded_feeds, users_feed
-    from ortbuild.models.probe.arrays import load, save
-
-    feed, expected = users_feed(model, given) if given else (None, None)
-    if expected is not None:
-        save(str(folder / "inputs.npz"), feed or {})
-        save(str(folder / "expected.npz"), expected)
-        return "the outputs in the .npz"
-    if not ops.run_here:
-        return "the reference cannot load the target's custom operators; add the expected outputs to the .npz"
-    runner = reference_runner(store, reference, ops)
-    where = Installation(custom_ops=tuple(map(str, ops.libraries)), python_flags=("-I",))
-    problems = []
-    with store.scratch() as job:
-        for candidate in seeded_feeds(model) if feed is None else [feed]:
-            save(str(folder / "inputs.npz"), candidate)
-            outcome = run_model(runner, job, where, model, folder / "inputs.npz", cpu_settings(settings))
-            if not outcome.succeeded:
-                problems.append(_input_problem(outcome, model, reference))
-            elif all(a.dtype.kind == "f" and np.isnan(a).all() for a in load(str(outcome.outputs)).values()):
-                problems.append("every output is NaN or empty, which proves nothing")
-            else:
-                outcome.outputs.replace(folder / "expected.npz")
-                return reference.name
-    inputs = f"the inputs in {given}" if given else "made-up inputs"
-    raise BadInput(f"{model.path.name} does not run on {inputs}: {problems[0]}", GIVE_INPUTS)
-
-
-def _input_problem(outcome: Outcome, model: ModelInfo, reference: Reference) -> str:
-    """The cause, if other inputs could cure it; otherwise an error."""
-    cause = outcome.error or f"exit code {outcome.code}\n{last_lines(outcome.log, 5)}"
-    if outcome.stage == "creating the session":
-        raise BadInput(
-            f"Even the official {reference.name} cannot load {model.path.name}: {cause}",
-            "Correct the model, name its operator library in `custom_ops`, or use a newer ONNX Runtime.",
-        )
-    if outcome.stage != "running the model":
-        raise BuildFailed(
-            f"The reference, {reference.name}, fails on this machine: {cause}",
-            "Choose another with `verify.reference`.",
-        )
-    return cause

@@ -1,99 +1,185 @@
-"""One run of one model, in a subprocess on any runner: several of ORT's faults kill the interpreter."""
+"""Running a model through the probe, on any runner.
+
+The probe is a subprocess, since several of ORT's faults kill the interpreter. It works in a job folder: it reads
+its task from job.json there, and records what it finds in result.json in the folder of results.
+"""
 
 import json
 import re
 import shutil
 import subprocess
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ortbuild.files import link_or_copy, remove
 from ortbuild.models.info import ModelInfo
+from ortbuild.process import last_lines
 from ortbuild.recipe import SessionSettings
 from ortbuild.runners import Runner
-from ortbuild.runners.base import RESULTS, Finished
+from ortbuild.runners.base import RESULTS
 
-TIMEOUT = 1800
-_PROBE = Path(__file__).parent / "probe"
+TIMEOUT_SECONDS = 1800
+
+_PROBE_SOURCE = Path(__file__).parent / "probe"
+_PROBE_PACKAGE = "ortbuild_probe"
+_JOB_FILE = "job.json"
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 
 
 @dataclass(frozen=True)
 class Installation:
-    """Where ONNX Runtime is. Paths are relative to the job's folder."""
+    """Where ONNX Runtime is, and how to start Python for it. Paths are relative to the job folder."""
 
     site: tuple[str, ...] = ()
+    """Folders to put at the front of `sys.path`."""
     library: str | None = None
-    """Use this C library, not the Python package."""
+    """A C library to use in place of the Python package."""
     extension: str | None = None
-    """Use this extension module, without its package."""
+    """An extension module to use without its package."""
     custom_ops: tuple[str, ...] = ()
     interpreter: str | None = None
-    """The artifact's own Python."""
+    """The artifact's own Python, if it has one."""
     system_site: bool = False
-    """Also see the packages of the machine's Python."""
+    """Whether the packages of the machine's Python can be imported too."""
     python_flags: tuple[str, ...] = ("-I", "-S")
 
 
 @dataclass(frozen=True)
+class ProbeRun:
+    """How a run of the probe ended, and what it recorded until then."""
+
+    exit_code: int | None
+    """None if it timed out."""
+    recorded: dict[str, Any]
+    stdout: str = ""
+    stderr: str = ""
+
+    @property
+    def failure_cause(self) -> str:
+        """A few lines on why it failed, for an error message."""
+        if self.exit_code is None:
+            return f"timed out after {TIMEOUT_SECONDS} s"
+        return last_lines(self.stderr, 4)
+
+
+@dataclass(frozen=True)
 class Outcome:
-    code: int | None
+    """The result of running a model. The fields from `stage` on are recorded by probe/run.py."""
+
+    exit_code: int | None
     """None if it timed out."""
     log: str
     outputs: Path
     stage: str | None = "starting Python"
-    """Where it stopped; None if it got through."""
+    """What it was doing when it stopped, or None if it finished."""
     error: str | None = None
     not_run: str | None = None
+    """Why the model could not be tried here, such as a missing device."""
     version: str | None = None
-    available: list[str] | None = None
-    providers: list[str] = field(default_factory=list)
+    available_providers: list[str] | None = None
+    """The providers that ONNX Runtime was built with, or None if that is unknown."""
+    loaded_providers: list[str] = field(default_factory=list)
+    """The providers that the session could set up."""
     nodes: dict[str, str] = field(default_factory=dict)
+    """The provider that ran each node."""
 
     @property
     def succeeded(self) -> bool:
-        return self.stage is None and self.code == 0
+        return self.stage is None and self.exit_code == 0
+
+    @property
+    def failed_to_load_model(self) -> bool:
+        return self.stage == "creating the session"
+
+    @property
+    def failed_on_inputs(self) -> bool:
+        """Whether the model loaded and then failed to run, so that other inputs might work."""
+        return self.stage == "running the model"
 
 
-def run_probe(runner: Runner, job: Path, module: str, where: Installation) -> tuple[Finished | None, Any]:
-    """Run a module of the probe. Returns the process, or None after a timeout, and what it recorded."""
-    if not (job / "ortbuild_probe").exists():
-        shutil.copytree(_PROBE, job / "ortbuild_probe", ignore=shutil.ignore_patterns("__pycache__"))
+def write_job(job: Path, description: Mapping[str, Any]) -> None:
+    """Write the task for the next run of the probe."""
+    (job / _JOB_FILE).write_text(json.dumps(description), encoding="ascii")
+
+
+def extend_job(job: Path, additions: Mapping[str, Any]) -> None:
+    """Add keys to the task of the last run of the probe."""
+    description = json.loads((job / _JOB_FILE).read_bytes())
+    description.update(additions)
+    write_job(job, description)
+
+
+def run_probe(runner: Runner, job: Path, module: str, installation: Installation) -> ProbeRun:
+    """Copy the probe into the job folder, and run the `main` of one of its modules there."""
+    if not (job / _PROBE_PACKAGE).exists():
+        shutil.copytree(_PROBE_SOURCE, job / _PROBE_PACKAGE, ignore=shutil.ignore_patterns("__pycache__"))
     remove(job / RESULTS)
     (job / RESULTS).mkdir()
-    code = f"import os, sys; sys.path.append(os.getcwd()); from ortbuild_probe.{module} import main; main()"
+
+    script = f"import os, sys; sys.path.append(os.getcwd()); from {_PROBE_PACKAGE}.{module} import main; main()"
+    arguments = [*installation.python_flags, "-c", script]
     try:
-        finished = runner.run(job, [*where.python_flags, "-c", code], program=where.interpreter, timeout=TIMEOUT)
+        finished = runner.run(job, arguments, program=installation.interpreter, timeout=TIMEOUT_SECONDS)
     except subprocess.TimeoutExpired:
-        finished = None
-    recorded = job / RESULTS / "result.json"
-    return finished, json.loads(recorded.read_bytes() or "{}") if recorded.exists() else {}
+        return ProbeRun(exit_code=None, recorded=_read_recorded(job))
+    return ProbeRun(finished.returncode, _read_recorded(job), finished.stdout, finished.stderr)
+
+
+def _read_recorded(job: Path) -> Any:
+    """Return what the probe recorded. After a crash, its file may be missing or empty."""
+    file = job / RESULTS / "result.json"
+    if not file.exists():
+        return {}
+    return json.loads(file.read_bytes() or "{}")
 
 
 def run_model(
     runner: Runner,
     job: Path,
-    where: Installation,
+    installation: Installation,
+    *,
     model: ModelInfo,
     inputs: Path,
     settings: SessionSettings,
     providers: dict[str, dict[str, str]] | None = None,
     device: str | None = None,
 ) -> Outcome:
-    """`providers` maps ORT's names to their options; the default is the CPU."""
-    remove(job / "model")
-    for name, file in model.files.items():
-        (job / "model" / name).parent.mkdir(parents=True, exist_ok=True)
-        link_or_copy(file.resolve(), job / "model" / name)
+    """Run a model once on the arrays in the .npz file `inputs`.
+
+    `providers` maps ORT's names for them to their options, and defaults to the CPU. If `device` names a kind of
+    device that the machine does not have, the model is not run.
+    """
+    _place_model(model, job / "model")
     link_or_copy(inputs, job / "inputs.npz")
-    description = asdict(where) | {
+    description = {
+        **asdict(installation),
         "model": f"model/{model.path.name}",
         "session_options": settings.model_dump(exclude_none=True),
         "providers": providers or {"CPUExecutionProvider": {}},
         "device": device,
     }
-    (job / "job.json").write_text(json.dumps(description), encoding="ascii")
-    finished, recorded = run_probe(runner, job, "run", where)
-    # ORT colours its log, and on Windows writes it in UTF-16.
-    log = re.sub(r"\x1b\[[\d;]*m", "", (finished.stdout + finished.stderr).replace("\0", "")) if finished else ""
-    return Outcome(finished.returncode if finished else None, log, job / RESULTS / "outputs.npz", **recorded)
+    write_job(job, description)
+
+    probe = run_probe(runner, job, "run", installation)
+    return Outcome(
+        exit_code=probe.exit_code,
+        log=_plain_text(probe.stdout + probe.stderr),
+        outputs=job / RESULTS / "outputs.npz",
+        **probe.recorded,
+    )
+
+
+def _place_model(model: ModelInfo, folder: Path) -> None:
+    """Make `folder` hold the model and its data files, and nothing else."""
+    remove(folder)
+    for name, file in model.files.items():
+        destination = folder / name
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        link_or_copy(file.resolve(), destination)
+
+
+def _plain_text(log: str) -> str:
+    """Clean up ORT's log, which is coloured, and on Windows is written in UTF-16."""
+    return _COLOUR_CODE.sub("", log.replace("\0", ""))

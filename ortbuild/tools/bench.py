@@ -1,44 +1,46 @@
 """Latency and memory growth of a model on each provider of some Python environment."""
 
-import json
+import math
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ortbuild.errors import BuildFailed
-from ortbuild.models.feeds import seeded_feeds, users_feed
+from ortbuild.models.feeds import read_user_feed, seeded_feeds
 from ortbuild.models.info import ModelInfo, read_complete_model
 from ortbuild.models.probe.arrays import save
-from ortbuild.models.session import Outcome, run_model, run_probe
-from ortbuild.process import last_lines
+from ortbuild.models.session import Outcome, extend_job, run_model, run_probe
 from ortbuild.progress import log
 from ortbuild.providers import Provider, all_providers, find_provider
 from ortbuild.recipe import SessionSettings
 from ortbuild.results import Finding, Report
 from ortbuild.runners import Runner
-from ortbuild.stages.verify.causes import explain_failure
-from ortbuild.stages.verify.proof import absent_provider, fallback, session_providers
+from ortbuild.stages.verify.proof import session_providers
+from ortbuild.stages.verify.verdict import PROVIDER_FALLBACK, find_problem, node_share, skip_reason
 from ortbuild.store import Store
 from ortbuild.tools.doctor.environment import AS_INSTALLED, runner_for
+
+_MS_PER_SECOND = 1000
 
 
 @dataclass(frozen=True)
 class Timing:
-    """Only a provider that ran has figures."""
+    """The result for one provider. It has figures only if the provider ran."""
 
     provider: str
     status: Literal["ran", "fell-back", "failed", "not-run"]
     reason: str | None = None
     share: float | None = None
-    """Of the nodes."""
+    """The fraction of the model's nodes that the provider ran."""
     warmup_ms: float | None = None
-    """The first run."""
+    """The time of the very first run."""
     mean_ms: float | None = None
     p50_ms: float | None = None
     p95_ms: float | None = None
     speedup: float | None = None
+    """The CPU provider's mean time divided by this one's."""
     host_memory_growth: int | None = None
     gpu_memory_growth: int | None = None
 
@@ -50,81 +52,150 @@ class Benchmark(Report):
 
 @dataclass(frozen=True)
 class Trial:
+    """How the model is run, and how often."""
+
     options: Mapping[str, dict[str, str]]
+    """Each provider's options, by its name."""
     session: SessionSettings
     warmup: int
     runs: int
 
 
+class _ProviderResult(NamedTuple):
+    timing: Timing
+    problem: Finding | None = None
+
+
 def bench(model: Path, python: str | None, providers: Sequence[str], inputs: Path | None, trial: Trial) -> Benchmark:
-    """Without `providers`, all that the environment has; then one that falls back is no error."""
-    info, asked = read_complete_model(model), [find_provider(name) for name in providers]
+    """Time the model on the CPU and on `providers`.
+
+    Without `providers`, time all that the environment has. One of those that fails or falls back is only a warning.
+    """
+    model_info = read_complete_model(model)
+    requested = [find_provider(name) for name in providers]
+
     with Store().scratch() as job:
-        stand = _Stand(runner_for(python), job, info, trial)
-        first = stand.choose_inputs(inputs)
-        installed = [each for each in all_providers() if each.ort_name in (first.available or ())]
-        chosen = {each.name: each for each in (find_provider("cpu"), *(asked or installed))}
-        results = [stand.time(provider) for provider in chosen.values()]
-    cpu = results[0][0].mean_ms
-    timings = (replace(t, speedup=cpu / t.mean_ms) if cpu and t.mean_ms else t for t, _ in results)
-    findings = (f if asked or t.provider == "cpu" else replace(f, severity="warning") for t, f in results if f)
-    return Benchmark(tuple(findings), (), tuple(timings))
+        harness = _Harness(runner_for(python), job, model_info, trial)
+        first_run = harness.choose_inputs(inputs)
+        candidates = requested or _providers_available_in(first_run)
+        results = {provider.name: harness.time(provider) for provider in _cpu_first(candidates)}
+
+    cpu_mean_ms = results["cpu"].timing.mean_ms
+    timings = []
+    findings = []
+    for timing, problem in results.values():
+        timings.append(_with_speedup(timing, cpu_mean_ms))
+        if problem is None:
+            continue
+        if not requested and timing.provider != "cpu":
+            problem = replace(problem, severity="warning")
+        findings.append(problem)
+    return Benchmark(findings=tuple(findings), results=tuple(timings))
+
+
+def _providers_available_in(outcome: Outcome) -> list[Provider]:
+    ort_names = outcome.available_providers or []
+    return [provider for provider in all_providers() if provider.ort_name in ort_names]
+
+
+def _cpu_first(providers: Sequence[Provider]) -> list[Provider]:
+    """Return the CPU provider, which is the baseline, and then each of the others once."""
+    ordered = [find_provider("cpu")]
+    for provider in providers:
+        if provider not in ordered:
+            ordered.append(provider)
+    return ordered
+
+
+def _with_speedup(timing: Timing, cpu_mean_ms: float | None) -> Timing:
+    if not (cpu_mean_ms and timing.mean_ms):
+        return timing
+    return replace(timing, speedup=cpu_mean_ms / timing.mean_ms)
 
 
 @dataclass(frozen=True)
-class _Stand:
+class _Harness:
+    """Runs one model in one environment."""
+
     runner: Runner
     job: Path
     model: ModelInfo
     trial: Trial
 
-    def choose_inputs(self, given: Path | None) -> Outcome:
-        for feed in [users_feed(self.model, given)[0]] if given else seeded_feeds(self.model):
-            (self.job / "feed.npz").unlink(missing_ok=True)
-            save(str(self.job / "feed.npz"), feed)
-            if (outcome := self._run_once(find_provider("cpu"))).stage != "running the model":
+    @property
+    def _feed_file(self) -> Path:
+        return self.job / "feed.npz"
+
+    def choose_inputs(self, input_file: Path | None) -> Outcome:
+        """Save the user's inputs, or the first generated ones that the model accepts. Return their run on the CPU."""
+        candidates = [read_user_feed(self.model, input_file).inputs] if input_file else seeded_feeds(self.model)
+        for feed in candidates:
+            self._feed_file.unlink(missing_ok=True)
+            save(str(self._feed_file), feed)
+            outcome = self._run_profiled(find_provider("cpu"))
+            if not outcome.failed_on_inputs:
                 break
         return outcome
 
-    def time(self, provider: Provider) -> tuple[Timing, Finding | None]:
-        """A profiled run comes first, since only it shows where the nodes are."""
-        outcome, name = self._run_once(provider), self.model.path.name
-        problem = absent_provider(outcome, provider, name)
-        if outcome.not_run and not problem:
-            return Timing(provider.name, "not-run", outcome.not_run), None
-        if problem := problem or (None if outcome.succeeded else explain_failure(outcome, name, self.runner.machine)):
-            return Timing(provider.name, "failed", problem.message), problem
-        if problem := fallback(outcome, provider, name):
-            return Timing(provider.name, "fell-back", problem.message, 0), problem
-        places = list(outcome.nodes.values())
-        return replace(self._measure(provider), share=places.count(provider.ort_name) / max(len(places), 1)), None
+    def time(self, provider: Provider) -> _ProviderResult:
+        """Time the model on a provider. A profiled run comes first, since only that shows where the nodes run."""
+        outcome = self._run_profiled(provider)
+        reason = skip_reason(outcome, provider)
+        if reason:
+            return _ProviderResult(Timing(provider.name, "not-run", reason))
 
-    def _run_once(self, provider: Provider) -> Outcome:
-        options, feed = self.trial.options, self.job / "feed.npz"
-        providers, device = session_providers(provider, options), provider.device(options.get(provider.name, {}))
-        return run_model(self.runner, self.job, AS_INSTALLED, self.model, feed, self.trial.session, providers, device)
+        problem = find_problem(outcome, provider, path=self.model.path.name, machine=self.runner.machine)
+        if problem is None:
+            return _ProviderResult(self._measure(provider, node_share(outcome, provider)))
+        if problem.code == PROVIDER_FALLBACK:
+            return _ProviderResult(Timing(provider.name, "fell-back", problem.message, share=0), problem)
+        return _ProviderResult(Timing(provider.name, "failed", problem.message), problem)
 
-    def _measure(self, provider: Provider) -> Timing:
+    def _run_profiled(self, provider: Provider) -> Outcome:
+        options = self.trial.options
+        return run_model(
+            self.runner,
+            self.job,
+            AS_INSTALLED,
+            model=self.model,
+            inputs=self._feed_file,
+            settings=self.trial.session,
+            providers=session_providers(provider, options),
+            device=provider.device(options.get(provider.name, {})),
+        )
+
+    def _measure(self, provider: Provider, share: float) -> Timing:
+        """Repeat the profiled run that was just made, many times and without the profiler."""
         log.info("Timing %s", provider.name)
-        description = json.loads((self.job / "job.json").read_bytes())
-        (self.job / "job.json").write_text(
-            json.dumps(description | {"warmup": self.trial.warmup, "runs": self.trial.runs})
-        )
-        finished, found = run_probe(self.runner, self.job, "bench", AS_INSTALLED)
-        if not found:
-            cause = last_lines(finished.stderr, 4) if finished else "it took too long"
-            raise BuildFailed(f"Timing {provider.name} failed: {cause}", "Try fewer --runs.")
-        times = sorted(seconds * 1000 for seconds in found["times"])
-        host, gpu = (
-            None if old is None else new - old for old, new in zip(found["before"], found["after"], strict=True)
-        )
+        extend_job(self.job, {"warmup": self.trial.warmup, "runs": self.trial.runs})
+        probe = run_probe(self.runner, self.job, "bench", AS_INSTALLED)
+        if not probe.recorded:
+            raise BuildFailed(f"Timing {provider.name} failed: {probe.failure_cause}", "Try fewer --runs.")
+
+        first_run_seconds = probe.recorded["warmup_seconds"][0]
+        times_ms = [seconds * _MS_PER_SECOND for seconds in probe.recorded["run_seconds"]]
+        before = probe.recorded["memory_before"]
+        after = probe.recorded["memory_after"]
         return Timing(
-            provider.name,
-            "ran",
-            warmup_ms=found["warmup"][0] * 1000,
-            mean_ms=statistics.fmean(times),
-            p50_ms=statistics.median(times),
-            p95_ms=times[-(-len(times) * 95 // 100) - 1],
-            host_memory_growth=host,
-            gpu_memory_growth=gpu,
+            provider=provider.name,
+            status="ran",
+            share=share,
+            warmup_ms=first_run_seconds * _MS_PER_SECOND,
+            mean_ms=statistics.fmean(times_ms),
+            p50_ms=statistics.median(times_ms),
+            p95_ms=_percentile(times_ms, 95),
+            host_memory_growth=_growth(before["host"], after["host"]),
+            gpu_memory_growth=_growth(before["gpu"], after["gpu"]),
         )
+
+
+def _percentile(values: Sequence[float], percent: int) -> float:
+    """Return a percentile by the nearest-rank method, so that it is always one of the values."""
+    rank = math.ceil(len(values) * percent / 100)
+    return sorted(values)[rank - 1]
+
+
+def _growth(before: int | None, after: int | None) -> int | None:
+    if before is None or after is None:
+        return None
+    return after - before

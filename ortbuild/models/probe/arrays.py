@@ -1,4 +1,4 @@
-"""Named arrays in files, without pickles."""
+"""Named arrays in .npz files, without pickles."""
 
 from __future__ import annotations
 
@@ -10,28 +10,38 @@ import numpy as np
 if TYPE_CHECKING:
     Array = np.ndarray[Any, Any]
     Arrays = dict[str, Array]
-else:
-    Array, Arrays = np.ndarray, dict
+else:  # Python 3.8 cannot subscript these types
+    Array = np.ndarray
+    Arrays = dict
 
 
 def load(file: str) -> Arrays:
-    with np.load(file, allow_pickle=False) as arrays:
-        return {name: arrays[name] for name in arrays.files}
+    with np.load(file, allow_pickle=False) as archive:
+        return {name: archive[name] for name in archive.files}
 
 
 def save(file: str, arrays: Arrays) -> None:
     # numpy.savez cannot store an array named `file`.
     with zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():
-            with archive.open(zipfile.ZipInfo(name + ".npy"), "w", force_zip64=True) as sink:
-                np.save(sink, array.astype(str) if array.dtype.kind == "O" else array, allow_pickle=False)
+            if array.dtype.kind == "O":  # strings as Python objects, which would need a pickle
+                array = array.astype(str)
+            with archive.open(zipfile.ZipInfo(name + ".npy"), "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
 
 
-def flattened(name: str, value: Any) -> Arrays:
-    """Sequences and maps, as classic ML models return them, become one array per element."""
+def flatten_output(name: str, value: Any) -> Arrays:
+    """Return a model's output as named arrays.
+
+    Classic ML models return sequences and maps. Each of their elements becomes an array named `name[key]`.
+    """
     if value is None:
         return {}
     if not isinstance(value, (list, dict)):
         return {name: np.asarray(value)}
-    items = value.items() if isinstance(value, dict) else enumerate(value)
-    return {inner: array for key, item in items for inner, array in flattened(f"{name}[{key}]", item).items()}
+
+    elements = value.items() if isinstance(value, dict) else enumerate(value)
+    arrays: Arrays = {}
+    for key, element in elements:
+        arrays.update(flatten_output(f"{name}[{key}]", element))
+    return arrays

@@ -12,25 +12,45 @@ from . import arrays, devices, python_api
 
 def main() -> None:
     job = json.loads(Path("job.json").read_bytes())
-    session = python_api.Session(python_api.import_runtime(job), job, profiled=False)
-    run = session.prepared(arrays.load("inputs.npz"))
+    runtime = python_api.import_runtime(job)
+    session = python_api.Session(runtime, job, profiled=False)
+    run_once = session.bind(arrays.load("inputs.npz"))
 
-    def timed(count: int) -> list[float]:
-        times = []
+    def time_runs(count: int) -> list[float]:
+        durations = []
         for _ in range(count):
             started = time.perf_counter()
-            run()
-            times.append(time.perf_counter() - started)
-        return times
+            run_once()
+            durations.append(time.perf_counter() - started)
+        return durations
 
-    def memory() -> list[int | None]:
-        gpu = max(int(options.get("device_id", 0)) for options in job["providers"].values())
-        return [_resident_memory(), devices.nvidia_memory_in_use(gpu) if job["device"] == "NVIDIA GPU" else None]
+    warmup_seconds = time_runs(job["warmup"])
+    memory_before = _memory_in_use(job["device"], job["providers"])
+    run_seconds = time_runs(job["runs"])
+    memory_after = _memory_in_use(job["device"], job["providers"])
 
-    result = {"warmup": timed(job["warmup"]), "before": memory(), "times": timed(job["runs"]), "after": memory()}
+    result = {
+        "warmup_seconds": warmup_seconds,
+        "run_seconds": run_seconds,
+        "memory_before": memory_before,
+        "memory_after": memory_after,
+    }
     Path("out", "result.json").write_text(json.dumps(result), encoding="ascii")
 
 
+def _memory_in_use(device: str | None, providers: dict[str, dict[str, str]]) -> dict[str, int | None]:
+    """Return the bytes in use on the host and on the GPU, with None for what cannot be measured."""
+    memory = {"host": _resident_memory(), "gpu": None}
+    if device == devices.NVIDIA_GPU:
+        gpu_index = max(int(options.get("device_id", 0)) for options in providers.values())
+        memory["gpu"] = devices.nvidia_memory_in_use(gpu_index)
+    return memory
+
+
 def _resident_memory() -> int | None:
-    status = Path("/proc/self/statm")
-    return int(status.read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") if status.exists() else None
+    """Return this process's resident set size in bytes, which only Linux tells here."""
+    statistics_file = Path("/proc/self/statm")
+    if not statistics_file.exists():
+        return None
+    _total_pages, resident_pages, *_ = statistics_file.read_text().split()
+    return int(resident_pages) * os.sysconf("SC_PAGE_SIZE")

@@ -14,8 +14,13 @@ from .arrays import Array, Arrays
 from .types import NUMPY_TYPES
 
 _API_VERSION = 14
-# Places in the OrtApi table, which only ever grows at its end.
-_FUNCTIONS = {
+
+# Positions in OrtApiBase, the table of function pointers that the library exports.
+_GET_API = 0
+_GET_VERSION_STRING = 1
+
+# Positions in the OrtApi table, which only ever grows at its end.
+_FUNCTION_POSITIONS = {
     "GetErrorMessage": 2,
     "CreateEnv": 3,
     "CreateSession": 7,
@@ -43,15 +48,12 @@ _FUNCTIONS = {
     "AddSessionConfigEntry": 130,
     "RegisterCustomOpsLibrary_V2": 228,
 }
-_TYPES = {number: name for number, name in NUMPY_TYPES.items() if name != "object"}
-_SETTERS = {
-    "graph_optimization_level": "SetSessionGraphOptimizationLevel",
-    "execution_mode": "SetSessionExecutionMode",
-    "intra_op_num_threads": "SetIntraOpNumThreads",
-    "inter_op_num_threads": "SetInterOpNumThreads",
-}
-_SWITCHES = {"enable_cpu_mem_arena": "DisableCpuMemArena", "enable_mem_pattern": "DisableMemPattern"}
-_CONSTANTS = {
+
+# These are values of the C API's enums.
+_LOG_LEVEL_WARNING = 2
+_DEVICE_ALLOCATOR = 0
+_DEFAULT_MEMORY_TYPE = 0
+_ENUM_VALUES = {
     "disable_all": 0,
     "enable_basic": 1,
     "enable_extended": 2,
@@ -59,90 +61,180 @@ _CONSTANTS = {
     "sequential": 0,
     "parallel": 1,
 }
-_WARNING = 2
+
+# Some session options have a function that sets a value. Others are on by default, and have one that turns them off.
+_SETTER_FUNCTIONS = {
+    "graph_optimization_level": "SetSessionGraphOptimizationLevel",
+    "execution_mode": "SetSessionExecutionMode",
+    "intra_op_num_threads": "SetIntraOpNumThreads",
+    "inter_op_num_threads": "SetInterOpNumThreads",
+}
+_DISABLING_FUNCTIONS = {
+    "enable_cpu_mem_arena": "DisableCpuMemArena",
+    "enable_mem_pattern": "DisableMemPattern",
+}
+
+_NUMERIC_TYPES = {element_type: dtype for element_type, dtype in NUMPY_TYPES.items() if dtype != "object"}
+_NUMERIC_ONLY = "an SDK's proof takes numeric tensors only"
 
 
 class Api:
+    """The functions of an ONNX Runtime library, called by name."""
+
     def __init__(self, library: str) -> None:
         self._library = ctypes.CDLL(str(Path(library).resolve()))
         self._library.OrtGetApiBase.restype = POINTER(c_void_p)
-        base = self._library.OrtGetApiBase()
-        self._table = ctypes.CFUNCTYPE(POINTER(c_void_p), ctypes.c_uint32)(base[0])(_API_VERSION)
-        self.__version__ = ctypes.CFUNCTYPE(c_char_p)(base[1])().decode()
+        base_table = self._library.OrtGetApiBase()
+
+        get_api = ctypes.CFUNCTYPE(POINTER(c_void_p), ctypes.c_uint32)(base_table[_GET_API])
+        self._table = get_api(_API_VERSION)
+
+        get_version_string = ctypes.CFUNCTYPE(c_char_p)(base_table[_GET_VERSION_STRING])
+        self.version = get_version_string().decode()
 
     def call(self, name: str, *arguments: Any) -> None:
-        status = ctypes.CFUNCTYPE(c_void_p)(self._table[_FUNCTIONS[name]])(*arguments)
+        """Call a function, and raise RuntimeError if it returns an error status."""
+        function = ctypes.CFUNCTYPE(c_void_p)(self._address(name))
+        status = function(*arguments)
         if status:
-            message = ctypes.CFUNCTYPE(c_char_p, c_void_p)(self._table[_FUNCTIONS["GetErrorMessage"]])(status)
-            raise RuntimeError(message.decode(errors="replace"))
+            get_message = ctypes.CFUNCTYPE(c_char_p, c_void_p)(self._address("GetErrorMessage"))
+            raise RuntimeError(get_message(status).decode(errors="replace"))
 
-    def get(self, name: str, *arguments: Any, kind: Any = c_void_p) -> Any:
-        """Call a function whose last argument receives the result."""
-        result = kind()
+    def get(self, name: str, *arguments: Any, result_type: Any = c_void_p) -> Any:
+        """Call a function whose last argument receives the result, and return that as a ctypes object."""
+        result = result_type()
         self.call(name, *arguments, byref(result))
         return result
 
-
-def _path(text: str) -> Any:
-    return ctypes.c_wchar_p(text) if os.name == "nt" else os.fsencode(text)
+    def _address(self, name: str) -> Any:
+        return self._table[_FUNCTION_POSITIONS[name]]
 
 
 class Session:
+    """The job's model, loaded on the CPU. run.py uses it just like the session in python_api.py."""
+
     providers = ("CPUExecutionProvider",)
 
     def __init__(self, api: Api, job: dict[str, Any]) -> None:
         self._api = api
         options = api.get("CreateSessionOptions")
-        environment = api.get("CreateEnv", _WARNING, b"ortbuild")
-        api.call("EnableProfiling", options, _path("profile"))
-        for key, value in job["session_options"].items():
-            if key in _SETTERS:
-                api.call(_SETTERS[key], options, _CONSTANTS.get(value, value))
-            elif key in _SWITCHES and not value:
-                api.call(_SWITCHES[key], options)
-        for key, value in job["session_options"].get("config", {}).items():
-            api.call("AddSessionConfigEntry", options, key.encode(), value.encode())
+        environment = api.get("CreateEnv", _LOG_LEVEL_WARNING, b"ortbuild")
+
+        api.call("EnableProfiling", options, _native_path("profile"))
+        _apply_settings(api, options, job["session_options"])
         for library in job["custom_ops"]:
-            api.call("RegisterCustomOpsLibrary_V2", options, _path(str(Path(library).resolve())))
-        self._session = api.get("CreateSession", environment, _path(job["model"]), options)
+            library_path = str(Path(library).resolve())
+            api.call("RegisterCustomOpsLibrary_V2", options, _native_path(library_path))
+
+        self._session = api.get("CreateSession", environment, _native_path(job["model"]), options)
         self._allocator = api.get("GetAllocatorWithDefaultOptions")
 
     def run(self, feed: Arrays) -> Arrays:
-        api = self._api
-        count = api.get("SessionGetOutputCount", self._session, kind=c_size_t).value
-        names = [
-            api.get("SessionGetOutputName", self._session, c_size_t(index), self._allocator, kind=c_char_p).value
-            for index in range(count)
-        ]
-        arrays = [np.array(array, order="C") for array in feed.values()]  # the tensors point into these
-        inputs = (c_void_p * len(feed))(*map(self._tensor, arrays))
-        input_names = (c_char_p * len(feed))(*(name.encode() for name in feed))
-        outputs, output_names = (c_void_p * count)(), (c_char_p * count)(*names)
-        given = (input_names, inputs, c_size_t(len(feed)))
-        api.call("Run", self._session, None, *given, output_names, c_size_t(count), outputs)
-        return {name.decode(): self._array(c_void_p(value)) for name, value in zip(names, outputs)}
+        output_names = self._output_names()
+        input_names = [name.encode() for name in feed]
+        # The tensors point into these arrays, so this list must outlive the run.
+        input_arrays = [np.array(array, order="C") for array in feed.values()]
+        input_tensors = [_tensor_from_array(self._api, array) for array in input_arrays]
+
+        run_options = None
+        output_tensors = (c_void_p * len(output_names))()
+        self._api.call(
+            "Run",
+            self._session,
+            run_options,
+            _c_array(c_char_p, input_names),
+            _c_array(c_void_p, input_tensors),
+            c_size_t(len(input_names)),
+            _c_array(c_char_p, output_names),
+            c_size_t(len(output_names)),
+            output_tensors,
+        )
+
+        outputs = {}
+        for name, address in zip(output_names, output_tensors):
+            outputs[name.decode()] = _array_from_tensor(self._api, c_void_p(address))
+        return outputs
 
     def end_profiling(self) -> str:
-        return os.fsdecode(self._api.get("SessionEndProfiling", self._session, self._allocator, kind=c_char_p).value)
+        """Write the profile, and return the name of its file."""
+        file_name = self._api.get("SessionEndProfiling", self._session, self._allocator, result_type=c_char_p)
+        return os.fsdecode(file_name.value)
 
-    def _tensor(self, array: Array) -> Any:
-        kinds = [number for number, code in _TYPES.items() if np.dtype(code) == array.dtype]
-        if not kinds:
-            raise NotImplementedError("an SDK's proof takes numeric tensors only")
-        data = (c_void_p(array.ctypes.data), c_size_t(array.nbytes))
-        shape = ((c_int64 * array.ndim)(*array.shape), c_size_t(array.ndim))
-        memory = self._api.get("CreateCpuMemoryInfo", 0, 0)
-        return self._api.get("CreateTensorWithDataAsOrtValue", memory, *data, *shape, kinds[0])
-
-    def _array(self, value: c_void_p) -> Array:
+    def _output_names(self) -> list[bytes]:
         api = self._api
-        info = api.get("IsTensor", value, kind=c_int).value and api.get("GetTensorTypeAndShape", value)
-        code = _TYPES.get(api.get("GetTensorElementType", info, kind=c_int).value) if info else None
-        if code is None:
-            raise NotImplementedError("an SDK's proof takes numeric tensors only")
-        shape = (c_int64 * api.get("GetDimensionsCount", info, kind=c_size_t).value)()
-        api.call("GetDimensions", info, shape, c_size_t(len(shape)))
-        array = np.empty(tuple(shape), code)
-        if array.nbytes:
-            ctypes.memmove(array.ctypes.data, api.get("GetTensorMutableData", value), array.nbytes)
-        return array
+        count = api.get("SessionGetOutputCount", self._session, result_type=c_size_t)
+        names = []
+        for index in range(count.value):
+            position = c_size_t(index)
+            name = api.get("SessionGetOutputName", self._session, position, self._allocator, result_type=c_char_p)
+            names.append(name.value)
+        return names
+
+
+def _apply_settings(api: Api, options: c_void_p, settings: dict[str, Any]) -> None:
+    """Put a recipe's session settings into an OrtSessionOptions."""
+    for name, value in settings.items():
+        if name in _SETTER_FUNCTIONS:
+            number = _ENUM_VALUES.get(value, value)
+            api.call(_SETTER_FUNCTIONS[name], options, number)
+        elif name in _DISABLING_FUNCTIONS and not value:
+            api.call(_DISABLING_FUNCTIONS[name], options)
+
+    for key, value in settings.get("config", {}).items():
+        api.call("AddSessionConfigEntry", options, key.encode(), value.encode())
+
+
+def _tensor_from_array(api: Api, array: Array) -> Any:
+    """Return an OrtValue that shares the array's memory."""
+    element_type = _element_type_of(array)
+    memory_info = api.get("CreateCpuMemoryInfo", _DEVICE_ALLOCATOR, _DEFAULT_MEMORY_TYPE)
+    return api.get(
+        "CreateTensorWithDataAsOrtValue",
+        memory_info,
+        c_void_p(array.ctypes.data),
+        c_size_t(array.nbytes),
+        _c_array(c_int64, list(array.shape)),
+        c_size_t(array.ndim),
+        element_type,
+    )
+
+
+def _element_type_of(array: Array) -> int:
+    for element_type, dtype in _NUMERIC_TYPES.items():
+        if np.dtype(dtype) == array.dtype:
+            return element_type
+    raise NotImplementedError(_NUMERIC_ONLY)
+
+
+def _array_from_tensor(api: Api, tensor: c_void_p) -> Array:
+    """Return a copy of an OrtValue's data."""
+    is_tensor = api.get("IsTensor", tensor, result_type=c_int).value
+    if not is_tensor:
+        raise NotImplementedError(_NUMERIC_ONLY)
+
+    type_and_shape = api.get("GetTensorTypeAndShape", tensor)
+    element_type = api.get("GetTensorElementType", type_and_shape, result_type=c_int).value
+    if element_type not in _NUMERIC_TYPES:
+        raise NotImplementedError(_NUMERIC_ONLY)
+
+    rank = api.get("GetDimensionsCount", type_and_shape, result_type=c_size_t).value
+    shape = (c_int64 * rank)()
+    api.call("GetDimensions", type_and_shape, shape, c_size_t(rank))
+
+    array = np.empty(tuple(shape), _NUMERIC_TYPES[element_type])
+    if array.nbytes:
+        data = api.get("GetTensorMutableData", tensor)
+        ctypes.memmove(array.ctypes.data, data, array.nbytes)
+    return array
+
+
+def _c_array(item_type: Any, items: list[Any]) -> Any:
+    array_type = item_type * len(items)
+    return array_type(*items)
+
+
+def _native_path(path: str) -> Any:
+    """Return a path as the C API takes it: wide characters on Windows, and bytes elsewhere."""
+    if os.name == "nt":
+        return ctypes.c_wchar_p(path)
+    return os.fsencode(path)

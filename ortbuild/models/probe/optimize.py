@@ -7,6 +7,8 @@ from pathlib import Path
 
 from .python_api import session_options
 
+_LOG_LEVEL_ERROR = 3
+
 
 def main() -> None:
     import onnxruntime
@@ -15,10 +17,14 @@ def main() -> None:
     for variant in job["variants"]:
         options = session_options(onnxruntime, variant["session_options"], job["custom_ops"])
         options.optimized_model_filepath = f"out/{variant['file']}"
-        options.log_severity_level = 3
+        options.log_severity_level = _LOG_LEVEL_ERROR
         try:
+            # Creating the session is what writes the file.
             onnxruntime.InferenceSession(
-                job["model"], options, ["CPUExecutionProvider"], disabled_optimizers=set(variant["disabled"])
+                job["model"],
+                options,
+                providers=["CPUExecutionProvider"],
+                disabled_optimizers=set(variant["disabled"]),
             )
         except Exception as error:
             Path("out", "result.json").write_text(json.dumps({"error": str(error)}), encoding="ascii")

@@ -8,64 +8,93 @@ import sys
 from pathlib import Path
 from typing import Any, Callable
 
-from .arrays import Arrays, flattened
+from .arrays import Arrays, flatten_output
 
 
 def import_runtime(job: dict[str, Any]) -> Any:
-    if not job["extension"]:
-        import onnxruntime
+    """Return the onnxruntime package, or only its extension module if the job names one."""
+    if job["extension"]:
+        return _import_extension(Path(job["extension"]).resolve())
 
-        return onnxruntime
-    # A frozen app keeps the package's Python half inside its executable; the extension stands alone.
+    import onnxruntime
+
+    return onnxruntime
+
+
+def _import_extension(file: Path) -> Any:
+    """Import the extension module alone. A frozen app keeps the rest of the package inside its executable."""
     if sys.platform == "win32":
-        frozen = Path(job["extension"]).resolve().parents[2]
-        for folder in (frozen, *frozen.glob("*.libs")):
+        frozen_folder = file.parents[2]  # the file is in onnxruntime/capi
+        for folder in (frozen_folder, *frozen_folder.glob("*.libs")):
             os.add_dll_directory(str(folder))
-    spec: Any = importlib.util.spec_from_file_location("onnxruntime_pybind11_state", Path(job["extension"]).resolve())
-    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+
+    spec: Any = importlib.util.spec_from_file_location("onnxruntime_pybind11_state", file)
+    module = importlib.util.module_from_spec(spec)
+    sys.modules[spec.name] = module
     spec.loader.exec_module(module)
     return module
 
 
-def session_options(ort: Any, settings: dict[str, Any], custom_ops: list[str]) -> Any:
-    options = ort.SessionOptions()
-    for key, value in settings.items():
-        if key == "config":
-            for entry in value.items():
-                options.add_session_config_entry(*entry)
+def session_options(runtime: Any, settings: dict[str, Any], custom_ops: list[str]) -> Any:
+    """Return ORT's SessionOptions with a recipe's settings and custom operator libraries."""
+    options = runtime.SessionOptions()
+    for name, value in settings.items():
+        if name == "config":
+            for config_key, config_value in value.items():
+                options.add_session_config_entry(config_key, config_value)
         elif isinstance(value, str):
-            setattr(options, key, getattr(type(getattr(options, key)), f"ORT_{value.upper()}"))
+            # A word names a member of the option's enum: `enable_all` is ORT_ENABLE_ALL.
+            enum = type(getattr(options, name))
+            setattr(options, name, getattr(enum, f"ORT_{value.upper()}"))
         else:
-            setattr(options, key, value)
+            setattr(options, name, value)
+
     for library in custom_ops:
         options.register_custom_ops_library(str(Path(library).resolve()))
     return options
 
 
 class Session:
-    def __init__(self, ort: Any, job: dict[str, Any], profiled: bool = True) -> None:
-        options = session_options(ort, job["session_options"], job["custom_ops"])
-        options.enable_profiling, options.profile_file_prefix = profiled, "profile"
-        providers, settings = list(job["providers"]), list(job["providers"].values())
+    """The job's model, loaded on the job's providers."""
+
+    def __init__(self, runtime: Any, job: dict[str, Any], profiled: bool = True) -> None:
+        options = session_options(runtime, job["session_options"], job["custom_ops"])
+        options.enable_profiling = profiled
+        options.profile_file_prefix = "profile"
+        provider_names = list(job["providers"])
+        provider_options = list(job["providers"].values())
+
         if job["extension"]:
-            self._session = ort.InferenceSession(options, job["model"], True, False)
-            self._session.initialize_session(providers, settings, set())
-            self._outputs = self._session.outputs_meta
+            # This is the class that the package's InferenceSession wraps. It takes no keyword arguments.
+            model_is_path = True
+            read_config_from_model = False
+            disabled_optimizers: set[str] = set()
+            self._session = runtime.InferenceSession(options, job["model"], model_is_path, read_config_from_model)
+            self._session.initialize_session(provider_names, provider_options, disabled_optimizers)
+            outputs = self._session.outputs_meta
         else:
-            self._session = ort.InferenceSession(job["model"], options, providers, settings)
+            self._session = runtime.InferenceSession(job["model"], options, provider_names, provider_options)
             self._session.disable_fallback()
-            self._outputs = self._session.get_outputs()
+            outputs = self._session.get_outputs()
+
+        self._output_names = [output.name for output in outputs]
         self.providers: list[str] = self._session.get_providers()
 
-    def prepared(self, feed: Arrays) -> Callable[[], Any]:
-        """One run, and nothing else."""
-        names = [output.name for output in self._outputs]
-        feed = {name: array.astype(object) if array.dtype.kind in "SU" else array for name, array in feed.items()}
-        return lambda: self._session.run(names, feed, None)
+    def bind(self, feed: Arrays) -> Callable[[], Any]:
+        """Return a function that runs the model on `feed` and does nothing else, so that it can be timed."""
+        inputs = {}
+        for name, array in feed.items():
+            is_text = array.dtype.kind in "SU"  # ORT takes strings as Python objects
+            inputs[name] = array.astype(object) if is_text else array
+        return lambda: self._session.run(self._output_names, inputs, None)
 
     def run(self, feed: Arrays) -> Arrays:
-        pairs = zip(self._outputs, self.prepared(feed)())
-        return {key: array for output, value in pairs for key, array in flattened(output.name, value).items()}
+        run_once = self.bind(feed)
+        outputs: Arrays = {}
+        for name, value in zip(self._output_names, run_once()):
+            outputs.update(flatten_output(name, value))
+        return outputs
 
     def end_profiling(self) -> str:
+        """Write the profile, and return the name of its file."""
         return str(self._session.end_profiling())

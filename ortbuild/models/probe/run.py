@@ -1,4 +1,8 @@
-"""Runs the model that job.json describes. The result is saved at each stage, as any of them may crash."""
+"""Runs the model that job.json describes.
+
+The result is saved at each stage, as any of them may crash. Its keys are the fields of `Outcome` in session.py.
+NotImplementedError stands for a run that cannot be tried here, which is not a failure.
+"""
 
 from __future__ import annotations
 
@@ -9,16 +13,14 @@ from typing import Any
 
 from . import devices
 
-_KERNEL = "_kernel_time"
+# In ORT's profile, the event for a node's run has the node's name and this suffix.
+_KERNEL_EVENT_SUFFIX = "_kernel_time"
 
 
 def main() -> None:
     job = json.loads(Path("job.json").read_bytes())
-    sys.path[:0] = [str(Path(folder).resolve()) for folder in job["site"]]
-    if job["system_site"]:
-        import site
+    _extend_import_path(job)
 
-        sys.path += site.getsitepackages()
     result: dict[str, Any] = {}
     try:
         _run(job, result)
@@ -28,25 +30,57 @@ def main() -> None:
         _record(result, error=f"{type(error).__name__}: {error}")
 
 
+def _extend_import_path(job: dict[str, Any]) -> None:
+    job_folders = [str(Path(folder).resolve()) for folder in job["site"]]
+    sys.path[:0] = job_folders
+    if job["system_site"]:
+        import site
+
+        sys.path.extend(site.getsitepackages())
+
+
 def _record(result: dict[str, Any], **facts: Any) -> None:
+    """Add facts to the result, and save it."""
     result.update(facts)
     Path("out", "result.json").write_text(json.dumps(result), encoding="ascii")
 
 
 def _run(job: dict[str, Any], result: dict[str, Any]) -> None:
     _record(result, stage="importing ONNX Runtime")
-    from . import arrays, c_api, python_api
+    from . import arrays, c_api, python_api  # these need NumPy, which is on the import path only now
 
-    runtime: Any = c_api.Api(job["library"]) if job["library"] else python_api.import_runtime(job)
-    _record(result, version=getattr(runtime, "__version__", None))
-    if not job["library"]:
-        _record(result, available=runtime.get_available_providers())
+    runtime: Any
+    session_class: Any
+    if job["library"]:
+        runtime = c_api.Api(job["library"])
+        session_class = c_api.Session
+        _record(result, version=runtime.version)
+    else:
+        runtime = python_api.import_runtime(job)
+        session_class = python_api.Session
+        _record(result, version=getattr(runtime, "__version__", None))
+        _record(result, available_providers=runtime.get_available_providers())
+
     if job["device"] and not devices.is_present(job["device"]):
         raise NotImplementedError(f"this machine has no {job['device']}")
+
     _record(result, stage="creating the session")
-    session: Any = c_api.Session(runtime, job) if job["library"] else python_api.Session(runtime, job)
-    _record(result, stage="running the model", providers=session.providers)
-    arrays.save("out/outputs.npz", session.run(arrays.load("inputs.npz")))
-    events = json.loads(Path(session.end_profiling()).read_text(encoding="utf-8", errors="replace"), strict=False)
-    kernels = [event for event in events if event.get("cat") == "Node" and event["name"].endswith(_KERNEL)]
-    _record(result, stage=None, nodes={e["name"][: -len(_KERNEL)]: e["args"]["provider"] for e in kernels})
+    session = session_class(runtime, job)
+
+    _record(result, stage="running the model", loaded_providers=session.providers)
+    outputs = session.run(arrays.load("inputs.npz"))
+    arrays.save("out/outputs.npz", outputs)
+
+    profile = Path(session.end_profiling())
+    _record(result, stage=None, nodes=_providers_by_node(profile))
+
+
+def _providers_by_node(profile: Path) -> dict[str, str]:
+    """Read from ORT's profile which provider ran each node."""
+    text = profile.read_text(encoding="utf-8", errors="replace")
+    providers = {}
+    for event in json.loads(text, strict=False):
+        if event.get("cat") == "Node" and event["name"].endswith(_KERNEL_EVENT_SUFFIX):
+            node_name = event["name"][: -len(_KERNEL_EVENT_SUFFIX)]
+            providers[node_name] = event["args"]["provider"]
+    return providers

@@ -13,30 +13,69 @@ from . import devices
 
 
 def main() -> None:
-    folders = list(dict.fromkeys(Path(entry).resolve() for entry in sys.path if Path(entry).is_dir()))
-    distributions = [each for folder in folders for each in metadata.distributions(path=[str(folder)])]
-    named = [(each.metadata["Name"], each) for each in distributions if each.read_text("METADATA")]
+    folders = _import_folders()
+    versions: dict[str, str] = {}
+    runtimes = []
+    for distribution in _distributions_in(folders):
+        name = distribution.metadata["Name"]
+        normalized_name = name.lower().replace("_", "-")
+        versions.setdefault(normalized_name, distribution.version)  # the first on the path is the one imported
+        if _runtime_files(distribution):
+            runtimes.append(_describe_runtime(name, distribution))
+
     result: dict[str, Any] = {
         "python": platform.python_version(),
         "executable": sys.executable,
         "paths": [str(folder) for folder in folders],
-        "versions": {name.lower().replace("_", "-"): each.version for name, each in reversed(named)},
-        "flavours": [_flavour(name, each) for name, each in named if _runtime_files(each)],
+        "versions": versions,
+        "runtimes": runtimes,
     }
+    _save(result)
+
+    # The driver is asked last, as a broken one can crash the process.
+    result["nvidia"] = devices.describe_nvidia_driver()
+    _save(result)
+
+
+def _save(result: dict[str, Any]) -> None:
     Path("out", "result.json").write_text(json.dumps(result), encoding="ascii")
-    result["nvidia"] = devices.nvidia()  # last, as a broken driver can crash
-    Path("out", "result.json").write_text(json.dumps(result), encoding="ascii")
+
+
+def _import_folders() -> list[Path]:
+    """Return the folders on the import path, each once."""
+    folders = [Path(entry).resolve() for entry in sys.path if Path(entry).is_dir()]
+    return list(dict.fromkeys(folders))
+
+
+def _distributions_in(folders: list[Path]) -> list[metadata.Distribution]:
+    distributions = []
+    for folder in folders:
+        for distribution in metadata.distributions(path=[str(folder)]):
+            if distribution.read_text("METADATA"):
+                distributions.append(distribution)
+    return distributions
 
 
 def _runtime_files(distribution: metadata.Distribution) -> list[str]:
-    """From RECORD itself: newer Pythons leave missing files out of `files`."""
-    names = [line.partition(",")[0] for line in (distribution.read_text("RECORD") or "").splitlines()]
-    return [name for name in names if name.startswith("onnxruntime/capi/") and not name.endswith((".pyc", "/"))]
+    """Return the files that the distribution installed in onnxruntime/capi.
+
+    This reads RECORD itself, since newer Pythons leave missing files out of `distribution.files`.
+    """
+    record = distribution.read_text("RECORD") or ""
+    files = []
+    for line in record.splitlines():
+        file, _, _hash_and_size = line.partition(",")
+        if file.startswith("onnxruntime/capi/") and not file.endswith((".pyc", "/")):
+            files.append(file)
+    return files
 
 
-def _flavour(name: str, distribution: metadata.Distribution) -> dict[str, Any]:
+def _describe_runtime(name: str, distribution: metadata.Distribution) -> dict[str, Any]:
     site = Path(str(distribution.locate_file("")))
-    missing = [
-        file for file in ["onnxruntime/__init__.py", *_runtime_files(distribution)] if not (site / file).exists()
-    ]
-    return {"name": name, "version": distribution.version, "site": str(site), "missing": missing}
+    expected_files = ["onnxruntime/__init__.py", *_runtime_files(distribution)]
+    return {
+        "name": name,
+        "version": distribution.version,
+        "site": str(site),
+        "missing_files": [file for file in expected_files if not (site / file).exists()],
+    }

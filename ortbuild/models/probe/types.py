@@ -1,4 +1,17 @@
-"""ONNX's element types that NumPy has."""
+"""NumPy's names for ONNX's element types, by their numbers in `TensorProto.DataType`."""
 
-_IN_ORDER = "float32 uint8 int8 uint16 int16 int32 int64 object bool float16 float64 uint32 uint64"
-NUMPY_TYPES = dict(enumerate(_IN_ORDER.split(), 1))
+NUMPY_TYPES = {
+    1: "float32",
+    2: "uint8",
+    3: "int8",
+    4: "uint16",
+    5: "int16",
+    6: "int32",
+    7: "int64",
+    8: "object",  # strings
+    9: "bool",
+    10: "float16",
+    11: "float64",
+    12: "uint32",
+    13: "uint64",
+}

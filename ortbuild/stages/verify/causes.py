@@ -1,59 +1,115 @@
-"""From a failed run to its likely cause."""
+"""Explaining a failed run: its likely cause, and what to do about it."""
 
 import re
+from typing import NamedTuple
 
-from ortbuild.models.session import TIMEOUT, Outcome
+from ortbuild.models.session import TIMEOUT_SECONDS, Outcome
 from ortbuild.process import last_lines
 from ortbuild.results import Finding
 
-_ILLEGAL = (
-    "the code uses an instruction that this CPU lacks",
-    "Use a build that is made for this CPU: another release, or a source build without newer -march flags.",
+
+class _Crash(NamedTuple):
+    name: str
+    cause: str
+    fix: str
+
+
+_UNSUPPORTED_INSTRUCTION = "the code uses an instruction that this CPU lacks"
+_BUILD_FOR_THIS_CPU = (
+    "Use a build that is made for this CPU: another release, or a source build without newer -march flags."
 )
-_MEMORY = (
-    "a library is damaged, or two do not fit together, as with NumPy 2 and ONNX Runtime before 1.19",
-    "`ortbuild audit` finds damaged and mismatched libraries.",
-)
-# Numbers, since the target's signals are not this machine's. Windows reports exceptions as exit codes.
-_CRASHES = {
-    -4: ("SIGILL", *_ILLEGAL),
-    -6: ("SIGABRT", "native code gave up", "Its last words are above."),
-    -7: ("SIGBUS", "a library is truncated, or memory is accessed unaligned", _MEMORY[1]),
-    -8: ("SIGFPE", "native code divided an integer by zero", "Check the inputs."),
-    -9: ("SIGKILL", "the machine ran out of memory", "Free memory, or use smaller inputs."),
-    -11: ("SIGSEGV", *_MEMORY),
-    0xC000001D: ("an illegal instruction", *_ILLEGAL),
-    0xC0000005: ("an access violation", "a DLL is damaged, or an old msvcp140.dll was loaded first", _MEMORY[1]),
+_AUDIT_THE_LIBRARIES = "`ortbuild audit` finds damaged and mismatched libraries."
+
+# Death by a signal gives its negated number. These are written out, since the target's signals need not be this
+# machine's. Windows reports an exception as the exit code.
+_CRASHES_BY_EXIT_CODE = {
+    -4: _Crash("SIGILL", cause=_UNSUPPORTED_INSTRUCTION, fix=_BUILD_FOR_THIS_CPU),
+    -6: _Crash("SIGABRT", cause="native code aborted", fix="See the output above."),
+    -7: _Crash("SIGBUS", cause="a library is truncated, or memory is accessed unaligned", fix=_AUDIT_THE_LIBRARIES),
+    -8: _Crash("SIGFPE", cause="native code divided an integer by zero", fix="Check the inputs."),
+    -9: _Crash("SIGKILL", cause="the machine ran out of memory", fix="Free memory, or use smaller inputs."),
+    -11: _Crash(
+        "SIGSEGV",
+        cause="a library is damaged, or two do not fit together, as with NumPy 2 and ONNX Runtime before 1.19",
+        fix=_AUDIT_THE_LIBRARIES,
+    ),
+    0xC000001D: _Crash("an illegal instruction", cause=_UNSUPPORTED_INSTRUCTION, fix=_BUILD_FOR_THIS_CPU),
+    0xC0000005: _Crash(
+        "an access violation",
+        cause="a DLL is damaged, or an old msvcp140.dll was loaded first",
+        fix=_AUDIT_THE_LIBRARIES,
+    ),
 }
-_KNOWN_ERRORS = (
-    (r"executable stack", "`ortbuild repair` clears the executable stack."),
-    (r"_ARRAY_API|compiled using NumPy 1|numpy\.core\.multiarray failed", "Install numpy<2, or ORT 1.19 or later."),
-    (r"version `\w+_[\d.]+' not found", "Build it on a system as old as the target."),
-    (r"cannot open shared object|DLL load failed", "`ortbuild audit` names what is missing; `repair` adds it."),
-    (r"Unsupported model IR version|opset \d+ is under development|Opset \d+", "Use a newer ONNX Runtime."),
-    (r"No module named", "Add its package to the requirements, or take it out of `exclude_modules`."),
-    (r"NOT_IMPLEMENTED|not a registered function", "This build lacks that operator. Add it to `operators`."),
-)
-_TELLING = re.compile(r"\[E:|EP Error|Failed to|err:module|cannot open shared|not found|Error:")
+
+# The first pattern that matches decides.
+_FIXES_BY_ERROR_PATTERN = {
+    r"executable stack": "`ortbuild repair` clears the executable stack.",
+    r"_ARRAY_API|compiled using NumPy 1|numpy\.core\.multiarray failed": "Install numpy<2, or ORT 1.19 or later.",
+    r"version `\w+_[\d.]+' not found": "Build it on a system as old as the target.",
+    r"cannot open shared object|DLL load failed": "`ortbuild audit` names what is missing; `repair` adds it.",
+    r"Unsupported model IR version|opset \d+ is under development|Opset \d+": "Use a newer ONNX Runtime.",
+    r"No module named": "Add its package to the requirements, or take it out of `exclude_modules`.",
+    r"NOT_IMPLEMENTED|not a registered function": "This build lacks that operator. Add it to `operators`.",
+}
+
+_ERROR_LINE = re.compile(r"\[E:|EP Error|Failed to|err:module|cannot open shared|not found|Error:")
+_ORT_LOG_PREFIX = re.compile(r"^.*?\[[EW]:onnxruntime[^\]]*\] *")
+_MAX_ERROR_LINES = 4
+_MAX_LINE_LENGTH = 600
 
 
-def telling_lines(log: str) -> str:
-    """The loader's or the provider's own words, which reach only the log."""
-    lines = [
-        re.sub(r"^.*?\[[EW]:onnxruntime[^\]]*\] *", "", line) for line in log.splitlines() if _TELLING.search(line)
-    ]
-    return "\n".join(list(dict.fromkeys(line.strip()[:600] for line in lines))[:4])
+def logged_errors(log: str) -> str:
+    """Return the first few error messages of the loader or a provider, which reach only the log."""
+    messages = []
+    for line in log.splitlines():
+        if not _ERROR_LINE.search(line):
+            continue
+        message = _ORT_LOG_PREFIX.sub("", line).strip()[:_MAX_LINE_LENGTH]
+        if message not in messages:
+            messages.append(message)
+    return "\n".join(messages[:_MAX_ERROR_LINES])
 
 
 def explain_failure(outcome: Outcome, path: str, machine: str) -> Finding:
-    during = f"while {outcome.stage or 'exiting'}, on {machine}"
-    if outcome.code is None:
-        return Finding("run-timeout", "error", path, f"No end after {TIMEOUT} s {during}.", "Use smaller inputs.")
-    if outcome.code in _CRASHES or outcome.code < 0:
-        name, cause, fix = _CRASHES.get(outcome.code, (f"signal {-outcome.code}", "it was ended", "Run it again."))
-        message = f"Crashed with {name} {during}. Likely cause: {cause}.\n{last_lines(outcome.log, 3)}"
-        return Finding("run-crashed", "error", path, message.strip(), fix)
-    detail = [outcome.error, telling_lines(outcome.log)] if outcome.error else [last_lines(outcome.log, 6)]
-    message = "\n".join(filter(None, [f"Failed {during}:", *detail]))
-    fixes = (fix for pattern, fix in _KNOWN_ERRORS if re.search(pattern, message + outcome.log))
-    return Finding("run-failed", "error", path, message, next(fixes, "`ortbuild audit` may name the cause."))
+    """Return the finding for a run that timed out, crashed or ended with an error."""
+    stage = outcome.stage or "exiting"
+    when = f"while {stage}, on {machine}"
+    if outcome.exit_code is None:
+        message = f"Timed out after {TIMEOUT_SECONDS} s {when}."
+        return Finding("run-timeout", "error", path, message, "Use smaller inputs.")
+
+    crash = _identify_crash(outcome.exit_code)
+    if crash:
+        message = f"Crashed with {crash.name} {when}. Likely cause: {crash.cause}.\n{last_lines(outcome.log, 3)}"
+        return Finding("run-crashed", "error", path, message.strip(), crash.fix)
+
+    message = "\n".join([f"Failed {when}:", *_error_details(outcome)])
+    return Finding("run-failed", "error", path, message, _suggest_fix(message + outcome.log))
+
+
+def _identify_crash(exit_code: int) -> _Crash | None:
+    if exit_code in _CRASHES_BY_EXIT_CODE:
+        return _CRASHES_BY_EXIT_CODE[exit_code]
+    if exit_code < 0:
+        return _Crash(f"signal {-exit_code}", cause="it was terminated", fix="Run it again.")
+    return None
+
+
+def _error_details(outcome: Outcome) -> list[str]:
+    """Return the exception with the errors in the log, or the end of the log if no exception was recorded."""
+    details = []
+    if outcome.error:
+        details.append(outcome.error)
+        log_excerpt = logged_errors(outcome.log)
+    else:
+        log_excerpt = last_lines(outcome.log, 6)
+    if log_excerpt:
+        details.append(log_excerpt)
+    return details
+
+
+def _suggest_fix(error_text: str) -> str:
+    for pattern, fix in _FIXES_BY_ERROR_PATTERN.items():
+        if re.search(pattern, error_text):
+            return fix
+    return "`ortbuild audit` may name the cause."

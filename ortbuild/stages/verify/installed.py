@@ -11,7 +11,12 @@ from ortbuild.binary.wheel import WheelTree, tagged_pythons
 from ortbuild.errors import BadInput
 from ortbuild.models.session import Installation
 
-APP = "app"
+# In the job folder, wheels are installed into the first of these, and any other artifact is put into the second.
+SITE_FOLDER = "site"
+APP_FOLDER = "app"
+
+# An installer moves what a wheel has under this prefix to the top of site-packages.
+_WHEEL_DATA_PREFIX = re.compile(r"^[^/]+\.data/(plat|pure)lib/")
 
 
 @dataclass(frozen=True)
@@ -23,13 +28,22 @@ class InstalledArtifact:
 
 
 def python_of(contents: Contents) -> str | None:
-    """The Python version that the artifact is tied to."""
-    from_tag = next(iter(tagged_pythons(contents.name)), None) if contents.wheel else None
-    from_name = extension_python(contents.modules[0]) if contents.modules else None
-    return contents.own_python or from_name or from_tag
+    """Return the Python version that the artifact is tied to, if any."""
+    if contents.own_python:
+        return contents.own_python
+    if contents.modules:
+        module_python = extension_python(contents.modules[0])
+        if module_python:
+            return module_python
+    if contents.wheel:
+        tag_pythons = list(tagged_pythons(contents.name))
+        if tag_pythons:
+            return tag_pythons[0]
+    return None
 
 
 def require_runtime(contents: Contents) -> Path:
+    """Return the path of the artifact's ONNX Runtime: its Python extension module or its C library."""
     if contents.runtime is None:
         raise BadInput(f"{contents.name} holds no ONNX Runtime.", "Give an ORT wheel, an SDK or an app with one.")
     return contents.runtime.path
@@ -38,29 +52,59 @@ def require_runtime(contents: Contents) -> Path:
 def install(
     contents: Contents, python: str, packages: Sequence[WheelTree], job: Path, probe_program: str | None = None
 ) -> InstalledArtifact:
-    """Install the artifact and `packages`, and nothing else."""
+    """Install the artifact and `packages`, and nothing else, into the new folder `job`."""
     runtime = require_runtime(contents)
+
     job.mkdir()
     for package in packages:
-        package.install_into(job / "site")
-    home = "site" if contents.wheel else APP
+        package.install_into(job / SITE_FOLDER)
     if contents.wheel:
-        contents.wheel.install_into(job / home)
+        contents.wheel.install_into(job / SITE_FOLDER)
     else:
-        share_tree(contents.root, job / home)
+        share_tree(contents.root, job / APP_FOLDER)
 
-    def placed(path: Path) -> str:
-        return Path(home, re.sub(r"^[^/]+\.data/(plat|pure)lib/", "", contents.relative(path))).as_posix()
+    installation = _describe_installation(contents, runtime)
+    if probe_program:  # it has the whole onnxruntime package frozen into it
+        installation = replace(installation, interpreter=f"{APP_FOLDER}/{probe_program}", extension=None)
+    return InstalledArtifact(contents.name, python, job, installation)
 
-    is_package = bool(contents.modules) and not contents.frozen_folder and (runtime.parents[1] / "__init__.py").exists()
-    installation = Installation(
-        site=(*([placed(runtime.parents[2])] if is_package else []), "site"),
-        library=None if contents.modules else placed(runtime),
-        extension=placed(runtime) if contents.modules and not is_package else None,
-        custom_ops=tuple(map(placed, custom_ops_in(contents))),
-        interpreter=placed(contents.interpreter.path) if contents.interpreter else None,
+
+def _describe_installation(contents: Contents, runtime: Path) -> Installation:
+    """Tell the probe how to load the runtime: as a C library, a Python package or a bare extension module."""
+    site = [SITE_FOLDER]
+    library = None
+    extension = None
+    if not contents.modules:
+        library = _installed_path(contents, runtime)
+    elif _is_in_importable_package(contents, runtime):
+        package_parent = runtime.parents[2]  # the module is in onnxruntime/capi
+        site.insert(0, _installed_path(contents, package_parent))
+    else:
+        extension = _installed_path(contents, runtime)
+
+    interpreter = None
+    if contents.interpreter:
+        interpreter = _installed_path(contents, contents.interpreter.path)
+
+    return Installation(
+        site=tuple(site),
+        library=library,
+        extension=extension,
+        custom_ops=tuple(_installed_path(contents, file) for file in custom_ops_in(contents)),
+        interpreter=interpreter,
         system_site=not contents.target.architecture.has_published_packages,
     )
-    if probe_program:
-        installation = replace(installation, interpreter=f"{APP}/{probe_program}", extension=None)
-    return InstalledArtifact(contents.name, python, job, installation)
+
+
+def _is_in_importable_package(contents: Contents, module: Path) -> bool:
+    if contents.frozen_folder:
+        return False
+    package = module.parents[1]
+    return (package / "__init__.py").exists()
+
+
+def _installed_path(contents: Contents, path: Path) -> str:
+    """Return where one of the artifact's files is after its installation, relative to the job folder."""
+    folder = SITE_FOLDER if contents.wheel else APP_FOLDER
+    relative_path = _WHEEL_DATA_PREFIX.sub("", contents.relative(path))
+    return Path(folder, relative_path).as_posix()

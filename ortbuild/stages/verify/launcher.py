@@ -7,12 +7,13 @@ from pathlib import Path
 
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.files import link_or_copy
-from ortbuild.models.session import TIMEOUT, Outcome
+from ortbuild.models.session import TIMEOUT_SECONDS, Outcome
 from ortbuild.progress import log
 from ortbuild.results import Proof, Report, not_run
 from ortbuild.runners import Runner
 from ortbuild.stages.verify.causes import explain_failure
-from ortbuild.stages.verify.installed import APP, InstalledArtifact
+from ortbuild.stages.verify.installed import APP_FOLDER, InstalledArtifact
+from ortbuild.stages.verify.verdict import finished_report
 
 
 @dataclass(frozen=True)
@@ -22,28 +23,41 @@ class AppUnderTest:
     launcher: str
     arguments: Sequence[str]
     probe_program: str | None = None
-    """For a frozen app: the program through which the models are run."""
+    """For a frozen app, the program through which the models are run."""
     single_file: Path | None = None
-    """If the app is shipped as one program: that is what is started."""
+    """For an app that is shipped as one program, that program. It is started in place of the launcher."""
 
 
-def prove_launcher(proof: Proof, installed: InstalledArtifact, runner: Runner, app: AppUnderTest) -> Report:
-    arguments = app.arguments
-    launcher = f"{APP}/{app.launcher}"
-    if app.single_file:
-        launcher = f"onefile-{app.single_file.name}"
-        link_or_copy(app.single_file, installed.job / launcher)
+def prove_launcher(pending: Proof, installed: InstalledArtifact, runner: Runner, app: AppUnderTest) -> Report:
+    """Start the app, and complete `pending` with the result. It passes if the app exits with 0."""
+    launcher = _place_launcher(app, installed.job)
+
+    log.info("Starting the launcher on %s", runner.machine)
     try:
-        log.info("Starting the launcher on %s", runner.machine)
-        finished = runner.run(installed.job, arguments, program=launcher, timeout=TIMEOUT)
-        code, output = finished.returncode, finished.stdout + finished.stderr
-    except subprocess.TimeoutExpired:
-        code, output = None, ""
+        finished = runner.run(installed.job, app.arguments, program=launcher, timeout=TIMEOUT_SECONDS)
     except MissingPrerequisiteError as error:
-        return not_run(proof, f"{error.message} {error.fix}")
-    proof = replace(proof, mode=runner.mode, machine=runner.machine, passed=code == 0)
-    if code == 0:
-        return Report(verification=(proof,))
-    stage = f"running `{' '.join([Path(launcher).name, *arguments])}` (exit code {code})"
-    problem = explain_failure(Outcome(code, output, installed.job, stage), installed.name, runner.machine)
-    return Report((problem,), (replace(proof, reason=problem.message),))
+        return not_run(pending, f"{error.message} {error.fix}")
+    except subprocess.TimeoutExpired:
+        exit_code = None
+        output = ""
+    else:
+        exit_code = finished.returncode
+        output = finished.stdout + finished.stderr
+
+    proof = replace(pending, mode=runner.mode, machine=runner.machine)
+    if exit_code == 0:
+        return finished_report(proof, problem=None)
+
+    command = " ".join([Path(launcher).name, *app.arguments])
+    stage = f"running `{command}` (exit code {exit_code})"
+    outcome = Outcome(exit_code=exit_code, log=output, outputs=installed.job, stage=stage)
+    return finished_report(proof, explain_failure(outcome, installed.name, runner.machine))
+
+
+def _place_launcher(app: AppUnderTest, job: Path) -> str:
+    """Make sure that the program to start is in the job folder, and return its path there."""
+    if not app.single_file:
+        return f"{APP_FOLDER}/{app.launcher}"
+    name = f"onefile-{app.single_file.name}"
+    link_or_copy(app.single_file, job / name)
+    return name

@@ -1,4 +1,4 @@
-"""What the proof is told."""
+"""The settings of a proof."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from ortbuild.recipe import SessionSettings, VerifySettings
 
 @dataclass(frozen=True)
 class VerifyOptions:
+    """How the models are run and judged."""
+
     providers: Sequence[str]
     provider_options: Mapping[str, dict[str, str]]
     session: SessionSettings
@@ -20,8 +22,10 @@ class VerifyOptions:
 
 @dataclass(frozen=True)
 class ProofSettings:
+    """Which models are run, on which inputs, and how."""
+
     models: tuple[ModelInfo, ...]
-    """With none, a generated model is run."""
+    """If there are none, the sample model is run."""
     input_files: Mapping[Path, Path]
     """The user's own inputs, by the model's path."""
     custom_ops: CustomOps
@@ -29,11 +33,16 @@ class ProofSettings:
 
 
 def match_input_files(models: Sequence[Path], files: Sequence[Path], where: str = "") -> dict[Path, Path]:
-    """By name if every file is named after a model, else in order."""
-    by_stem = {file.stem: file for file in files}
+    """Return each model's input file: by name if every file is named after a model, and otherwise in order.
+
+    An error message starts with `where`.
+    """
+    files_by_stem = {file.stem: file for file in files}
     model_stems = {model.stem for model in models}
-    if len(by_stem) == len(files) and by_stem.keys() <= model_stems:
-        return {model: by_stem[model.stem] for model in models if model.stem in by_stem}
+    stems_are_unique = len(files_by_stem) == len(files)
+    if stems_are_unique and model_stems.issuperset(files_by_stem):
+        return {model: files_by_stem[model.stem] for model in models if model.stem in files_by_stem}
+
     if len(files) != len(models):
         raise BadInput(
             f"{where}{len(files)} input files cannot be matched to {len(models)} models.",

@@ -28,7 +28,7 @@ class Testbed:
 
 @dataclass(frozen=True)
 class NoTestbed:
-    """This machine cannot run the target's code."""
+    """Why this machine cannot run the target's code, and what to do about it."""
 
     python: str
     reason: str
@@ -45,30 +45,42 @@ def fetch_testbed(
     own_python: bool = False,
     clean: bool = False,
 ) -> Testbed | NoTestbed:
-    """`own_python`: the artifact brings its interpreter. `clean`: prefer a root with only the target's files."""
+    """Fetch what is needed to run the target's code, with `requirements` installed beside the artifact.
+
+    Set `own_python` if the artifact brings its interpreter, and `clean` to prefer a root with only the target's files.
+    """
     device = options.verify.device
-    missing = None if device else missing_emulator(target)
-    if missing:
-        return NoTestbed(python, missing.message, missing.fix)
+    if not device:
+        emulator_error = missing_emulator(target)
+        if emulator_error:
+            return NoTestbed(python, emulator_error.message, emulator_error.fix)
+
     packages = []
     if requirements and target.architecture.has_published_packages:
         packages = fetch_wheels(fetcher, lock_keys.PROOF_PACKAGES, requirements, target, python)
+
+    runner_python = None if own_python else python
     try:
-        runner = choose_runner(fetcher, target, None if own_python else python, device=device, clean=clean)
+        runner = choose_runner(fetcher, target, runner_python, device=device, clean=clean)
     except MissingPrerequisiteError as error:
         return NoTestbed(python, error.message, error.fix)
-    loads_without_gpu = any(provider.no_driver_error for provider in with_foundations(options.providers))
-    if isinstance(runner, QemuRunner) and target.is_jetson and loads_without_gpu:
-        runner = replace(runner, gpu_libraries=_gpu_libraries(fetcher, target))
+
+    can_load_without_gpu = any(provider.no_driver_error for provider in with_foundations(options.providers))
+    if isinstance(runner, QemuRunner) and target.is_jetson and can_load_without_gpu:
+        runner = replace(runner, gpu_libraries=_fetch_gpu_libraries(fetcher, target))
     return Testbed(python, runner, packages)
 
 
-def _gpu_libraries(fetcher: Fetcher, target: Target) -> Path | None:
-    """None if none are published in the target's versions, or if the lock or an offline store lacks them."""
+def _fetch_gpu_libraries(fetcher: Fetcher, target: Target) -> Path | None:
+    """Return a folder with NVIDIA's Arm libraries in the target's versions.
+
+    Return None if none are published, or if they are missing from the lock or from an offline store.
+    """
     if not (target.cuda and target.cudnn):
         return None
     try:
         return fetch_arm_libraries(fetcher, target) / "lib"
     except (BadInput, MissingPrerequisiteError) as error:
-        log.warning("The CUDA provider will not be loaded in the proof. %s", error.message.splitlines()[0])
+        first_line = error.message.splitlines()[0]
+        log.warning("The CUDA provider will not be loaded in the proof. %s", first_line)
         return None

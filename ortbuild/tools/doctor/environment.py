@@ -1,66 +1,140 @@
-"""The environment under examination."""
+"""The Python environment under examination."""
 
 import os
 import shlex
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ortbuild.errors import BadInput
 from ortbuild.models.session import Installation, run_probe
 from ortbuild.process import last_lines
 from ortbuild.runners.host import HostRunner
 
-# No isolating flags: the user's own settings are what is examined.
+# Python is not isolated here, since the user's own settings are what is examined.
 AS_INSTALLED = Installation(python_flags=("-B",))
+
+# This stands for the driver's status code if asking the driver crashed the probe.
+_STATUS_AFTER_CRASH = -1
+
+
+@dataclass(frozen=True)
+class RuntimeDistribution:
+    """An installed ONNX Runtime package, such as onnxruntime or onnxruntime-gpu."""
+
+    name: str
+    version: str
+    site: str
+    """The folder that it is installed in."""
+    missing_files: list[str]
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}"
+
+
+@dataclass(frozen=True)
+class NvidiaDriver:
+    cuda: str | None
+    """The newest CUDA version that it supports."""
+    status: int | None
+    """The code that it gave when asked for its GPUs, or None if there is no driver."""
+    gpus: list[int]
+    """Each GPU's compute capability, such as 86."""
 
 
 @dataclass(frozen=True)
 class Environment:
+    """What probe/survey.py found."""
+
     python: str
     executable: str
     paths: list[str]
+    """The folders on the import path."""
     versions: dict[str, str]
-    flavours: list[dict[str, Any]]
-    nvidia: dict[str, Any] = field(default_factory=lambda: {"cuda": None, "status": -1, "gpus": []})
+    """The version of every installed distribution, by its name."""
+    runtimes: list[RuntimeDistribution]
+    nvidia: NvidiaDriver
 
     @property
-    def packages(self) -> list[Path]:
-        """Everything that `import onnxruntime` could mean, the winner first."""
-        candidates = (Path(folder, name) for folder in self.paths for name in ("onnxruntime", "onnxruntime.py"))
-        return [path for path in candidates if path.is_file() or (path / "__init__.py").exists()]
+    def import_candidates(self) -> list[Path]:
+        """The packages and modules that `import onnxruntime` could mean. The first is the one that is imported."""
+        candidates = []
+        for folder in self.paths:
+            for name in ("onnxruntime", "onnxruntime.py"):
+                path = Path(folder, name)
+                if path.is_file() or (path / "__init__.py").exists():
+                    candidates.append(path)
+        return candidates
 
-    def pip(self, *words: str) -> str:
-        command = [self.executable, "-m", "pip", *words]
-        return subprocess.list2cmdline(command) if os.name == "nt" else shlex.join(command)
+    def pip_command(self, *arguments: str) -> str:
+        """Return a command for this environment's pip, quoted for the user's shell."""
+        command = [self.executable, "-m", "pip", *arguments]
+        if os.name == "nt":
+            return subprocess.list2cmdline(command)
+        return shlex.join(command)
+
+    def reinstall_command(self, requirement: str) -> str:
+        """Return a command that removes every ONNX Runtime package, and then installs `requirement`."""
+        names = [runtime.name for runtime in self.runtimes]
+        uninstall = self.pip_command("uninstall", "-y", *names)
+        install = self.pip_command("install", requirement)
+        return f"{uninstall} && {install}"
 
 
 def survey(runner: HostRunner, job: Path) -> Environment:
-    finished, facts = run_probe(runner, job, "survey", AS_INSTALLED)
+    """Have the runner's Python describe itself."""
+    probe = run_probe(runner, job, "survey", AS_INSTALLED)
+    facts = probe.recorded
     if not facts:
-        detail = last_lines(finished.stderr, 3) if finished else ""
-        raise BadInput(f"{runner.python} is not a working Python 3.8 or later. {detail}".strip(), "Check --python.")
-    return Environment(**facts)
+        message = f"{runner.python} is not a working Python 3.8 or later. {last_lines(probe.stderr, 3)}"
+        raise BadInput(message.strip(), "Check --python.")
+
+    if "nvidia" in facts:
+        nvidia = NvidiaDriver(**facts["nvidia"])
+    else:
+        nvidia = NvidiaDriver(cuda=None, status=_STATUS_AFTER_CRASH, gpus=[])
+    return Environment(
+        python=facts["python"],
+        executable=facts["executable"],
+        paths=facts["paths"],
+        versions=facts["versions"],
+        runtimes=[RuntimeDistribution(**runtime) for runtime in facts["runtimes"]],
+        nvidia=nvidia,
+    )
 
 
 def runner_for(python: str | Path | None) -> HostRunner:
-    return HostRunner(_interpreter(python), _absolute_search_paths())
+    """Return a runner for an interpreter or a virtual environment's folder, or else for the default Python."""
+    interpreter = _default_interpreter() if python is None else _named_interpreter(python)
+    # The path is not resolved, since a virtual environment is known by its link to the interpreter.
+    return HostRunner(interpreter.absolute(), _absolute_search_paths())
 
 
-def _interpreter(python: str | Path | None) -> Path:
-    """By default the one that `python` starts: ortbuild's own may be in an environment apart."""
-    if python is None:
-        return Path(shutil.which("python") or shutil.which("python3") or sys.executable).absolute()
+def _default_interpreter() -> Path:
+    """Return the interpreter that `python` starts. ortbuild's own may be in a separate environment."""
+    for command in ("python", "python3"):
+        executable = shutil.which(command)
+        if executable:
+            return Path(executable)
+    return Path(sys.executable)
+
+
+def _named_interpreter(python: str | Path) -> Path:
     for candidate in (Path(python, "bin", "python"), Path(python, "Scripts", "python.exe"), python):
-        if found := shutil.which(candidate):
-            return Path(found).absolute()  # not resolved: a virtual environment is known by its link
+        executable = shutil.which(candidate)
+        if executable:
+            return Path(executable)
     raise BadInput(f"There is no interpreter {python}.", "Give its path, or the folder of a virtual environment.")
 
 
 def _absolute_search_paths() -> dict[str, str | None]:
-    """The probe runs in a folder of its own, where relative entries would mean something else."""
-    values = {name: os.environ[name] for name in ("PYTHONPATH", "LD_LIBRARY_PATH") if os.environ.get(name)}
-    return {name: os.pathsep.join(map(os.path.abspath, value.split(os.pathsep))) for name, value in values.items()}
+    """Return the search path variables with absolute entries, since the probe runs in another working folder."""
+    variables: dict[str, str | None] = {}
+    for name in ("PYTHONPATH", "LD_LIBRARY_PATH"):
+        value = os.environ.get(name)
+        if value:
+            entries = value.split(os.pathsep)
+            variables[name] = os.pathsep.join(map(os.path.abspath, entries))
+    return variables

@@ -1,4 +1,4 @@
-"""The board, the NVIDIA driver and the variables that steer them."""
+"""Checks of the board, the NVIDIA driver and the environment variables that steer CUDA."""
 
 import os
 import re
@@ -7,52 +7,100 @@ from pathlib import Path
 
 from ortbuild.binary.facts import Binary
 from ortbuild.binary.fatbin import gpu_code
+from ortbuild.models.probe.devices import CUDA_ERROR_NO_DEVICE, CUDA_SUCCESS
 from ortbuild.providers.dependency_graph import needed_majors
 from ortbuild.results import Finding
 from ortbuild.targets import numbers
 from ortbuild.targets.compatibility import lowest_driver
-from ortbuild.tools.doctor.environment import Environment
+from ortbuild.tools.doctor.environment import Environment, NvidiaDriver
 
-_NO_DEVICE = 100
+_BOARD_FILES = ("proc/device-tree/model", "etc/nv_tegra_release")
+# CUDA_VISIBLE_DEVICES names a GPU by its index or by its UUID.
+_GPU_IDENTIFIER = re.compile(r"\d|GPU-|MIG-")
+# A toolkit's folder has a name such as cuda-12.4, or v12.4 on Windows.
+_TOOLKIT_VERSION = re.compile(r"(?:cuda-|v)(?P<major>\d+)\.\d+")
 
 
 def board(root: Path = Path("/")) -> str | None:
-    """The board's model, and a Jetson's release."""
-    files = [root / "proc/device-tree/model", root / "etc/nv_tegra_release"]
-    lines = [file.read_text(errors="replace").partition("\n")[0] for file in files if os.access(file, os.R_OK)]
-    return "; ".join(line.strip("\0# ") for line in lines) or None
+    """Return the board's model, followed by the release if it is a Jetson."""
+    descriptions = []
+    for name in _BOARD_FILES:
+        file = root / name
+        if os.access(file, os.R_OK):
+            first_line, _, _ = file.read_text(errors="replace").partition("\n")
+            descriptions.append(first_line.strip("\0# "))
+    return "; ".join(descriptions) or None
 
 
-def nvidia_findings(provider: Binary, env: Environment) -> Iterator[Finding]:
-    driver, gpus, needs = env.nvidia["cuda"], env.nvidia["gpus"], needed_majors(provider).get("cuda")
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if visible is not None and not gpus and (driver or not re.match(r"\d|GPU-|MIG-", visible)):
-        message = f"Its value {visible!r} leaves no GPU visible."
+def nvidia_findings(provider_library: Binary, env: Environment) -> Iterator[Finding]:
+    """Yield the reasons why a provider's library cannot use this machine's NVIDIA GPUs."""
+    needed_cuda = needed_majors(provider_library).get("cuda")
+    yield from _check_gpu_is_visible(env.nvidia)
+    yield from _check_driver_version(env.nvidia, needed_cuda)
+    yield from _check_gpu_code(provider_library, env.nvidia.gpus)
+    for variable in ("CUDA_PATH", "CUDA_HOME"):
+        yield from _check_toolkit_variable(variable, needed_cuda)
+
+
+def _check_gpu_is_visible(driver: NvidiaDriver) -> Iterator[Finding]:
+    if driver.gpus:
+        return
+
+    visible_devices = os.environ.get("CUDA_VISIBLE_DEVICES")
+    # Without a driver, the variable is to blame only if its value could not name any GPU.
+    if visible_devices is not None and (driver.cuda or not _GPU_IDENTIFIER.match(visible_devices)):
+        message = f"Its value {visible_devices!r} leaves no GPU visible."
         yield Finding("gpu-hidden", "error", "CUDA_VISIBLE_DEVICES", message, "unset CUDA_VISIBLE_DEVICES")
-    elif env.nvidia["status"] is None:
+        return
+
+    fix = "Run nvidia-smi; after a driver update, reboot."
+    if driver.status is None:
+        message = "This machine has no NVIDIA driver."
         fix = "Install NVIDIA's driver. In a container, start it with --gpus all."
-        yield Finding("no-device", "error", "NVIDIA driver", "This machine has no NVIDIA driver.", fix)
-    elif not gpus:
-        status = env.nvidia["status"]
-        message = "The driver finds no GPU." if status in (0, _NO_DEVICE) else f"The driver fails with code {status}."
-        yield Finding("no-device", "error", "NVIDIA driver", message, "Run nvidia-smi; after a driver update, reboot.")
-    if driver and needs and numbers(driver)[0] < needs:
-        message = f"The driver supports CUDA {driver}, and this ONNX Runtime is built for CUDA {needs}."
-        fix = (
-            f"Install driver {lowest_driver(needs) or 'the newest'} or later, or a build for CUDA {numbers(driver)[0]}."
-        )
+    elif driver.status in (CUDA_SUCCESS, CUDA_ERROR_NO_DEVICE):
+        message = "The driver finds no GPU."
+    else:
+        message = f"The driver fails with code {driver.status}."
+    yield Finding("no-device", "error", "NVIDIA driver", message, fix)
+
+
+def _check_driver_version(driver: NvidiaDriver, needed_cuda: int | None) -> Iterator[Finding]:
+    if not (driver.cuda and needed_cuda):
+        return
+    supported_cuda = numbers(driver.cuda)[0]
+    if supported_cuda < needed_cuda:
+        needed_driver = lowest_driver(needed_cuda) or "the newest"
+        message = f"The driver supports CUDA {driver.cuda}, and this ONNX Runtime is built for CUDA {needed_cuda}."
+        fix = f"Install driver {needed_driver} or later, or a build for CUDA {supported_cuda}."
         yield Finding("driver-too-old", "error", "NVIDIA driver", message, fix)
-    code = gpu_code(provider) if gpus else []
+
+
+def _check_gpu_code(provider_library: Binary, gpus: list[int]) -> Iterator[Finding]:
+    """Yield a finding for each kind of GPU that the library has no code for."""
+    if not gpus:
+        return
+    code_entries = gpu_code(provider_library)
+    if not code_entries:
+        return
+
+    built_for = ", ".join(str(entry) for entry in code_entries)
     for gpu in sorted(set(gpus)):
-        if code and not any(entry.runs_on(gpu) for entry in code):
-            message = f"It has no code for this sm_{gpu} GPU, only {', '.join(map(str, code))}."
+        if not any(entry.runs_on(gpu) for entry in code_entries):
+            message = f"It has no code for this sm_{gpu} GPU, only {built_for}."
             fix = f"Use a release that has it, or build with CMAKE_CUDA_ARCHITECTURES={gpu}."
-            yield Finding("gpu-architecture", "error", str(provider.path), message, fix)
-    for name in ("CUDA_PATH", "CUDA_HOME"):
-        home = os.environ.get(name)
-        named = re.search(r"(?:cuda-|v)(\d+)\.\d+", home or "")
-        if home and not Path(home).is_dir():
-            yield Finding("cuda-path", "warning", name, f"{home} does not exist.", f"Correct or unset {name}.")
-        elif named and needs and int(named[1]) != needs:
-            message = f"{home} is CUDA {named[1]}, and this ONNX Runtime is built for CUDA {needs}."
-            yield Finding("cuda-path", "warning", name, message, f"Point {name} at CUDA {needs}.")
+            yield Finding("gpu-architecture", "error", str(provider_library.path), message, fix)
+
+
+def _check_toolkit_variable(variable: str, needed_cuda: int | None) -> Iterator[Finding]:
+    """Yield a finding if the variable names a folder that is missing, or that holds another version of CUDA."""
+    toolkit = os.environ.get(variable)
+    if not toolkit:
+        return
+    if not Path(toolkit).is_dir():
+        yield Finding("cuda-path", "warning", variable, f"{toolkit} does not exist.", f"Correct or unset {variable}.")
+        return
+
+    version = _TOOLKIT_VERSION.search(toolkit)
+    if version and needed_cuda and int(version["major"]) != needed_cuda:
+        message = f"{toolkit} is CUDA {version['major']}, and this ONNX Runtime is built for CUDA {needed_cuda}."
+        yield Finding("cuda-path", "warning", variable, message, f"Point {variable} at CUDA {needed_cuda}.")

@@ -1,52 +1,89 @@
-"""Faults of the Python installation: flavours, missing files, shadowing and NumPy."""
+"""Checks of the Python installation: clashing ONNX Runtime packages, missing files, shadowing and NumPy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.layout import needs_numpy1
 from ortbuild.results import Finding
 from ortbuild.targets import numbers
-from ortbuild.tools.doctor.environment import Environment
+from ortbuild.tools.doctor.environment import Environment, RuntimeDistribution
+
+CPU_DISTRIBUTION = "onnxruntime"
 
 
-def installation_findings(env: Environment, package: Contents | None, distribution: str) -> Iterator[Finding]:
-    """`distribution` is the flavour that the asked providers call for."""
-    described = [f"{flavour['name']} {flavour['version']}" for flavour in env.flavours]
-    # Whoever installed a special flavour wants it; the plain one came in as a requirement.
-    wanted = max(
-        env.flavours,
-        key=lambda f: (f["name"] == distribution != "onnxruntime", f["name"] != "onnxruntime"),
-        default=None,
-    )
-    if wanted is None:
-        if package is None:
-            yield Finding(
-                "not-installed", "error", env.executable, "It has no ONNX Runtime.", env.pip("install", distribution)
-            )
-    else:
-        removal = env.pip("uninstall", "-y", *(flavour["name"] for flavour in env.flavours))
-        reinstall = f"{removal} && {env.pip('install', '{name}=={version}'.format(**wanted))}"
-        if len({flavour["site"] for flavour in env.flavours}) < len(env.flavours):
-            message = f"{' and '.join(described)} are both installed, and overwrite each other's files."
-            yield Finding("two-flavours", "error", wanted["site"], message, reinstall)
-        for flavour, name in zip(env.flavours, described, strict=True):
-            if missing := flavour["missing"]:
-                message = f"{name} is half removed: {missing[0]} is gone. Removing another flavour does that."
-                yield Finding("half-removed", "error", flavour["site"], message, reinstall)
-    for local in (path for path in (Path("onnxruntime.py"), Path("onnxruntime", "__init__.py")) if path.exists()):
-        if not any(local.resolve().is_relative_to(known) for known in env.packages):
-            message = "A program that starts in this folder imports this in place of the installed package."
-            yield Finding("package-shadowed", "warning", str(local), message, "Rename it, or start elsewhere.")
-    if len(env.packages) > 1:
-        message = f"It is imported in place of {env.packages[1]}."
-        yield Finding("package-shadowed", "warning", str(env.packages[0]), message, "Remove one, or check PYTHONPATH.")
+def installation_findings(env: Environment, package: Contents | None, needed_name: str) -> Iterator[Finding]:
+    """Yield the faults of the installation.
+
+    `package` is the onnxruntime folder that is imported, and `needed_name` the distribution that the providers need.
+    """
+    if env.runtimes:
+        yield from _check_distributions(env, needed_name)
+    elif package is None:
+        fix = env.pip_command("install", needed_name)
+        yield Finding("not-installed", "error", env.executable, "It has no ONNX Runtime.", fix)
+
+    yield from _check_shadowing(env)
     if package:
-        yield from _numpy(env, package)
+        yield from _check_numpy(env, package)
 
 
-def _numpy(env: Environment, package: Contents) -> Iterator[Finding]:
-    numpy = env.versions.get("numpy", "")
-    for module in filter(needs_numpy1, package.modules if numbers(numpy) >= (2,) else ()):
-        message = f"ONNX Runtime {package.runtime_version} is built against NumPy 1, and fails or crashes with {numpy}."
-        yield Finding("numpy-abi", "error", str(module.path), message, env.pip("install", "numpy<2"))
+def _check_distributions(env: Environment, needed_name: str) -> Iterator[Finding]:
+    """Yield the damage that ONNX Runtime's packages do to one another, since they all install the same files."""
+    to_keep = _distribution_to_keep(env.runtimes, needed_name)
+    reinstall = env.reinstall_command(f"{to_keep.name}=={to_keep.version}")
+
+    sites = {runtime.site for runtime in env.runtimes}
+    if len(sites) < len(env.runtimes):
+        names = " and ".join(str(runtime) for runtime in env.runtimes)
+        message = f"{names} are both installed, and overwrite each other's files."
+        yield Finding("two-flavours", "error", to_keep.site, message, reinstall)
+
+    for runtime in env.runtimes:
+        if runtime.missing_files:
+            message = (
+                f"{runtime} is half removed: {runtime.missing_files[0]} is gone. "
+                "Removing another ONNX Runtime package does that."
+            )
+            yield Finding("half-removed", "error", runtime.site, message, reinstall)
+
+
+def _distribution_to_keep(runtimes: Sequence[RuntimeDistribution], needed_name: str) -> RuntimeDistribution:
+    # Whoever installed a variant such as onnxruntime-gpu wants it. The CPU package came in as a dependency.
+    variants = [runtime for runtime in runtimes if runtime.name != CPU_DISTRIBUTION]
+    for variant in variants:
+        if variant.name == needed_name:
+            return variant
+    if variants:
+        return variants[0]
+    return runtimes[0]
+
+
+def _check_shadowing(env: Environment) -> Iterator[Finding]:
+    """Yield a finding for whatever is imported in place of the installed package."""
+    candidates = env.import_candidates
+    for local_file in (Path("onnxruntime.py"), Path("onnxruntime", "__init__.py")):
+        if not local_file.exists():
+            continue
+        is_on_import_path = any(local_file.resolve().is_relative_to(candidate) for candidate in candidates)
+        if not is_on_import_path:
+            message = "A program that starts in this folder imports this in place of the installed package."
+            yield Finding("package-shadowed", "warning", str(local_file), message, "Rename it, or start elsewhere.")
+
+    if len(candidates) > 1:
+        imported, shadowed, *_ = candidates
+        message = f"It is imported in place of {shadowed}."
+        yield Finding("package-shadowed", "warning", str(imported), message, "Remove one, or check PYTHONPATH.")
+
+
+def _check_numpy(env: Environment, package: Contents) -> Iterator[Finding]:
+    numpy_version = env.versions.get("numpy", "")
+    if numbers(numpy_version) < (2,):
+        return
+    for module in package.modules:
+        if needs_numpy1(module):
+            message = (
+                f"ONNX Runtime {package.runtime_version} is built against NumPy 1, "
+                f"and fails or crashes with {numpy_version}."
+            )
+            yield Finding("numpy-abi", "error", str(module.path), message, env.pip_command("install", "numpy<2"))

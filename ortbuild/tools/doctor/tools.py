@@ -1,43 +1,80 @@
-"""The build and proof tools of this machine, and how to get the others."""
+"""The programs that builds and proofs use: which of them this machine has, and how to get the others."""
 
 import subprocess
-from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ortbuild import process
 
-_TOOLS = (
-    (("c++", "g++", "clang++", "cl"), "source builds", "apt install g++; on Windows, Visual Studio Build Tools"),
-    (("patch",), "source builds", "apt install patch; on Windows, Git for Windows"),
-    (("git",), "sources from git", "apt install git"),
-    (("ccache",), "reusing compiles", "apt install ccache"),
-    (("nvcc",), "CUDA source builds", "install NVIDIA's CUDA toolkit, or set `sdks: fetched`"),
-    (("aarch64-linux-gnu-g++",), "source builds for 64-bit Arm", "apt install g++-aarch64-linux-gnu"),
-    (("arm-linux-gnueabihf-g++",), "source builds for 32-bit Arm", "apt install g++-arm-linux-gnueabihf"),
-    (("qemu-aarch64", "qemu-aarch64-static"), "proofs for 64-bit Arm", "apt install qemu-user"),
-    (("qemu-arm", "qemu-arm-static"), "proofs for 32-bit Arm", "apt install qemu-user"),
-    (("wine", "wine64"), "proofs for Windows", "apt install wine wine64"),
-    (("ssh",), "proofs on a device", "apt install openssh-client"),
-)
+_ENGINE_TIMEOUT_SECONDS = 5
 
 
 @dataclass(frozen=True)
 class Tool:
+    """A program as doctor reports it. The field names are the keys of the JSON output."""
+
     name: str
     path: str | None
+    """None if this machine does not have it."""
     purpose: str
     get: str
+    """How to install it."""
+
+
+class _KnownTool(NamedTuple):
+    commands: tuple[str, ...]
+    """Any of these will do. The first is the name that is reported."""
+    purpose: str
+    how_to_install: str
+
+
+_KNOWN_TOOLS = (
+    _KnownTool(
+        commands=("c++", "g++", "clang++", "cl"),
+        purpose="source builds",
+        how_to_install="apt install g++; on Windows, Visual Studio Build Tools",
+    ),
+    _KnownTool(("patch",), "source builds", "apt install patch; on Windows, Git for Windows"),
+    _KnownTool(("git",), "sources from git", "apt install git"),
+    _KnownTool(("ccache",), "reusing compiles", "apt install ccache"),
+    _KnownTool(("nvcc",), "CUDA source builds", "install NVIDIA's CUDA toolkit, or set `sdks: fetched`"),
+    _KnownTool(("aarch64-linux-gnu-g++",), "source builds for 64-bit Arm", "apt install g++-aarch64-linux-gnu"),
+    _KnownTool(("arm-linux-gnueabihf-g++",), "source builds for 32-bit Arm", "apt install g++-arm-linux-gnueabihf"),
+    _KnownTool(("qemu-aarch64", "qemu-aarch64-static"), "proofs for 64-bit Arm", "apt install qemu-user"),
+    _KnownTool(("qemu-arm", "qemu-arm-static"), "proofs for 32-bit Arm", "apt install qemu-user"),
+    _KnownTool(("wine", "wine64"), "proofs for Windows", "apt install wine wine64"),
+    _KnownTool(("ssh",), "proofs on a device", "apt install openssh-client"),
+)
 
 
 def find_tools() -> tuple[Tool, ...]:
-    tools = [Tool(names[0], process.find_tool(*names), purpose, get) for names, purpose, get in _TOOLS]
-    return (*tools, Tool("container engine", _running_engine(), "containers", "install and start Docker or Podman"))
+    """Return every known tool, with its path if this machine has it."""
+    tools = []
+    for known in _KNOWN_TOOLS:
+        path = process.find_tool(*known.commands)
+        tools.append(Tool(name=known.commands[0], path=path, purpose=known.purpose, get=known.how_to_install))
+
+    engine = Tool(
+        name="container engine",
+        path=_client_of_running_engine(),
+        purpose="containers",
+        get="install and start Docker or Podman",
+    )
+    return (*tools, engine)
 
 
-def _running_engine() -> str | None:
-    """A client alone is not an engine."""
-    for client in filter(None, map(process.find_tool, ("docker", "podman"))):
-        with suppress(subprocess.TimeoutExpired):
-            if process.run([client, "version"], timeout=5, check=False).returncode == 0:
-                return client
+def _client_of_running_engine() -> str | None:
+    """Return the path of Docker's or Podman's client if its engine answers. A client alone is of no use."""
+    for command in ("docker", "podman"):
+        client = process.find_tool(command)
+        if client and _engine_answers(client):
+            return client
     return None
+
+
+def _engine_answers(client: str) -> bool:
+    try:
+        result = process.run([client, "version"], timeout=_ENGINE_TIMEOUT_SECONDS, check=False)
+    except subprocess.TimeoutExpired:
+        return False
+    return result.returncode == 0

@@ -1,0 +1,68 @@
+"""Running the sample model on a provider, in the environment under examination."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ortbuild.models.info import ModelInfo
+from ortbuild.models.sample import sample_model
+from ortbuild.models.session import run_model
+from ortbuild.providers import Provider
+from ortbuild.recipe import SessionSettings
+from ortbuild.results import Finding, Proof, Report
+from ortbuild.runners.host import HostRunner
+from ortbuild.stages.verify.proof import session_providers
+from ortbuild.stages.verify.verdict import PROVIDER_FALLBACK, PROVIDER_MISSING, find_problem, finished_report
+from ortbuild.store import Store
+from ortbuild.tools.doctor.environment import AS_INSTALLED, Environment
+
+
+def run_sample(store: Store, runner: HostRunner, job: Path, env: Environment, provider: Provider) -> Report:
+    """Report whether the provider runs the sample model. The outputs are not compared with a reference."""
+    model = sample_model(store)
+    outcome = run_model(
+        runner,
+        job,
+        AS_INSTALLED,
+        model=model,
+        inputs=_write_inputs(model, job),
+        settings=SessionSettings(),
+        providers=session_providers(provider, {}),
+    )
+
+    problem = find_problem(outcome, provider, path=env.executable, machine=runner.machine)
+    if problem:
+        problem = replace(problem, fix=_fix_in_environment(problem, provider, env))
+
+    minor_version, _, _patch = env.python.rpartition(".")
+    proof = Proof(
+        artifact=env.executable,
+        python=minor_version,
+        model=model.path.name,
+        provider=provider.name,
+        mode="native",
+        passed=None,
+        machine=runner.machine,
+        nodes=outcome.nodes,
+    )
+    return finished_report(proof, problem)
+
+
+def _write_inputs(model: ModelInfo, job: Path) -> Path:
+    # These import NumPy, which is slow.
+    from ortbuild.models.feeds import seeded_feeds
+    from ortbuild.models.probe.arrays import save
+
+    file = job / "sample.npz"
+    file.unlink(missing_ok=True)
+    first_feed = next(seeded_feeds(model))
+    save(str(file), first_feed)
+    return file
+
+
+def _fix_in_environment(problem: Finding, provider: Provider, env: Environment) -> str:
+    """Return the advice for an installed ONNX Runtime, where it differs from that for an artifact."""
+    if problem.code == PROVIDER_MISSING and provider.distribution:
+        return env.reinstall_command(provider.distribution)
+    if problem.code == PROVIDER_FALLBACK:
+        return "Fix the other findings for this provider first."
+    return problem.fix
