@@ -1,22 +1,33 @@
-"""The recipe files that exist. It needs only the standard library, since a bare nox lists its sessions with it."""
+"""List the recipe files that exist.
+
+This module uses only the standard library, because nox lists its sessions with it before anything is installed.
+"""
 
 from pathlib import Path
 
 RECIPE_SUFFIXES = (".yaml", ".yml")
-_PACKAGE = Path(__file__).resolve().parent
-_INSTALLED = _PACKAGE / "shipped" / "recipes"
-SHIPPED = _INSTALLED if _INSTALLED.is_dir() else _PACKAGE.parent / "recipes"
+
+_PACKAGE_FOLDER = Path(__file__).resolve().parent
+_SHIPPED_IN_A_WHEEL = _PACKAGE_FOLDER / "shipped" / "recipes"
+_SHIPPED_IN_A_CHECKOUT = _PACKAGE_FOLDER.parent / "recipes"
+
+SHIPPED = _SHIPPED_IN_A_WHEEL if _SHIPPED_IN_A_WHEEL.is_dir() else _SHIPPED_IN_A_CHECKOUT
+"""The folder of the recipes that come with ortbuild."""
+LOCAL_RECIPES = Path("recipes")
+"""The folder of the user's own recipes, relative to the working directory."""
 
 
 def recipes_in(*folders: Path) -> dict[str, Path]:
-    """Recipe files by name. The first folder that has a name wins."""
-    found: dict[str, Path] = {}
+    """Return the recipe files of these folders, by name. The first folder that has a name wins."""
+    recipes: dict[str, Path] = {}
     for folder in folders:
-        for file in sorted(folder.glob("[!.]*")):
+        visible_files = sorted(folder.glob("[!.]*"))
+        for file in visible_files:
             if file.suffix.lower() in RECIPE_SUFFIXES and file.is_file():
-                found.setdefault(file.stem, file)
-    return found
+                recipes.setdefault(file.stem, file)
+    return recipes
 
 
 def available_recipes() -> dict[str, Path]:
-    return recipes_in(Path("recipes"), SHIPPED)
+    """Return the user's recipes and the shipped ones, by name."""
+    return recipes_in(LOCAL_RECIPES, SHIPPED)

@@ -2,15 +2,19 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
-from ortbuild.recipe import fields
-from ortbuild.recipe.fields import ModuleName, any_case
+from ortbuild.recipe import fields, paths
 from ortbuild.recipe.location import Location
 from ortbuild.targets.profile import FileName
-from ortbuild.yamlfile import Lowered, Many, Strict
+from ortbuild.yamlfile import Lowered, Many, Strict, Text
+
+_DOTTED_NAME = r"[^\W\d]\w*(?:\.\w+)*"
+_MODULE_AND_FUNCTION = re.compile(rf"(?P<module>{_DOTTED_NAME}):(?P<function>{_DOTTED_NAME})")
+_REQUIREMENTS_FILE_OPTION = re.compile(r"\s*(-r|--requirement)[ =]*")
+_WRITTEN_AS_TEXT = WithJsonSchema({"type": "string"})
 
 
 class Entry(Strict):
@@ -20,105 +24,121 @@ class Entry(Strict):
     module: str | None = None
     function: str | None = None
     folder: Path
-    """Where the app's own modules are."""
-
-
-def _entry(value: object) -> Entry:
-    if found := re.fullmatch(r"([^\W\d]\w*(?:\.\w+)*):([^\W\d]\w*(?:\.\w+)*)", str(value).strip()):
-        if found[1].endswith(".py"):
-            raise ValueError(f"write either {found[1]}, or {found[1].removesuffix('.py')}:{found[2]}.")
-        return Entry(module=found[1], function=found[2], folder=fields.folder_of(value))
-    script = fields.existing_file(value)
-    return Entry(script=script, folder=script.parent)
-
-
-def _requirement(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    if option := re.match(r"\s*(-r|--requirement)[ =]*", value):
-        return fields.existing_file(fields.rewritten(value, value[option.end() :]))
-    is_file = value.strip().lower().endswith((".txt", ".in", ".whl")) and "://" not in value
-    return fields.existing_file(value) if is_file else fields.requirement(value)
+    """The folder that holds the app's own modules."""
 
 
 class Copy(Strict):
-    """A file, a folder or a pattern, and its place beside the entry script."""
+    """Files to copy into the bundle, and their place beside the entry script."""
 
-    origin: fields.Paths = Field(alias="from")
-    """Files, folders or patterns. A path alone stands for this key."""
+    origin: paths.FilesAndFolders = Field(alias="from")
+    """Files, folders or patterns. A bare path is short for this key."""
     to: fields.InnerPath | None = None
-    """Its new name; or, for several files or with a trailing slash, their folder."""
+    """The new name. With several files or a trailing slash, it is the folder to put them in."""
 
 
-def _copy(value: object) -> object:
-    return value if isinstance(value, dict) else {"from": value}
+def _parse_entry(value: object) -> Entry:
+    match = _MODULE_AND_FUNCTION.fullmatch(str(value).strip())
+    if not match:
+        script = paths.existing_file(value)
+        return Entry(script=script, folder=script.parent)
+
+    module = match["module"]
+    function = match["function"]
+    if module.endswith(".py"):
+        raise ValueError(f"write either {module}, or {module.removesuffix('.py')}:{function}.")
+    return Entry(module=module, function=function, folder=paths.folder_of(value))
 
 
-def _python(value: object) -> object:
+def _parse_requirement(value: object) -> object:
+    """Return the path of a requirements file or a wheel, or else the normalized requirement."""
+    if not isinstance(value, str):
+        return value
+
+    option = _REQUIREMENTS_FILE_OPTION.match(value)
+    if option:
+        file_name = value[option.end() :]
+        if isinstance(value, Text):  # a slice forgets the folder that the path starts from
+            file_name = Text.at(file_name, value.origin, value.folder)
+        return paths.existing_file(file_name)
+
+    if fields.names_local_file(value, suffixes=(".txt", ".in", ".whl")):
+        return paths.existing_file(value)
+    return fields.requirement(value)
+
+
+def _expand_bare_path(value: object) -> object:
+    if isinstance(value, dict):
+        return value
+    return {"from": value}
+
+
+def _parse_python(value: object) -> object:
     if isinstance(value, dict):
         return Location.model_validate(value)
-    if str(value).strip().lower() not in ("bundled", "system"):
+
+    word = str(value).strip().lower()
+    if word not in ("bundled", "system"):
         raise ValueError(f"expected bundled, system or a location, not {value!r}. The version is the top `python`.")
-    return str(value).strip().lower()
+    return word
 
 
-_TEXT = WithJsonSchema({"type": "string"})
-Copies = Many[Annotated[Copy, BeforeValidator(_copy)]]
+_EntryPoint = Annotated[Entry, BeforeValidator(_parse_entry), _WRITTEN_AS_TEXT]
+_Requirement = Annotated[str | Path, BeforeValidator(_parse_requirement), _WRITTEN_AS_TEXT]
+_Copies = Many[Annotated[Copy, BeforeValidator(_expand_bare_path)]]
+_PythonChoice = Annotated[Literal["bundled", "system"] | Location, BeforeValidator(_parse_python)]
+_IndexUrl = Annotated[str, fields.matching(r"(https?|file)://[^\s@]+", "an index's address, with no login")]
+_ExecutionLevel = Literal["asInvoker", "highestAvailable", "requireAdministrator"]
 
 
 class Bundle(Strict):
     """An app that starts on a clean target machine."""
 
     name: FileName | None = None
-    """The launcher's name, on Windows with `.exe`. Default: the recipe's."""
-    entry: Annotated[Entry, BeforeValidator(_entry), _TEXT]
-    """A script, or `package.module:function`. Modules beside it that it imports come along."""
-    requirements: Many[Annotated[str | Path, BeforeValidator(_requirement), _TEXT]] = ()
+    """The launcher's name. On Windows, `.exe` is added. Default: the recipe's name."""
+    entry: _EntryPoint
+    """A script, or `package.module:function`. The modules beside it that it imports are bundled too."""
+    requirements: Many[_Requirement] = ()
     """Requirements, requirements files (`.txt`, `.in`, `-r FILE`) and local wheels."""
-    files: Copies = ()
-    """What goes beside the entry script, with the models: paths, or `{from, to}`."""
-    python: Annotated[Literal["bundled", "system"] | Location, BeforeValidator(_python)] = "bundled"
-    """Carry conda-forge's CPython, use the target's, or carry the one at a location. armv7 defaults to `system`."""
-    extra_index: (
-        Annotated[str, fields.matching(r"(https?|file)://[^\s@]+", "an index's address, with no login")] | None
-    ) = None
-    """For armv7: a package index with such wheels. Without it, NumPy, Pillow and PyYAML are Debian's."""
+    files: _Copies = ()
+    """Files to put beside the entry script, where the models go too: paths, or `{from, to}`."""
+    python: _PythonChoice = "bundled"
+    """Bundle conda-forge's CPython, use the target's, or bundle the one at a location. armv7 defaults to `system`."""
+    extra_index: _IndexUrl | None = None
+    """For armv7: a package index that has armv7 wheels. Without it, NumPy, Pillow and PyYAML come from Debian."""
     engine: Annotated[Literal["portable", "pyinstaller"], Lowered] = "portable"
-    """A folder that any machine can make for any target, or PyInstaller's."""
+    """`portable` makes a folder for any target on any machine. `pyinstaller` uses PyInstaller."""
     format: Annotated[Literal["dir", "zip", "tar.gz", "onefile"], Lowered] = "dir"
-    """`onefile` needs the pyinstaller engine."""
+    """How the bundle is packed. `onefile` needs the pyinstaller engine."""
     telemetry: bool = False
     """False sets `ORT_DISABLE_TELEMETRY=1` for the app."""
     test: Many[str] | None = None
-    """Arguments for a run of the launcher on the target, which must exit with 0."""
-    hidden_imports: Many[ModuleName] = ()
+    """Arguments for a test run of the launcher on the target. The run must exit with 0."""
+    hidden_imports: Many[fields.ModuleName] = ()
     """Modules that the app imports in ways that cannot be seen in its code."""
     prune: bool = True
     """Leave out the test suites, headers, static libraries and unused native libraries of packages."""
     keep: Many[str] = ()
     """Patterns for files of packages that pruning must keep, such as `numpy/_core/include/*`."""
-    execution_level: Annotated[
-        Literal["asInvoker", "highestAvailable", "requireAdministrator"],
-        any_case("asInvoker", "highestAvailable", "requireAdministrator"),
-    ] = "asInvoker"
-    """Windows: what the launcher asks of UAC."""
-    manifest: fields.File | None = None
-    """Windows: an application manifest of your own."""
-    binaries: Copies = ()
-    """Native libraries to put beside the entry script; their own libraries come from `lib_paths`."""
+    execution_level: Annotated[_ExecutionLevel, fields.any_case(*get_args(_ExecutionLevel))] = "asInvoker"
+    """For Windows: the privileges that the launcher requests from UAC."""
+    manifest: paths.File | None = None
+    """For Windows: an application manifest of your own."""
+    binaries: _Copies = ()
+    """Native libraries to put beside the entry script. The libraries that they need come from `lib_paths`."""
     runtime_tmpdir: str | None = None
-    """onefile: where it unpacks itself."""
+    """For `onefile`: the folder where the app unpacks itself."""
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if self.format == "onefile" and self.engine != "pyinstaller":
+    def _check_consistent(self) -> Self:
+        uses_pyinstaller = self.engine == "pyinstaller"
+        if self.format == "onefile" and not uses_pyinstaller:
             raise ValueError("`format: onefile` needs `engine: pyinstaller`.")
         if self.runtime_tmpdir and self.format != "onefile":
             raise ValueError("`runtime_tmpdir` needs `format: onefile`.")
-        if self.engine == "pyinstaller" and self.python == "system":
-            raise ValueError("PyInstaller always carries a Python. Remove `python: system`.")
-        if self.engine == "pyinstaller" and self.execution_level == "highestAvailable":
-            raise ValueError("PyInstaller knows only asInvoker and requireAdministrator.")
+        if uses_pyinstaller and self.python == "system":
+            raise ValueError("PyInstaller always bundles a Python. Remove `python: system`.")
+        if uses_pyinstaller and self.execution_level == "highestAvailable":
+            raise ValueError("PyInstaller supports only asInvoker and requireAdministrator.")
         if self.manifest and self.execution_level != "asInvoker":
             raise ValueError("give `manifest` or `execution_level`, not both.")
         return self

@@ -1,81 +1,57 @@
-"""Value types of a recipe: each accepts what people type and gives one canonical form."""
+"""The value types of a recipe, other than paths. Each accepts what people type and returns one canonical form."""
 
-import os
 import re
-from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
 from pydantic import AfterValidator, BeforeValidator
 
-from ortbuild.yamlfile import Text, ValueAt
+from ortbuild.recipe.paths import existing_file
+
+_MAJOR_MINOR = re.compile(r"\d+\.\d+")
+# It has no leading slash, no `..` part, no backslash and no drive.
+_INNER_PATH_PATTERN = r"(?!/)(?!(.*/)?\.\.(/|$))[^\\:]+"
 
 
-def folder_of(value: object) -> Path:
-    return getattr(value, "folder", Path.cwd())
+def matching(pattern: str, expected: str) -> AfterValidator:
+    """Return a validator that accepts only text that matches `pattern`. `expected` describes it for the error."""
+
+    def check(value: str) -> str:
+        text = value.strip()
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"expected {expected}, not {value!r}.")
+        return text
+
+    return AfterValidator(check)
 
 
-def _written_path(value: str | Path) -> Path:
-    """A backslash separates folders on every system."""
-    return Path(os.path.expanduser(str(value).strip().replace("\\", "/")))  # noqa: PTH111 - Path's raises for `~x`
+def any_case(*names: str) -> BeforeValidator:
+    """Return a validator that accepts these names in any case, and restores their spelling."""
+    spellings = {name.lower(): name for name in names}
+
+    def restore_spelling(value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        return spellings.get(value.strip().lower(), value)
+
+    return BeforeValidator(restore_spelling)
 
 
-def _path(value: object) -> Path:
-    """Relative to the file that names it."""
-    if not isinstance(value, str | Path):
-        raise ValueError(f"expected a path, not {value!r}.")
-    return (folder_of(value) / _written_path(value)).resolve()
+def format_version(value: object) -> int:
+    """Accept the only format of recipes and locks that there is."""
+    if str(value) != "1":
+        raise ValueError(f"this ortbuild reads format 1, not {value}. Upgrade ortbuild.")
+    return 1
 
 
-def _advice(value: object) -> str:
-    """The usual slip is a path from the repository's top, in a recipe that lies in recipes/."""
-    rule, written = "Paths are relative to the file that names them", _written_path(str(value))
-    if not written.anchor and written.parts and (written.exists() or any(Path().glob(str(written)))):
-        return f"{rule}: did you mean `{Path(os.path.relpath(written, folder_of(value))).as_posix()}`?"
-    return f"{rule}."
-
-
-def existing_file(value: object) -> Path:
-    if not (path := _path(value)).is_file():
-        raise ValueError(f"there is no file {path}. {_advice(value)}")
-    return path
-
-
-def _existing_path(value: object) -> Path:
-    if not (path := _path(value)).exists():
-        raise ValueError(f"{path} does not exist. {_advice(value)}")
-    return path
-
-
-def _matches(value: object, is_wanted: Callable[[Path], bool]) -> list[Path]:
-    found: list[Path] = []
-    for pattern in value if isinstance(value, list | tuple) else [value]:
-        if not isinstance(pattern, str | Path) or not str(pattern).strip():
-            raise ValueError(f"expected a path, not {pattern!r}.")
-        written = _written_path(pattern)
-        path, start = folder_of(pattern) / written, Path(written.anchor) if written.anchor else folder_of(pattern)
-        candidates = [path] if path.exists() else sorted(start.glob(str(path.relative_to(start))))
-        # As in a shell, `*` passes over hidden files, such as the ._ twins that macOS leaves.
-        visible = [each for each in candidates if written.name.startswith(".") or not each.name.startswith(".")]
-        if not (matches := list(filter(is_wanted, visible or [path]))):
-            raise ValueAt(pattern, f"no file matches {path}. {_advice(pattern)}")
-        # A link keeps its own name: a model's external data lies beside the link, not its target.
-        found += [match.resolve() if match.is_dir() else match.parent.resolve() / match.name for match in matches]
-    return list(dict.fromkeys(found))
-
-
-def matching_files(value: object) -> list[Path]:
-    return _matches(value, Path.is_file)
-
-
-def rewritten(original: str, text: str) -> str:
-    """Other text from the same place in the file."""
-    return Text.at(text, getattr(original, "origin", ""), folder_of(original))
+def provider_key(name: str) -> str:
+    """Return a provider's short name. `CUDAExecutionProvider` and `CUDA` both become `cuda`."""
+    return name.strip().lower().removesuffix("executionprovider")
 
 
 def requirement(value: str) -> str:
+    """Check a pip requirement, and return its normalized form."""
     try:
         parsed = Requirement(value.strip())
     except InvalidRequirement:
@@ -85,63 +61,36 @@ def requirement(value: str) -> str:
     return str(parsed)
 
 
+def names_local_file(text: str, suffixes: tuple[str, ...]) -> bool:
+    """Return whether `text` is the path, and not the URL, of a file with one of these suffixes."""
+    return text.strip().lower().endswith(suffixes) and "://" not in text
+
+
 def _requirement_or_wheel(value: object) -> object:
-    if isinstance(value, str) and value.strip().lower().endswith(".whl") and "://" not in value:
+    if not isinstance(value, str):
+        return value
+    if names_local_file(value, suffixes=(".whl",)):
         return str(existing_file(value))
-    return requirement(value) if isinstance(value, str) else value
+    return requirement(value)
 
 
 def _release(value: str) -> str:
+    """Normalize a version of ONNX Runtime, so that `v1.21` becomes `1.21.0`."""
     try:
-        version = Version(value)
+        version = str(Version(value))
     except InvalidVersion:
         raise ValueError(f"expected a release such as 1.21.0, not {value!r}.") from None
-    return f"{version}.0" if re.fullmatch(r"\d+\.\d+", str(version)) else str(version)
+    if _MAJOR_MINOR.fullmatch(version):
+        return f"{version}.0"
+    return version
 
 
-def matching(pattern: str, expected: str) -> AfterValidator:
-    def check(value: str) -> str:
-        if not re.fullmatch(pattern, value.strip()):
-            raise ValueError(f"expected {expected}, not {value!r}.")
-        return value.strip()
-
-    return AfterValidator(check)
-
-
-def any_case(*names: str) -> BeforeValidator:
-    canonical = {name.lower(): name for name in names}
-    return BeforeValidator(lambda v: canonical.get(v.strip().lower(), v) if isinstance(v, str) else v)
-
-
-def ort_constant(value: object) -> object:
-    """`ORT_SEQUENTIAL` is `sequential`."""
-    return value.strip().lower().removeprefix("ort_") if isinstance(value, str) else value
-
-
-def optimization_level(value: object) -> object:
-    short = {"none": "disable_all", "basic": "enable_basic", "extended": "enable_extended", "all": "enable_all"}
-    return short.get(str(ort_constant(value)), ort_constant(value))
-
-
-def format_version(value: object) -> int:
-    if str(value) != "1":
-        raise ValueError(f"this ortbuild reads format 1, not {value}. Upgrade ortbuild.")
-    return 1
-
-
-def provider_key(name: str) -> str:
-    """`CUDAExecutionProvider` and `CUDA` are both `cuda`."""
-    return name.strip().lower().removesuffix("executionprovider")
-
-
-File = Annotated[Path, BeforeValidator(existing_file)]
-FileOrFolder = Annotated[Path, BeforeValidator(_existing_path)]
-Files = Annotated[tuple[Path, ...], BeforeValidator(matching_files)]
 PackageRequirement = Annotated[str, AfterValidator(requirement)]
 RequirementOrWheel = Annotated[str, BeforeValidator(_requirement_or_wheel)]
 Release = Annotated[str, AfterValidator(_release)]
 ProviderName = Annotated[str, AfterValidator(provider_key)]
-Sha256 = Annotated[str, matching(r"[0-9a-fA-F]{64}", "64 hexadecimal digits"), AfterValidator(str.lower)]
-InnerPath = Annotated[str, matching(r"(?!/)(?!(.*/)?\.\.(/|$))[^\\:]+", "a relative path without `..`")]
-Paths = Annotated[tuple[Path, ...], BeforeValidator(lambda value: _matches(value, Path.exists))]
 ModuleName = Annotated[str, matching(r"\w+(\.\w+)*", "a module's dotted name")]
+Url = Annotated[str, matching(r"(https?|file)://\S+", "an http, https or file address")]
+Sha256 = Annotated[str, matching(r"[0-9a-fA-F]{64}", "64 hexadecimal digits"), AfterValidator(str.lower)]
+InnerPath = Annotated[str, matching(_INNER_PATH_PATTERN, "a relative path without `..`")]
+"""A path inside an archive or a bundle, which cannot lead out of it."""

@@ -1,4 +1,4 @@
-"""The container image that a recipe builds in."""
+"""The keys under `image`, which name the container image that a recipe builds in."""
 
 import re
 from pathlib import Path
@@ -7,48 +7,72 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, model_validator
 
 from ortbuild.catalog import SHIPPED
-from ortbuild.recipe import fields
+from ortbuild.recipe import fields, paths
 from ortbuild.yamlfile import Strict
 
 BUILDERS = SHIPPED.parent / "docker"
-_NAME = r"[a-z0-9]+(?:[._-]+[a-z0-9]+)*"
+"""The shipped builder images. Each is a folder with a Dockerfile."""
+
+_REGISTRY = r"[\w.-]+(?::\d+)?"
+_NAME_PART = r"[a-z0-9]+(?:[._-]+[a-z0-9]+)*"
 REFERENCE = re.compile(
-    rf"(?P<name>(?:[\w.-]+(?::\d+)?/)?{_NAME}(?:/{_NAME})*)(?::(?P<tag>\w[\w.-]*))?(?:@sha256:(?P<digest>[0-9a-f]{{64}}))?"
+    rf"(?P<name>(?:{_REGISTRY}/)?{_NAME_PART}(?:/{_NAME_PART})*)"
+    r"(?::(?P<tag>\w[\w.-]*))?"
+    r"(?:@sha256:(?P<digest>[0-9a-f]{64}))?"
 )
-_EXPECTED = "an image such as debian:12 or NAME@sha256:DIGEST"
+"""An image reference: `[REGISTRY/]NAME[:TAG][@sha256:DIGEST]`."""
+_EXPECTED_REFERENCE = "an image such as debian:12 or NAME@sha256:DIGEST"
 
 
 def shipped_builders() -> list[str]:
-    return sorted(file.parent.name for file in BUILDERS.glob("*/Dockerfile"))
+    return sorted(dockerfile.parent.name for dockerfile in BUILDERS.glob("*/Dockerfile"))
 
 
-def _folder_or_reference(value: object) -> Path | str:
-    """A folder beside the recipe comes first, then a shipped one."""
+def _parse_image_name(value: object) -> Path | str:
+    """Return a folder that has a Dockerfile, or else an image reference."""
     text = str(value).strip()
-    written = text.replace("\\", "/").removesuffix("Dockerfile").rstrip("/")
-    for folder in (fields.folder_of(value) / written, BUILDERS / written.removeprefix("docker/")):
+    folder = _find_dockerfile_folder(text, recipe_folder=paths.folder_of(value))
+    if folder:
+        return folder
+
+    looks_like_a_folder = text.startswith(("docker/", "."))
+    if isinstance(value, str) and REFERENCE.fullmatch(text) and not looks_like_a_folder:
+        return text
+
+    shipped = ", ".join(shipped_builders())
+    raise ValueError(f"expected {_EXPECTED_REFERENCE}, a folder with a Dockerfile, or one of {shipped}; not {text!r}.")
+
+
+def _find_dockerfile_folder(text: str, recipe_folder: Path) -> Path | None:
+    """Look beside the recipe first, then among the shipped builders. `text` may name the Dockerfile itself."""
+    name = text.replace("\\", "/").removesuffix("Dockerfile").rstrip("/")
+    local_folder = recipe_folder / name
+    shipped_folder = BUILDERS / name.removeprefix("docker/")
+    for folder in (local_folder, shipped_folder):
         if (folder / "Dockerfile").is_file():
             return folder.resolve()
-    if not (isinstance(value, str) and REFERENCE.fullmatch(text)) or text.startswith(("docker/", ".")):
-        shipped = ", ".join(shipped_builders())
-        raise ValueError(f"expected {_EXPECTED}, a folder with a Dockerfile, or one of {shipped}; not {text!r}.")
-    return text
+    return None
+
+
+_Reference = Annotated[str, fields.matching(REFERENCE.pattern, _EXPECTED_REFERENCE)]
+_BuildArgumentName = Annotated[str, fields.matching(r"[A-Za-z_]\w*", "a build argument's name")]
 
 
 class Image(Strict):
-    """Where to build. A name alone stands for `name`."""
+    """The container image to build in. A bare name is short for `name`."""
 
-    name: Annotated[Path | str, BeforeValidator(_folder_or_reference)]
+    name: Annotated[Path | str, BeforeValidator(_parse_image_name)]
     """An image, one of cibuildwheel's such as `manylinux_2_28`, a shipped builder, or a folder with a Dockerfile."""
-    base: Annotated[str, fields.matching(REFERENCE.pattern, _EXPECTED)] | None = None
+    base: _Reference | None = None
     """For a builder or a folder: the image that it starts from, passed as the build argument BASE."""
-    args: dict[Annotated[str, fields.matching(r"[A-Za-z_]\w*", "a build argument's name")], str] = {}
+    args: dict[_BuildArgumentName, str] = {}
     """For a builder or a folder: its other build arguments."""
     cibuildwheel: bool | None = None
-    """Let cibuildwheel drive the compile. Default: for several Python versions in a manylinux image."""
+    """Let cibuildwheel drive the compile. Default: only for several Python versions in a manylinux image."""
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if (self.base or self.args) and not isinstance(self.name, Path):
+    def _check_consistent(self) -> Self:
+        has_dockerfile = isinstance(self.name, Path)
+        if (self.base or self.args) and not has_dockerfile:
             raise ValueError(f"`base` and `args` are for an image that is built, and {self.name} is a finished one.")
         return self

@@ -1,20 +1,20 @@
 """The entries of `runtime.source.jetpack`."""
 
-from typing import Annotated, Self
+from typing import Self
 
 from pydantic import model_validator
 
-from ortbuild.recipe import fields
+from ortbuild.recipe import fields, paths
 from ortbuild.recipe.proof import Device
 from ortbuild.yamlfile import Strict
 
 
 class JetPackFiles(Strict):
-    """One place with files of JetPack's: `path`, `url` or `device`. A path alone stands for `path`."""
+    """One place that has files of JetPack: `path`, `url` or `device`. A bare path is short for `path`."""
 
-    path: fields.FileOrFolder | None = None
+    path: paths.FileOrFolder | None = None
     """A folder, such as a copy of the board's /usr; a folder of .deb files; or one .deb or archive."""
-    url: Annotated[str, fields.matching(r"(https?|file)://\S+", "an http, https or file address")] | None = None
+    url: fields.Url | None = None
     """The address of one of NVIDIA's .deb files; needs `sha256`."""
     sha256: fields.Sha256 | None = None
     """The file's SHA-256."""
@@ -23,17 +23,20 @@ class JetPackFiles(Strict):
 
     @model_validator(mode="before")
     @classmethod
-    def _path_alone(cls, value: object) -> object:
-        return {"path": value} if isinstance(value, str) else value
+    def _expand_bare_path(cls, value: object) -> object:
+        if isinstance(value, str):
+            return {"path": value}
+        return value
 
     @model_validator(mode="after")
-    def _one_place(self) -> Self:
+    def _check_consistent(self) -> Self:
         places = [place for place in (self.path, self.url, self.device) if place]
         if len(places) != 1:
             raise ValueError("give exactly one of path, url, device.")
         if self.url and not self.sha256:
             raise ValueError("`url` needs a `sha256`. `sha256sum FILE` prints it.")
-        is_file = self.url or (self.path and self.path.is_file())
-        if self.sha256 and not is_file:
+
+        is_local_file = self.path is not None and self.path.is_file()
+        if self.sha256 and not self.url and not is_local_file:
             raise ValueError("`sha256` applies to a file only. Remove it.")
         return self

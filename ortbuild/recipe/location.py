@@ -1,28 +1,32 @@
-"""A location: where a tree of files comes from."""
+"""The keys of a location, which says where a tree of files comes from."""
 
 from typing import Annotated, ClassVar, Self
 
 from pydantic import model_validator
 
-from ortbuild.recipe import fields
-from ortbuild.recipe.fields import matching
+from ortbuild.recipe import fields, paths
 from ortbuild.yamlfile import Strict
 
 LOCATION_KINDS = ("git", "path", "url", "debian", "pypi")
+_DOWNLOADED_KINDS = ("url", "debian", "pypi")
+
+# Neither may start with a dash, which git would take for an option.
+_GitAddress = Annotated[str, fields.matching(r"[^-].*", "a repository's address")]
+_GitRef = Annotated[str, fields.matching(r"\w[\w./+@-]*", "a tag, branch or full commit")]
 
 
 class Location(Strict):
     """Where a tree of files comes from: `git`, `path`, `url`, `debian` or `pypi`."""
 
-    _may_be_implied: ClassVar[bool] = False
+    _requires_a_kind: ClassVar[bool] = True
 
-    git: Annotated[str, matching(r"[^-].*", "a repository's address")] | None = None
+    git: _GitAddress | None = None
     """A git repository; needs `ref`. Submodules are not fetched."""
-    ref: Annotated[str, matching(r"\w[\w./+@-]*", "a tag, branch or full commit")] | None = None
+    ref: _GitRef | None = None
     """A tag, branch or full commit."""
-    path: fields.FileOrFolder | None = None
+    path: paths.FileOrFolder | None = None
     """A local folder or archive. It is never modified."""
-    url: Annotated[str, matching(r"(https?|file)://\S+", "an http, https or file address")] | None = None
+    url: fields.Url | None = None
     """An archive's address; needs `sha256`."""
     debian: fields.InnerPath | None = None
     """A source archive or .deb, by its path in a Debian mirror's pool; needs `sha256`."""
@@ -31,25 +35,35 @@ class Location(Strict):
     sha256: fields.Sha256 | None = None
     """The archive's SHA-256."""
     subdir: fields.InnerPath | None = None
-    """The folder to use inside it. An archive's single top folder is skipped."""
-    overlay: fields.FileOrFolder | None = None
+    """The folder to use inside the tree. An archive's single top folder is skipped."""
+    overlay: paths.FileOrFolder | None = None
     """For a source tree or a dependency: a local folder whose files are laid over it."""
 
     @property
     def kind(self) -> str | None:
-        return next((kind for kind in LOCATION_KINDS if getattr(self, kind)), None)
+        """The key of LOCATION_KINDS that is set, if any."""
+        kinds = self._given_kinds()
+        return kinds[0] if kinds else None
+
+    def _given_kinds(self) -> list[str]:
+        return [kind for kind in LOCATION_KINDS if getattr(self, kind)]
 
     @model_validator(mode="after")
-    def _complete(self) -> Self:
-        given = [kind for kind in LOCATION_KINDS if getattr(self, kind)]
-        if len(given) > 1 or not (given or self._may_be_implied):
+    def _check_location(self) -> Self:
+        kinds = self._given_kinds()
+        kind_is_missing = self._requires_a_kind and not kinds
+        if kind_is_missing or len(kinds) > 1:
             raise ValueError(f"give exactly one of {', '.join(LOCATION_KINDS)}.")
         if bool(self.git) != bool(self.ref):
             raise ValueError("`git` and `ref` go together. Give both.")
-        if self.kind in ("url", "debian", "pypi") and not self.sha256:
+
+        is_download = self.kind in _DOWNLOADED_KINDS
+        is_local_archive = self.path is not None and self.path.is_file()
+        if is_download and not self.sha256:
             raise ValueError(f"`{self.kind}` needs a `sha256`. `sha256sum FILE` prints it.")
-        if self.sha256 and not (self.url or self.debian or self.pypi or (self.path and self.path.is_file())):
+        if self.sha256 and not is_download and not is_local_archive:
             raise ValueError("`sha256` applies to an archive only. Remove it.")
+
         if self.overlay and not self.overlay.is_dir():
             raise ValueError(f"`overlay` must be a folder, and {self.overlay} is a file.")
         return self

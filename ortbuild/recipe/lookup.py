@@ -1,37 +1,59 @@
-"""Finding recipe files."""
+"""Find the file of a recipe, given its name or its path."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from ortbuild import yamlfile
-from ortbuild.catalog import RECIPE_SUFFIXES, SHIPPED, recipes_in
+from ortbuild.catalog import LOCAL_RECIPES, RECIPE_SUFFIXES, SHIPPED, recipes_in
 from ortbuild.errors import BadInput
 
 
 def find_recipe(name: str | Path) -> Path:
-    """A path, or a name in ./recipes, then among the shipped recipes."""
+    """Try `name` as a path, then as a name in ./recipes, then as the name of a shipped recipe."""
     if Path(name).is_file():
         return Path(name)
-    return _by_name(str(name), [Path("recipes"), SHIPPED], None, "")
+    return _find_by_name(str(name), _recipe_files(LOCAL_RECIPES, SHIPPED))
 
 
 def find_base(name: yamlfile.Text, child: Path) -> Path:
-    """What `extends` names: beside the file, then among the shipped recipes, never the file itself."""
-    written = name.strip().replace("\\", "/")
+    """Find the recipe that `child` extends: first beside it, then among the shipped recipes.
+
+    `child` itself never matches, so a recipe can extend the shipped one of its own name.
+    """
+    base_name = name.strip().replace("\\", "/")
     for suffix in ("", *RECIPE_SUFFIXES):
-        file = child.parent / f"{written}{suffix}"
+        file = child.parent / f"{base_name}{suffix}"
         if file.is_file() and not file.samefile(child):
             return file
-    return _by_name(written, [child.parent, SHIPPED], child, f"{name.origin}: ")
+
+    candidates = [file for file in _recipe_files(child.parent, SHIPPED) if not file.samefile(child)]
+    return _find_by_name(base_name, candidates, error_prefix=f"{name.origin}: ")
 
 
-def _by_name(name: str, folders: Sequence[Path], skipped: Path | None, where: str) -> Path:
-    stem = name[: -len(Path(name).suffix)] if Path(name).suffix.lower() in RECIPE_SUFFIXES else name
-    known = [
-        file for folder in folders for file in recipes_in(folder).values() if not (skipped and file.samefile(skipped))
-    ]
-    for file in known:
+def _recipe_files(*folders: Path) -> list[Path]:
+    """Return the recipe files of the folders, in that order. Unlike `recipes_in`, it keeps files of the same name."""
+    files: list[Path] = []
+    for folder in folders:
+        files.extend(recipes_in(folder).values())
+    return files
+
+
+def _find_by_name(name: str, candidates: Sequence[Path], error_prefix: str = "") -> Path:
+    """Return the first candidate of that name. The name's case and its YAML suffix do not matter."""
+    stem = _without_recipe_suffix(name)
+    for file in candidates:
         if file.stem.lower() == stem.lower():
             return file
-    names = sorted({file.stem for file in known})
-    raise BadInput(f"{where}no recipe or file is named `{name}`.", yamlfile.suggestion(Path(stem).name, names))
+
+    known_names = sorted({file.stem for file in candidates})
+    raise BadInput(
+        f"{error_prefix}no recipe or file is named `{name}`.",
+        yamlfile.suggestion(Path(stem).name, known_names),
+    )
+
+
+def _without_recipe_suffix(name: str) -> str:
+    suffix = Path(name).suffix
+    if suffix.lower() in RECIPE_SUFFIXES:
+        return name[: -len(suffix)]
+    return name

@@ -1,72 +1,96 @@
-"""How a recipe, the recipes it extends and `--set` combine."""
+"""The rules by which a recipe changes the one that it extends. `--set` follows them too."""
 
-from pathlib import Path
+from typing import NamedTuple
 
-from ortbuild import yamlfile
-from ortbuild.errors import BadInput
 from ortbuild.recipe.location import LOCATION_KINDS
-from ortbuild.yamlfile import Document, Text, Value
+from ortbuild.yamlfile import Document, Value
 
-# A hash, ref, subdir or overlay describes one location, and goes with it.
-_LOCATION_KEYS = (*LOCATION_KINDS, "ref", "sha256", "subdir", "overlay")
+KeyPath = tuple[str, ...]
+"""The keys that lead from the top of a recipe to a value."""
 
 
-def merge(base: Document, changes: Document, path: tuple[str, ...] = ()) -> Document:
-    """Mappings merge, lists and scalars replace, and null resets."""
-    displaced = _displaced(base, changes, path)
-    merged = {key: value for key, value in base.items() if key not in displaced}
-    for key, value in changes.items():
-        # Popped, so that the key carries the line of the last file that set it.
+class _Choice(NamedTuple):
+    """Keys of one mapping that exclude one another."""
+
+    alternatives: tuple[str, ...]
+    companions: tuple[str, ...] = ()
+    """Keys that describe the chosen alternative, and are dropped with it."""
+
+
+_RUNTIME_CHOICE = _Choice(alternatives=("pip", "source"))
+_LOCATION_CHOICE = _Choice(alternatives=LOCATION_KINDS, companions=("ref", "sha256", "subdir", "overlay"))
+
+
+def merge(base: Document, changes: Document, path: KeyPath = ()) -> Document:
+    """Return `base` with `changes` applied. Mappings merge, lists and scalars replace, and null resets a key."""
+    dropped_keys = _keys_to_drop(base, changes, path)
+    merged = {key: value for key, value in base.items() if key not in dropped_keys}
+
+    for key, change in changes.items():
+        # The old key is removed, so that messages show the line of the last file that set it.
         inherited = merged.pop(key, None)
-        if not path and key == "target":
-            value = _as_mapping(value)
-        if not path and key == "image" and isinstance(value, str):
-            value, inherited = {"name": value}, None  # another image's base and arguments do not carry over
-        if (
-            key == "target"
-            and isinstance(inherited, list)
-            and isinstance(value, dict)
-            and not {"base", "os"} & set(value)
-        ):
-            # Overrides alone apply to each target of a list.
-            merged[key] = [merge(each, value, (key,)) if isinstance(each, dict) else each for each in inherited]
-        elif isinstance(value, dict):
-            merged[key] = merge(inherited if isinstance(inherited, dict) else {}, value, (*path, key))
-        elif value is not None:
+        value = _merge_value(inherited, change, (*path, key))
+        if value is not None:
             merged[key] = value
     return merged
 
 
-def _as_mapping(target: Value) -> Value:
+def _merge_value(inherited: Value, change: Value, path: KeyPath) -> Value:
+    if path == ("image",) and isinstance(change, str):
+        return {"name": change}  # the base and the arguments of another image are not inherited
+
+    if path == ("target",):
+        change = _expand_target_names(change)
+        if isinstance(inherited, list) and isinstance(change, dict) and not _names_a_machine(change):
+            return _override_each_target(inherited, change)
+
+    if not isinstance(change, dict):
+        return change
+    if not isinstance(inherited, dict):
+        inherited = {}
+    return merge(inherited, change, path)
+
+
+def _expand_target_names(target: Value) -> Value:
+    """Replace each bare name, such as `rpi4`, with the mapping `{base: rpi4}`."""
     if isinstance(target, list):
-        return [_as_mapping(entry) for entry in target]
-    return {"base": target} if isinstance(target, str) else target
+        return [_expand_target_names(entry) for entry in target]
+    if isinstance(target, str):
+        return {"base": target}
+    return target
 
 
-def _displaced(base: Document, changes: Document, path: tuple[str, ...]) -> tuple[str, ...]:
-    """Naming one alternative drops the inherited others."""
-    alternatives: tuple[str, ...] = ()
-    dropped: tuple[str, ...] = ()
-    if path == ("runtime",):
-        alternatives = dropped = ("pip", "source")
-    elif path in (("runtime", "source"), ("bundle", "python")) or path[:-1] == ("runtime", "source", "dependencies"):
-        alternatives, dropped = LOCATION_KINDS, _LOCATION_KEYS
-    switches = any(changes.get(key) is not None and key not in base for key in alternatives)
-    return dropped if switches and any(key in base for key in alternatives) else ()
+def _names_a_machine(target: Document) -> bool:
+    return "base" in target or "os" in target
 
 
-def parse_setting(setting: str) -> Document:
-    """`a.b=value` as the document `a: {b: value}`."""
-    dotted, equals, written = setting.partition("=")
-    keys = dotted.strip().split(".")
-    if not equals or not all(keys):
-        raise BadInput(f"--set {setting}: expected key=value.", "For example: --set wheel.name=acme-ort")
-    if keys[:2] == ["session_options", "config"] or keys[:2] == ["verify", "inputs"]:
-        keys[2:] = filter(None, [".".join(keys[2:])])  # these keys have dots of their own
-    if keys[0] == "extends":
-        raise BadInput("--set cannot change `extends`.", "Write a recipe that extends the other one.")
-    origin, folder = f"--set {dotted}", Path.cwd()
-    value = yamlfile.parse(written, origin, folder, numbered=False)
-    for key in reversed(keys[1:]):
-        value = {Text.at(key, origin, folder): value}
-    return {Text.at(keys[0], origin, folder): value}
+def _override_each_target(targets: list[Value], overrides: Document) -> list[Value]:
+    overridden: list[Value] = []
+    for target in targets:
+        if isinstance(target, dict):  # anything else is left for validation to report
+            target = merge(target, overrides, ("target",))
+        overridden.append(target)
+    return overridden
+
+
+def _keys_to_drop(base: Document, changes: Document, path: KeyPath) -> tuple[str, ...]:
+    """Return the inherited keys that must go because `changes` chooses another alternative."""
+    choice = _choice_at(path)
+    if choice is None:
+        return ()
+
+    inherited = {key for key in choice.alternatives if key in base}
+    chosen = {key for key in choice.alternatives if changes.get(key) is not None}
+    newly_chosen = chosen - inherited
+    if inherited and newly_chosen:
+        return choice.alternatives + choice.companions
+    return ()
+
+
+def _choice_at(path: KeyPath) -> _Choice | None:
+    match path:
+        case ("runtime",):
+            return _RUNTIME_CHOICE
+        case ("runtime", "source") | ("runtime", "source", "dependencies", _) | ("bundle", "python"):
+            return _LOCATION_CHOICE
+    return None

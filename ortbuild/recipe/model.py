@@ -1,18 +1,20 @@
-"""The recipe's keys. Their docstrings are the JSON Schema's descriptions."""
+"""The top-level keys of a recipe.
+
+In this package, the docstring of a key is also its description in the JSON Schema and in docs/recipe-keys.md.
+"""
 
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, PrivateAttr
 
 from ortbuild import yamlfile
-from ortbuild.catalog import SHIPPED
-from ortbuild.recipe import fields
+from ortbuild.catalog import LOCAL_RECIPES, SHIPPED
+from ortbuild.recipe import fields, paths
 from ortbuild.recipe.bundle import Bundle
-from ortbuild.recipe.fields import matching
 from ortbuild.recipe.image import Image
 from ortbuild.recipe.origins import KeyOrigins
 from ortbuild.recipe.proof import SessionSettings, VerifySettings
@@ -21,16 +23,18 @@ from ortbuild.targets import Target, TargetSettings
 from ortbuild.targets.profile import PythonVersion
 from ortbuild.yamlfile import Lowered, Many, Strict
 
-_WORDS = r"[A-Za-z0-9]+([._-][A-Za-z0-9]+)*"
-_WORDS_TEXT = "ASCII letters and digits, joined by `.`, `_` or `-`"
+_WheelNamePart = Annotated[
+    str,
+    fields.matching(r"[A-Za-z0-9]+([._-][A-Za-z0-9]+)*", "ASCII letters and digits, joined by `.`, `_` or `-`"),
+]
 
 
 class WheelSettings(Strict):
-    """The identity of the wheel."""
+    """The name and the version of the wheel."""
 
-    name: Annotated[str, matching(_WORDS, _WORDS_TEXT)] | None = None
+    name: _WheelNamePart | None = None
     """A new distribution name. The import name stays `onnxruntime`."""
-    local_version: Annotated[str, matching(_WORDS, _WORDS_TEXT)] | None = None
+    local_version: _WheelNamePart | None = None
     """What follows `+` in the version. Default: the recipe's name."""
 
 
@@ -40,27 +44,27 @@ class Recipe(Strict):
     format_version: Annotated[Literal[1], BeforeValidator(fields.format_version)] = 1
     """The format of this file."""
     description: str = ""
-    """Shown by `ortbuild list` and in the report."""
+    """A line of text, shown by `ortbuild list` and in the report."""
     extends: str | None = None
     """A recipe to start from: beside this file, or a shipped one."""
     target: Many[TargetSettings] = ()
     """A target's name or file, a mapping with `base` and overrides, or a list. Default: `host`."""
     python: Many[PythonVersion] = ()
-    """One wheel is made for each. Default: the target's."""
+    """The Python versions. One wheel is made for each. Default: the target's."""
     providers: Many[fields.ProviderName] = ("cpu",)
-    """In order of priority: `cpu`, `cuda`, `tensorrt`, `openvino`, `directml`, `coreml`, `dnnl`."""
-    models: fields.Files = ()
+    """The providers, in order of priority: `cpu`, `cuda`, `tensorrt`, `openvino`, `directml`, `coreml`, `dnnl`."""
+    models: paths.Files = ()
     """The .onnx files that must run; `*` and `**` match. Default: a small generated Conv model."""
     runtime: Runtime
     """A published wheel to start from, or source code to compile."""
     outputs: Many[Annotated[Literal["wheel", "sdk"], Lowered]] = ("wheel",)
     """`wheel`, and from source also `sdk`: headers, libraries and a CMake config. May be empty beside a `bundle`."""
-    custom_ops: fields.Files = ()
+    custom_ops: paths.Files = ()
     """Operator libraries to ship, and to register for the proof."""
-    lib_paths: Many[fields.FileOrFolder] = ()
-    """Folders or wheels from which repair may take libraries that the target lacks."""
+    lib_paths: Many[paths.FileOrFolder] = ()
+    """Folders or wheels from which repair may take libraries that the target does not have."""
     gpu_libraries: Annotated[Literal["system", "bundled"], Lowered] = "system"
-    """Whether the target provides CUDA's libraries or the artifact carries them."""
+    """Whether the target provides CUDA's libraries or the artifact bundles them."""
     provider_options: dict[fields.ProviderName, dict[str, str]] = {}
     """Options for each provider, used for the proof."""
     session_options: SessionSettings = Field(default_factory=SessionSettings)
@@ -78,15 +82,17 @@ class Recipe(Strict):
     bundle: Bundle | None = None
     """Also make an app."""
     verify: VerifySettings = Field(default_factory=VerifySettings)
-    """Settings of the proof."""
+    """The settings of the proof."""
 
     _files: tuple[Path, ...] = PrivateAttr()
     _document: yamlfile.Document = PrivateAttr()
     _targets: tuple[Target, ...] = PrivateAttr()
 
-    def loaded_from(self, files: Sequence[Path], document: yamlfile.Document, targets: tuple[Target, ...]) -> Self:
-        self._files, self._document, self._targets = tuple(files), document, targets
-        return self
+    def finish_loading(self, files: Sequence[Path], document: yamlfile.Document, targets: tuple[Target, ...]) -> None:
+        """Attach what only the loader knows. The first of `files` is the recipe's own."""
+        self._files = tuple(files)
+        self._document = document
+        self._targets = targets
 
     @property
     def file(self) -> Path:
@@ -94,7 +100,7 @@ class Recipe(Strict):
 
     @property
     def read_files(self) -> tuple[Path, ...]:
-        """Its own file, those that it extends, and its targets' files."""
+        """The recipe's own file, the files that it extends, and the files of its targets."""
         return self._files
 
     @property
@@ -103,35 +109,52 @@ class Recipe(Strict):
 
     @property
     def label(self) -> str:
-        """The name in the characters that a local version allows."""
-        plain = unicodedata.normalize("NFKD", self.name).encode("ascii", "ignore").decode()
-        return ".".join(re.findall(r"[a-z0-9]+", plain.lower())) or "custom"
+        """The recipe's name, reduced to the characters that a wheel's local version allows."""
+        decomposed = unicodedata.normalize("NFKD", self.name)  # separates the accents from their letters
+        ascii_name = decomposed.encode("ascii", "ignore").decode()
+        words = re.findall(r"[a-z0-9]+", ascii_name.lower())
+        if not words:
+            return "custom"
+        return ".".join(words)
 
     @property
     def targets(self) -> tuple[Target, ...]:
+        """The entries of `target`, each resolved against its base."""
         return self._targets
 
     @property
     def lock_path(self) -> Path:
-        is_shipped = self.file.resolve().parent == SHIPPED and Path("recipes").resolve() != SHIPPED
-        return Path(f"{self.name}.lock") if is_shipped else self.file.with_suffix(".lock")
+        """The lock lies beside the recipe. For a shipped recipe, it lies in the working directory."""
+        is_shipped = self.file.resolve().parent == SHIPPED
+        in_ortbuild_checkout = LOCAL_RECIPES.resolve() == SHIPPED
+        if is_shipped and not in_ortbuild_checkout:
+            return Path(f"{self.name}.lock")
+        return self.file.with_suffix(".lock")
 
     def local_paths(self) -> list[Path]:
-        """Every file and folder that the recipe names outside `bundle`."""
-        return list(dict.fromkeys(paths_in([self.model_dump(exclude={"bundle"}), self.runtime.local_wheel])))
+        """Return every file and folder that the recipe names outside `bundle`."""
+        values = self.model_dump(exclude={"bundle"})
+        named_paths = list(paths_in(values))
+        if self.runtime.local_wheel:
+            named_paths.append(self.runtime.local_wheel)
+        return list(dict.fromkeys(named_paths))
 
     @property
     def origins(self) -> KeyOrigins:
         return KeyOrigins(self._document, str(self.file))
 
     def where(self, *keys: str | int) -> str:
-        """`file:line` of a key, for messages."""
-        return yamlfile.origin_of(self._document, keys, str(self.file))
+        """Return the `file:line` of a key, for messages."""
+        return yamlfile.origin_of(self._document, keys, default=str(self.file))
 
 
 def paths_in(value: object) -> Iterator[Path]:
+    """Yield every Path in a value that is made of dicts, lists and tuples."""
     if isinstance(value, Path):
         yield value
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        for item in value.values():
+            yield from paths_in(item)
+    elif isinstance(value, list | tuple):
+        for item in value:
             yield from paths_in(item)

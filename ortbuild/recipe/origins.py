@@ -1,4 +1,4 @@
-"""Where each key of a recipe was written, for the messages of stages that never see the recipe."""
+"""Where each key of a recipe was written. Stages never see the recipe, and use this in their messages."""
 
 from dataclasses import dataclass
 
@@ -10,10 +10,16 @@ from ortbuild.errors import BadInput
 class KeyOrigins:
     document: yamlfile.Document
     file: str
+    """The recipe's file, which is shown for a key that was not written."""
 
     def where(self, key: str, *more: str | int) -> str:
-        """`file:line` of a dotted key. `more` are list positions, and names that may have dots of their own."""
-        return yamlfile.origin_of(self.document, [*key.split("."), *more], self.file)
+        """Return the `file:line` of a dotted key.
+
+        `more` continues the key with positions in lists, and with names that may have dots of their own.
+        """
+        keys = [*key.split("."), *more]
+        return yamlfile.origin_of(self.document, keys, default=self.file)
 
     def error(self, key: str, problem: str, fix: str) -> BadInput:
+        """Return an error whose message starts with the place of `key`."""
         return BadInput(f"{self.where(key)}: {problem}", fix)

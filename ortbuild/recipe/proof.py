@@ -4,17 +4,48 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from ortbuild.recipe import fields
-from ortbuild.recipe.fields import matching
+from ortbuild.recipe import fields, paths
 from ortbuild.yamlfile import Strict
 
-Tolerance = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 DEVICE_PATTERN = r"(ssh://)?\w[\w.@:\[\]%-]*"
-Device = Annotated[str, matching(DEVICE_PATTERN, "`user@host` or `ssh://user@host:port`")]
+Device = Annotated[str, fields.matching(DEVICE_PATTERN, "`user@host` or `ssh://user@host:port`")]
+
+_SHORT_OPTIMIZATION_LEVELS = {
+    "none": "disable_all",
+    "basic": "enable_basic",
+    "extended": "enable_extended",
+    "all": "enable_all",
+}
 
 
-def _per_model(value: object) -> object:
-    return value if isinstance(value, dict) else {"*": value}
+def _expand_unnamed_inputs(value: object) -> object:
+    """File the inputs that name no model under `*`. They are matched to the models in order."""
+    if isinstance(value, dict):
+        return value
+    return {"*": value}
+
+
+def _parse_ort_constant(value: object) -> object:
+    """Accept ONNX Runtime's own spelling too, so that `ORT_SEQUENTIAL` becomes `sequential`."""
+    if not isinstance(value, str):
+        return value
+    return value.strip().lower().removeprefix("ort_")
+
+
+def _parse_optimization_level(value: object) -> object:
+    level = _parse_ort_constant(value)
+    return _SHORT_OPTIMIZATION_LEVELS.get(str(level), level)
+
+
+_InputFiles = Annotated[dict[str, paths.Files], BeforeValidator(_expand_unnamed_inputs)]
+_Tolerance = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_Fraction = Annotated[float, Field(ge=0, le=1)]
+_ThreadCount = Annotated[int, Field(ge=0)]
+_ExecutionMode = Annotated[Literal["sequential", "parallel"], BeforeValidator(_parse_ort_constant)]
+_OptimizationLevel = Annotated[
+    Literal["disable_all", "enable_basic", "enable_extended", "enable_all"],
+    BeforeValidator(_parse_optimization_level),
+]
 
 
 class VerifySettings(Strict):
@@ -22,37 +53,31 @@ class VerifySettings(Strict):
 
     required: bool = False
     """Fail the build if a proof cannot run."""
-    inputs: Annotated[dict[str, fields.Files], BeforeValidator(_per_model)] = {}
+    inputs: _InputFiles = {}
     """An .npz for each model: a mapping from the model's file name, or a list in the models' order."""
-    rtol: Tolerance = 1e-3
-    """Allowed relative difference from the reference."""
-    atol: Tolerance = 1e-4
-    """Allowed absolute difference from the reference."""
+    rtol: _Tolerance = 1e-3
+    """The allowed relative difference from the reference."""
+    atol: _Tolerance = 1e-4
+    """The allowed absolute difference from the reference."""
     device: Device | None = None
-    """Prove it on this machine, over ssh."""
-    min_share: Annotated[float, Field(ge=0, le=1)] = 0
-    """The least share of nodes that each provider other than `cpu` must run."""
+    """Run the proof on this device, over ssh."""
+    min_share: _Fraction = 0
+    """The smallest share of the nodes that each provider other than `cpu` must run."""
     reference: fields.PackageRequirement | None = None
     """The runtime to compare with. Default: the official CPU wheel of the same version."""
 
 
 class SessionSettings(Strict):
-    """ONNX Runtime's session options, used for the proof. One that is not given keeps ORT's default."""
+    """ONNX Runtime's session options, used for the proof. An option that is not given keeps ORT's default."""
 
-    graph_optimization_level: (
-        Annotated[
-            Literal["disable_all", "enable_basic", "enable_extended", "enable_all"],
-            BeforeValidator(fields.optimization_level),
-        ]
-        | None
-    ) = None
-    """How far ORT rewrites the graph."""
-    execution_mode: Annotated[Literal["sequential", "parallel"], BeforeValidator(fields.ort_constant)] | None = None
-    """Whether branches of the graph run side by side."""
-    intra_op_num_threads: Annotated[int, Field(ge=0)] | None = None
-    """Threads within an operator."""
-    inter_op_num_threads: Annotated[int, Field(ge=0)] | None = None
-    """Threads across operators."""
+    graph_optimization_level: _OptimizationLevel | None = None
+    """How far ORT optimizes the graph."""
+    execution_mode: _ExecutionMode | None = None
+    """Whether branches of the graph run in parallel."""
+    intra_op_num_threads: _ThreadCount | None = None
+    """The number of threads within an operator."""
+    inter_op_num_threads: _ThreadCount | None = None
+    """The number of threads across operators."""
     enable_cpu_mem_arena: bool | None = None
     """Whether CPU memory comes from ORT's arena."""
     enable_mem_pattern: bool | None = None

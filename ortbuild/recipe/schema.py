@@ -1,49 +1,116 @@
-"""The JSON Schema of a recipe file, as an editor reads the file: before merging, and with YAML's own types."""
+"""The JSON Schema of a recipe file, for editors.
+
+pydantic's schema describes a recipe after merging and validation. An editor sees one file before that, and gives its
+scalars YAML's own types. So this module loosens the schema to accept every form that may be written.
+"""
 
 from typing import Any
 
 from ortbuild.recipe.model import Recipe
 from ortbuild.targets import target_names
 
-_ANNOTATIONS = ("description", "default")
+Schema = dict[str, Any]
+
+_DIALECT = "https://json-schema.org/draft/2020-12/schema"
+_MODELS_WITH_A_SHORT_FORM = ("Copy", "Image", "JetPackFiles")
+_DOCUMENTATION_KEYWORDS = ("description", "default")
+_UNUSED_KEYWORDS = ("title", "format")
+# An editor reads numbers such as 16K, 1e-3 and sm_87 as text.
+_NUMBER_AS_TEXT_PATTERN = r"^(sm_)?\d"
 
 
-def recipe_schema() -> dict[str, Any]:
+def recipe_schema() -> Schema:
     schema = Recipe.model_json_schema()
-    definitions = {name: _as_written(model) for name, model in schema.pop("$defs").items()}
-    by_name = {"type": "string", "examples": target_names()}
-    definitions["TargetSettings"] = {"anyOf": [by_name, definitions["TargetSettings"]]}
-    for name in ("Copy", "Image", "JetPackFiles"):
+
+    definitions = {}
+    for name, model in schema.pop("$defs").items():
+        definitions[name] = _loosen_model(model)
+
+    # Text may be written in place of these mappings.
+    target_name = {"type": "string", "examples": target_names()}
+    definitions["TargetSettings"] = {"anyOf": [target_name, definitions["TargetSettings"]]}
+    for name in _MODELS_WITH_A_SHORT_FORM:
         definitions[name] = {"anyOf": [{"type": "string"}, definitions[name]]}
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **_as_written(schema), "$defs": definitions}
+
+    return {"$schema": _DIALECT, **_loosen_model(schema), "$defs": definitions}
 
 
-def _as_written(model: dict[str, Any]) -> dict[str, Any]:
-    """Any key may be inherited, and null resets it."""
-    properties = {
-        name: {key: field[key] for key in _ANNOTATIONS if key in field} | {"anyOf": [*_forms(field), {"type": "null"}]}
-        for name, field in model["properties"].items()
-    }
-    return {key: value for key, value in model.items() if key != "required"} | {"properties": properties}
+def _loosen_model(model: Schema) -> Schema:
+    loosened = _without(model, "required")  # any key may be inherited from another recipe
+    loosened["properties"] = {name: _loosen_field(field) for name, field in model["properties"].items()}
+    return loosened
 
 
-def _forms(field: dict[str, Any]) -> list[dict[str, Any]]:
-    bare = {key: value for key, value in field.items() if key not in (*_ANNOTATIONS, "title", "format")}
-    kind = bare.get("type")
-    if "anyOf" in bare:
-        return [form for choice in bare["anyOf"] if choice.get("type") != "null" for form in _forms(choice)]
-    if kind == "array":  # one value may stand for a list
-        items = _forms(bare["items"])
-        return [{"type": "array", "items": {"anyOf": items}}, *items]
-    if kind == "object" and isinstance(values := bare.get("additionalProperties"), dict):
-        forms = [*_forms(values), {"type": "null"}]
+def _loosen_field(field: Schema) -> Schema:
+    loosened = {keyword: field[keyword] for keyword in _DOCUMENTATION_KEYWORDS if keyword in field}
+    loosened["anyOf"] = [*_written_forms(field), {"type": "null"}]  # null resets an inherited key
+    return loosened
+
+
+def _written_forms(field: Schema) -> list[Schema]:
+    """Return a schema for each way in which the field's value may be written."""
+    schema = _without(field, *_DOCUMENTATION_KEYWORDS, *_UNUSED_KEYWORDS)
+    if "anyOf" in schema:
+        return _union_forms(schema)
+
+    match schema.get("type"):
+        case "array":
+            return _list_forms(schema)
+        case "object":
+            return _mapping_forms(schema)
+        case "string":
+            return _text_forms(schema)
+        case "integer" | "number":
+            return _number_forms(schema)
+    return [schema]
+
+
+def _union_forms(schema: Schema) -> list[Schema]:
+    forms = []
+    for choice in schema["anyOf"]:
+        if choice.get("type") != "null":
+            forms.extend(_written_forms(choice))
+    return forms
+
+
+def _list_forms(schema: Schema) -> list[Schema]:
+    item_forms = _written_forms(schema["items"])
+    list_form = {"type": "array", "items": {"anyOf": item_forms}}
+    return [list_form, *item_forms]  # a single value may stand for a list
+
+
+def _mapping_forms(schema: Schema) -> list[Schema]:
+    value_schema = schema.get("additionalProperties")
+    if not isinstance(value_schema, dict):
+        return [schema]
+
+    value_forms = [*_written_forms(value_schema), {"type": "null"}]
+    mapping_form = schema | {"additionalProperties": {"anyOf": value_forms}}
+    if value_schema.get("type") == "array":
         # Only `verify.inputs` maps to lists, and its names may be left out.
-        return [bare | {"additionalProperties": {"anyOf": forms}}, *(forms if values.get("type") == "array" else [])]
-    if kind == "string" and "enum" in bare:
-        spellings = ("".join(f"[{c.lower()}{c.upper()}]" for c in word) for word in bare["enum"])
-        return [bare, {"type": "string", "pattern": f"^({'|'.join(spellings)})$"}]
-    if kind == "string":  # an editor reads 3.11 as a number and ON as true
-        return [bare | {"type": ["string", "number", "boolean"]}]
-    if kind in ("integer", "number") and "const" not in bare:  # such as 16K and 1e-3
-        return [bare, {"type": "string", "pattern": r"^(sm_)?\d"}]
-    return [bare]
+        return [mapping_form, *value_forms]
+    return [mapping_form]
+
+
+def _text_forms(schema: Schema) -> list[Schema]:
+    if "enum" not in schema:
+        # An editor reads 3.11 as a number, and ON as true.
+        return [schema | {"type": ["string", "number", "boolean"]}]
+
+    alternatives = "|".join(_any_case_pattern(word) for word in schema["enum"])
+    return [schema, {"type": "string", "pattern": f"^({alternatives})$"}]
+
+
+def _any_case_pattern(word: str) -> str:
+    """Turn `sdk` into `[sS][dD][kK]`, since a pattern in a JSON Schema cannot ignore case."""
+    return "".join(f"[{letter.lower()}{letter.upper()}]" for letter in word)
+
+
+def _number_forms(schema: Schema) -> list[Schema]:
+    if "const" in schema:
+        return [schema]
+    return [schema, {"type": "string", "pattern": _NUMBER_AS_TEXT_PATTERN}]
+
+
+def _without(schema: Schema, *keywords: str) -> Schema:
+    return {keyword: value for keyword, value in schema.items() if keyword not in keywords}

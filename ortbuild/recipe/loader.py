@@ -1,0 +1,76 @@
+"""Load a recipe: read it and its bases, apply the overrides, validate the result and resolve its targets."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from ortbuild import targets, yamlfile
+from ortbuild.errors import BadInput
+from ortbuild.recipe.lookup import find_base, find_recipe
+from ortbuild.recipe.merge import merge
+from ortbuild.recipe.model import Recipe
+from ortbuild.recipe.overrides import parse_override
+from ortbuild.targets import Target
+from ortbuild.yamlfile import Document
+
+
+def load_recipe(recipe: str | Path, settings: Iterable[str] = ()) -> Recipe:
+    """Load a recipe by path or name. `settings` are `a.b=value` overrides, as for `--set`."""
+    file = find_recipe(recipe)
+    try:
+        with yamlfile.recording_reads() as files_read:
+            document = _read_with_bases(file)
+            for setting in settings:
+                document = merge(document, parse_override(setting))
+
+            validated = yamlfile.validate(Recipe, document, str(file), fix="`ortbuild schema` describes every key.")
+            resolved_targets = _resolve_targets(document, file)
+    except OSError as error:
+        raise BadInput(f"{file} names {error.filename}: {error.strerror}.", "Check that path.") from error
+
+    validated.finish_loading(files_read, document, resolved_targets)
+    return validated
+
+
+def _read_with_bases(file: Path, extended_by: tuple[Path, ...] = ()) -> Document:
+    """Read a recipe file, and merge it over the recipes that it extends.
+
+    `extended_by` holds the files that led to this one, so that a cycle is noticed.
+    """
+    document = yamlfile.read(file)
+    base_name = document.pop("extends", None)
+    if base_name is None:
+        return merge({}, document)  # merging also expands short forms and removes nulls
+    if not isinstance(base_name, yamlfile.Text):
+        origin = yamlfile.origin_of(base_name, [0], default=str(file))
+        raise BadInput(f"{origin}: `extends` takes one name.", "Let that recipe extend the next.")
+
+    chain = (*extended_by, file.resolve())
+    base_file = find_base(base_name, file)
+    if base_file.resolve() in chain:
+        cycle = " -> ".join(path.name for path in (*chain, base_file))
+        raise BadInput(f"{base_name.origin}: `extends` forms a cycle: {cycle}.", "Remove one `extends`.")
+
+    base_document = _read_with_bases(base_file, extended_by=chain)
+    return merge(base_document, document)
+
+
+def _resolve_targets(document: Document, file: Path) -> tuple[Target, ...]:
+    origin = yamlfile.origin_of(document, ["target"], default=str(file))
+    entries = document.get("target")
+    if not entries:
+        entries = {"base": "host"}
+
+    resolved = []
+    for entry in yamlfile.as_list(entries):
+        # An entry with `os` describes a whole machine. Any other changes its base, by default this machine.
+        if "os" not in entry:
+            entry = {"base": "host"} | entry
+        resolved.append(targets.resolve(entry, origin))
+
+    distinct_names = {target.name.lower() for target in resolved}
+    if len(distinct_names) < len(resolved):
+        raise BadInput(
+            f"{origin}: two targets have the same name, and would share an output folder.",
+            "Give one of them its own `name`.",
+        )
+    return tuple(resolved)

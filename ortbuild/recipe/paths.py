@@ -1,0 +1,117 @@
+"""Resolve and check the paths in a recipe. A relative path starts from the folder of the file that names it."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+from ortbuild.yamlfile import ListItemError, Text, as_list
+
+
+def folder_of(value: object) -> Path:
+    """Return the folder that a relative path in `value` starts from."""
+    if isinstance(value, Text):
+        return value.folder
+    return Path.cwd()
+
+
+def existing_file(value: object) -> Path:
+    path = _resolve(value)
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}. {_advice(value)}")
+    return path
+
+
+def existing_file_or_folder(value: object) -> Path:
+    path = _resolve(value)
+    if not path.exists():
+        raise ValueError(f"{path} does not exist. {_advice(value)}")
+    return path
+
+
+def matching_files(patterns: object) -> list[Path]:
+    """Return the files that match a glob pattern, or a list of them. Every pattern must match something."""
+    return _expand_patterns(patterns, accept=Path.is_file)
+
+
+def matching_files_and_folders(patterns: object) -> list[Path]:
+    return _expand_patterns(patterns, accept=Path.exists)
+
+
+File = Annotated[Path, BeforeValidator(existing_file)]
+FileOrFolder = Annotated[Path, BeforeValidator(existing_file_or_folder)]
+Files = Annotated[tuple[Path, ...], BeforeValidator(matching_files)]
+FilesAndFolders = Annotated[tuple[Path, ...], BeforeValidator(matching_files_and_folders)]
+
+
+def _parse_path(value: str | Path) -> Path:
+    """Expand `~`, and take a backslash as a folder separator on every system."""
+    text = str(value).strip().replace("\\", "/")
+    return Path(os.path.expanduser(text))  # noqa: PTH111 - Path.expanduser raises for an unknown user
+
+
+def _resolve(value: object) -> Path:
+    if not isinstance(value, str | Path):
+        raise ValueError(f"expected a path, not {value!r}.")
+    path = folder_of(value) / _parse_path(value)
+    return path.resolve()
+
+
+def _expand_patterns(patterns: object, accept: Callable[[Path], bool]) -> list[Path]:
+    paths: list[Path] = []
+    for pattern in as_list(patterns):
+        paths.extend(_expand_pattern(pattern, accept))
+    return list(dict.fromkeys(paths))
+
+
+def _expand_pattern(pattern: object, accept: Callable[[Path], bool]) -> list[Path]:
+    if not isinstance(pattern, str | Path) or not str(pattern).strip():
+        raise ValueError(f"expected a path, not {pattern!r}.")
+
+    folder = folder_of(pattern)
+    written = _parse_path(pattern)
+    matches = [path for path in _glob(folder, written) if accept(path)]
+    if not matches:
+        raise ListItemError(pattern, f"no file matches {folder / written}. {_advice(pattern)}")
+    return [_resolve_folders_only(path) for path in matches]
+
+
+def _glob(folder: Path, pattern: Path) -> list[Path]:
+    full_pattern = folder / pattern
+    if full_pattern.exists():  # a real name wins, even if it has `*` or `[` in it
+        return [full_pattern]
+
+    start = Path(pattern.anchor) if pattern.anchor else folder
+    matches = sorted(start.glob(str(full_pattern.relative_to(start))))
+    if pattern.name.startswith("."):
+        return matches
+    # As in a shell, `*` skips hidden files, such as the `._` files that macOS leaves behind.
+    return [path for path in matches if not path.name.startswith(".")]
+
+
+def _resolve_folders_only(path: Path) -> Path:
+    """Keep the name of a link to a file, since a model's external data lies beside the link and not its target."""
+    if path.is_dir():
+        return path.resolve()
+    return path.parent.resolve() / path.name
+
+
+def _advice(value: object) -> str:
+    """Explain a path that was not found.
+
+    The usual mistake is to write it from the top of the repository, in a recipe that lies in recipes/.
+    """
+    rule = "Paths are relative to the file that names them"
+    written = _parse_path(str(value))
+    if not _matches_in_working_directory(written):
+        return f"{rule}."
+    corrected = Path(os.path.relpath(written, folder_of(value)))
+    return f"{rule}: did you mean `{corrected.as_posix()}`?"
+
+
+def _matches_in_working_directory(pattern: Path) -> bool:
+    if pattern.anchor or not pattern.parts:
+        return False
+    return pattern.exists() or any(Path().glob(str(pattern)))

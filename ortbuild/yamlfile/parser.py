@@ -1,0 +1,152 @@
+"""Parse YAML into dicts, lists and `Text`. No scalar is converted, so `3.10` and `ON` stay as they were typed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+
+import yaml
+
+from ortbuild.errors import BadInput
+from ortbuild.yamlfile.document import Document, Text, Value
+
+MAX_BYTES = 1_000_000
+MAX_VALUES = 50_000
+MAX_DEPTH = 32
+
+_NULL_SPELLINGS = {"", "~", "null", "Null", "NULL"}
+_MERGE_KEY = "<<"
+
+_recorded_reads: ContextVar[list[Path] | None] = ContextVar("recorded_reads", default=None)
+
+
+@contextmanager
+def recording_reads() -> Iterator[list[Path]]:
+    """Yield a list that collects every file that `read` opens in this block: recipes, their bases and targets."""
+    files: list[Path] = []
+    token = _recorded_reads.set(files)
+    try:
+        yield files
+    finally:
+        _recorded_reads.reset(token)
+
+
+def read(path: Path) -> Document:
+    """Read a YAML file that has a mapping at its top level."""
+    recorded_files = _recorded_reads.get()
+    if recorded_files is not None:
+        recorded_files.append(path.absolute())
+
+    content = _read_bytes(path)
+    document = parse(content, name=str(path), folder=path.absolute().parent)
+    if not isinstance(document, dict):
+        raise BadInput(f"{path}:1: expected `key: value` lines.", "`ortbuild init` writes an example.")
+    return document
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error
+
+    if len(content) > MAX_BYTES:
+        raise BadInput(f"{path} is larger than {MAX_BYTES:,} bytes.", "Check that this is the right file.")
+    return content
+
+
+def parse(content: bytes | str, name: str, folder: Path, *, line_numbers: bool = True) -> Value:
+    """Parse one YAML document.
+
+    `name` is what messages call the content, and `folder` is where its relative paths start.
+    """
+    converter = _NodeConverter(name, folder, line_numbers)
+    try:
+        nodes = yaml.compose_all(content, yaml.BaseLoader)
+        values = [converter.convert(node, depth=0) for node in nodes]
+    except yaml.MarkedYAMLError as error:
+        origin = converter.origin(error.problem_mark)
+        raise BadInput(f"{origin}: not valid YAML: {error.problem}.", _syntax_advice(error)) from error
+    except yaml.YAMLError as error:
+        reason = str(error).splitlines()[0]
+        raise BadInput(f"{name}: not readable as text: {reason}.", "Save the file as UTF-8.") from error
+    except RecursionError:
+        raise _too_complex_error(name) from None
+
+    documents = [value for value in values if value is not None]
+    if not documents:
+        return None
+    if len(documents) > 1:
+        raise BadInput(f"{name}: holds {len(documents)} YAML documents.", "Put each one in a file of its own.")
+    return documents[0]
+
+
+class _NodeConverter:
+    """Converts PyYAML's nodes to values. It counts them, because aliases can make a small file expand without end."""
+
+    def __init__(self, name: str, folder: Path, line_numbers: bool) -> None:
+        self._name = name
+        self._folder = folder
+        self._line_numbers = line_numbers
+        self._value_count = 0
+
+    def origin(self, mark: yaml.Mark | None) -> str:
+        if self._line_numbers and mark:
+            return f"{self._name}:{mark.line + 1}"
+        return self._name
+
+    def convert(self, node: yaml.Node, depth: int) -> Value:
+        self._value_count += 1
+        if self._value_count > MAX_VALUES or depth > MAX_DEPTH:
+            raise _too_complex_error(self.origin(node.start_mark))
+
+        if isinstance(node, yaml.ScalarNode):
+            return self._convert_scalar(node)
+        if isinstance(node, yaml.SequenceNode):
+            return self._convert_sequence(node, depth)
+        return self._convert_mapping(node, depth)
+
+    def _convert_scalar(self, node: yaml.ScalarNode) -> Text | None:
+        is_unquoted = node.style is None
+        if is_unquoted and node.value in _NULL_SPELLINGS:
+            return None
+        return Text.at(node.value, self.origin(node.start_mark), self._folder)
+
+    def _convert_sequence(self, node: yaml.SequenceNode, depth: int) -> list[Value]:
+        items = [self.convert(child, depth + 1) for child in node.value]
+        return [item for item in items if item is not None]
+
+    def _convert_mapping(self, node: yaml.Node, depth: int) -> Document:
+        inherited: Document = {}
+        written: Document = {}
+        for key_node, value_node in node.value:
+            key = self.convert(key_node, depth + 1)
+            value = self.convert(value_node, depth + 1)
+            if not isinstance(key, Text):
+                raise BadInput(f"{self.origin(key_node.start_mark)}: a key must be a word.", "Write `key: value`.")
+            if key in written:
+                raise BadInput(f"{key.origin}: `{key}` is given twice.", "Keep one of the two.")
+
+            if key == _MERGE_KEY and isinstance(value, dict):
+                inherited.update(value)
+            else:
+                written[key] = value
+        return inherited | written
+
+
+def _syntax_advice(error: yaml.MarkedYAMLError) -> str:
+    text = ""
+    if error.problem_mark and error.problem_mark.buffer:
+        text = error.problem_mark.buffer
+
+    if "\N{NO-BREAK SPACE}" in text or "```" in text:
+        return "Text from a web page may bring no-break spaces or ``` lines. Use plain spaces, and remove those lines."
+    return "Indent with spaces, not tabs, and put single quotes around text that has `: `, `*` or a backslash."
+
+
+def _too_complex_error(origin: str) -> BadInput:
+    return BadInput(
+        f"{origin}: more than {MAX_VALUES:,} values or {MAX_DEPTH} levels.",
+        "Look for aliases that repeat or contain one another.",
+    )
