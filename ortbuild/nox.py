@@ -4,54 +4,74 @@ import ast
 import os
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 
 import nox
 
 from ortbuild.catalog import available_recipes
 
 Interpreter = Callable[[nox.Session], str]
+"""A function that returns the path of a Python that has ortbuild."""
 
 
-def register(*, python: Interpreter = lambda session: sys.executable) -> None:
+def _current_interpreter(session: nox.Session) -> str:
+    return sys.executable
+
+
+def register(*, python: Interpreter = _current_interpreter) -> None:
     """Add `build(recipe=NAME)` and `build(recipe='NAME')` for ./recipes and the shipped recipes.
 
-    Words after `--` go to `ortbuild build`. A bare `nox` runs none of them.
+    Arguments after `--` go to `ortbuild build`. A bare `nox` runs none of these sessions.
     `python` gives the interpreter that has ortbuild: by default, the one that runs nox.
     """
-    names = list(available_recipes())
+    recipes = list(available_recipes())
+    _register_unquoted(recipes, python)
+    for recipe in recipes:
+        _register_quoted(recipe, python)
+
+
+def _register_unquoted(recipes: list[str], python: Interpreter) -> None:
+    session_ids = [f"recipe={recipe}" for recipe in recipes]
 
     @nox.session(python=False, default=False)
-    @nox.parametrize("recipe", names, ids=[f"recipe={name}" for name in names])
+    @nox.parametrize("recipe", recipes, ids=session_ids)
     def build(session: nox.Session, recipe: str) -> None:
         """Build and prove a recipe."""
-        if twin := _twin_asked_for(recipe, names):
-            session.skip(f"{twin} was asked for")
-        _build(session, recipe, python)
-
-    for name in names:
-        _register_quoted(name, python)
+        lookalike = _requested_lookalike(recipe, recipes)
+        if lookalike:
+            session.skip(f"{lookalike} was asked for")
+        _run_build(session, recipe, python)
 
 
 def _register_quoted(recipe: str, python: Interpreter) -> None:
     @nox.session(name=f"build(recipe={recipe!r})", python=False, default=False)
-    def quoted(session: nox.Session) -> None:
-        """The same, with quotes."""
-        _build(session, recipe, python)
+    def build(session: nox.Session) -> None:
+        """Build and prove a recipe, with its name in quotes."""
+        _run_build(session, recipe, python)
 
 
-def _build(session: nox.Session, recipe: str, python: Interpreter) -> None:
+def _run_build(session: nox.Session, recipe: str, python: Interpreter) -> None:
     session.run(python(session), "-m", "ortbuild", "build", recipe, *session.posargs, external=True)
 
 
-def _twin_asked_for(recipe: str, names: list[str]) -> str | None:
-    """nox compares names as Python expressions, so asking for ort-1.20 also selects ort-1.2."""
-    typed = "".join([*sys.argv, os.environ.get("NOXSESSION", "")]).replace(" ", "")
-    asked = [name for name in names if f"(recipe={name})" in typed]
-    return None if recipe in asked else next((name for name in asked if _parsed(name) == _parsed(recipe)), None)
+def _requested_lookalike(recipe: str, all_recipes: list[str]) -> str | None:
+    """Return the recipe that the user really asked for, if nox selected `recipe` only because it looks the same.
+
+    nox compares session names as Python expressions, so asking for ort-1.20 also selects ort-1.2.
+    """
+    words = [*sys.argv, os.environ.get("NOXSESSION", "")]
+    command_line = "".join(words).replace(" ", "")
+    requested = [name for name in all_recipes if f"(recipe={name})" in command_line]
+    if recipe in requested:
+        return None
+
+    for name in requested:
+        if _as_nox_compares(name) == _as_nox_compares(recipe):
+            return name
+    return None
 
 
-def _parsed(name: str) -> str:
-    with suppress(SyntaxError):
+def _as_nox_compares(name: str) -> str:
+    try:
         return ast.dump(ast.parse(name))
-    return name
+    except SyntaxError:
+        return name

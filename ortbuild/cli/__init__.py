@@ -1,7 +1,11 @@
-"""The command line: parse, call the library, render. Commands import the library only when they run."""
+"""The command line. Each command parses its arguments, calls the library and prints the result.
+
+Commands import the library only when they run, so that `ortbuild --help` stays quick.
+"""
 
 import signal
 import sys
+from types import FrameType
 from typing import Annotated
 
 import typer
@@ -23,35 +27,66 @@ from ortbuild.cli import (
     verify,
 )
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (build.build, lock.lock, fetch.fetch, audit.audit, repair.repair, verify.verify, doctor.doctor):
-    app.command()(command)
+# A shell reports a process that a signal ended with this number plus the signal's.
+_SIGNAL_EXIT_CODE_BASE = 128
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+# `--help` lists the commands in this order.
+app.command("build")(build.build)
+app.command("lock")(lock.lock)
+app.command("fetch")(fetch.fetch)
+app.command("audit")(audit.audit)
+app.command("repair")(repair.repair)
+app.command("verify")(verify.verify)
+app.command("doctor")(doctor.doctor)
 app.command("list")(listing.listing)
-for chore in (bench.bench, init.init, schema.schema, matrix.matrix, index.index, cache.cache):
-    app.command()(chore)
+app.command("bench")(bench.bench)
+app.command("init")(init.init)
+app.command("schema")(schema.schema)
+app.command("matrix")(matrix.matrix)
+app.command("index")(index.index)
+app.command("cache")(cache.cache)
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
+def _show_version(requested: bool) -> None:
+    if not requested:
+        return
+    from importlib.metadata import version
 
-        print(f"ortbuild {version('ortbuild')}")
-        raise typer.Exit
+    print(f"ortbuild {version('ortbuild')}")
+    raise typer.Exit
 
 
 @app.callback()
-def _options(
+def _global_options(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """Build, trim and repair ONNX Runtime from a recipe, and prove that it runs on its target."""
 
 
 def main() -> None:
-    # As an exception, so that compilers are stopped and scratch folders removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, _exit_on_signal)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    arguments = sys.argv[1:]
-    if arguments[:1] == ["--debug"] and len(arguments) > 1:  # allowed before the command too
-        arguments = [arguments[1], "--debug", *arguments[2:]]
+
+    arguments = _move_debug_after_command(sys.argv[1:])
     app(arguments, prog_name="ortbuild")
+
+
+def _exit_on_signal(signal_number: int, frame: FrameType | None) -> None:
+    """Exit by an exception, so that compilers are stopped and scratch folders are removed on the way out."""
+    sys.exit(_SIGNAL_EXIT_CODE_BASE + signal_number)
+
+
+def _move_debug_after_command(arguments: list[str]) -> list[str]:
+    """Allow `ortbuild --debug COMMAND`, although the flag belongs to each command."""
+    match arguments:
+        case ["--debug", command, *command_arguments]:
+            return [command, "--debug", *command_arguments]
+    return arguments

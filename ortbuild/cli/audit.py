@@ -1,23 +1,47 @@
 """`ortbuild audit`."""
 
 import ortbuild
-from ortbuild.cli.console import command
-from ortbuild.cli.options import Artifact, Debug, Json, Models, Providers, Python, Target
+from ortbuild.cli.console import run_command
+from ortbuild.cli.options import (
+    ArtifactArgument,
+    DebugFlag,
+    JsonFlag,
+    ModelsOption,
+    ProvidersOption,
+    PythonVersionOption,
+    TargetOption,
+)
 from ortbuild.results import errors_in
 
 
 def audit(
-    artifact: Artifact,
-    target: Target,
-    models: Models = None,
-    providers: Providers = None,
-    python: Python = None,
-    as_json: Json = False,
-    debug: Debug = False,
+    artifact: ArtifactArgument,
+    target: TargetOption,
+    models: ModelsOption = None,
+    providers: ProvidersOption = None,
+    python: PythonVersionOption = None,
+    as_json: JsonFlag = False,
+    debug: DebugFlag = False,
 ) -> None:
-    """Judge, without running it, whether an artifact will load on a target."""
-    with command(as_json, debug, artifact=artifact, target=target, findings=[]) as console:
-        report = ortbuild.audit(artifact, target, models=models or (), providers=providers or (), python=python)
-        console.report(report)
-        count = len(errors_in(report.findings))
-        console.say(f"{artifact} has {count or 'no'} error{'' if count == 1 else 's'} for {target}.")
+    """Check, without running it, whether an artifact will load on a target."""
+    json_output = {"artifact": artifact, "target": target, "findings": []}
+    with run_command(as_json, debug, json_output) as console:
+        report = ortbuild.audit(
+            artifact,
+            target,
+            models=models or (),
+            providers=providers or (),
+            python=python,
+        )
+        console.add_report(report)
+
+        error_count = len(errors_in(report.findings))
+        console.print(f"{artifact} has {_error_count_text(error_count)} for {target}.")
+
+
+def _error_count_text(count: int) -> str:
+    if count == 0:
+        return "no errors"
+    if count == 1:
+        return "1 error"
+    return f"{count} errors"

@@ -5,58 +5,100 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ortbuild.cli.console import command
-from ortbuild.cli.options import Debug, Interpreter, Json, ProviderOptions, Providers, by_provider
-from ortbuild.cli.render import table
+from ortbuild.cli.console import run_command
+from ortbuild.cli.options import (
+    DebugFlag,
+    InterpreterOption,
+    JsonFlag,
+    ProviderOptionsOption,
+    ProvidersOption,
+    parse_provider_options,
+)
+from ortbuild.errors import MissingPrerequisiteError
 
 if TYPE_CHECKING:
+    from ortbuild.recipe import SessionSettings
     from ortbuild.tools.bench import Timing
 
-_HEAD = ("provider", "nodes", "first ms", "mean ms", "p50 ms", "p95 ms", "speed-up", "host growth", "GPU growth")
+_HEADINGS = ["provider", "nodes", "first ms", "mean ms", "p50 ms", "p95 ms", "speed-up", "host growth", "GPU growth"]
+_EMPTY_CELL = "-"
+_BYTES_PER_MEGABYTE = 1e6
 
 
 def bench(
     model: Annotated[Path, Argument(help="An .onnx file.")],
-    python: Interpreter = None,
-    providers: Providers = None,
-    options: ProviderOptions = None,
-    inputs: Annotated[Path | None, Option(help="An .npz of inputs. Default: seeded ones.")] = None,
+    python: InterpreterOption = None,
+    providers: ProvidersOption = None,
+    provider_options: ProviderOptionsOption = None,
+    inputs: Annotated[Path | None, Option(help="An .npz of inputs. Default: seeded random inputs.")] = None,
     threads: Annotated[int | None, Option(min=0, help="Threads within an operator. Default: ORT's.")] = None,
-    optimization: Annotated[str | None, Option(help="none, basic, extended or all.")] = None,
-    warmup: Annotated[int, Option(min=1, help="Runs that are not counted.")] = 5,
-    runs: Annotated[int, Option(min=1, help="Runs that are.")] = 50,
-    as_json: Json = False,
-    debug: Debug = False,
+    optimization: Annotated[str | None, Option(help="The graph optimization: none, basic, extended or all.")] = None,
+    warmup: Annotated[int, Option(min=1, help="The number of warm-up runs, which are not counted.")] = 5,
+    runs: Annotated[int, Option(min=1, help="The number of timed runs.")] = 50,
+    as_json: JsonFlag = False,
+    debug: DebugFlag = False,
 ) -> None:
     """Measure a model's latency and memory growth on each provider."""
-    with command(as_json, debug, model=model, findings=[], results=[]) as console:
-        from ortbuild import yamlfile
+    json_output = {"model": model, "findings": [], "results": []}
+    with run_command(as_json, debug, json_output) as console:
         from ortbuild.providers.options import checked_options
-        from ortbuild.recipe import SessionSettings
-        from ortbuild.tools import bench as benching
+        from ortbuild.tools import bench as bench_tool
 
-        given = {"intra_op_num_threads": threads, "graph_optimization_level": optimization}
-        document: yamlfile.Document = {key: str(value) for key, value in given.items() if value is not None}
-        session = yamlfile.validate(SessionSettings, document, "--optimization", "Correct the option.")
-        trial = benching.Trial(checked_options(by_provider(options), "--provider-option"), session, warmup, runs)
-        found = benching.bench(model, python, providers or (), inputs, trial)
-        console.say(*table([_HEAD, *(_row(timing) for timing in found.results)]))
-        console.say(
-            *(f"{each.provider} was not run: {each.reason}" for each in found.results if each.status == "not-run")
-        )
-        console.report(found)
-        if providers and not console.exit_code and any(each.status == "not-run" for each in found.results):
-            console.exit_code = 3
+        session = _session_settings(threads, optimization)
+        options_by_provider = checked_options(parse_provider_options(provider_options), "--provider-option")
+        trial = bench_tool.Trial(options_by_provider, session, warmup, runs)
+        benchmark = bench_tool.bench(model, python, providers or (), inputs, trial)
+
+        rows = [_timing_row(timing) for timing in benchmark.results]
+        console.print_table([_HEADINGS, *rows])
+        not_run = [timing for timing in benchmark.results if timing.status == "not-run"]
+        for timing in not_run:
+            console.print(f"{timing.provider} was not run: {timing.reason}")
+        console.add_report(benchmark)
+
+        # A provider that could not run is a failure only if the user named the providers.
+        if providers and not_run and console.exit_code == 0:
+            console.exit_code = MissingPrerequisiteError.exit_code
 
 
-def _row(timing: "Timing") -> list[str]:
+def _session_settings(threads: int | None, optimization: str | None) -> "SessionSettings":
+    from ortbuild import yamlfile
+    from ortbuild.recipe import SessionSettings
+
+    document: yamlfile.Document = {}
+    if threads is not None:
+        document["intra_op_num_threads"] = str(threads)
+    if optimization is not None:
+        document["graph_optimization_level"] = optimization
+    return yamlfile.validate(SessionSettings, document, "--optimization", fix="Correct the option.")
+
+
+def _timing_row(timing: "Timing") -> list[str]:
     if timing.status != "ran":
-        return [timing.provider, timing.status, *["-"] * (len(_HEAD) - 2)]
-    figures = (timing.warmup_ms, timing.mean_ms, timing.p50_ms, timing.p95_ms, timing.speedup)
-    growth = (timing.host_memory_growth, timing.gpu_memory_growth)
+        cells = [timing.provider, timing.status]
+        padding = [_EMPTY_CELL] * (len(_HEADINGS) - len(cells))
+        return cells + padding
+
     return [
         timing.provider,
         f"{timing.share:.0%}",
-        *("-" if figure is None else f"{figure:.2f}" for figure in figures),
-        *("-" if size is None else f"{size / 1e6:+.1f} MB" for size in growth),
+        _number_cell(timing.warmup_ms),
+        _number_cell(timing.mean_ms),
+        _number_cell(timing.p50_ms),
+        _number_cell(timing.p95_ms),
+        _number_cell(timing.speedup),
+        _growth_cell(timing.host_memory_growth),
+        _growth_cell(timing.gpu_memory_growth),
     ]
+
+
+def _number_cell(number: float | None) -> str:
+    if number is None:
+        return _EMPTY_CELL
+    return f"{number:.2f}"
+
+
+def _growth_cell(byte_count: int | None) -> str:
+    if byte_count is None:
+        return _EMPTY_CELL
+    return f"{byte_count / _BYTES_PER_MEGABYTE:+.1f} MB"

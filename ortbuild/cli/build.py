@@ -1,81 +1,132 @@
 """`ortbuild build`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
-from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from ortbuild.cli.console import Console, command
-from ortbuild.cli.options import Debug, Json, Locked, Recipes, Runner, Settings, Where
-from ortbuild.cli.render import report_lines, table
+from ortbuild.cli.console import Console, Failure, run_command
+from ortbuild.cli.options import DebugFlag, JsonFlag, LockedFlag, RecipesArgument, Runner, RunnerOption, SetOption
+from ortbuild.cli.render import report_lines
 from ortbuild.errors import BadInput
 from ortbuild.progress import size_text
 from ortbuild.results import PAGE, Output
 
+if TYPE_CHECKING:
+    from ortbuild.planning.options import BuildOptions
+    from ortbuild.recipe import Recipe
+
 
 def build(
-    recipes: Recipes,
+    recipes: RecipesArgument,
     out: Annotated[Path, Option(help="Results go to OUT/<recipe>/<target>.")] = Path("dist"),
-    settings: Settings = None,
+    settings: SetOption = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the plan, and change nothing.")] = False,
-    locked: Locked = False,
+    locked: LockedFlag = False,
     offline: Annotated[bool, Option("--offline", help="Use only what `fetch` has stored.")] = False,
-    runner: Runner = Where.auto,
-    jobs: Annotated[int | None, Option(min=1, help="Compilers at once. Default: what fits in memory.")] = None,
-    targets: Annotated[list[str] | None, Option("--target", help="Only this one of the recipe's targets.")] = None,
+    runner: RunnerOption = Runner.auto,
+    jobs: Annotated[int | None, Option(min=1, help="Parallel compile jobs. Default: what fits in memory.")] = None,
+    targets: Annotated[list[str] | None, Option("--target", help="Build only this target of the recipe.")] = None,
     summary: Annotated[Path | None, Option(help="Append the results to this file, as Markdown.")] = None,
-    as_json: Json = False,
-    debug: Debug = False,
+    as_json: JsonFlag = False,
+    debug: DebugFlag = False,
 ) -> None:
     """Build recipes, and prove what they make."""
-    results: list[dict[str, Any]] = []
-    with command(as_json, debug, **{"plans" if dry_run else "builds": results}) as console:
-        from ortbuild.pipeline.recipes import build_targets
+    results_key = "plans" if dry_run else "builds"
+    with run_command(as_json, debug, {results_key: []}) as console:
         from ortbuild.planning.options import BuildOptions
         from ortbuild.recipe import load_recipe
-        from ortbuild.stages.report.manifest import manifest_of
 
-        options = BuildOptions(out, locked, offline, jobs, runner.value, tuple(targets or ()))
-        taken: dict[str, Path] = {}
+        options = BuildOptions(
+            out=out,
+            locked=locked,
+            offline=offline,
+            jobs=jobs,
+            runner=runner.value,
+            targets=tuple(targets or ()),
+        )
+        outputs: list[Output] = []
+        files_by_name: dict[str, Path] = {}
         for name in dict.fromkeys(recipes):
-            with console.attempt(recipe=name):
+            with console.catching_errors(recipe=name):
                 recipe = load_recipe(name, settings or ())
-                if not taken.setdefault(recipe.name, recipe.file).samefile(recipe.file):
-                    message = f"{recipe.file} and {taken[recipe.name]} would share an output folder."
-                    raise BadInput(message, "Rename one, or build them with different --out.")
+                _claim_output_folder(recipe, files_by_name)
                 if dry_run:
-                    from ortbuild.pipeline.preview import previews
-
-                    for plan in previews(recipe, options):
-                        results.append(plan)
-                        console.say(*_plan_lines(plan))
+                    _preview_recipe(console, recipe, options)
                     continue
-                for output in build_targets(recipe, options, partial(_attempt, console, recipe.name)):
-                    results.append(manifest_of(output) | {"folder": str(output.folder)})
-                    console.say(*_output_lines(output))
+                for output in _build_recipe(console, recipe, options):
+                    outputs.append(output)
+                    _show_output(console, output)
+
         if summary and not dry_run:
-            from ortbuild.stages.report.summary import append_summary
-
-            append_summary(summary, results, console.document.get("errors", ()))
+            _write_summary(summary, outputs, console.failures)
 
 
-def _attempt(console: Console, recipe: str, target: str) -> AbstractContextManager[None]:
-    return console.attempt(recipe=recipe, target=target)
+def _claim_output_folder(recipe: "Recipe", files_by_name: dict[str, Path]) -> None:
+    """Refuse a second recipe file of the same name, since the name decides the output folder."""
+    first_file = files_by_name.setdefault(recipe.name, recipe.file)
+    if not first_file.samefile(recipe.file):
+        raise BadInput(
+            f"{recipe.file} and {first_file} would share an output folder.",
+            "Rename one, or build them with different --out.",
+        )
 
 
-def _output_lines(output: Output) -> Iterator[str]:
-    yield from report_lines(output.report)
-    yield f"{output.folder}:"
-    yield from table([(each.path, size_text(each.size), f"sha256:{each.sha256}") for each in output.artifacts])
-    yield f"Report: {output.folder / PAGE}"
+def _preview_recipe(console: Console, recipe: "Recipe", options: "BuildOptions") -> None:
+    from ortbuild.pipeline.preview import previews
+
+    for preview in previews(recipe, options):
+        console.json_output["plans"].append(preview)
+        console.print_lines(_preview_lines(preview))
 
 
-def _plan_lines(plan: dict[str, Any]) -> Iterator[str]:
-    yield f"{plan['recipe']} for {plan['target']}, Python {', '.join(plan['python'])}, into {plan['folder']}"
-    yield from (f"  {number}. {step}" for number, step in enumerate(plan["steps"], 1))
-    yield from (f"  $ {text}" for text in plan["commands"])
-    yield from (f"  not resolved yet: {text}" for text in plan["unresolved"])
-    yield from (f"  this machine lacks: {lack['message']} {lack['fix']}" for lack in plan["lacks"])
+def _preview_lines(preview: dict[str, Any]) -> Iterator[str]:
+    pythons = ", ".join(preview["python"])
+    yield f"{preview['recipe']} for {preview['target']}, Python {pythons}, into {preview['folder']}"
+
+    for number, step in enumerate(preview["steps"], start=1):
+        yield f"  {number}. {step}"
+    for command in preview["commands"]:
+        yield f"  $ {command}"
+    for unresolved in preview["unresolved"]:
+        yield f"  not resolved yet: {unresolved}"
+    for prerequisite in preview["lacks"]:
+        yield f"  missing prerequisite: {prerequisite['message']} {prerequisite['fix']}"
+
+
+def _build_recipe(console: Console, recipe: "Recipe", options: "BuildOptions") -> Iterator[Output]:
+    """Yield each target's output as soon as it is ready. A target that fails does not stop the others."""
+    from ortbuild.pipeline.recipes import build_targets
+
+    def catching_errors_of(target: str) -> AbstractContextManager[None]:
+        return console.catching_errors(recipe=recipe.name, target=target)
+
+    return build_targets(recipe, options, catching_errors_of)
+
+
+def _show_output(console: Console, output: Output) -> None:
+    from ortbuild.stages.report.manifest import manifest_of
+
+    entry = manifest_of(output)
+    entry["folder"] = str(output.folder)
+    console.json_output["builds"].append(entry)
+
+    rows = []
+    for artifact in output.artifacts:
+        rows.append([artifact.path, size_text(artifact.size), f"sha256:{artifact.sha256}"])
+    console.print_lines(report_lines(output.report))
+    console.print(f"{output.folder}:")
+    console.print_table(rows)
+    console.print(f"Report: {output.folder / PAGE}")
+
+
+def _write_summary(file: Path, outputs: Sequence[Output], failures: Sequence[Failure]) -> None:
+    from ortbuild.stages.report.summary import failure_summary, output_summary
+
+    with file.open("a", encoding="utf-8") as stream:
+        for output in outputs:
+            stream.write(output_summary(output))
+        for failure in failures:
+            stream.write(failure_summary(failure.error, failure.recipe, failure.target))

@@ -5,11 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ortbuild.cli.console import command
-from ortbuild.cli.options import Debug, Json
-from ortbuild.cli.render import table
+from ortbuild.cli.console import run_command
+from ortbuild.cli.options import DebugFlag, JsonFlag
 from ortbuild.errors import BadInput
 from ortbuild.progress import size_text
+
+_DEFAULT_DAYS_TO_KEEP = 30
 
 
 class Action(StrEnum):
@@ -19,24 +20,41 @@ class Action(StrEnum):
 
 
 def cache(
-    action: Annotated[Action, Argument(help="prune removes what is old; clear removes all.")] = Action.show,
+    action: Annotated[Action, Argument(help="prune removes what is old; clear removes everything.")] = Action.show,
     older_than: Annotated[
-        float | None, Option(min=0, metavar="DAYS", help="Prune what was last used before then. Default: 30.")
+        float | None,
+        Option(min=0, metavar="DAYS", help=f"Prune what was not used for this long. Default: {_DEFAULT_DAYS_TO_KEEP}."),
     ] = None,
-    as_json: Json = False,
-    debug: Debug = False,
+    as_json: JsonFlag = False,
+    debug: DebugFlag = False,
 ) -> None:
     """Show the cache's size, or prune it."""
-    with command(as_json, debug) as console:
+    with run_command(as_json, debug) as console:
         from ortbuild.store import AREAS, Store
 
         if older_than is not None and action != Action.prune:
             raise BadInput("--older-than goes with prune.", f"Run `ortbuild cache prune --older-than {older_than:g}`.")
-        store, freed = Store(), 0
+
+        store = Store()
+        freed = 0
         if action != Action.show:
-            freed = store.prune(0 if action == Action.clear else 30 if older_than is None else older_than)
-            console.say(f"Freed {size_text(freed)}")
-        sizes = store.sizes()
-        console.document |= {"path": store.root, "size": sum(sizes.values()), "areas": sizes, "freed": freed}
-        console.say(f"{store.root}: {size_text(sum(sizes.values()))}")
-        console.say(*table([(name, size_text(size), AREAS[name]) for name, size in sizes.items()]))
+            freed = store.prune(_days_to_keep(action, older_than))
+            console.print(f"Freed {size_text(freed)}")
+
+        area_sizes = store.sizes()
+        total_size = sum(area_sizes.values())
+        console.json_output.update(path=store.root, size=total_size, areas=area_sizes, freed=freed)
+
+        rows = []
+        for area, size in area_sizes.items():
+            rows.append([area, size_text(size), AREAS[area]])
+        console.print(f"{store.root}: {size_text(total_size)}")
+        console.print_table(rows)
+
+
+def _days_to_keep(action: Action, older_than: float | None) -> float:
+    if action == Action.clear:
+        return 0
+    if older_than is None:
+        return _DEFAULT_DAYS_TO_KEEP
+    return older_than

@@ -1,114 +1,132 @@
-"""One command's run: progress on stderr, errors without tracebacks, one JSON document, the highest exit code."""
+"""The output of one command: text or one JSON document, errors without tracebacks, and the highest exit code."""
 
 import json
 import logging
-import shutil
 import sys
-import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import typer
 
-from ortbuild.cli.render import report_lines
+from ortbuild.cli.progress_handler import ProgressHandler
+from ortbuild.cli.render import report_lines, table_lines
 from ortbuild.errors import OrtbuildError
 from ortbuild.progress import log
 from ortbuild.redaction import redact
 from ortbuild.results import CheckFailed, Report
 
 
-class _ProgressHandler(logging.Handler):
-    """On a terminal, transient lines overwrite each other; in a log they come twice a minute."""
+@dataclass(frozen=True)
+class Failure:
+    """An error, with the recipe and the target that it belongs to, if any."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._is_terminal = sys.stderr.isatty()
-        self._last = time.monotonic()
-        self._shown = 0
+    error: OrtbuildError
+    recipe: str | None
+    target: str | None
 
-    def emit(self, record: logging.LogRecord) -> None:
-        transient = hasattr(record, "transient")
-        if transient and not self._is_terminal and time.monotonic() - self._last < 30:
-            return
-        self.clear()
-        self._last = time.monotonic()
-        text = ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
-        if transient and self._is_terminal:
-            self._shown = sys.stderr.write(text[: shutil.get_terminal_size().columns - 1])
-        else:
-            sys.stderr.write(text + "\n")
-        sys.stderr.flush()
+    def as_json(self) -> dict[str, Any]:
+        entry: dict[str, Any] = {}
+        if self.recipe is not None:
+            entry["recipe"] = self.recipe
+        if self.target is not None:
+            entry["target"] = self.target
 
-    def clear(self) -> None:
-        if self._shown:
-            sys.stderr.write("\r" + " " * self._shown + "\r")
-            self._shown = 0
+        entry["exit_code"] = self.error.exit_code
+        entry["message"] = self.error.message
+        entry["fix"] = self.error.fix
+        if isinstance(self.error, CheckFailed):
+            entry.update(self.error.report.as_json())
+        return entry
 
 
 class Console:
-    def __init__(self, as_json: bool, debug: bool, document: dict[str, Any]) -> None:
-        self.document = document
-        self.exit_code = 0
-        self.handler = _ProgressHandler()
-        self._as_json, self._debug = as_json, debug
+    """A command prints its text here and fills `json_output`. `--json` decides which of the two the user sees."""
 
-    def say(self, *lines: str) -> None:
-        self.handler.clear()
-        for line in () if self._as_json else lines:
+    def __init__(self, progress: ProgressHandler, json_output: dict[str, Any], *, as_json: bool, debug: bool) -> None:
+        self.json_output = json_output
+        self.exit_code = 0
+        self.failures: list[Failure] = []
+        self._progress = progress
+        self._as_json = as_json
+        self._debug = debug
+
+    def print(self, line: str) -> None:
+        self.print_lines([line])
+
+    def print_lines(self, lines: Iterable[str]) -> None:
+        self._progress.erase_update()
+        if self._as_json:
+            return
+        for line in lines:
             typer.echo(line)
 
-    def report(self, report: Report) -> None:
-        self.document |= report.as_json()
+    def print_table(self, rows: list[list[str]]) -> None:
+        self.print_lines(table_lines(rows))
+
+    def add_report(self, report: Report) -> None:
+        """Print a report, add it to the JSON output, and take on its exit code."""
+        self.json_output.update(report.as_json())
         self.exit_code = max(self.exit_code, report.exit_code)
-        self.say(*report_lines(report))
+        self.print_lines(report_lines(report))
 
     @contextmanager
-    def attempt(self, **subject: str) -> Iterator[None]:
-        """Report a failure and carry on, so that the next recipe still runs."""
+    def catching_errors(self, *, recipe: str | None = None, target: str | None = None) -> Iterator[None]:
+        """Report an error in this block and continue after it, so that the next recipe or target still runs."""
         try:
             yield
-        except Exception as cause:
-            error = _explained(cause)
-            self.handler.clear()
+        except Exception as exception:
+            self._progress.erase_update()
             if self._debug:
                 sys.stderr.write(redact(traceback.format_exc()))
-            entry: dict[str, Any] = {
-                **subject,
-                "exit_code": error.exit_code,
-                "message": error.message,
-                "fix": error.fix,
-            }
-            if isinstance(error, CheckFailed):
-                self.say(*report_lines(error.report))
-                entry |= error.report.as_json()
-                self.document |= {} if subject else error.report.as_json()
-            self.document.setdefault("errors", []).append(entry)
-            self.exit_code = max(self.exit_code, error.exit_code)
-            typer.echo(f"{typer.style('error', 'red', bold=True)}: {error}", err=True)
+            error = _as_ortbuild_error(exception)
+            self._add_failure(Failure(error, recipe, target))
+
+    def _add_failure(self, failure: Failure) -> None:
+        error = failure.error
+        if isinstance(error, CheckFailed):
+            self.print_lines(report_lines(error.report))
+            if failure.recipe is None:  # the report is the result of the whole command
+                self.json_output.update(error.report.as_json())
+
+        self.failures.append(failure)
+        self.json_output.setdefault("errors", []).append(failure.as_json())
+        self.exit_code = max(self.exit_code, error.exit_code)
+
+        label = typer.style("error", "red", bold=True)
+        typer.echo(f"{label}: {error}", err=True)
 
 
-def _explained(cause: Exception) -> OrtbuildError:
-    if isinstance(cause, OrtbuildError):
-        return cause
-    if isinstance(cause, OSError):
-        return OrtbuildError(f"{cause}.", "Check the free space and the permissions there, and run again.")
-    return OrtbuildError(f"{type(cause).__name__}: {cause}", "This is a fault of ortbuild. --debug shows where.")
+def _as_ortbuild_error(exception: Exception) -> OrtbuildError:
+    if isinstance(exception, OrtbuildError):
+        return exception
+    if isinstance(exception, OSError):
+        return OrtbuildError(f"{exception}.", "Check the free space and the permissions there, and run again.")
+    message = f"{type(exception).__name__}: {exception}"
+    return OrtbuildError(message, "This is a fault of ortbuild. --debug shows where.")
 
 
 @contextmanager
-def command(as_json: bool, debug: bool, **document: Any) -> Iterator[Console]:
-    console = Console(as_json, debug, document)
-    log.setLevel(logging.DEBUG)  # a failed build's log has every command
-    console.handler.setLevel(logging.DEBUG if debug else logging.INFO)
-    log.addHandler(console.handler)
+def run_command(as_json: bool, debug: bool, json_output: dict[str, Any] | None = None) -> Iterator[Console]:
+    """Surround the body of a command. At its end, print the JSON if that was asked for, and exit.
+
+    `json_output` holds the keys that the JSON has even if the command fails.
+    """
+    progress = ProgressHandler()
+    progress.setLevel(logging.DEBUG if debug else logging.INFO)
+    console = Console(progress, json_output or {}, as_json=as_json, debug=debug)
+
+    log.setLevel(logging.DEBUG)  # the log that a failed build keeps has every command, even without --debug
+    log.addHandler(progress)
     try:
-        with console.attempt():
+        with console.catching_errors():
             yield console
     finally:
-        console.handler.clear()
-        log.removeHandler(console.handler)
+        progress.erase_update()
+        log.removeHandler(progress)
+
     if as_json:
-        print(json.dumps(console.document, indent=2, default=str))
+        print(json.dumps(console.json_output, indent=2, default=str))
     raise typer.Exit(console.exit_code)

@@ -1,26 +1,29 @@
 """`ortbuild fetch`."""
 
-from ortbuild.cli.console import command
-from ortbuild.cli.options import Debug, Json, Locked, Recipes, Runner, Settings, Where
+from ortbuild.cli.console import run_command
+from ortbuild.cli.options import DebugFlag, JsonFlag, LockedFlag, RecipesArgument, Runner, RunnerOption, SetOption
 
 
 def fetch(
-    recipes: Recipes,
-    settings: Settings = None,
-    locked: Locked = False,
-    runner: Runner = Where.auto,
-    as_json: Json = False,
-    debug: Debug = False,
+    recipes: RecipesArgument,
+    settings: SetOption = None,
+    locked: LockedFlag = False,
+    runner: RunnerOption = Runner.auto,
+    as_json: JsonFlag = False,
+    debug: DebugFlag = False,
 ) -> None:
     """Fill the store, so that `build --offline` works."""
-    with command(as_json, debug, fetched=[]) as console:
+    with run_command(as_json, debug, {"fetched": []}) as console:
         from ortbuild.pipeline.recipes import fetch_recipe
         from ortbuild.recipe import load_recipe
         from ortbuild.store import Store
 
         for name in recipes:
-            with console.attempt(recipe=name):
+            with console.catching_errors(recipe=name):
                 recipe = load_recipe(name, settings or ())
-                count = fetch_recipe(recipe, locked=locked, runner=runner.value)
-                console.document["fetched"].append({"recipe": recipe.name, "inputs": count, "store": Store().root})
-                console.say(f"{recipe.name}: {count} inputs are in {Store().root}")
+                input_count = fetch_recipe(recipe, locked=locked, runner=runner.value)
+
+                store_folder = Store().root
+                entry = {"recipe": recipe.name, "inputs": input_count, "store": store_folder}
+                console.json_output["fetched"].append(entry)
+                console.print(f"{recipe.name}: {input_count} inputs are in {store_folder}")

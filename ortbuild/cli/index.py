@@ -1,31 +1,45 @@
 """`ortbuild index`."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from ortbuild.cli.console import command
-from ortbuild.cli.options import Debug, Json
+from ortbuild.cli.console import run_command
+from ortbuild.cli.options import DebugFlag, JsonFlag
 
 
 def index(
     sources: Annotated[
-        list[Path] | None, Argument(metavar="[PATH]...", help="Wheels or folders. Default: dist.")
+        list[Path] | None,
+        Argument(metavar="[PATH]...", help="Wheels or folders. Default: dist."),
     ] = None,
-    out: Annotated[Path, Option(help="The index's folder. Wheels that it has already stay in it.")] = Path("index"),
-    by_target: Annotated[bool, Option("--by-target", help="An index for each target, in OUT/<target>.")] = False,
-    as_json: Json = False,
-    debug: Debug = False,
+    out: Annotated[Path, Option(help="The index's folder. The wheels that are already in it stay.")] = Path("index"),
+    by_target: Annotated[bool, Option("--by-target", help="Write an index for each target, in OUT/<target>.")] = False,
+    as_json: JsonFlag = False,
+    debug: DebugFlag = False,
 ) -> None:
     """Write a static package index, for `pip install --index-url`."""
-    with command(as_json, debug, indexes=[]) as console:
+    with run_command(as_json, debug, {"indexes": []}) as console:
         from ortbuild.tools.index import find_wheels, update_index
 
-        groups: dict[Path, list[Path]] = {}
-        for wheel in find_wheels(sources or [Path("dist")], out):
-            groups.setdefault(out / wheel.resolve().parent.name if by_target else out, []).append(wheel)
-        for folder, wheels in groups.items():
-            names = update_index(folder, wheels)
-            console.document["indexes"].append({"folder": folder, "wheels": names})
-            console.say(f"{len(names)} wheels: pip install --index-url {folder.absolute().as_uri()} NAME")
+        all_wheels = find_wheels(sources or [Path("dist")], out)
+        wheels_by_folder = _group_by_index_folder(all_wheels, out, by_target=by_target)
+        for folder, wheels in wheels_by_folder.items():
+            wheel_names = update_index(folder, wheels)
+
+            index_url = folder.absolute().as_uri()
+            console.json_output["indexes"].append({"folder": folder, "wheels": wheel_names})
+            console.print(f"{len(wheel_names)} wheels: pip install --index-url {index_url} NAME")
+
+
+def _group_by_index_folder(wheels: Iterable[Path], out: Path, *, by_target: bool) -> dict[Path, list[Path]]:
+    groups: dict[Path, list[Path]] = {}
+    for wheel in wheels:
+        folder = out
+        if by_target:
+            target_name = wheel.resolve().parent.name  # a build writes to OUT/<recipe>/<target>
+            folder = out / target_name
+        groups.setdefault(folder, []).append(wheel)
+    return groups

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ortbuild.cli.console import command
-from ortbuild.cli.options import Debug, Json
+from ortbuild.cli.console import run_command
+from ortbuild.cli.options import DebugFlag, JsonFlag
 from ortbuild.errors import BadInput
 
 _RECIPE = """\
@@ -27,44 +27,65 @@ import ortbuild.nox
 
 ortbuild.nox.register()
 '''
-
-
-def _workflow(copy: str) -> str:
-    from ortbuild.recipe import SHIPPED
-
-    if not (found := re.fullmatch(r"([\w.-]+/[\w.-]+)@([\w./-]+)", copy.strip(), re.ASCII)):
-        raise BadInput(f"--github {copy}: expected OWNER/REPO@REF.", "Name ortbuild's repository, and a commit of it.")
-    text = (SHIPPED.parent / "ci" / "caller.yml").read_text(encoding="utf-8")
-    return text.replace("uses: ./ci", f"uses: {found[1]}/ci@{found[2]}")
+_GITHUB_REFERENCE = re.compile(r"(?P<repository>[\w.-]+/[\w.-]+)@(?P<ref>[\w./-]+)", re.ASCII)
 
 
 def init(
-    folder: Annotated[Path, Argument(help="The repository.")] = Path(),
+    folder: Annotated[Path, Argument(help="The repository's folder.")] = Path(),
     github: Annotated[
-        str | None, Option(metavar="OWNER/REPO@REF", help="Also write a workflow that uses that copy of ortbuild.")
+        str | None,
+        Option(metavar="OWNER/REPO@REF", help="Also write a workflow that uses that copy of ortbuild."),
     ] = None,
-    as_json: Json = False,
-    debug: Debug = False,
+    as_json: JsonFlag = False,
+    debug: DebugFlag = False,
 ) -> None:
     """Write a starter recipe and noxfile. Existing files are kept."""
-    with command(as_json, debug, written=[], kept=[]) as console:
+    with run_command(as_json, debug, {"written": [], "kept": []}) as console:
         from ortbuild.files import write_atomically
-        from ortbuild.recipe.schema import recipe_schema
         from ortbuild.stages.report.publish import check_writable
 
         check_writable(folder)
-        schema = json.dumps(recipe_schema(), indent=2) + "\n"
-        for name, text in {
-            "recipes/runtime.yaml": _RECIPE,
-            "noxfile.py": _NOXFILE,
-            "ortbuild.schema.json": schema,
-            **({".github/workflows/ortbuild.yml": _workflow(github)} if github else {}),
-        }.items():
-            exists = (folder / name).exists()
-            if not exists:
-                write_atomically(folder / name, text)
-            console.document["kept" if exists else "written"].append(folder / name)
-            console.say(f"{'Kept' if exists else 'Wrote'} {folder / name}")
-        if b"ortbuild.nox" not in (folder / "noxfile.py").read_bytes():
-            console.say("Add `import ortbuild.nox` and `ortbuild.nox.register()` to your noxfile.")
-        console.say("Next: ortbuild build runtime")
+        for name, text in _starter_files(github).items():
+            file = folder / name
+            if file.exists():
+                console.json_output["kept"].append(file)
+                console.print(f"Kept {file}")
+            else:
+                write_atomically(file, text)
+                console.json_output["written"].append(file)
+                console.print(f"Wrote {file}")
+
+        noxfile = folder / "noxfile.py"
+        if b"ortbuild.nox" not in noxfile.read_bytes():
+            console.print("Add `import ortbuild.nox` and `ortbuild.nox.register()` to your noxfile.")
+        console.print("Next: ortbuild build runtime")
+
+
+def _starter_files(github_reference: str | None) -> dict[str, str]:
+    """Return the text of each file, by its path in the repository."""
+    from ortbuild.recipe.schema import recipe_schema
+
+    files = {
+        "recipes/runtime.yaml": _RECIPE,
+        "noxfile.py": _NOXFILE,
+        "ortbuild.schema.json": json.dumps(recipe_schema(), indent=2) + "\n",
+    }
+    if github_reference:
+        files[".github/workflows/ortbuild.yml"] = _workflow_text(github_reference)
+    return files
+
+
+def _workflow_text(github_reference: str) -> str:
+    """Return the shipped workflow, changed to use the action in that copy of ortbuild."""
+    from ortbuild.catalog import SHIPPED
+
+    match = _GITHUB_REFERENCE.fullmatch(github_reference.strip())
+    if not match:
+        raise BadInput(
+            f"--github {github_reference}: expected OWNER/REPO@REF.",
+            "Name ortbuild's repository, and a commit of it.",
+        )
+
+    action = f"{match['repository']}/ci@{match['ref']}"
+    template = SHIPPED.parent / "ci" / "caller.yml"
+    return template.read_text(encoding="utf-8").replace("uses: ./ci", f"uses: {action}")

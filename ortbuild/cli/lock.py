@@ -1,24 +1,26 @@
 """`ortbuild lock`."""
 
-from ortbuild.cli.console import command
-from ortbuild.cli.options import Debug, Json, Recipes, Runner, Settings, Where
+from ortbuild.cli.console import run_command
+from ortbuild.cli.options import DebugFlag, JsonFlag, RecipesArgument, Runner, RunnerOption, SetOption
 
 
 def lock(
-    recipes: Recipes,
-    settings: Settings = None,
-    runner: Runner = Where.auto,
-    as_json: Json = False,
-    debug: Debug = False,
+    recipes: RecipesArgument,
+    settings: SetOption = None,
+    runner: RunnerOption = Runner.auto,
+    as_json: JsonFlag = False,
+    debug: DebugFlag = False,
 ) -> None:
     """Pin every input of recipes in a .lock file."""
-    with command(as_json, debug, locks=[]) as console:
+    with run_command(as_json, debug, {"locks": []}) as console:
         from ortbuild.pipeline.recipes import lock_recipe
         from ortbuild.recipe import load_recipe
 
         for name in recipes:
-            with console.attempt(recipe=name):
+            with console.catching_errors(recipe=name):
                 recipe = load_recipe(name, settings or ())
-                path, count = lock_recipe(recipe, runner.value)
-                console.document["locks"].append({"recipe": recipe.name, "path": path, "inputs": count})
-                console.say(f"{path}: {count} inputs pinned")
+                lock_path, input_count = lock_recipe(recipe, runner.value)
+
+                entry = {"recipe": recipe.name, "path": lock_path, "inputs": input_count}
+                console.json_output["locks"].append(entry)
+                console.print(f"{lock_path}: {input_count} inputs pinned")

@@ -1,49 +1,75 @@
 """`ortbuild matrix`."""
 
 import json
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Annotated
 
 from typer import Argument, Option
 
-from ortbuild.cli.console import command
-from ortbuild.cli.options import Debug, Json, Settings
+from ortbuild.cli.console import run_command
+from ortbuild.cli.options import DebugFlag, JsonFlag, SetOption
 from ortbuild.errors import BadInput
 
 
 def matrix(
-    recipes: Annotated[list[str] | None, Argument(metavar="[RECIPE]...", help="Default: all in ./recipes.")] = None,
-    changed_since: Annotated[str | None, Option(metavar="REF", help="Only recipes whose inputs changed.")] = None,
+    recipes: Annotated[
+        list[str] | None,
+        Argument(metavar="[RECIPE]...", help="Default: all in ./recipes."),
+    ] = None,
+    changed_since: Annotated[
+        str | None,
+        Option(metavar="REF", help="Only recipes whose inputs changed since this git ref."),
+    ] = None,
     runs_on: Annotated[
         list[str] | None,
         Option(metavar="NAME=LABEL,...", help="The runner for a recipe, target, provider or platform. Repeatable."),
     ] = None,
-    settings: Settings = None,
-    as_json: Json = False,
-    debug: Debug = False,
+    settings: SetOption = None,
+    as_json: JsonFlag = False,
+    debug: DebugFlag = False,
 ) -> None:
     """Print the GitHub Actions matrix: a job for each recipe and target."""
-    with command(as_json, debug, include=[]) as console:
-        from ortbuild.catalog import recipes_in
+    with run_command(as_json, debug, {"include": []}) as console:
         from ortbuild.recipe import load_recipe
         from ortbuild.tools.matrix import changed_files, check_labels, is_affected, jobs_of
 
-        if not (names := recipes or list(map(str, recipes_in(Path("recipes")).values()))):
-            raise BadInput("There are no recipes in ./recipes.", "Name them, or run `ortbuild init`.")
-        labels, changed = dict(map(_labels, runs_on or ())), changed_files(changed_since) if changed_since else None
-        loaded = []
+        names = recipes or _local_recipe_files()
+        runner_labels = _parse_runner_labels(runs_on or ())
+        changed = changed_files(changed_since) if changed_since else None
+
+        loaded_recipes = []
         for name in dict.fromkeys(names):
-            with console.attempt(recipe=name):
-                loaded.append(recipe := load_recipe(name, settings or ()))
+            with console.catching_errors(recipe=name):
+                recipe = load_recipe(name, settings or ())
+                loaded_recipes.append(recipe)
                 if changed is None or is_affected(recipe, changed):
-                    console.document["include"] += jobs_of(recipe, labels)
-        if not console.exit_code:  # half a matrix must not pass for the whole
-            check_labels(labels, loaded)
-            console.say(json.dumps(console.document))
+                    console.json_output["include"].extend(jobs_of(recipe, runner_labels))
+
+        if not console.failures:  # a partial matrix must not be taken for the whole
+            check_labels(runner_labels, loaded_recipes)
+            console.print(json.dumps(console.json_output))
 
 
-def _labels(text: str) -> tuple[str, list[str]]:
-    name, _, listed = text.partition("=")
-    if not (labels := [label.strip() for label in listed.split(",") if label.strip()]):
-        raise BadInput(f"--runs-on {text}: expected NAME=LABEL.", "For example: --runs-on jetpack6=self-hosted,jetson")
-    return name.strip(), labels
+def _local_recipe_files() -> list[str]:
+    from ortbuild.catalog import LOCAL_RECIPES, recipes_in
+
+    files = recipes_in(LOCAL_RECIPES).values()
+    if not files:
+        raise BadInput("There are no recipes in ./recipes.", "Name them, or run `ortbuild init`.")
+    return [str(file) for file in files]
+
+
+def _parse_runner_labels(arguments: Iterable[str]) -> dict[str, list[str]]:
+    """Turn the values of `--runs-on` into a list of labels for each name."""
+    labels_by_name = {}
+    for argument in arguments:
+        name, _, label_text = argument.partition("=")
+        words = [word.strip() for word in label_text.split(",")]
+        labels = [word for word in words if word]
+        if not labels:
+            raise BadInput(
+                f"--runs-on {argument}: expected NAME=LABEL.",
+                "For example: --runs-on jetpack6=self-hosted,jetson",
+            )
+        labels_by_name[name.strip()] = labels
+    return labels_by_name

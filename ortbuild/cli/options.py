@@ -1,4 +1,4 @@
-"""Arguments that several commands share."""
+"""The arguments and options that several commands share."""
 
 import re
 from enum import StrEnum
@@ -9,34 +9,68 @@ from typer import Argument, Option
 
 from ortbuild.errors import BadInput
 
+_PROVIDER_OPTION = re.compile(r"(?P<provider>\w+)\.(?P<key>[^=]+)=(?P<value>.*)")
 
-class Where(StrEnum):
+
+class Runner(StrEnum):
+    """The values of `--runner`."""
+
     auto = "auto"
     host = "host"
     docker = "docker"
 
 
-Runner = Annotated[Where, Option(case_sensitive=False, help="Where to build. auto: in the recipe's image, if any.")]
-Recipes = Annotated[list[str], Argument(metavar="RECIPE...", help="Paths, or names in ./recipes or shipped.")]
-Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a recipe key.")]
-Locked = Annotated[bool, Option("--locked", help="Fail unless the recipe has a current lock.")]
-Artifact = Annotated[Path, Argument(help="A wheel, a folder, a .zip or a .tar.gz.")]
-Target = Annotated[str, Option("--target", metavar="TARGET", help="A target's name or file.")]
-Models = Annotated[list[Path] | None, Option("--model", help="A model that must run. Repeatable.")]
-Providers = Annotated[list[str] | None, Option("--provider", help="A provider that must work. Repeatable.")]
-Python = Annotated[str | None, Option("--python", metavar="3.X", help="The target's Python, if not its usual one.")]
-Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
-Debug = Annotated[bool, Option("--debug", help="Show commands and tracebacks.")]
-Interpreter = Annotated[str | None, Option("--python", metavar="EXE", help="The interpreter. Default: `python`.")]
-ProviderOptions = Annotated[
-    list[str] | None, Option("--provider-option", metavar="PROVIDER.KEY=VALUE", help="Repeatable.")
+# For every command.
+JsonFlag = Annotated[bool, Option("--json", help="Print one JSON document.")]
+DebugFlag = Annotated[bool, Option("--debug", help="Show commands and tracebacks.")]
+
+# For the commands that take recipes.
+RecipesArgument = Annotated[
+    list[str],
+    Argument(metavar="RECIPE...", help="Paths, or names of recipes in ./recipes or shipped with ortbuild."),
+]
+SetOption = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Override a recipe key."),
+]
+RunnerOption = Annotated[
+    Runner,
+    Option(case_sensitive=False, help="Where to build. auto: in the recipe's image, if any."),
+]
+LockedFlag = Annotated[bool, Option("--locked", help="Fail unless the recipe has a current lock.")]
+
+# For the commands that take an artifact or a Python environment.
+ArtifactArgument = Annotated[Path, Argument(help="A wheel, a folder, a .zip or a .tar.gz.")]
+TargetOption = Annotated[str, Option("--target", metavar="TARGET", help="A target's name or file.")]
+ModelsOption = Annotated[
+    list[Path] | None,
+    Option("--model", help="A model that must run. Repeatable."),
+]
+ProvidersOption = Annotated[
+    list[str] | None,
+    Option("--provider", help="A provider that must work. Repeatable."),
+]
+ProviderOptionsOption = Annotated[
+    list[str] | None,
+    Option("--provider-option", metavar="PROVIDER.KEY=VALUE", help="An option for a provider. Repeatable."),
+]
+PythonVersionOption = Annotated[
+    str | None,
+    Option("--python", metavar="3.X", help="The target's Python, if not its usual one."),
+]
+InterpreterOption = Annotated[
+    str | None,
+    Option("--python", metavar="EXE", help="The interpreter. Default: `python`."),
 ]
 
 
-def by_provider(options: list[str] | None) -> dict[str, dict[str, str]]:
-    found: dict[str, dict[str, str]] = {}
-    for option in options or ():
-        if not (parts := re.fullmatch(r"(\w+)\.([^=]+)=(.*)", option)):
-            raise BadInput(f"--provider-option {option} is not PROVIDER.KEY=VALUE.", "Such as cuda.device_id=1")
-        found.setdefault(parts[1], {})[parts[2]] = parts[3]
-    return found
+def parse_provider_options(arguments: list[str] | None) -> dict[str, dict[str, str]]:
+    """Turn the values of `--provider-option` into a mapping of options for each provider."""
+    options_by_provider: dict[str, dict[str, str]] = {}
+    for argument in arguments or ():
+        match = _PROVIDER_OPTION.fullmatch(argument)
+        if not match:
+            raise BadInput(f"--provider-option {argument} is not PROVIDER.KEY=VALUE.", "For example: cuda.device_id=1")
+        options = options_by_provider.setdefault(match["provider"], {})
+        options[match["key"]] = match["value"]
+    return options_by_provider

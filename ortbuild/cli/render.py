@@ -1,4 +1,4 @@
-"""Results as lines of text."""
+"""Format tables and reports as lines of text."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -6,31 +6,60 @@ from textwrap import indent
 
 from typer import style
 
-from ortbuild.results import Proof, Report
+from ortbuild.results import Finding, Proof, Report
 
-_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+_INDENT = "  "
+_COLUMN_GAP = "  "
+_SEVERITY_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 
 
-def table(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+def table_lines(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Return one indented line for each row, with the columns aligned."""
+    widths = []
+    for column in zip(*rows, strict=True):
+        widths.append(max(len(cell) for cell in column))
+
+    lines = []
+    for row in rows:
+        padded_cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+        lines.append(_INDENT + _COLUMN_GAP.join(padded_cells).rstrip())
+    return lines
 
 
 def report_lines(report: Report) -> Iterator[str]:
     for finding in report.findings:
-        yield f"{style(finding.severity, _COLOURS[finding.severity], bold=True)} [{finding.code}] {finding.path}"
-        yield indent(f"{finding.message}\nFix: {finding.fix}", "  ")
-    several = len({proof.artifact for proof in report.verification}) > 1
-    for artifact, proofs in groupby(report.verification, lambda proof: proof.artifact):
-        if several:
-            yield f"Proof of {artifact}:"
-        yield from (indent(_proof_line(proof), "  " if several else "") for proof in proofs)
+        yield from _finding_lines(finding)
+    yield from _verification_lines(report.verification)
+
+
+def _finding_lines(finding: Finding) -> Iterator[str]:
+    severity = style(finding.severity, _SEVERITY_COLOURS[finding.severity], bold=True)
+    yield f"{severity} [{finding.code}] {finding.path}"
+    yield indent(f"{finding.message}\nFix: {finding.fix}", _INDENT)
+
+
+def _verification_lines(proofs: Sequence[Proof]) -> Iterator[str]:
+    """Yield a line for each proof. If there are several artifacts, each gets a heading."""
+    artifacts = {proof.artifact for proof in proofs}
+    if len(artifacts) <= 1:
+        for proof in proofs:
+            yield _proof_line(proof)
+        return
+
+    for artifact, artifact_proofs in groupby(proofs, key=lambda proof: proof.artifact):
+        yield f"Proof of {artifact}:"
+        for proof in artifact_proofs:
+            yield indent(_proof_line(proof), _INDENT)
 
 
 def _proof_line(proof: Proof) -> str:
     subject = f"{proof.model} on {proof.provider}, Python {proof.python}"
     if proof.passed is None:
-        return f"{style('not run', 'yellow', bold=True)}: {subject}: {proof.reason}"
+        verdict = style("not run", "yellow", bold=True)
+        return f"{verdict}: {subject}: {proof.reason}"
+
     verdict = style("passed", "green", bold=True) if proof.passed else style("failed", "red", bold=True)
-    compared = f"; within {proof.max_difference:.2g} of {proof.reference}" if proof.passed and proof.reference else ""
-    return f"{verdict} ({proof.mode}): {subject}, on {proof.machine}{compared}"
+    line = f"{verdict} ({proof.mode}): {subject}, on {proof.machine}"
+    if proof.passed and proof.reference:
+        line += f"; within {proof.max_difference:.2g} of {proof.reference}"
+    return line

@@ -6,28 +6,43 @@ from typing import Annotated
 from typer import Option
 
 import ortbuild
-from ortbuild.cli.console import command
-from ortbuild.cli.options import Artifact, Debug, Json, Providers, Python, Target
+from ortbuild.cli.console import run_command
+from ortbuild.cli.options import (
+    ArtifactArgument,
+    DebugFlag,
+    JsonFlag,
+    ProvidersOption,
+    PythonVersionOption,
+    TargetOption,
+)
 
 
 def repair(
-    artifact: Artifact,
-    target: Target,
+    artifact: ArtifactArgument,
+    target: TargetOption,
     out: Annotated[Path, Option(help="The folder for the repaired copy.")],
     lib_paths: Annotated[
-        list[Path] | None, Option("--lib-path", help="A folder or wheel to take libraries from. Repeatable.")
+        list[Path] | None,
+        Option("--lib-path", help="A folder or wheel to take libraries from. Repeatable."),
     ] = None,
-    providers: Providers = None,
-    python: Python = None,
+    providers: ProvidersOption = None,
+    python: PythonVersionOption = None,
     strip: Annotated[bool, Option("--strip", help="Also remove symbols, where that is safe.")] = False,
-    as_json: Json = False,
-    debug: Debug = False,
+    as_json: JsonFlag = False,
+    debug: DebugFlag = False,
 ) -> None:
     """Write a copy of an artifact that loads on a target."""
-    with command(as_json, debug, artifact=artifact, target=target, path=None, findings=[]) as console:
+    json_output = {"artifact": artifact, "target": target, "path": None, "findings": []}
+    with run_command(as_json, debug, json_output) as console:
         repaired = ortbuild.repair(
-            artifact, target, out, lib_paths=lib_paths or (), providers=providers or (), python=python, strip=strip
+            artifact,
+            target,
+            out,
+            lib_paths=lib_paths or (),
+            providers=providers or (),
+            python=python,
+            strip=strip,
         )
-        console.report(repaired.report)
-        console.document["path"] = repaired.path
-        console.say(f"Wrote {repaired.path}")
+        console.add_report(repaired.report)
+        console.json_output["path"] = repaired.path
+        console.print(f"Wrote {repaired.path}")

@@ -1,1 +1,1 @@
-"""Stage: the output folder and what describes it."""
+"""The report stage: describe the artifacts of a build, and publish its output folder."""

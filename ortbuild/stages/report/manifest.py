@@ -1,8 +1,8 @@
-"""manifest.json and SHA256SUMS."""
+"""Write and read manifest.json, and write SHA256SUMS."""
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,39 +11,65 @@ from ortbuild.files import file_hash, files_under
 from ortbuild.results import Artifact, ArtifactKind, Finding, Output, Proof, Report
 
 FORMAT_VERSION = 1
-MANIFEST, SUMS = "manifest.json", "SHA256SUMS"
+MANIFEST = "manifest.json"
+SUMS = "SHA256SUMS"
 
 
 def describe(folder: Path, kinds: Mapping[str, ArtifactKind]) -> tuple[Artifact, ...]:
-    """Hash the artifacts in `folder`, and write SHA256SUMS."""
-    artifacts, lines = [], []
+    """Hash the artifacts in `folder`, write SHA256SUMS, and return them. `kinds` gives each one's kind by its name."""
+    artifacts = []
+    checksum_lines = []
     for name, kind in kinds.items():
         path = folder / name
-        files = [file for file in files_under(path) if not file.is_symlink()] if path.is_dir() else [path]
-        hashes = [file_hash(file) for file in files]
-        lines += [
-            f"{digest}  {file.relative_to(folder).as_posix()}\n" for digest, file in zip(hashes, files, strict=True)
-        ]
-        listing = "".join(f"{digest}\n" for digest in sorted(hashes))
-        sha256 = hashlib.sha256(listing.encode()).hexdigest() if path.is_dir() else hashes[0]
-        artifacts.append(Artifact(name, kind, sum(file.stat().st_size for file in files), sha256))
-    (folder / SUMS).write_text("".join(lines), encoding="utf-8", newline="\n")
+        hashes = {file: file_hash(file) for file in _files_of(path)}
+        for file, file_sha256 in hashes.items():
+            relative_path = file.relative_to(folder).as_posix()
+            checksum_lines.append(f"{file_sha256}  {relative_path}\n")
+
+        size = sum(file.stat().st_size for file in hashes)
+        sha256 = _folder_hash(hashes.values()) if path.is_dir() else hashes[path]
+        artifacts.append(Artifact(path=name, kind=kind, size=size, sha256=sha256))
+
+    (folder / SUMS).write_text("".join(checksum_lines), encoding="utf-8", newline="\n")
     return tuple(artifacts)
 
 
+def _files_of(artifact: Path) -> list[Path]:
+    if not artifact.is_dir():
+        return [artifact]
+    return [file for file in files_under(artifact) if not file.is_symlink()]
+
+
+def _folder_hash(file_hashes: Iterable[str]) -> str:
+    """Return the SHA-256 of the files' own hashes, sorted and one to a line."""
+    listing = "".join(f"{sha256}\n" for sha256 in sorted(file_hashes))
+    return hashlib.sha256(listing.encode()).hexdigest()
+
+
 def manifest_of(output: Output) -> dict[str, Any]:
-    identity = {"format_version": FORMAT_VERSION, "recipe": output.recipe, "target": output.target}
-    return identity | {"artifacts": [asdict(artifact) for artifact in output.artifacts]} | output.report.as_json()
-
-
-def read_manifest(folder: Path) -> Output:
-    found = json.loads((folder / MANIFEST).read_bytes())
-    findings = tuple(Finding(**each) for each in found["findings"])
-    report = Report(findings, tuple(Proof(**each) for each in found["verification"]))
-    return Output(
-        found["recipe"], found["target"], folder, tuple(Artifact(**each) for each in found["artifacts"]), report
-    )
+    return {
+        "format_version": FORMAT_VERSION,
+        "recipe": output.recipe,
+        "target": output.target,
+        "artifacts": [asdict(artifact) for artifact in output.artifacts],
+        **output.report.as_json(),
+    }
 
 
 def write_manifest(output: Output, folder: Path) -> None:
-    (folder / MANIFEST).write_text(json.dumps(manifest_of(output), indent=2) + "\n", encoding="utf-8", newline="\n")
+    text = json.dumps(manifest_of(output), indent=2) + "\n"
+    (folder / MANIFEST).write_text(text, encoding="utf-8", newline="\n")
+
+
+def read_manifest(folder: Path) -> Output:
+    manifest = json.loads((folder / MANIFEST).read_bytes())
+    artifacts = tuple(Artifact(**entry) for entry in manifest["artifacts"])
+    findings = tuple(Finding(**entry) for entry in manifest["findings"])
+    proofs = tuple(Proof(**entry) for entry in manifest["verification"])
+    return Output(
+        recipe=manifest["recipe"],
+        target=manifest["target"],
+        folder=folder,
+        artifacts=artifacts,
+        report=Report(findings, proofs),
+    )

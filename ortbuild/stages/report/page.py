@@ -1,31 +1,27 @@
-"""report.html: one file with no script and no link to elsewhere. All text enters it through `_tag`."""
+"""Write report.html, a single file with no script and no link to anywhere else.
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from html import escape
+All text enters the page through `markup.tag`, which escapes it.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ortbuild.progress import duration_text, size_text
-from ortbuild.results import PAGE, Output, Proof
+from ortbuild.results import PAGE, Artifact, Finding, Output, Proof
 from ortbuild.stages.report.inventory import ArtifactInventory
+from ortbuild.stages.report.markup import Html, bar_chart, table, tag
 
-_STYLE = Path(__file__).with_name("page.css")
-_MOST_BARS = 12
-_MODES = {"native": "Run on this CPU", "emulated": "Emulated", "device": "Run on the device", "not-run": "Not run"}
-
-
-class _Html(str):
-    """Text that is markup already."""
-
-
-def _tag(name: str, *content: str, **attributes: str) -> _Html:
-    inner = "".join(each if isinstance(each, _Html) else escape(each) for each in content)
-    written = "".join(f' {key.rstrip("_")}="{escape(value)}"' for key, value in attributes.items())
-    return _Html(f"<{name}{written}>{inner}</{name}>\n")
-
-
-def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> _Html:
-    body = (_tag("tr", *(_tag("td", cell) for cell in row)) for row in rows)
-    return _tag("div", _tag("table", _tag("tr", *(_tag("th", cell) for cell in head)), *body), class_="table")
+_STYLESHEET = Path(__file__).with_name("page.css")
+_META_TAGS = Html('<meta charset="utf-8"><meta name="viewport" content="width=device-width">')
+_MAX_SIZE_BARS = 12
+_SHOW_TENTHS_BELOW_SECONDS = 10
+_MODE_LABELS = {
+    "native": "Run on this CPU",
+    "emulated": "Emulated",
+    "device": "Run on the device",
+    "not-run": "Not run",
+}
 
 
 def write_page(
@@ -35,75 +31,127 @@ def write_page(
     times: Mapping[str, float],
     folder: Path,
 ) -> None:
-    title, proofs = f"{output.recipe} for {output.target}", output.report.verification
-    artifacts = [(each.path, each.kind, size_text(each.size), _tag("code", each.sha256)) for each in output.artifacts]
-    body = [
-        _tag("h1", title),
-        _tag("p", description),
+    """Write the report into `folder`. `inventories` are by artifact, and `times` are the seconds of each stage."""
+    title = f"{output.recipe} for {output.target}"
+    proofs = output.report.verification
+
+    stylesheet = Html(_STYLESHEET.read_text(encoding="ascii"))
+    head = tag("head", _META_TAGS, tag("title", title), tag("style", stylesheet))
+    body = tag(
+        "body",
+        tag("h1", title),
+        tag("p", description),
         _verdict(proofs),
-        _table(("Artifact", "Kind", "Size", "SHA-256"), artifacts),
-        _tag("h2", "What was proven, and how"),
-        _table(("Result", "Artifact", "Model", "Provider", "How"), map(_proof_row, proofs)),
-        _tag("h2", "Findings"),
-        _findings(output),
-        _tag("h2", "Provider placement"),
-        *_placement(proofs),
-        _tag("h2", "What takes the space"),
-        *(part for name, inventory in inventories.items() for part in _space(name, inventory)),
-        _tag("h2", f"What took the time: {duration_text(sum(times.values()))}"),
-        _bars(times, lambda seconds: f"{seconds:.1f} s" if seconds < 10 else duration_text(seconds)),
-    ]
-    head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-    head += _tag("title", title) + _tag("style", _Html(_STYLE.read_text(encoding="ascii")))
-    text = "<!DOCTYPE html>\n" + _tag("html", _tag("head", _Html(head)), _tag("body", *body), lang="en")
+        _artifacts_table(output.artifacts),
+        *_proofs_section(proofs),
+        *_findings_section(output.report.findings),
+        *_placement_section(proofs),
+        *_size_section(inventories),
+        *_time_section(times),
+    )
+
+    text = "<!DOCTYPE html>\n" + tag("html", head, body, lang="en")
     (folder / PAGE).write_text(text, encoding="utf-8", errors="replace", newline="\n")
 
 
-def _verdict(proofs: Sequence[Proof]) -> _Html:
-    passed, emulated = sum(bool(p.passed) for p in proofs), sum(p.mode == "emulated" for p in proofs)
-    text = f"{passed} of {len(proofs)} proofs passed" + (f", {emulated} of them emulated." if emulated else ".")
-    if passed < len(proofs):
-        return _tag("p", f"{text} {len(proofs) - passed} could not be run here.", class_="verdict warning")
-    return _tag("p", text, class_="verdict passed")
+def _verdict(proofs: Sequence[Proof]) -> Html:
+    passed = [proof for proof in proofs if proof.passed]
+    emulated = [proof for proof in proofs if proof.mode == "emulated"]
+    # A build with a failed proof gets no page, so the others were not run.
+    not_run_count = len(proofs) - len(passed)
+
+    text = f"{len(passed)} of {len(proofs)} proofs passed"
+    if emulated:
+        text += f", {len(emulated)} of them emulated"
+    if not_run_count:
+        return tag("p", f"{text}. {not_run_count} could not be run here.", class_="verdict warning")
+    return tag("p", f"{text}.", class_="verdict passed")
+
+
+def _artifacts_table(artifacts: Sequence[Artifact]) -> Html:
+    rows = []
+    for artifact in artifacts:
+        rows.append([artifact.path, artifact.kind, size_text(artifact.size), tag("code", artifact.sha256)])
+    return table(["Artifact", "Kind", "Size", "SHA-256"], rows)
+
+
+def _proofs_section(proofs: Sequence[Proof]) -> Iterator[Html]:
+    yield tag("h2", "What was proven, and how")
+    rows = [_proof_row(proof) for proof in proofs]
+    yield table(["Result", "Artifact", "Model", "Provider", "How"], rows)
 
 
 def _proof_row(proof: Proof) -> list[str]:
-    how = f"{_MODES[proof.mode]}: {proof.reason or proof.machine}."
+    result = tag("b", "passed", class_="passed") if proof.passed else tag("b", "not run", class_="warning")
+    artifact = f"{proof.artifact}, Python {proof.python}"
+
+    how = f"{_MODE_LABELS[proof.mode]}: {proof.reason or proof.machine}."
     if proof.passed and proof.reference:
         how += f" Within {proof.max_difference:.2g} of {proof.reference}."
-    result = _tag("b", "passed", class_="passed") if proof.passed else _tag("b", "not run", class_="warning")
-    return [result, f"{proof.artifact}, Python {proof.python}", proof.model, proof.provider, how]
+    return [result, artifact, proof.model, proof.provider, how]
 
 
-def _findings(output: Output) -> _Html:
-    rows = [
-        (_tag("b", each.severity, class_=each.severity), _tag("code", each.code), each.path, each.message, each.fix)
-        for each in output.report.findings
-    ]
-    return _table(("Severity", "Code", "File", "Finding", "Fix"), rows) if rows else _tag("p", "None.")
+def _findings_section(findings: Sequence[Finding]) -> Iterator[Html]:
+    yield tag("h2", "Findings")
+    if not findings:
+        yield tag("p", "None.")
+        return
+
+    rows = []
+    for finding in findings:
+        severity = tag("b", finding.severity, class_=finding.severity)
+        code = tag("code", finding.code)
+        rows.append([severity, code, finding.path, finding.message, finding.fix])
+    yield table(["Severity", "Code", "File", "Finding", "Fix"], rows)
 
 
-def _placement(proofs: Sequence[Proof]) -> Iterator[_Html]:
-    for proof in (proof for proof in proofs if proof.nodes):
-        places = [place.removesuffix("ExecutionProvider") for place in proof.nodes.values()]
-        shares = ", ".join(f"{places.count(place)} on {place}" for place in dict.fromkeys(places))
-        summary = _tag("summary", f"{proof.model} with {proof.provider}, in {proof.artifact}: ", _tag("b", shares))
-        yield _tag("details", summary, _table(("Node", "Provider"), zip(proof.nodes, places, strict=True)))
-    if not any(proof.nodes for proof in proofs):
-        yield _tag("p", "No model was run.")
+def _placement_section(proofs: Sequence[Proof]) -> Iterator[Html]:
+    yield tag("h2", "Provider placement")
+    proofs_with_nodes = [proof for proof in proofs if proof.nodes]
+    if not proofs_with_nodes:
+        yield tag("p", "No model was run.")
+    for proof in proofs_with_nodes:
+        yield _placement_details(proof)
 
 
-def _space(name: str, inventory: ArtifactInventory) -> Iterator[_Html]:
-    sizes = list(inventory.sizes.items())
-    rest = {"the rest": sum(size for _, size in sizes[_MOST_BARS:])} if sizes[_MOST_BARS:] else {}
-    yield _tag("h3", f"{name}: {size_text(sum(inventory.sizes.values()))} unpacked")
-    yield _bars(dict(sizes[:_MOST_BARS]) | rest, size_text)
+def _placement_details(proof: Proof) -> Html:
+    """Return a line with each provider's count of nodes, which opens to a table of all the nodes."""
+    providers_by_node = {}
+    for node, provider in proof.nodes.items():
+        providers_by_node[node] = provider.removesuffix("ExecutionProvider")
+
+    node_counts = Counter(providers_by_node.values())
+    counts_text = ", ".join(f"{count} on {provider}" for provider, count in node_counts.items())
+    subject = f"{proof.model} with {proof.provider}, in {proof.artifact}: "
+    summary = tag("summary", subject, tag("b", counts_text))
+    return tag("details", summary, table(["Node", "Provider"], providers_by_node.items()))
 
 
-def _bars(amounts: Mapping[str, float], shown: Callable[[float], str]) -> _Html:
-    largest = max(amounts.values(), default=0) or 1
-    cells = (
-        (_tag("span", name), _tag("span", shown(amount)), _tag("i", style=f"width:{amount / largest:.1%}"))
-        for name, amount in amounts.items()
-    )
-    return _tag("div", *(cell for row in cells for cell in row), class_="bars")
+def _size_section(inventories: Mapping[str, ArtifactInventory]) -> Iterator[Html]:
+    yield tag("h2", "What takes the space")
+    for artifact_name, inventory in inventories.items():
+        total_size = sum(inventory.sizes.values())
+        yield tag("h3", f"{artifact_name}: {size_text(total_size)} unpacked")
+        yield bar_chart(_size_bars(inventory), size_text)
+
+
+def _size_bars(inventory: ArtifactInventory) -> dict[str, int]:
+    """Return the largest sizes, and the sum of all the others."""
+    entries = list(inventory.sizes.items())
+    bars = dict(entries[:_MAX_SIZE_BARS])
+    smaller_entries = entries[_MAX_SIZE_BARS:]
+    if smaller_entries:
+        bars["the rest"] = sum(size for _, size in smaller_entries)
+    return bars
+
+
+def _time_section(times: Mapping[str, float]) -> Iterator[Html]:
+    total_seconds = sum(times.values())
+    yield tag("h2", f"What took the time: {duration_text(total_seconds)}")
+    yield bar_chart(times, _stage_duration_text)
+
+
+def _stage_duration_text(seconds: float) -> str:
+    if seconds < _SHOW_TENTHS_BELOW_SECONDS:
+        return f"{seconds:.1f} s"
+    return duration_text(seconds)

@@ -1,104 +1,153 @@
-"""sbom.cdx.json, in CycloneDX 1.6, and the licence texts beside it. Neither holds a time or a path of this machine."""
+"""Write the SBOM, in CycloneDX 1.6, and the licence texts beside it. Neither holds a time or a path of this machine."""
 
 import json
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from ortbuild.binary.packages import Package
 from ortbuild.inputs.provenance import Input, Origin
-from ortbuild.results import Artifact, Output
+from ortbuild.results import Artifact, ArtifactKind, Output
 from ortbuild.stages.report.inventory import ArtifactInventory
 
-SBOM, LICENCES = "sbom.cdx.json", "THIRD_PARTY_LICENSES.txt"
+SBOM = "sbom.cdx.json"
+LICENCES = "THIRD_PARTY_LICENSES.txt"
+
 Component = dict[str, Any]
+"""A CycloneDX component. Other parts of the document refer to it by its `bom-ref`."""
+
+_BUILD_REF = "build"
+_COMPONENT_TYPES: dict[ArtifactKind, str] = {
+    "wheel": "library",
+    "sdk": "library",
+    "bundle": "application",
+    "symbols": "file",
+}
+_LICENCE_SEPARATOR = "=" * 100
 
 
 def write_sbom(output: Output, origin: Origin, inventories: Mapping[str, ArtifactInventory], folder: Path) -> None:
-    runtime = _described(origin.runtime, "runtime")
-    compiled = [_described(each, "compiled-in") for each in origin.compiled_in]
-    components = {each["bom-ref"]: each for each in (runtime, *compiled)}
-    needs = {runtime["bom-ref"]: [each["bom-ref"] for each in compiled]}
+    """Write the SBOM. The build depends on its artifacts, and each of those on ONNX Runtime and on its own parts."""
+    runtime = _input_component(origin.runtime, role="runtime")
+    compiled_in = [_input_component(dependency, role="compiled-in") for dependency in origin.compiled_in]
+    components = [runtime, *compiled_in]
+    dependencies = {runtime["bom-ref"]: _refs_of(compiled_in)}
+
     for artifact in output.artifacts:
         inventory = inventories.get(artifact.path)
-        own, parts = _artifact(artifact, inventory), list(_parts(inventory)) if inventory else []
-        components |= {each["bom-ref"]: each for each in (own, *parts)}
-        needs[own["bom-ref"]] = list(dict.fromkeys(each["bom-ref"] for each in (runtime, *parts)))
-    needs["build"] = [f"artifact:{artifact.path}" for artifact in output.artifacts]
-    document = {
+        parts = _part_components(inventory) if inventory else []
+        components.append(_artifact_component(artifact, inventory))
+        components.extend(parts)
+
+        needed_refs = _refs_of([runtime, *parts])
+        dependencies[_artifact_ref(artifact)] = list(dict.fromkeys(needed_refs))
+    dependencies[_BUILD_REF] = [_artifact_ref(artifact) for artifact in output.artifacts]
+
+    document = _sbom_document(output, components, dependencies)
+    text = json.dumps(document, indent=2) + "\n"
+    (folder / SBOM).write_text(text, encoding="ascii", newline="\n")
+
+
+def _sbom_document(output: Output, components: list[Component], dependencies: dict[str, list[str]]) -> dict[str, Any]:
+    # A part that several artifacts have is listed once.
+    components_by_ref = {component["bom-ref"]: component for component in components}
+    # The serial number comes from the content, so that the same build gives the same document.
+    serial_number = uuid.uuid5(uuid.NAMESPACE_OID, json.dumps(components_by_ref))
+
+    tool = {"type": "application", "name": "ortbuild", "version": version("ortbuild")}
+    build = {"type": "application", "bom-ref": _BUILD_REF, "name": f"{output.recipe} for {output.target}"}
+    return {
         "bomFormat": "CycloneDX",
         "specVersion": "1.6",
-        "serialNumber": uuid.uuid5(uuid.NAMESPACE_OID, json.dumps(components)).urn,
+        "serialNumber": serial_number.urn,
         "version": 1,
-        "metadata": {
-            "tools": {"components": [{"type": "application", "name": "ortbuild", "version": version("ortbuild")}]},
-            "component": {"type": "application", "bom-ref": "build", "name": f"{output.recipe} for {output.target}"},
-        },
-        "components": list(components.values()),
-        "dependencies": [{"ref": ref, "dependsOn": refs} for ref, refs in needs.items()],
+        "metadata": {"tools": {"components": [tool]}, "component": build},
+        "components": list(components_by_ref.values()),
+        "dependencies": [{"ref": ref, "dependsOn": needed_refs} for ref, needed_refs in dependencies.items()],
     }
-    (folder / SBOM).write_text(json.dumps(document, indent=2) + "\n", encoding="ascii", newline="\n")
 
 
-def write_licences(origin: Origin, inventories: Mapping[str, ArtifactInventory], folder: Path) -> None:
-    """Each text once, under the names of all that it is for."""
-    owners: dict[str, list[str]] = {}
-    for each in origin.compiled_in:
-        for file in each.package.notices:
-            owners.setdefault(file.read_text("utf-8", "replace"), []).append(f"{each.package.name}: {file.name}")
-    for artifact, inventory in inventories.items():
-        for path, text in inventory.notices.items():
-            owners.setdefault(text, []).append(f"{artifact}: {path}")
-    sections = ("\n".join(["=" * 100, *names, "=" * 100, text.strip(), "", ""]) for text, names in owners.items())
-    (folder / LICENCES).write_text("".join(sections), encoding="utf-8", errors="replace", newline="\n")
+def _refs_of(components: Iterable[Component]) -> list[str]:
+    return [component["bom-ref"] for component in components]
 
 
-def _artifact(artifact: Artifact, inventory: ArtifactInventory | None) -> Component:
-    files = (
-        [{"type": "file", "name": path, "hashes": _hashes(sha)} for path, sha in inventory.natives.items()]
-        if inventory
-        else []
-    )
+def _artifact_ref(artifact: Artifact) -> str:
+    return f"artifact:{artifact.path}"
+
+
+def _artifact_component(artifact: Artifact, inventory: ArtifactInventory | None) -> Component:
+    binaries = []
+    if inventory:
+        for path, sha256 in inventory.binary_hashes.items():
+            binaries.append({"type": "file", "name": path, "hashes": _hashes(sha256)})
+
     return {
-        "type": {"bundle": "application", "symbols": "file"}.get(artifact.kind, "library"),
-        "bom-ref": f"artifact:{artifact.path}",
+        "type": _COMPONENT_TYPES[artifact.kind],
+        "bom-ref": _artifact_ref(artifact),
         "name": artifact.path,
         "hashes": _hashes(artifact.sha256),
         "properties": _properties(role=artifact.kind),
-        "components": files,
+        "components": binaries,
     }
 
 
-def _parts(inventory: ArtifactInventory) -> Iterator[Component]:
-    for each in inventory.packages:
-        yield _described(each, "bundled" if each.package.purl else "model")
-    libraries: dict[Package, list[str]] = {}
-    for name, package in inventory.grafts.items():
-        libraries.setdefault(package or Package(name, None, None, None), []).append(name)
-    for package, names in libraries.items():
-        yield _described(Input(package), "grafted", libraries=" ".join(names))
+def _part_components(inventory: ArtifactInventory) -> list[Component]:
+    """Return the components for an artifact's packages, its models, and the libraries that repair added."""
+    components = []
+    for part in inventory.packages:
+        role = "bundled" if part.package.purl else "model"
+        components.append(_input_component(part, role))
+
+    for package, library_names in _grafts_by_package(inventory).items():
+        libraries = " ".join(library_names)
+        components.append(_input_component(Input(package), role="grafted", libraries=libraries))
+    return components
 
 
-def _described(source: Input, role: str, **more: str) -> Component:
+def _grafts_by_package(inventory: ArtifactInventory) -> dict[Package, list[str]]:
+    library_names: dict[Package, list[str]] = {}
+    for library_name, package in inventory.grafts.items():
+        if package is None:  # a library from a plain folder is listed under its own name
+            package = Package(library_name, version=None, license=None, purl=None)
+        library_names.setdefault(package, []).append(library_name)
+    return library_names
+
+
+def _input_component(source: Input, role: str, libraries: str | None = None) -> Component:
+    """Describe source code, a package or a model. What is not known about it is left out."""
     package = source.package
-    patches = [
-        {"type": "unofficial", "diff": {"text": {"content": f"{name} sha256:{sha}"}}}
-        for name, sha in source.patches.items()
-    ]
-    component = {
+    component: Component = {
         "type": "machine-learning-model" if role == "model" else "library",
-        "bom-ref": f"{role}:{package.purl or package.name}:{source.sha256 or source.commit or ''}",
+        "bom-ref": _input_ref(source, role),
         "name": package.name,
-        "version": package.version,
-        "purl": package.purl,
-        "licenses": package.license and [{"license": {"name": package.license}}],
-        "hashes": source.sha256 and _hashes(source.sha256),
-        "pedigree": patches and {"patches": patches},
-        "properties": _properties(role=role, source=source.address, commit=source.commit, **more),
     }
-    return {key: value for key, value in component.items() if value}
+    if package.version:
+        component["version"] = package.version
+    if package.purl:
+        component["purl"] = package.purl
+    if package.license:
+        component["licenses"] = [{"license": {"name": package.license}}]
+    if source.sha256:
+        component["hashes"] = _hashes(source.sha256)
+    if source.patches:
+        patches = [_patch(name, sha256) for name, sha256 in source.patches.items()]
+        component["pedigree"] = {"patches": patches}
+    component["properties"] = _properties(role=role, source=source.address, commit=source.commit, libraries=libraries)
+    return component
+
+
+def _input_ref(source: Input, role: str) -> str:
+    name = source.package.purl or source.package.name
+    if source.sha256:
+        return f"{role}:{name}:{source.sha256}"
+    return f"{role}:{name}:{source.commit or ''}"
+
+
+def _patch(name: str, sha256: str) -> dict[str, Any]:
+    text = {"content": f"{name} sha256:{sha256}"}
+    return {"type": "unofficial", "diff": {"text": text}}
 
 
 def _hashes(sha256: str) -> list[dict[str, str]]:
@@ -106,4 +155,31 @@ def _hashes(sha256: str) -> list[dict[str, str]]:
 
 
 def _properties(**values: str | None) -> list[dict[str, str]]:
-    return [{"name": f"ortbuild:{name}", "value": value} for name, value in values.items() if value]
+    properties = []
+    for name, value in values.items():
+        if value:
+            properties.append({"name": f"ortbuild:{name}", "value": value})
+    return properties
+
+
+def write_licences(origin: Origin, inventories: Mapping[str, ArtifactInventory], folder: Path) -> None:
+    """Write each licence text once, under a heading that lists every file that has it."""
+    sections = []
+    for text, file_labels in _licence_files_by_text(origin, inventories).items():
+        heading = "\n".join([_LICENCE_SEPARATOR, *file_labels, _LICENCE_SEPARATOR])
+        sections.append(f"{heading}\n{text.strip()}\n\n")
+    (folder / LICENCES).write_text("".join(sections), encoding="utf-8", errors="replace", newline="\n")
+
+
+def _licence_files_by_text(origin: Origin, inventories: Mapping[str, ArtifactInventory]) -> dict[str, list[str]]:
+    file_labels: dict[str, list[str]] = {}
+    for dependency in origin.compiled_in:
+        package = dependency.package
+        for file in package.notices:
+            text = file.read_text(encoding="utf-8", errors="replace")
+            file_labels.setdefault(text, []).append(f"{package.name}: {file.name}")
+
+    for artifact_name, inventory in inventories.items():
+        for path, text in inventory.notices.items():
+            file_labels.setdefault(text, []).append(f"{artifact_name}: {path}")
+    return file_labels

@@ -1,48 +1,79 @@
-"""Builds and their failures as Markdown, for a CI job's summary."""
+"""Describe builds and their failures in Markdown, for a CI job's summary."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
 
+from ortbuild.errors import OrtbuildError
 from ortbuild.progress import size_text
+from ortbuild.results import Artifact, CheckFailed, Finding, Output, Proof, Report
 
-Entry = Mapping[str, Any]
 _VERDICTS = {True: "passed", False: "failed", None: "not run"}
+_MARKDOWN_SPECIAL_CHARACTER = re.compile(r"[\\`*_\[\]<>|&~$#!]")
 
 
-def append_summary(file: Path, manifests: Iterable[Entry], errors: Iterable[Entry]) -> None:
-    with file.open("a", encoding="utf-8") as stream:
-        stream.writelines(f"{line}\n" for entry in (*manifests, *errors) for line in _section(entry))
+def output_summary(output: Output) -> str:
+    """Return the section for one finished build."""
+    heading = f"### {_title(output.recipe, output.target)}\n\n"
+    return heading + _artifacts_table(output.artifacts) + _report_tables(output.report)
 
 
-def _section(entry: Entry) -> Iterator[str]:
-    title = " for ".join(_text(entry[key]) for key in ("recipe", "target") if key in entry)
-    yield f"### {title}{': failed' if 'message' in entry else ''}\n"
-    yield from (f"{_text(entry[key])}\n" for key in ("message", "fix") if key in entry)
-    artifacts = [(each["path"], size_text(each["size"]), each["sha256"]) for each in entry.get("artifacts", ())]
-    yield from _table(("Artifact", "Size", "SHA-256"), artifacts)
-    proofs = [
-        (
-            p["model"],
-            p["provider"],
-            p["python"],
-            _VERDICTS[p["passed"]],
-            p["reason"] or f"{p['mode']}, on {p['machine']}",
-        )
-        for p in entry.get("verification", ())
-    ]
-    yield from _table(("Model", "Provider", "Python", "Result", "How"), proofs)
-    findings = [(each["severity"], each["code"], each["path"], each["message"]) for each in entry.get("findings", ())]
-    yield from _table(("Severity", "Code", "File", "Finding"), findings)
+def failure_summary(error: OrtbuildError, recipe: str | None, target: str | None) -> str:
+    """Return the section for one error. There is no target if the recipe failed as a whole."""
+    section = f"### {_title(recipe, target)}: failed\n\n"
+    section += f"{_escape(error.message)}\n\n"
+    section += f"{_escape(error.fix)}\n\n"
+    if isinstance(error, CheckFailed):
+        section += _report_tables(error.report)
+    return section
 
 
-def _table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    if rows:
-        yield f"| {' | '.join(head)} |\n{'|---' * len(head)}|"
-        yield from (f"| {' | '.join(map(_text, row))} |" for row in rows)
-        yield ""
+def _title(recipe: str | None, target: str | None) -> str:
+    names = [name for name in (recipe, target) if name is not None]
+    return _escape(" for ".join(names))
 
 
-def _text(value: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$#!])", r"\\\1", value).replace("\n", "<br>")
+def _report_tables(report: Report) -> str:
+    return _proofs_table(report.verification) + _findings_table(report.findings)
+
+
+def _artifacts_table(artifacts: Sequence[Artifact]) -> str:
+    rows = []
+    for artifact in artifacts:
+        rows.append([artifact.path, size_text(artifact.size), artifact.sha256])
+    return _table(["Artifact", "Size", "SHA-256"], rows)
+
+
+def _proofs_table(proofs: Sequence[Proof]) -> str:
+    rows = []
+    for proof in proofs:
+        how = proof.reason or f"{proof.mode}, on {proof.machine}"
+        rows.append([proof.model, proof.provider, proof.python, _VERDICTS[proof.passed], how])
+    return _table(["Model", "Provider", "Python", "Result", "How"], rows)
+
+
+def _findings_table(findings: Sequence[Finding]) -> str:
+    rows = []
+    for finding in findings:
+        rows.append([finding.severity, finding.code, finding.path, finding.message])
+    return _table(["Severity", "Code", "File", "Finding"], rows)
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """Return a table with a blank line after it, or nothing if there are no rows."""
+    if not rows:
+        return ""
+    separator = "|---" * len(headings) + "|"
+    lines = [_table_row(headings), separator]
+    lines.extend(_table_row(row) for row in rows)
+    return "\n".join(lines) + "\n\n"
+
+
+def _table_row(cells: Sequence[str]) -> str:
+    joined_cells = " | ".join(_escape(cell) for cell in cells)
+    return f"| {joined_cells} |"
+
+
+def _escape(text: str) -> str:
+    """Keep text from being read as Markdown, and from ending its line."""
+    escaped = _MARKDOWN_SPECIAL_CHARACTER.sub(r"\\\g<0>", text)
+    return escaped.replace("\n", "<br>")

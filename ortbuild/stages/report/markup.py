@@ -1,0 +1,48 @@
+"""Build HTML elements. All text is escaped, unless it is marked as `Html`."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from html import escape
+
+
+class Html(str):
+    """Text that is already markup, and must not be escaped again."""
+
+
+def tag(name: str, *children: str, **attributes: str) -> Html:
+    """Return one element. Write `class_` for the attribute `class`."""
+    opening = name
+    for keyword, value in attributes.items():
+        attribute = keyword.rstrip("_")
+        opening += f' {attribute}="{escape(value)}"'
+
+    content = "".join(_as_html(child) for child in children)
+    return Html(f"<{opening}>{content}</{name}>\n")
+
+
+def _as_html(text: str) -> str:
+    if isinstance(text, Html):
+        return text
+    return escape(text)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Html:
+    heading_row = _table_row("th", headings)
+    body_rows = [_table_row("td", row) for row in rows]
+    return tag("div", tag("table", heading_row, *body_rows), class_="table")
+
+
+def _table_row(cell_tag: str, texts: Sequence[str]) -> Html:
+    cells = [tag(cell_tag, text) for text in texts]
+    return tag("tr", *cells)
+
+
+def bar_chart(amounts: Mapping[str, float], format_amount: Callable[[float], str]) -> Html:
+    """Return a row for each label, with its amount and a bar. The largest amount fills the whole width."""
+    largest = max(amounts.values(), default=0)
+    cells = []
+    for label, amount in amounts.items():
+        fraction = amount / largest if largest else 0
+        cells.append(tag("span", label))
+        cells.append(tag("span", format_amount(amount)))
+        cells.append(tag("i", style=f"width:{fraction:.1%}"))
+    return tag("div", *cells, class_="bars")
