@@ -1,82 +1,161 @@
-"""A source build whose inputs and output are as the last one left them is not made or proven again."""
+"""Skip a source build, and its proof, if neither its inputs nor its output have changed since the last one."""
 
 import json
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from ortbuild import process
 from ortbuild.files import file_state, read_json, write_atomically
 from ortbuild.planning.options import BuildOptions
-from ortbuild.recipe import Recipe
+from ortbuild.recipe import Recipe, Source
 from ortbuild.results import Output
 from ortbuild.stages.report.manifest import read_manifest
 from ortbuild.store import Store, code_fingerprint, fingerprint
 
-# Whatever may choose or steer a compiler or an SDK.
-_VARIABLES = ("CC", "CXX", "CFLAGS", "CPPFLAGS", "LDFLAGS", "CMAKE_", "CUDA", "CUDNN", "TENSORRT", "OpenVINO", "PATH")
+# Environment variables with names like these may choose or steer a compiler or an SDK.
+_TOOLCHAIN_VARIABLES = (
+    "CC",
+    "CXX",
+    "CFLAGS",
+    "CPPFLAGS",
+    "LDFLAGS",
+    "CMAKE_",
+    "CUDA",
+    "CUDNN",
+    "TENSORRT",
+    "OpenVINO",
+    "PATH",
+)
+_USUAL_COMPILERS = ("c++", "cl", "nvcc", "aarch64-linux-gnu-g++", "arm-linux-gnueabihf-g++")
+_FULL_COMMIT = re.compile(r"[0-9a-fA-F]{40}")
+
+PathStates = dict[str, str | None]
+"""For each path, a value that changes when the file or folder does. It is None if the path does not exist."""
+
+
+class _StoredStamp(NamedTuple):
+    """What the store remembers of a finished build. It is saved as a JSON list."""
+
+    request: str
+    """A fingerprint of the recipe, the options, the environment and ortbuild itself."""
+    path_states: PathStates
+    """The states of the inputs and of the output folders."""
+    target_names: list[str]
 
 
 def earlier_outputs(store: Store, recipe: Recipe, options: BuildOptions) -> list[Output] | None:
-    """One for each target, or None."""
-    if not (stamp := read_json(_stamp(store, recipe, options.out), None)):
+    """Return the last build's output for each target, or None if the recipe must be built again."""
+    saved = read_json(_stamp_file(store, recipe, options), None)
+    if not saved:
         return None
-    request, states, folders = stamp
-    if request != _request(recipe, options) or states != _states(list(map(Path, states))):
+
+    stamp = _StoredStamp(*saved)
+    if stamp.request != _request_fingerprint(recipe, options):
         return None
-    return [read_manifest(options.out / recipe.name / name) for name in folders]
+    watched_paths = [Path(name) for name in stamp.path_states]
+    if stamp.path_states != _path_states(watched_paths):
+        return None
+
+    recipe_folder = options.out / recipe.name
+    return [read_manifest(recipe_folder / target_name) for target_name in stamp.target_names]
 
 
 class BuildStamp:
-    """Notes the inputs before a build, since they may be edited while it runs."""
+    """Notes the state of the inputs before a build starts, since they may be edited while it runs."""
 
     def __init__(self, store: Store, recipe: Recipe, options: BuildOptions, model_files: list[Path]) -> None:
-        self._stamp, self._recipe, self._request = _stamp(store, recipe, options.out), recipe, _request(recipe, options)
-        tools = [process.find_tool(word) for name in ("CC", "CXX") for word in os.environ.get(name, "").split()]
-        tools += map(process.find_tool, ("c++", "cl", "nvcc", "aarch64-linux-gnu-g++", "arm-linux-gnueabihf-g++"))
-        paths = [
-            *recipe.local_paths(),
-            *model_files,
-            recipe.lock_path.absolute(),
-            *(Path(tool) for tool in tools if tool),
-        ]
-        self._inputs = _states(paths)
+        self._file = _stamp_file(store, recipe, options)
+        self._recipe = recipe
+        self._request = _request_fingerprint(recipe, options)
+
+        input_paths = [*recipe.local_paths(), *model_files, recipe.lock_path.absolute(), *_installed_compilers()]
+        self._input_states = _path_states(input_paths)
 
     def record(self, outputs: list[Output], has_lock: bool) -> None:
-        proofs = [proof for output in outputs for proof in output.report.verification]
-        # A proof that could not run may run now, and a device may have changed.
-        if _is_settled(self._recipe, has_lock) and all(proof.mode in ("native", "emulated") for proof in proofs):
-            states = self._inputs | _states([output.folder.absolute() for output in outputs])
-            write_atomically(self._stamp, json.dumps([self._request, states, [output.target for output in outputs]]))
+        """Save the stamp of a finished build, unless running it again could give another result."""
+        if not _may_be_skipped(self._recipe, has_lock):
+            return
+        # A proof that could not run may be able to run next time, and a device may have changed by then.
+        if not all(_was_proven_on_this_machine(output) for output in outputs):
+            return
+
+        output_states = _path_states(output.folder.absolute() for output in outputs)
+        stamp = _StoredStamp(
+            request=self._request,
+            path_states=self._input_states | output_states,
+            target_names=[output.target for output in outputs],
+        )
+        write_atomically(self._file, json.dumps(stamp))
 
 
-def _is_settled(recipe: Recipe, has_lock: bool) -> bool:
-    """Whether the recipe names the same inputs tomorrow. A bundle also reads files that it does not name."""
-    if not (source := recipe.runtime.source) or not source.accelerate or recipe.bundle:
+def _may_be_skipped(recipe: Recipe, has_lock: bool) -> bool:
+    """Return whether this is an accelerated source build that will have the same inputs tomorrow."""
+    source = recipe.runtime.source
+    if source is None or not source.accelerate:
         return False
-    refs = [location.ref for location in (source, *source.dependencies.values()) if location.ref]
-    return has_lock or not (recipe.image or any(not re.fullmatch("[0-9a-fA-F]{40}", ref) for ref in refs))
+    if recipe.bundle:  # a bundle also reads files that the recipe does not name
+        return False
+    if has_lock:
+        return True
+    # Without a lock, an image's tag and a git branch or tag may move.
+    return not recipe.image and not _has_movable_ref(source)
 
 
-def _stamp(store: Store, recipe: Recipe, out: Path) -> Path:
-    return store.area("resolved") / f"built-{fingerprint((out / recipe.name).absolute())}.json"
+def _has_movable_ref(source: Source) -> bool:
+    locations = [source, *source.dependencies.values()]
+    refs = [location.ref for location in locations if location.ref]
+    return not all(_FULL_COMMIT.fullmatch(ref) for ref in refs)
 
 
-def _request(recipe: Recipe, options: BuildOptions) -> str:
-    variables = {name: os.environ[name] for name in process.variables_like(*_VARIABLES)}
+def _was_proven_on_this_machine(output: Output) -> bool:
+    return all(proof.mode in ("native", "emulated") for proof in output.report.verification)
+
+
+def _installed_compilers() -> list[Path]:
+    names = []
+    for variable in ("CC", "CXX"):
+        names.extend(os.environ.get(variable, "").split())  # it may hold several words, as in `ccache gcc`
+    names.extend(_USUAL_COMPILERS)
+
+    compilers = []
+    for name in names:
+        compiler = process.find_tool(name)
+        if compiler:
+            compilers.append(Path(compiler))
+    return compilers
+
+
+def _stamp_file(store: Store, recipe: Recipe, options: BuildOptions) -> Path:
+    recipe_folder = (options.out / recipe.name).absolute()
+    return store.area("resolved") / f"built-{fingerprint(recipe_folder)}.json"
+
+
+def _request_fingerprint(recipe: Recipe, options: BuildOptions) -> str:
+    variable_names = process.variables_like(*_TOOLCHAIN_VARIABLES)
     return fingerprint(
         code_fingerprint(),
         recipe.model_dump(),
-        [each.model_dump() for each in recipe.targets],
+        [target.model_dump() for target in recipe.targets],
         [options.locked, options.runner, options.targets],
-        variables,
+        {name: os.environ[name] for name in variable_names},
     )
 
 
-def _states(paths: list[Path]) -> dict[str, str | None]:
-    return {str(path): _folder_state(path) if path.is_dir() else file_state(path) for path in paths}
+def _path_states(paths: Iterable[Path]) -> PathStates:
+    states: PathStates = {}
+    for path in paths:
+        if path.is_dir():
+            states[str(path)] = _folder_state(path)
+        else:
+            states[str(path)] = file_state(path)
+    return states
 
 
 def _folder_state(folder: Path) -> str:
-    files = sorted(Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
-    return fingerprint([(file, file_state(file)) for file in files])
+    files: list[Path] = []
+    for parent, _, file_names in os.walk(folder):
+        files.extend(Path(parent, name) for name in file_names)
+    return fingerprint([(file, file_state(file)) for file in sorted(files)])
