@@ -1,4 +1,4 @@
-"""`ortbuild build linux-bundle` against PyInstaller's onedir, after an edit to the same app."""
+"""Compare `ortbuild build linux-bundle` with PyInstaller's onedir, each after an edit to the same app."""
 
 import shutil
 import subprocess
@@ -7,48 +7,93 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from measure import Cost, measure, report, side_by_side
+from measure import ORTBUILD, Cost, check_goal, measure, side_by_side
 
-ROOT = Path(__file__).parents[1]
-BUILDS, STARTS = 3, 21
+REPOSITORY = Path(__file__).parents[1]
+BUILD_RUNS = 3
+START_RUNS = 21
+MAX_BUILD_CPU_RATIO = 1 / 3
+BYTES_PER_MEBIBYTE = 2**20
 
 
-def mebibytes(folder: Path) -> float:
-    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file() and not file.is_symlink()) / 2**20
+class Project:
+    """A copy of the example app and the recipes, which both tools build."""
+
+    def __init__(self, folder: Path) -> None:
+        for name in ("examples", "recipes"):
+            shutil.copytree(REPOSITORY / name, folder / name)
+
+        self.folder = folder
+        self.app = folder / "examples" / "classifier"
+        self.venv = folder / "venv"
+        self.venv_python = self.venv / "bin" / "python"
+        self.our_bundle = folder / "dist" / "linux-bundle" / "linux-x86_64" / "classify"
+        self.their_bundle = folder / "dist" / "main"
+
+    def build_with_ortbuild(self) -> Cost:
+        self._edit_app()
+        return measure(*ORTBUILD, "build", "linux-bundle", cwd=self.folder)
+
+    def build_with_pyinstaller(self) -> Cost:
+        self._edit_app()
+        data_options = [f"--add-data={self.app / name}:." for name in ("stripes.onnx", "labels.txt")]
+        command = [self.venv_python, "-m", "PyInstaller", "--noconfirm", *data_options, self.app / "main.py"]
+        return measure(*command, cwd=self.folder)
+
+    def install_pyinstaller(self, requirements: list[str]) -> None:
+        subprocess.run([sys.executable, "-m", "venv", self.venv], check=True)
+        subprocess.run([self.venv_python, "-m", "pip", "install", "-q", "pyinstaller", *requirements], check=True)
+
+    def _edit_app(self) -> None:
+        with (self.app / "main.py").open("a") as script:
+            script.write("EDITED = True\n")
+
+
+def requirements_of(bundle: Path) -> list[str]:
+    """Return `name==version` for each package in a bundle, without the local version that ortbuild adds."""
+    requirements = []
+    for dist_info in bundle.rglob("*.dist-info"):
+        name, _, version = dist_info.stem.partition("-")
+        public_version, _, _ = version.partition("+")
+        requirements.append(f"{name}=={public_version}")
+    return requirements
+
+
+def mebibytes_in(folder: Path) -> float:
+    files = [path for path in folder.rglob("*") if path.is_file() and not path.is_symlink()]
+    return sum(file.stat().st_size for file in files) / BYTES_PER_MEBIBYTE
 
 
 def main() -> int:
     with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        for name in ("examples", "recipes"):
-            shutil.copytree(ROOT / name, folder / name)
-        app, python = folder / "examples" / "classifier", folder / "venv" / "bin" / "python"
-        bundle, frozen = folder / "dist/linux-bundle/linux-x86_64/classify", folder / "dist/main"
+        project = Project(Path(temporary))
 
-        def after_an_edit(*command: str | Path) -> Cost:
-            with (app / "main.py").open("a") as source:
-                source.write("EDITED = True\n")
-            return measure(*command, cwd=folder)
+        # Both sides get the same versions, and one build that is not measured, which warms their caches.
+        project.build_with_ortbuild()
+        requirements = requirements_of(project.our_bundle)
+        project.install_pyinstaller(requirements)
+        project.build_with_pyinstaller()
 
-        ours = partial(after_an_edit, sys.executable, "-m", "ortbuild", "build", "linux-bundle")
-        ours()
-        # The same versions on both sides, and PyInstaller's work folder as warm as our cache.
-        versions = [info.stem.replace("-", "==").partition("+")[0] for info in bundle.rglob("*.dist-info")]
-        subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", "pyinstaller", *versions], check=True)
-        data = [f"--add-data={app / name}:." for name in ("stripes.onnx", "labels.txt")]
-        theirs = partial(after_an_edit, python, "-m", "PyInstaller", "--noconfirm", *data, app / "main.py")
-        theirs()
-        build, freeze = side_by_side(BUILDS, ours, theirs)
-        launchers = (partial(measure, program, "--self-test") for program in (bundle / "classify", frozen / "main"))
-        start, frozen_start = side_by_side(STARTS, *launchers)
-        print(", ".join(versions))
-        met = [
-            report("build with proof, CPU", build.cpu, freeze.cpu, "s", 1 / 3),
-            report("folder", mebibytes(bundle), mebibytes(frozen), "MiB", 1),
-            report("start and self-test, wall", start.wall, frozen_start.wall, "s", 1),
-        ]
-    return 0 if all(met) else 1
+        our_build, their_build = side_by_side(
+            project.build_with_ortbuild,
+            project.build_with_pyinstaller,
+            runs=BUILD_RUNS,
+        )
+        our_start, their_start = side_by_side(
+            partial(measure, project.our_bundle / "classify", "--self-test"),
+            partial(measure, project.their_bundle / "main", "--self-test"),
+            runs=START_RUNS,
+        )
+        our_size = mebibytes_in(project.our_bundle)
+        their_size = mebibytes_in(project.their_bundle)
+
+    print(", ".join(requirements))
+    goals_met = [
+        check_goal("build with proof, CPU", our_build.cpu, their_build.cpu, unit="s", max_ratio=MAX_BUILD_CPU_RATIO),
+        check_goal("folder", our_size, their_size, unit="MiB"),
+        check_goal("start and self-test, wall", our_start.wall, their_start.wall, unit="s"),
+    ]
+    return 0 if all(goals_met) else 1
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""CPU time and peak memory of a command with all of its children. Linux only."""
+"""Measure the CPU time and peak memory of a command with all of its children. Linux only."""
 
 import os
 import statistics
@@ -10,10 +10,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-# A child's peak memory starts at its parent's, so a small process stands in between.
-_WAITER = """import os, sys
-_, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[2], sys.argv[2:]), 0)
-open(sys.argv[1], "w").write(f"{usage.ru_utime + usage.ru_stime} {usage.ru_maxrss}")
+ORTBUILD = (sys.executable, "-m", "ortbuild")
+BYTES_PER_MEGABYTE = 1e6
+_BYTES_PER_KIBIBYTE = 1024
+
+# A child's peak memory starts at its parent's, so this small script runs the command in place of the benchmark.
+_LAUNCHER = """import os, sys
+usage_file, *command = sys.argv[1:]
+child = os.spawnv(os.P_NOWAIT, command[0], command)
+_, status, usage = os.wait4(child, 0)
+with open(usage_file, "w") as stream:
+    print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss, file=stream)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 
@@ -21,37 +28,55 @@ sys.exit(os.waitstatus_to_exitcode(status))
 @dataclass(frozen=True)
 class Cost:
     cpu: float
+    """The seconds of user and system time."""
     wall: float
+    """The seconds from start to end."""
     megabytes: float
+    """The peak memory of the largest process."""
+
+
+Contender = Callable[[], Cost]
+"""A function that runs one side of a comparison once."""
 
 
 def measure(*command: str | Path, cwd: Path | None = None) -> Cost:
+    """Run a command and return its cost. End the benchmark if the command fails."""
     env = os.environ | {"ORT_DISABLE_TELEMETRY": "1", "PYTHONDONTWRITEBYTECODE": ""}
-    with tempfile.NamedTemporaryFile("r") as usage:
+    with tempfile.NamedTemporaryFile("r") as usage_file:
+        launcher_command = [sys.executable, "-S", "-c", _LAUNCHER, usage_file.name, *command]
         started = time.perf_counter()
-        waiter = [sys.executable, "-S", "-c", _WAITER, usage.name, *map(str, command)]
-        result = subprocess.run(waiter, cwd=cwd, env=env, capture_output=True, text=True, check=False)
-        wall = time.perf_counter() - started
-        if result.returncode:
+        result = subprocess.run(launcher_command, cwd=cwd, env=env, capture_output=True, text=True, check=False)
+        wall_seconds = time.perf_counter() - started
+
+        if result.returncode != 0:
             sys.exit(f"{command} failed:\n{result.stdout}{result.stderr}")
-        cpu, kibibytes = usage.read().split()
-    return Cost(float(cpu), wall, int(kibibytes) * 1024 / 1e6)
+        cpu_seconds, peak_kibibytes = usage_file.read().split()
+
+    peak_bytes = int(peak_kibibytes) * _BYTES_PER_KIBIBYTE
+    return Cost(cpu=float(cpu_seconds), wall=wall_seconds, megabytes=peak_bytes / BYTES_PER_MEGABYTE)
 
 
-def side_by_side(runs: int, *contenders: Callable[[], Cost]) -> list[Cost]:
-    """Medians over runs that take turns, so that a change in the machine's load meets all alike."""
-    rounds = [[contender() for contender in contenders] for _ in range(runs)]
-    return [_median(costs) for costs in zip(*rounds, strict=True)]
+def side_by_side(*contenders: Contender, runs: int) -> list[Cost]:
+    """Return each contender's median cost. They take turns, so that a change in the machine's load affects them all."""
+    costs_by_contender: list[list[Cost]] = [[] for _ in contenders]
+    for _ in range(runs):
+        for contender, costs in zip(contenders, costs_by_contender, strict=True):
+            costs.append(contender())
+    return [_median(costs) for costs in costs_by_contender]
 
 
 def _median(costs: Sequence[Cost]) -> Cost:
-    return Cost(*(statistics.median(getattr(cost, name) for cost in costs) for name in ("cpu", "wall", "megabytes")))
-
-
-def report(name: str, ours: float, theirs: float, unit: str, at_most: float) -> bool:
-    met = ours / theirs <= at_most
-    verdict = "met" if met else "MISSED"
-    print(
-        f"{name}: {ours:.2f} {unit} against {theirs:.2f}, ratio {ours / theirs:.3f}; at most {at_most:.2f}: {verdict}"
+    return Cost(
+        cpu=statistics.median(cost.cpu for cost in costs),
+        wall=statistics.median(cost.wall for cost in costs),
+        megabytes=statistics.median(cost.megabytes for cost in costs),
     )
-    return met
+
+
+def check_goal(name: str, ours: float, baseline: float, *, unit: str, max_ratio: float = 1) -> bool:
+    """Print how our figure compares with a baseline or a limit, and return whether the goal is met."""
+    ratio = ours / baseline
+    is_met = ratio <= max_ratio
+    verdict = "met" if is_met else "MISSED"
+    print(f"{name}: {ours:.2f} {unit} against {baseline:.2f}, ratio {ratio:.3f}; at most {max_ratio:.2f}: {verdict}")
+    return is_met

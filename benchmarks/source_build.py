@@ -1,10 +1,10 @@
-"""Source builds against plain build.sh: the same source, compiler, options and operators, and no unit tests.
+"""Compare source builds with plain build.sh: the same source, compiler, options and operators, and no unit tests.
 
     python benchmarks/source_build.py FOLDER [CASE...]
 
 A cold case takes up to two hours on two cores, so each result is kept in FOLDER and cases may be run one at a time.
-The warm cases follow `cold-cnn`, in their order. `new-all`, all operators from the CNN's compiler cache, is a
-shorter way to bound `cold-all`. Downloads are not timed. With no case, it only prints the results.
+The warm cases follow `cold-cnn`, in their order. `new-all` builds all operators from the CNN's compiler cache, which
+is a shorter way to bound `cold-all`. Downloads are not timed. With no case, it only prints the results.
 """
 
 import json
@@ -16,7 +16,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download
-from measure import Cost, measure, report
+from measure import ORTBUILD, Cost, check_goal, measure
 from networks import write_cnn, write_quantized
 
 from ortbuild import load_recipe
@@ -30,95 +30,167 @@ from ortbuild.stages.source.operators import with_operators
 from ortbuild.stages.source.workspace import staged_build
 from ortbuild.store import Store
 
-RECIPE = "extends: cpu-source-debian\noutputs: [wheel]\nmodels: [cnn.onnx]\nruntime: {source: {operators: models}}\n"
-ALL = "runtime.source.operators=all"
-ORTBUILD = (sys.executable, "-m", "ortbuild")
-GOALS = {"cold-cnn": 1 / 3, "cold-all": 0.6, "more-python": 0.04, "new-folder": 0.02}
-GOALS |= {"more-quantized": 0.01, "more-minilm": 0.01}
+RECIPE_FILE = "cnn.yaml"
+RECIPE = """\
+extends: cpu-source-debian
+outputs: [wheel]
+models: [cnn.onnx]
+runtime: {source: {operators: models}}
+"""
+ALL_OPERATORS = "runtime.source.operators=all"
+NO_SPEED_UPS = (
+    "runtime.source.accelerate=false",
+    # With `env` as the launcher, no ccache is used.
+    "runtime.source.defines.CMAKE_C_COMPILER_LAUNCHER=env",
+    "runtime.source.defines.CMAKE_CXX_COMPILER_LAUNCHER=env",
+)
+
+# Both are relative to a project's folder.
+COMPILER_CACHE = Path("cache", "ccache")
+COMPILER_CACHE_AFTER_COLD_BUILD = Path("first-ccache")
+
+# The largest share of build.sh's CPU time that each case may take.
+MAX_CPU_RATIOS = {
+    "cold-cnn": 1 / 3,
+    "cold-all": 0.6,
+    "more-python": 0.04,
+    "new-folder": 0.02,
+    "more-quantized": 0.01,
+    "more-minilm": 0.01,
+}
+MAX_UNCHANGED_CPU_SECONDS = 1
 
 
-def enter(folder: Path, *, fresh: bool = False) -> None:
-    """A project with a cache of its own."""
-    if fresh:
-        shutil.rmtree(folder, ignore_errors=True)
+def enter_project(folder: Path) -> None:
+    """Change into a project that has a cache of its own, and create it if necessary."""
     folder.mkdir(parents=True, exist_ok=True)
     os.chdir(folder)
     os.environ["ORTBUILD_CACHE_DIR"] = str(folder / "cache")
-    if not Path("cnn.yaml").exists():
+
+    if not Path(RECIPE_FILE).exists():
         write_cnn(Path("cnn.onnx"))
         write_quantized(Path("quantized.onnx"))
-        Path("cnn.yaml").write_text(RECIPE)
+        Path(RECIPE_FILE).write_text(RECIPE)
 
 
-def ortbuild(case: str, *settings: str) -> Cost:
-    """The whole command, with repair and proof. The artifacts stay in the folder named after the case."""
-    arguments = ["cnn.yaml", *(f"--set={setting}" for setting in settings)]
-    subprocess.run([*ORTBUILD, "fetch", *arguments], check=True)
-    return measure(*ORTBUILD, "build", *arguments, "--out", case)
+def measure_ortbuild(*settings: str, out: str) -> Cost:
+    """Measure the whole command, with repair and proof. The artifacts stay in the folder `out`."""
+    set_options = [f"--set={setting}" for setting in settings]
+    subprocess.run([*ORTBUILD, "fetch", RECIPE_FILE, *set_options], check=True)
+    return measure(*ORTBUILD, "build", RECIPE_FILE, *set_options, "--out", out)
 
 
-def plain(*settings: str) -> Cost:
-    """build.sh alone. ortbuild only lays out the tree and its dependencies, outside the measurement."""
-    no_ccache = [f"runtime.source.defines.CMAKE_{language}_COMPILER_LAUNCHER=env" for language in ("C", "CXX")]
-    recipe, store = load_recipe("cnn.yaml", ["runtime.source.accelerate=false", *no_ccache, *settings]), Store()
+def measure_build_sh(*settings: str) -> Cost:
+    """Measure build.sh alone. ortbuild only lays out the tree and its dependencies, outside the measurement."""
+    store = Store()
+    recipe = load_recipe(RECIPE_FILE, [*NO_SPEED_UPS, *settings])
     (plan,) = make_plans(recipe, BuildOptions())
     (fetched,) = fetch_plan(Fetcher(store), plan).by_python
     optimizer = Optimizer(store, fetched.reference, plan.target, recipe.session_options, CustomOps())
     inputs = with_operators(fetched.runtime, plan.proof.models, optimizer)
+
+    costs = []
     with staged_build(store, inputs, fetched.python) as build:
-        changes = [f"{name}={value}" for name, value in build.env.items() if value is not None]
-        costs = [
-            measure("/usr/bin/env", *changes, *step.command, cwd=build.space.build) for step in build.driver.steps()
-        ]
-    return replace(
-        max(costs, key=lambda c: c.megabytes), cpu=sum(c.cpu for c in costs), wall=sum(c.wall for c in costs)
+        variables = [f"{name}={value}" for name, value in build.env.items() if value is not None]
+        for step in build.driver.steps():
+            costs.append(measure("/usr/bin/env", *variables, *step.command, cwd=build.space.build))
+
+    return Cost(
+        cpu=sum(cost.cpu for cost in costs),
+        wall=sum(cost.wall for cost in costs),
+        megabytes=max(cost.megabytes for cost in costs),
     )
 
 
-def run(case: str, root: Path) -> Cost:
-    has_own_folder = case.startswith(("plain", "cold", "new"))
-    enter(root / (case if has_own_folder else "cold-cnn"), fresh=has_own_folder)
+def run_case(case: str, root: Path) -> Cost:
+    cold_cnn_project = root / "cold-cnn"
+    starts_empty = case.startswith(("plain", "cold", "new"))
+    if starts_empty:
+        shutil.rmtree(root / case, ignore_errors=True)
+        enter_project(root / case)
+    else:
+        enter_project(cold_cnn_project)
+
     match case:
-        case "plain-cnn" | "plain-all":
-            return plain(*[ALL] * (case == "plain-all"))
+        case "plain-cnn":
+            return measure_build_sh()
+        case "plain-all":
+            return measure_build_sh(ALL_OPERATORS)
         case "cold-cnn":
-            cost = ortbuild(case)
-            shutil.copytree(Path("cache", "ccache"), "first-ccache")
+            cost = measure_ortbuild(out=case)
+            shutil.copytree(COMPILER_CACHE, COMPILER_CACHE_AFTER_COLD_BUILD)
             return cost
         case "cold-all":
-            return ortbuild(case, ALL)
+            return measure_ortbuild(ALL_OPERATORS, out=case)
         case "unchanged":
-            return ortbuild("cold-cnn")
-        case "new-folder" | "new-all":
-            shutil.copytree(root / "cold-cnn" / "first-ccache", Path("cache", "ccache"))
-            return ortbuild(case, *[ALL] * (case == "new-all"))
+            return measure_ortbuild(out="cold-cnn")
+        case "new-folder":
+            shutil.copytree(cold_cnn_project / COMPILER_CACHE_AFTER_COLD_BUILD, COMPILER_CACHE)
+            return measure_ortbuild(out=case)
+        case "new-all":
+            shutil.copytree(cold_cnn_project / COMPILER_CACHE_AFTER_COLD_BUILD, COMPILER_CACHE)
+            return measure_ortbuild(ALL_OPERATORS, out=case)
         case "more-python":
-            return ortbuild(case, f"python=[3.{sys.version_info.minor}, 3.{sys.version_info.minor + 1}]")
+            minor = sys.version_info.minor
+            return measure_ortbuild(f"python=[3.{minor}, 3.{minor + 1}]", out=case)
         case "more-quantized":
-            return ortbuild(case, "models=[cnn.onnx, quantized.onnx]")
+            return measure_ortbuild("models=[cnn.onnx, quantized.onnx]", out=case)
         case "more-minilm":
             minilm = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
-            return ortbuild(case, f"models=[cnn.onnx, quantized.onnx, {json.dumps(minilm)}]")
-    sys.exit(f"The cases are plain-cnn, plain-all, new-all, unchanged, {', '.join(GOALS)}.")
+            return measure_ortbuild(f"models=[cnn.onnx, quantized.onnx, {json.dumps(minilm)}]", out=case)
+    sys.exit(f"The cases are plain-cnn, plain-all, new-all, unchanged, {', '.join(MAX_CPU_RATIOS)}.")
 
 
-def main(root: Path, cases: list[str]) -> bool:
+def read_costs(root: Path) -> dict[str, Cost]:
+    """Return the saved result of every case that has been run in this folder."""
+    costs = {}
+    for file in sorted(root.glob("*.json")):
+        costs[file.stem] = Cost(**json.loads(file.read_text()))
+    return costs
+
+
+def add_bound_for_cold_all(costs: dict[str, Cost]) -> None:
+    """If `cold-all` was not run, bound its cost by two shorter cases."""
+    if "cold-all" in costs or "cold-cnn" not in costs or "new-all" not in costs:
+        return
+    print("cold-all is at most cold-cnn plus new-all, which between them compile each of its units")
+    total_cpu = costs["cold-cnn"].cpu + costs["new-all"].cpu
+    costs["cold-all"] = replace(costs["new-all"], cpu=total_cpu)
+
+
+def check_goals(costs: dict[str, Cost]) -> bool:
+    """Check the goal of every case that has a result and a baseline."""
+    goals_met = []
+    if "unchanged" in costs:
+        goals_met.append(check_goal("unchanged", costs["unchanged"].cpu, MAX_UNCHANGED_CPU_SECONDS, unit="CPU s"))
+
+    for case, max_ratio in MAX_CPU_RATIOS.items():
+        if case not in costs or "plain-cnn" not in costs:
+            continue
+        # All operators cost build.sh at least what the CNN's do, so without `plain-all` the ratio is an upper bound.
+        baseline = costs["plain-cnn"]
+        if case == "cold-all" and "plain-all" in costs:
+            baseline = costs["plain-all"]
+        goals_met.append(check_goal(case, costs[case].cpu, baseline.cpu, unit="CPU s", max_ratio=max_ratio))
+    return all(goals_met)
+
+
+def main(arguments: list[str]) -> int:
+    if not arguments:
+        sys.exit(__doc__)
+    folder, *cases = arguments
+    root = Path(folder).absolute()
+
     for case in cases:
-        cost = run(case, root)
+        cost = run_case(case, root)
         (root / f"{case}.json").write_text(json.dumps(asdict(cost)))
-    costs = {file.stem: Cost(**json.loads(file.read_text())) for file in sorted(root.glob("*.json"))}
+
+    costs = read_costs(root)
     for case, cost in costs.items():
         print(f"{case}: {cost.cpu:.1f} CPU s, {cost.wall:.0f} s, largest process {cost.megabytes:.0f} MB")
-    if "cold-all" not in costs and {"cold-cnn", "new-all"} <= costs.keys():
-        print("cold-all is at most cold-cnn plus new-all, which between them compile each of its units")
-        costs["cold-all"] = replace(costs["new-all"], cpu=costs["cold-cnn"].cpu + costs["new-all"].cpu)
-    met = [report("unchanged", costs["unchanged"].cpu, 1, "CPU s", 1)] if "unchanged" in costs else []
-    for case in (case for case in GOALS if case in costs and "plain-cnn" in costs):
-        # All operators cost build.sh at least what the CNN's do, so without that baseline the ratio is an upper bound.
-        baseline = costs.get("plain-all" if case == "cold-all" else "plain-cnn", costs["plain-cnn"])
-        met.append(report(case, costs[case].cpu, baseline.cpu, "CPU s", GOALS[case]))
-    return all(met)
+    add_bound_for_cold_all(costs)
+    return 0 if check_goals(costs) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(__doc__ if len(sys.argv) < 2 else not main(Path(sys.argv[1]).absolute(), sys.argv[2:]))
+    sys.exit(main(sys.argv[1:]))
