@@ -4,12 +4,13 @@ from ortbuild.redaction import redact
 
 
 class OrtbuildError(Exception):
-    """Base of every error that ortbuild reports without a traceback."""
+    """The base class of every error that ortbuild reports without a traceback."""
 
     exit_code = 3
 
     def __init__(self, message: str, fix: str) -> None:
-        self.message, self.fix = redact(message), redact(fix)
+        self.message = redact(message)
+        self.fix = redact(fix)
         super().__init__(self.message, self.fix)
 
     def __str__(self) -> str:
@@ -17,7 +18,7 @@ class OrtbuildError(Exception):
 
 
 class BadInput(OrtbuildError):
-    """An argument, file or recipe that no machine could work with."""
+    """An argument, file or recipe is wrong, and would fail on any machine."""
 
     exit_code = 2
 
@@ -27,8 +28,8 @@ class BuildFailed(OrtbuildError):
 
 
 class MissingPrerequisiteError(OrtbuildError):
-    """The request is sound, but this machine is missing something."""
+    """The request is valid, but this machine is missing something."""
 
 
 MachineLacks = MissingPrerequisiteError
-"""Its earlier name."""
+"""The earlier name of `MissingPrerequisiteError`."""

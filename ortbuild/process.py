@@ -17,38 +17,52 @@ from ortbuild.redaction import redact
 
 Command = Sequence[str | Path]
 Environment = Mapping[str, str | None]
-"""Changes to this process's environment; None removes a variable."""
+"""Changes to this process's environment. A value of None removes the variable."""
+
 DISK_FULL = "No space left on device"
+_SECONDS_BEFORE_KILL = 5
 
 
 def command_text(command: Command) -> str:
-    return redact(shlex.join(map(str, command)))
+    """Return the command as it would be typed into a shell, with credentials hidden."""
+    return redact(shlex.join(str(word) for word in command))
 
 
 def search_path() -> str:
-    """PATH, led by ortbuild's own scripts folder, which pipx and `uv tool` leave off it."""
-    return os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
+    """Return PATH with ortbuild's own scripts folder in front, since pipx and `uv tool` leave it off."""
+    own_scripts = sysconfig.get_path("scripts")
+    user_path = os.environ.get("PATH", os.defpath)
+    return os.pathsep.join([own_scripts, user_path])
 
 
 def variables_like(*beginnings: str) -> list[str]:
+    """Return the names of the environment variables that start with one of these prefixes."""
     return [name for name in os.environ if name.startswith(beginnings)]
 
 
 def find_tool(*names: str) -> str | None:
-    return next(filter(None, (shutil.which(name, path=search_path()) for name in names)), None)
+    """Return the path of the first of these programs that is installed."""
+    for name in names:
+        program = shutil.which(name, path=search_path())
+        if program:
+            return program
+    return None
 
 
 def require_tool(name: str, fix: str) -> str:
-    if found := find_tool(name):
-        return found
-    raise MissingPrerequisiteError(f"{name} is not installed.", fix)
+    program = find_tool(name)
+    if not program:
+        raise MissingPrerequisiteError(f"{name} is not installed.", fix)
+    return program
 
 
 def last_lines(text: str, count: int = 12) -> str:
-    return "\n".join(text.strip().splitlines()[-count:])
+    lines = text.strip().splitlines()
+    return "\n".join(lines[-count:])
 
 
 def disk_is_full(output: str) -> BuildFailed:
+    """Return the error for a tool whose output says that the disk is full."""
     return BuildFailed(f"The disk is full:\n{output}", "Check the free space in the cache folder, and run again.")
 
 
@@ -61,59 +75,67 @@ def run(
     timeout: float | None = None,
     check: bool = True,
 ) -> subprocess.CompletedProcess[str]:
-    """Run to the end and capture the output. Raises `subprocess.TimeoutExpired` after `timeout`."""
-    with _started(command, cwd, env, subprocess.PIPE, subprocess.PIPE) as child:
+    """Run a command and capture its output. Raises `subprocess.TimeoutExpired` after `timeout` seconds."""
+    with _child_process(command, cwd=cwd, env=env) as child:
         stdout, stderr = child.communicate(stdin, timeout)
-    if check and child.returncode:
-        if DISK_FULL in stdout + stderr:
-            raise disk_is_full(last_lines(stdout + stderr, 3))
-        raise BuildFailed(
-            f"{Path(command[0]).name} exited with {child.returncode}:\n{last_lines(stdout + stderr)}",
-            f"The command was: {command_text(command)}",
-        )
+
+    if check and child.returncode != 0:
+        raise _command_error(command, child.returncode, stdout + stderr)
     return subprocess.CompletedProcess(child.args, child.returncode, stdout, stderr)
+
+
+def _command_error(command: Command, exit_code: int, output: str) -> BuildFailed:
+    if DISK_FULL in output:
+        return disk_is_full(last_lines(output, count=3))
+    program = Path(command[0]).name
+    return BuildFailed(
+        f"{program} exited with {exit_code}:\n{last_lines(output)}",
+        f"The command was: {command_text(command)}",
+    )
 
 
 def stream(command: Command, *, cwd: Path, env: Environment, log_file: Path, on_line: Callable[[str], None]) -> int:
     """Run a long command, append its output to `log_file`, and return its exit code."""
     with (
-        log_file.open("a", encoding="utf-8", buffering=1) as sink,
-        _started(command, cwd, env, subprocess.DEVNULL, subprocess.STDOUT) as child,
+        log_file.open("a", encoding="utf-8", buffering=1) as log_stream,
+        _child_process(command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT) as child,
     ):
-        sink.write(f"$ {command_text(command)}\n")
-        for line in child.stdout or ():
-            sink.write(redact(line))
+        log_stream.write(f"$ {command_text(command)}\n")
+        assert child.stdout is not None
+        for line in child.stdout:
+            log_stream.write(redact(line))
             on_line(line)
     return child.returncode
 
 
 def pipe(command: Command, source: Path, sink: Path, timeout: float) -> subprocess.CompletedProcess[str]:
-    """Run from one file into another, and capture stderr."""
+    """Run a command that reads the file `source` and writes the file `sink`. Only its stderr is captured."""
     with (
         source.open("rb") as stdin,
         sink.open("wb") as stdout,
-        _started(command, None, None, stdin.fileno(), subprocess.PIPE, stdout.fileno()) as child,
+        _child_process(command, stdin=stdin.fileno(), stdout=stdout.fileno()) as child,
     ):
-        stderr = child.communicate(timeout=timeout)[1]
-    return subprocess.CompletedProcess(child.args, child.returncode, "", stderr)
+        _, stderr = child.communicate(timeout=timeout)
+    return subprocess.CompletedProcess(child.args, child.returncode, stdout="", stderr=stderr)
 
 
 @contextmanager
-def _started(
+def _child_process(
     command: Command,
-    cwd: Path | None,
-    changes: Environment | None,
-    stdin: int,
-    stderr: int,
+    *,
+    cwd: Path | None = None,
+    env: Environment | None = None,
+    stdin: int = subprocess.PIPE,
     stdout: int = subprocess.PIPE,
+    stderr: int = subprocess.PIPE,
 ) -> Iterator[subprocess.Popen[str]]:
-    merged = {**os.environ, **(changes or {}), "ORT_DISABLE_TELEMETRY": "1"}
+    """Start a command. If the `with` block raises or is interrupted, end the command and its descendants."""
     log.debug("$ %s", command_text(command))
     try:
         child = subprocess.Popen(
             [str(word) for word in command],
             cwd=cwd,
-            env={name: value for name, value in merged.items() if value is not None},
+            env=_child_environment(env or {}),
             stdin=stdin,
             stdout=stdout,
             stderr=stderr,
@@ -122,33 +144,44 @@ def _started(
         )
     except OSError as error:
         raise MissingPrerequisiteError(
-            f"Cannot start {command[0]}: {error.strerror}.", "Check that it is installed and executable."
+            f"Cannot start {command[0]}: {error.strerror}.",
+            "Check that it is installed and executable.",
         ) from error
+
     with child:
         try:
             yield child
         except BaseException:
-            _end_family(child.pid)
+            _end_process_tree(child.pid)
             raise
 
 
+def _child_environment(changes: Environment) -> dict[str, str]:
+    merged = {**os.environ, **changes, "ORT_DISABLE_TELEMETRY": "1"}
+    return {name: value for name, value in merged.items() if value is not None}
+
+
 def end_marked(variable: str, value: str) -> None:
-    """End what a killed ortbuild left running: the processes to which it gave this variable."""
-    for each in psutil.process_iter(["environ"]):
-        if (each.info["environ"] or {}).get(variable) == value:
-            _end_family(each.pid)
+    """End the processes that a killed ortbuild left running. It marked them with this environment variable."""
+    for candidate in psutil.process_iter(["environ"]):
+        environment = candidate.info["environ"] or {}
+        if environment.get(variable) == value:
+            _end_process_tree(candidate.pid)
 
 
-def _end_family(pid: int) -> None:
-    """End a child with its descendants, so that no compiler outlives an interrupted build."""
+def _end_process_tree(pid: int) -> None:
+    """End a process and its descendants, so that no compiler outlives an interrupted build."""
     try:
         parent = psutil.Process(pid)
-        family = [parent, *parent.children(recursive=True)]
+        processes = [parent, *parent.children(recursive=True)]
     except psutil.NoSuchProcess:
         return
-    for member in family:
+
+    for process in processes:
         with suppress(psutil.NoSuchProcess):
-            member.terminate()
-    for member in psutil.wait_procs(family, timeout=5)[1]:
+            process.terminate()
+
+    _, still_running = psutil.wait_procs(processes, timeout=_SECONDS_BEFORE_KILL)
+    for process in still_running:
         with suppress(psutil.NoSuchProcess):
-            member.kill()
+            process.kill()

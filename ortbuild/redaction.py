@@ -3,16 +3,36 @@
 import os
 import re
 
-# An ssh address with only a user's name holds no secret.
-_LOGIN = re.compile(r"(?<=://)(?:(?<!ssh://)[^/\s]+|[^/\s:]*:[^/\s]*)@")
-_QUERY = re.compile(r"(://[^\s?]+\?)[^\s'\"]*[^\s'\".,:;]")
-_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|(API|ACCESS|PRIVATE)_?KEY", re.IGNORECASE)
-_SHORTEST_SECRET = 8
+_URL_LOGIN = re.compile(
+    r"""
+    (?<=://)
+    (?:
+        (?<!ssh://) [^/\s]+     # any login, except in an ssh address, where a user name alone is no secret
+      | [^/\s:]* : [^/\s]*      # a user name with a password
+    )
+    @
+    """,
+    re.VERBOSE,
+)
+_URL_QUERY = re.compile(
+    r"""
+    (?P<address> :// [^\s?]+ \? )
+    [^\s'"]*
+    [^\s'".,:;]                 # punctuation at the end belongs to the sentence, not to the query
+    """,
+    re.VERBOSE,
+)
+_SECRET_VARIABLE = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|(API|ACCESS|PRIVATE)_?KEY", re.IGNORECASE)
+_MIN_SECRET_LENGTH = 8
 
 
 def redact(text: str) -> str:
     """Hide the login and the query of any URL, and the value of any variable that is named like a secret."""
-    for name in filter(_SECRET_NAME.search, os.environ):
-        if len(value := os.environ[name]) >= _SHORTEST_SECRET:
-            text = text.replace(value, "***")
-    return _QUERY.sub(r"\1***", _LOGIN.sub("***@", text))
+    for name in os.environ:
+        if _SECRET_VARIABLE.search(name):
+            secret = os.environ[name]
+            if len(secret) >= _MIN_SECRET_LENGTH:
+                text = text.replace(secret, "***")
+
+    text = _URL_LOGIN.sub("***@", text)
+    return _URL_QUERY.sub(r"\g<address>***", text)

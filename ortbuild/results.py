@@ -12,10 +12,16 @@ Severity = Literal["error", "warning", "note"]
 Mode = Literal["native", "emulated", "device", "not-run"]
 ArtifactKind = Literal["wheel", "sdk", "bundle", "symbols"]
 PAGE = "report.html"
+"""The file name of the report in an output folder."""
+
+_EXIT_CHECK_FAILED = 1
+_EXIT_PROOF_NOT_RUN = 3
 
 
 @dataclass(frozen=True)
 class Finding:
+    """One problem or remark from a check, and what to do about it."""
+
     code: str
     severity: Severity
     path: str
@@ -23,11 +29,14 @@ class Finding:
     fix: str
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "message", redact(self.message))  # it may quote a program's output
+        # The message may quote a program's output, which may contain credentials.
+        object.__setattr__(self, "message", redact(self.message))
 
 
 @dataclass(frozen=True)
 class Artifact:
+    """A file or folder that a build produced. `path` is relative to the output folder."""
+
     path: str
     kind: ArtifactKind
     size: int
@@ -36,7 +45,7 @@ class Artifact:
 
 @dataclass(frozen=True)
 class Proof:
-    """One model on one provider. `passed` is None when it was not run."""
+    """The result of running one model on one provider. `passed` is None if it was not run."""
 
     artifact: str
     python: str
@@ -54,19 +63,23 @@ class Proof:
 
 @dataclass(frozen=True)
 class Report:
+    """The findings and proofs of one or more checks. Adding two reports merges them."""
+
     findings: tuple[Finding, ...] = ()
     verification: tuple[Proof, ...] = ()
 
     def __add__(self, other: "Report") -> "Report":
-        findings = tuple(dict.fromkeys(self.findings + other.findings))
-        return Report(findings, self.verification + other.verification)
+        unique_findings = tuple(dict.fromkeys(self.findings + other.findings))
+        return Report(unique_findings, self.verification + other.verification)
 
     @property
     def exit_code(self) -> int:
-        """1 for an error, 3 for a proof that could not run, else 0."""
+        """Return 1 if a check found an error, 3 if a proof could not run, and otherwise 0."""
         if errors_in(self.findings):
-            return 1
-        return 3 if any(proof.mode == "not-run" for proof in self.verification) else 0
+            return _EXIT_CHECK_FAILED
+        if any(proof.mode == "not-run" for proof in self.verification):
+            return _EXIT_PROOF_NOT_RUN
+        return 0
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -85,7 +98,7 @@ class Output:
 
 @dataclass(frozen=True)
 class Repaired:
-    """A repaired copy, and what the audit still has to say about it."""
+    """A repaired copy, and the findings of its audit."""
 
     path: Path
     report: Report
@@ -94,7 +107,7 @@ class Repaired:
 class CheckFailed(OrtbuildError):
     """A check found an error. `report` holds every finding."""
 
-    exit_code = 1
+    exit_code = _EXIT_CHECK_FAILED
 
     def __init__(self, message: str, fix: str, report: Report) -> None:
         super().__init__(message, fix)
@@ -106,4 +119,6 @@ def errors_in(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def not_run(blank: Proof, reason: str) -> Report:
-    return Report(verification=(replace(blank, reason=reason),))
+    """Return a report that says why the proof `blank` could not run."""
+    proof = replace(blank, reason=reason)
+    return Report(verification=(proof,))

@@ -9,7 +9,7 @@ import os
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -32,27 +32,43 @@ AREAS = {
     "ccache": "compiler cache",
     "indexes": "package index metadata",
 }
+"""The subfolders of the cache, and what each one holds."""
+
+_FINGERPRINT_LENGTH = 16
+_SCRATCH_NAME_LENGTH = 12
+_SECONDS_BEFORE_WAIT_MESSAGE = 2
+_SECONDS_PER_DAY = 24 * 60 * 60
 
 
 def fingerprint(*parts: object) -> str:
-    """A short stable name for JSON-like values."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
+    """Return a short, stable hash of JSON-like values."""
+    text = json.dumps(parts, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:_FINGERPRINT_LENGTH]
 
 
 @cache
 def code_fingerprint() -> str:
-    """Changes with ortbuild itself, so that what an older one derived is made again."""
-    files = (file for file in files_under(Path(__file__).parents[1]) if file.suffix != ".pyc")
-    return fingerprint([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
+    """Return a hash that changes with ortbuild's own code, so that what an older version derived is made again."""
+    package = Path(__file__).parents[1]
+    file_states = []
+    for file in files_under(package):
+        if file.suffix != ".pyc":
+            status = file.stat()
+            file_states.append((file.name, status.st_size, status.st_mtime_ns))
+    return fingerprint(file_states)
 
 
 class Store:
+    """The cache folder. A blob is a file that is named by its hash; a tree is a folder that is made once for a key."""
+
     def __init__(self, root: Path | None = None) -> None:
-        chosen = root or os.environ.get("ORTBUILD_CACHE_DIR") or user_cache_path("ortbuild", appauthor=False)
-        self.root = Path(chosen).expanduser().resolve()
-        self._checked: set[str] = set()
+        if root is None:
+            root = _default_root()
+        self.root = Path(root).expanduser().resolve()
+        self._checked_trees: set[str] = set()
 
     def area(self, name: str) -> Path:
+        """Return a subfolder of the cache, creating it if it is missing."""
         folder = self.root / name
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -65,19 +81,21 @@ class Store:
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
+        """Hold a lock that is shared with every other process that uses this store."""
         lock = FileLock(self.area("locks") / f"{name}.lock")
         try:
-            lock.acquire(timeout=2)
+            lock.acquire(timeout=_SECONDS_BEFORE_WAIT_MESSAGE)
         except Timeout:
             log.info("Waiting for another ortbuild that is working on %s", name)
             lock.acquire()
+
         try:
             yield
         finally:
             lock.release()
 
     def blob(self, sha256: str) -> Path | None:
-        """The stored file with this hash. A damaged one is dropped, to be fetched again."""
+        """Return the stored file with this hash, or None. A damaged file is deleted, so that it is fetched again."""
         path = self.area("blobs") / sha256
         if not path.is_file():
             return None
@@ -85,59 +103,77 @@ class Store:
             log.warning("Dropping the damaged store entry %s", path)
             path.unlink(missing_ok=True)
             return None
+
         _mark_used(path)
         return path
 
     def adopt(self, file: Path) -> Path:
-        """Move a finished file from elsewhere in the cache into the store."""
+        """Move a finished file from elsewhere in the cache to the blobs. Its new name is its SHA-256."""
         return file.replace(self.area("blobs") / file_hash(file))
 
     def tree(self, key: str, fill: Callable[[Path], object], *, volatile: str = "") -> Path:
-        """The folder that `fill` makes, made once for `key`. Callers only read it.
+        """Return the folder for `key`, and call `fill` to make it if it is missing or damaged. Callers only read it.
 
-        It is filled in place, since environments cannot move, and counts only while it matches its tally.
+        The folder is filled in place, since a virtual environment cannot be moved. It is valid only while it matches
+        the index of its files, which is written last. Files that match the pattern `volatile` may change.
         """
         entry = self.area("trees") / key
-        content, marker = entry / "content", entry / "complete"
+        content = entry / "content"
+        index_file = entry / "complete"
+
         with self.lock(key):
-            if not (marker.exists() and (key in self._checked or integrity.holds(content, marker, volatile))):
-                if marker.exists():
-                    log.warning("Dropping the damaged store entry %s", entry)
-                    marker.unlink()
+            if index_file.exists() and not self._is_intact(key, content, index_file, volatile):
+                log.warning("Dropping the damaged store entry %s", entry)
+                index_file.unlink()
+
+            if not index_file.exists():
                 remove(entry)
                 content.mkdir(parents=True)
                 try:
                     fill(content)
-                    integrity.write(content, marker, volatile)
+                    integrity.write_index(content, index_file, volatile)
                 except BaseException:
                     remove(entry)
                     raise
-            self._checked.add(key)
+
+            self._checked_trees.add(key)
             _mark_used(entry)
         return content
 
+    def _is_intact(self, key: str, content: Path, index_file: Path, volatile: str) -> bool:
+        if key in self._checked_trees:
+            return True
+        return integrity.matches_index(content, index_file, volatile)
+
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        """A private folder. While any exists, the store counts as in use and is not pruned."""
-        name = uuid.uuid4().hex[:12]
+        """Yield a private temporary folder. While any exists, the store counts as in use and is not pruned."""
+        name = uuid.uuid4().hex[:_SCRATCH_NAME_LENGTH]
         folder = self.area("scratch") / name
-        claim = FileLock(self.area("scratch") / f"{name}.lock")
+        lock_file = self._scratch_lock_file(name)
+        in_use = FileLock(lock_file)
         with self.lock("prune"):
-            claim.acquire()
+            in_use.acquire()
+
         try:
             folder.mkdir()
             yield folder
         finally:
             remove(folder)
-            claim.release()
+            in_use.release()
             with suppress(OSError):
-                Path(claim.lock_file).unlink()
+                lock_file.unlink()
+
+    def _scratch_lock_file(self, scratch_name: str) -> Path:
+        return self.area("scratch") / f"{scratch_name}.lock"
 
     def is_running(self, scratch_name: str) -> bool:
-        """Whether the command that made this scratch folder still lives."""
-        claim = self.area("scratch") / f"{scratch_name}.lock"
+        """Return whether the command that made this scratch folder is still running."""
+        lock_file = self._scratch_lock_file(scratch_name)
+        if not lock_file.exists():
+            return False
         try:
-            with FileLock(claim, timeout=0) if claim.exists() else nullcontext():
+            with FileLock(lock_file, timeout=0):
                 return False
         except Timeout:
             return True
@@ -147,32 +183,56 @@ class Store:
         with self.lock("prune"):
             for entry in self.area("scratch").iterdir():
                 if not self.is_running(entry.stem):
-                    with suppress(OSError):  # it may be another user's
+                    with suppress(OSError):  # it may belong to another user
                         remove(entry)
 
     def sizes(self) -> dict[str, int]:
+        """Return the size in bytes of each area."""
         return {name: size_of(self.area(name)) for name in AREAS}
 
     def prune(self, older_than_days: float) -> int:
-        """Remove what was last used before then, and return the bytes freed."""
-        cutoff = time.time() - older_than_days * 86400
+        """Remove what has not been used for that many days, and return the number of bytes freed."""
+        cutoff = time.time() - older_than_days * _SECONDS_PER_DAY
         with self.lock("prune"):
-            if any(self.is_running(claim.stem) for claim in self.area("scratch").glob("*.lock")):
-                raise MissingPrerequisiteError(
-                    f"Another ortbuild is using {self.root}.", "Prune again when it has finished."
-                )
-            doomed = list(self.area("scratch").iterdir())
-            for name in AREAS.keys() - {"scratch"}:
-                # ccache's folders are shards, so age is a matter of each file.
-                entries = files_under(self.area(name)) if name == "ccache" else self.area(name).iterdir()
-                doomed += [entry for entry in entries if entry.lstat().st_mtime <= cutoff]
-            freed = sum(map(size_of, doomed))
-            for entry in doomed:
-                # Renamed first, so that an interrupted prune leaves no half-empty entry in service.
-                remove(entry.rename(self.area("scratch") / uuid.uuid4().hex))
+            self._require_idle()
+
+            entries = self._entries_to_prune(cutoff)
+            freed = sum(size_of(entry) for entry in entries)
+            for entry in entries:
+                # Renamed first, so that an interrupted prune leaves no half-deleted entry where a build would use it.
+                trash = entry.rename(self.area("scratch") / uuid.uuid4().hex)
+                remove(trash)
         return freed
+
+    def _require_idle(self) -> None:
+        for lock_file in self.area("scratch").glob("*.lock"):
+            if self.is_running(lock_file.stem):
+                raise MissingPrerequisiteError(
+                    f"Another ortbuild is using {self.root}.",
+                    "Prune again when it has finished.",
+                )
+
+    def _entries_to_prune(self, cutoff: float) -> list[Path]:
+        """Return everything in the scratch area, and whatever else was last used before `cutoff`."""
+        leftovers = list(self.area("scratch").iterdir())
+
+        # ccache's folders are shards, so each of its files has an age of its own.
+        entries = files_under(self.area("ccache"))
+        for name in AREAS:
+            if name not in ("scratch", "ccache"):
+                entries += self.area(name).iterdir()
+
+        unused = [entry for entry in entries if entry.lstat().st_mtime <= cutoff]
+        return leftovers + unused
+
+
+def _default_root() -> Path:
+    configured = os.environ.get("ORTBUILD_CACHE_DIR")
+    if configured:
+        return Path(configured)
+    return user_cache_path("ortbuild", appauthor=False)
 
 
 def _mark_used(path: Path) -> None:
-    with suppress(OSError):  # an entry of another user's is still good to read
+    with suppress(OSError):  # another user's entry cannot be touched, but can still be read
         os.utime(path)

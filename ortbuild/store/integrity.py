@@ -1,6 +1,9 @@
-"""The list of a stored folder's files, by which a damaged or deleted one is noticed.
+"""An index of a stored folder's files, used to notice when one is damaged or deleted.
 
-A file is read again only if its time has changed, as in a copy of the store.
+The index is a JSON object that maps each file's relative path to `[size, modification time, checksum]`. A file is read
+again only if its size or time has changed, as the time does in a copy of the store.
+
+Paths are plain strings here, not `Path` objects, since a warm build looks at tens of thousands of files.
 """
 
 import json
@@ -8,48 +11,80 @@ import os
 import stat
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from isal import isal_zlib
 
 from ortbuild.files import files_under, read_json, write_atomically
 
-
-def write(folder: Path, tally: Path, volatile: str) -> None:
-    """`volatile` is a pattern for the files that change when programs run from the folder."""
-    names = (file.relative_to(folder).as_posix() for file in files_under(folder))
-    paths = {name: f"{folder}/{name}" for name in names if not fnmatchcase(name, volatile)}
-    write_atomically(tally, json.dumps({name: [*_state(path), _content(path)] for name, path in paths.items()}))
+_CHUNK_BYTES = 1024 * 1024
 
 
-def holds(folder: Path, tally: Path, volatile: str) -> bool:
-    if not (tally.is_file() and folder.is_dir()):
+def write_index(folder: Path, index_file: Path, volatile: str) -> None:
+    """Index the folder. `volatile` is a pattern for files to leave out, which change when programs run from it."""
+    index = {}
+    for file in files_under(folder):
+        name = file.relative_to(folder).as_posix()
+        if not fnmatchcase(name, volatile):
+            path = f"{folder}/{name}"
+            index[name] = [*_size_and_time(path), _checksum(path)]
+    write_atomically(index_file, json.dumps(index))
+
+
+def matches_index(folder: Path, index_file: Path, volatile: str) -> bool:
+    """Return whether every indexed file is intact. If only the files' times have changed, update the index."""
+    if not index_file.is_file() or not folder.is_dir():
         return False
-    listed = read_json(tally, None) if tally.stat().st_size else {}  # an empty one stands for the folder as it is
-    if not isinstance(listed, dict):
+
+    if index_file.stat().st_size == 0:  # an empty index accepts the folder as it is
+        write_index(folder, index_file, volatile)
+        return True
+
+    index = read_json(index_file, default=None)
+    if not isinstance(index, dict):
         return False
+
     try:
-        touched = [name for name, row in listed.items() if _state(f"{folder}/{name}") != row[:2]]
-        if any(_content(f"{folder}/{name}") != listed[name][2] for name in touched):
-            return False
+        to_check = _checksums_of_touched_files(folder, index)
+        for path, expected_checksum in to_check.items():
+            if _checksum(path) != expected_checksum:
+                return False
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return False
-    if touched or not tally.stat().st_size:
-        write(folder, tally, volatile)
+
+    if to_check:
+        write_index(folder, index_file, volatile)
     return True
 
 
-def _state(path: str) -> list[int]:
-    """Plain strings, since a warm build looks at tens of thousands of files."""
+def _checksums_of_touched_files(folder: Path, index: dict[str, Any]) -> dict[str, int | str]:
+    """Return the indexed checksum of each file whose size or time differs from the index."""
+    checksums = {}
+    for name, (size, modified, checksum) in index.items():
+        path = f"{folder}/{name}"
+        if _size_and_time(path) != (size, modified):
+            checksums[path] = checksum
+    return checksums
+
+
+def _size_and_time(path: str) -> tuple[int, int]:
     status = os.lstat(path)
-    return [status.st_size, 0 if stat.S_ISLNK(status.st_mode) else status.st_mtime_ns]
+    if stat.S_ISLNK(status.st_mode):
+        return status.st_size, 0
+    return status.st_size, status.st_mtime_ns
 
 
-def _content(path: str) -> int | str:
-    """A CRC, since this guards against accidents, and SHA-256 would take ten times as long."""
-    if (file := Path(path)).is_symlink():
+def _checksum(path: str) -> int | str:
+    """Return a file's CRC, or a link's target.
+
+    A CRC is enough, since this guards against accidents, and SHA-256 would take ten times as long.
+    """
+    file = Path(path)
+    if file.is_symlink():
         return str(file.readlink())
+
     crc = 0
     with file.open("rb") as stream:
-        while chunk := stream.read(2**20):
+        while chunk := stream.read(_CHUNK_BYTES):
             crc = isal_zlib.crc32(chunk, crc)
     return crc
