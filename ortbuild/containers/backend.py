@@ -11,11 +11,16 @@ from pathlib import Path
 
 
 def build_wheel(wheel_directory: str, config_settings: object = None, metadata_directory: object = None) -> str:
+    """Run ortbuild's worker for this Python, and hand its wheel to cibuildwheel."""
     call = json.loads(Path(__file__).with_name("call.json").read_bytes())
-    python = f"{sys.version_info[0]}.{sys.version_info[1]}"
-    # cibuildwheel's container must run as root, but what lands in the cache must be the user's.
-    user, group = map(int, call["user"].split(":"))
-    subprocess.run([*call["command"], python], env={**os.environ, **call["env"]}, user=user, group=group, check=True)
-    wheel = json.loads(Path(call["results"][python]).read_bytes())["wheel"]
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+
+    # cibuildwheel's container must run as root, but the files written to the cache must belong to the user.
+    uid, gid = call["user"].split(":")
+    env = {**os.environ, **call["env"]}
+    subprocess.run([*call["command"], python], env=env, user=int(uid), group=int(gid), check=True)
+
+    result_file = Path(call["results"][python])
+    wheel = json.loads(result_file.read_bytes())["wheel"]
     shutil.copyfile(wheel["path"], Path(wheel_directory, wheel["name"]))
     return str(wheel["name"])

@@ -13,7 +13,8 @@ from ortbuild.planning.plan import ContainerSettings, Plan
 from ortbuild.planning.prerequisites import missing_prerequisites
 from ortbuild.progress import log
 from ortbuild.providers import is_cpu_only
-from ortbuild.runners.container import Container, container_cpus, container_memory
+from ortbuild.runners.container import Container
+from ortbuild.runners.container_limits import container_cpus, container_memory
 from ortbuild.stages.source.settings import Builder, ResourceLimits
 from ortbuild.store import Store
 from ortbuild.targets import host, load_target
@@ -25,18 +26,24 @@ class ImageForOtherMachineError(MissingPrerequisiteError):
 
 @dataclass(frozen=True)
 class Placement:
+    """Where a plan is to be built."""
+
     in_container: bool
     engine: Engine | None = None
     why_not_in_image: MissingPrerequisiteError | None = None
+    """Set if the recipe has an image that cannot be used. The build then fails, or falls back to the host."""
 
 
 @dataclass(frozen=True)
 class BuildContainer:
+    """A container to build in, with everything that it needs already fetched."""
+
     container: Container
     builder: Builder
     python: Path
     """The interpreter on which ortbuild runs inside."""
     readable_paths: tuple[Path, ...]
+    """The recipe's local files and folders, which are mounted read-only."""
 
     @property
     def uses_cibuildwheel(self) -> bool:
@@ -44,60 +51,88 @@ class BuildContainer:
 
 
 def choose_placement(plan: Plan) -> Placement:
-    """Needs no network: images with a GPU's SDK are large, so a refusal must come before any pull."""
+    """Decide where the plan is built.
+
+    This uses no network. Images with a GPU's SDK are large, so a refusal must come before any pull.
+    """
     if not plan.container:
         return Placement(in_container=False)
+
     try:
         _check_architecture(plan, plan.container)
-        return Placement(in_container=True, engine=connect())
-    except MissingPrerequisiteError as obstacle:
-        return Placement(in_container=plan.container.is_required, why_not_in_image=obstacle)
+        engine = connect()
+    except MissingPrerequisiteError as error:
+        return Placement(in_container=plan.container.is_required, why_not_in_image=error)
+    return Placement(in_container=True, engine=engine)
 
 
 def missing_for(plan: Plan, placement: Placement, store: Store) -> list[OrtbuildError]:
-    """What keeps the plan from being built there. What an image lacks shows only inside it."""
-    obstacle = placement.why_not_in_image
+    """Return the errors that keep the plan from being built there. What an image is missing only shows inside it."""
+    image_error = placement.why_not_in_image
     if placement.in_container:
-        return [obstacle] if obstacle else []
-    missing = missing_prerequisites(plan, store)
-    if missing and obstacle and not isinstance(obstacle, ImageForOtherMachineError):
-        message = f"{obstacle.message} The host cannot take the container's place: {missing[0].message}"
-        missing[0] = MissingPrerequisiteError(message, f"{obstacle.fix} Or: {missing[0].fix}")
-    return missing
+        return [image_error] if image_error else []
+
+    host_errors = missing_prerequisites(plan, store)
+    if not host_errors or not image_error or isinstance(image_error, ImageForOtherMachineError):
+        return host_errors
+
+    # Neither the container nor the host can be used, and fixing either one would do.
+    first_error, *other_errors = host_errors
+    combined_error = MissingPrerequisiteError(
+        f"{image_error.message} The host cannot take the container's place: {first_error.message}",
+        f"{image_error.fix} Or: {first_error.fix}",
+    )
+    return [combined_error, *other_errors]
 
 
 def builder_at(placement: Placement, image: str, *, manylinux_pythons: bool = False) -> Builder:
+    """Describe the machine that compiles: the host, or a container of `image`."""
     if not placement.in_container:
         return Builder()
+
     engine = placement.engine
-    machine = load_target(f"linux-{engine.arch if engine else host().arch}")
-    limits = ResourceLimits(int(container_cpus(engine)), container_memory(engine)) if engine else None
-    return Builder(machine, image, manylinux_pythons, limits)
+    if engine:
+        arch = engine.arch
+        limits = ResourceLimits(cores=int(container_cpus(engine)), memory=container_memory(engine))
+    else:
+        arch = host().arch
+        limits = None
+    return Builder(load_target(f"linux-{arch}"), image, manylinux_pythons, limits)
 
 
 def fetch_container(fetcher: Fetcher, plan: Plan, placement: Placement) -> BuildContainer | None:
-    """None if the plan is built on the host."""
-    if not (plan.container and placement.engine):
-        _explain_fallback(plan, placement.why_not_in_image)
+    """Fetch the image and the Python that ortbuild needs in it. Return None if the plan is built on the host."""
+    settings = plan.container
+    engine = placement.engine
+    if not settings or not engine:
+        _log_fallback_to_host(plan, placement.why_not_in_image)
         return None
-    image = fetch_image(fetcher, placement.engine, plan.container.image)
-    container = Container(placement.engine, image, fetcher.store)
-    builder = builder_at(placement, image.id, manylinux_pythons=_uses_cibuildwheel(plan, plan.container, container))
-    return BuildContainer(container, builder, fetch_own_python(fetcher, builder.machine), plan.container.readable_paths)
+
+    image = fetch_image(fetcher, engine, settings.image)
+    container = Container(engine, image, fetcher.store)
+    uses_cibuildwheel = _uses_cibuildwheel(plan, settings, container)
+    builder = builder_at(placement, image.id, manylinux_pythons=uses_cibuildwheel)
+    python = fetch_own_python(fetcher, builder.machine)
+    return BuildContainer(container, builder, python, settings.readable_paths)
 
 
-def _explain_fallback(plan: Plan, obstacle: MissingPrerequisiteError | None) -> None:
-    if isinstance(obstacle, ImageForOtherMachineError):
-        log.info("%s It is cross-compiled on this machine instead.", obstacle.message)
-    elif obstacle:
-        text = "%s The host can meet %s, so the build goes on there, not in its image."
-        log.warning(text, obstacle.message, plan.target.name)
+def _log_fallback_to_host(plan: Plan, image_error: MissingPrerequisiteError | None) -> None:
+    if isinstance(image_error, ImageForOtherMachineError):
+        log.info("%s It is cross-compiled on this machine instead.", image_error.message)
+    elif image_error:
+        log.warning(
+            "%s The host can build for %s, so the build goes on there, not in its image.",
+            image_error.message,
+            plan.target.name,
+        )
 
 
 def _check_architecture(plan: Plan, settings: ContainerSettings) -> None:
     needs_sdk = plan.compile and not is_cpu_only(plan.providers)
-    has_cross_compilers = isinstance(settings.image.name, Path) and settings.image.name.name == "arm-cross"
-    if needs_sdk and plan.target.arch != host().arch and not has_cross_compilers:
+    is_other_architecture = plan.target.arch != host().arch
+    image_name = settings.image.name
+    has_cross_compilers = isinstance(image_name, Path) and image_name.name == "arm-cross"
+    if needs_sdk and is_other_architecture and not has_cross_compilers:
         raise ImageForOtherMachineError(
             f"The image of {plan.name} needs an {plan.target.arch} machine, and this is {host().arch}.",
             f"Build on an {plan.target.arch} machine, or cross-compile with `--set image=arm-cross`.",
@@ -105,16 +140,27 @@ def _check_architecture(plan: Plan, settings: ContainerSettings) -> None:
 
 
 def _uses_cibuildwheel(plan: Plan, settings: ContainerSettings, container: Container) -> bool:
-    conditions = {
-        "a source build of wheels": plan.compile and plan.compile.makes_wheel,
-        "a target of the engine's own architecture": plan.target.system == f"linux-{container.engine.arch}",
-        "Python 3.9 or later": "3.8" not in plan.pythons,
-        "a manylinux image": "AUDITWHEEL_PLAT" in container.image.variables,
-    }
-    unmet = [condition for condition, is_met in conditions.items() if not is_met]
-    choice = settings.image.cibuildwheel
-    if choice and unmet:
-        raise plan.origins.error("image.cibuildwheel", f"cibuildwheel needs {unmet[0]}.", "Remove the key.")
-    if choice is not None:
-        return choice
-    return len(plan.pythons) > 1 and not unmet and bool(process.find_tool("docker", "podman"))
+    """Follow `image.cibuildwheel`. If it is not set, use cibuildwheel for several Pythons wherever it can work."""
+    unmet_requirement = _unmet_cibuildwheel_requirement(plan, container)
+    requested = settings.image.cibuildwheel
+    if requested and unmet_requirement:
+        raise plan.origins.error("image.cibuildwheel", f"cibuildwheel needs {unmet_requirement}.", "Remove the key.")
+    if requested is not None:
+        return requested
+
+    if unmet_requirement or len(plan.pythons) <= 1:
+        return False
+    return process.find_tool("docker", "podman") is not None
+
+
+def _unmet_cibuildwheel_requirement(plan: Plan, container: Container) -> str | None:
+    """Return the first thing that cibuildwheel needs and this build does not have, or None."""
+    if not plan.compile or not plan.compile.makes_wheel:
+        return "a source build of wheels"
+    if plan.target.system != f"linux-{container.engine.arch}":
+        return "a target of the engine's own architecture"
+    if "3.8" in plan.pythons:
+        return "Python 3.9 or later"
+    if "AUDITWHEEL_PLAT" not in container.image.variables:
+        return "a manylinux image"
+    return None

@@ -1,67 +1,133 @@
-"""cibuildwheel as the driver of a manylinux build. The project that it sees is a shim whose backend calls ortbuild."""
+"""Lets cibuildwheel drive a manylinux build. The project that it sees is a shim whose backend calls ortbuild."""
 
 import csv
 import io
 import json
 import shutil
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ortbuild import process
 from ortbuild.errors import MissingPrerequisiteError
-from ortbuild.runners.container import Container, Mounts
+from ortbuild.runners.container import BindMount, Container
 
-_PROJECT = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+_PYPROJECT = """\
+[build-system]
+requires = []
+build-backend = "backend"
+backend-path = ["."]
+"""
 
 
 def run_cibuildwheel(
     container: Container,
-    results: Mapping[str, Path],
     command: Sequence[str],
-    mounts: Mounts,
+    *,
+    result_files: Mapping[str, Path],
+    mounts: Sequence[BindMount],
     env: Mapping[str, str],
     scratch: Path,
     on_line: Callable[[str], None],
 ) -> None:
-    """Each wheel is in the cache as soon as it is made: cibuildwheel's own copies are lost if a later one fails."""
-    if not (program := process.find_tool("docker", "podman")):
+    """Have cibuildwheel run the worker's `command` once for each Python version in `result_files`.
+
+    The worker puts each wheel in the cache as soon as it is built. cibuildwheel's own copies are not used, since it
+    loses them if a later Python fails.
+    """
+    engine_program = process.find_tool("docker", "podman")
+    if not engine_program:
         raise MissingPrerequisiteError(
-            "cibuildwheel needs the docker command.", "Install it, or set `image.cibuildwheel: false`."
+            "cibuildwheel needs the docker command.",
+            "Install it, or set `image.cibuildwheel: false`.",
         )
-    project, arch = scratch / "project", container.engine.arch
+
+    project = scratch / "project"
+    call = {
+        "command": command,
+        "env": {"HOME": "/tmp", **env},
+        "user": container.engine.user,
+        "results": result_files,
+    }
+    _write_shim_project(project, call)
+
+    with container.cleanup_labels() as labels:
+        settings = _settings(
+            container,
+            pythons=result_files.keys(),
+            engine_name=Path(engine_program).name,
+            create_arguments=_create_arguments(container, labels, mounts),
+        )
+        config_file = scratch / "settings.toml"
+        _write_config(config_file, settings)
+
+        process.stream(
+            [sys.executable, "-m", "cibuildwheel", "--platform=linux", f"--config-file={config_file}"],
+            cwd=project,
+            env=_environment(container),
+            log_file=scratch / "cibuildwheel.log",
+            on_line=on_line,
+        )
+
+
+def _write_shim_project(project: Path, call: Mapping[str, object]) -> None:
+    """Write the project. `call` tells its backend how to start the worker."""
     project.mkdir()
     shutil.copy(Path(__file__).with_name("backend.py"), project)
-    (project / "pyproject.toml").write_text(_PROJECT)
-    call = {"command": command, "env": {"HOME": "/tmp", **env}, "user": container.engine.user, "results": results}
+    (project / "pyproject.toml").write_text(_PYPROJECT)
     (project / "call.json").write_text(json.dumps(call, default=str))
-    with container.claimed() as labels:
-        arguments = ["--network=none", "--security-opt=label=disable", "--entrypoint="]
-        arguments += [f"--label={name}={value}" for name, value in labels.items()]
-        arguments += [f"--memory={container.memory}", f"--memory-swap={container.memory}", f"--cpus={container.cpus}"]
-        arguments += [_mount_argument(path, writable) for path, writable in mounts.items()]
-        settings = {
-            "build": [f"cp{python.replace('.', '')}-manylinux_{arch}" for python in results],
-            "archs": [arch],
-            "enable": ["cpython-prerelease"],
-            f"manylinux-{arch}-image": container.image.name,
-            "container-engine.name": Path(program).name,
-            "container-engine.create-args": arguments,
-            "container-engine.disable-host-mount": True,
-            "build-frontend.name": "build",
-            "build-frontend.args": ["--no-isolation"],
-            "dependency-versions": "latest",
-            "repair-wheel-command": "",  # the backend returns a repaired wheel
-        }
-        lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings.items())
-        (scratch / "settings.toml").write_text("[tool.cibuildwheel]\n" + "".join(lines), encoding="utf-8")
-        run = [sys.executable, "-m", "cibuildwheel", "--platform=linux", f"--config-file={scratch / 'settings.toml'}"]
-        changes: dict[str, str | None] = dict.fromkeys(process.variables_like("CIBW_", "GITHUB_"))
-        changes |= {"DOCKER_HOST": container.engine.address, "CONTAINER_HOST": container.engine.address}
-        process.stream(run, cwd=project, env=changes, log_file=scratch / "cibuildwheel.log", on_line=on_line)
 
 
-def _mount_argument(path: Path, writable: bool) -> str:
-    text = io.StringIO()
-    csv.writer(text).writerow(["type=bind", f"source={path}", f"target={path}", *["readonly"] * (not writable)])
-    return f"--mount={text.getvalue().rstrip()}"
+def _settings(
+    container: Container, *, pythons: Iterable[str], engine_name: str, create_arguments: list[str]
+) -> dict[str, object]:
+    arch = container.engine.arch
+    return {
+        "build": [f"cp{python.replace('.', '')}-manylinux_{arch}" for python in pythons],
+        "archs": [arch],
+        "enable": ["cpython-prerelease"],
+        f"manylinux-{arch}-image": container.image.name,
+        "container-engine.name": engine_name,
+        "container-engine.create-args": create_arguments,
+        "container-engine.disable-host-mount": True,
+        "build-frontend.name": "build",
+        "build-frontend.args": ["--no-isolation"],
+        "dependency-versions": "latest",
+        "repair-wheel-command": "",  # the backend returns a repaired wheel
+    }
+
+
+def _write_config(file: Path, settings: Mapping[str, object]) -> None:
+    text = "[tool.cibuildwheel]\n"
+    for key, value in settings.items():
+        # Strings, booleans and lists are written the same way in JSON and in TOML.
+        text += f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
+    file.write_text(text, encoding="utf-8")
+
+
+def _create_arguments(container: Container, labels: Mapping[str, str], mounts: Sequence[BindMount]) -> list[str]:
+    """Return the arguments of `docker create` that isolate and limit the container like one of ortbuild's own."""
+    arguments = ["--network=none", "--security-opt=label=disable", "--entrypoint="]
+    arguments += [f"--label={name}={value}" for name, value in labels.items()]
+    arguments += [f"--memory={container.memory}", f"--memory-swap={container.memory}", f"--cpus={container.cpus}"]
+    arguments += [_mount_argument(mount) for mount in mounts]
+    return arguments
+
+
+def _mount_argument(mount: BindMount) -> str:
+    fields = ["type=bind", f"source={mount.path}", f"target={mount.path}"]
+    if not mount.writable:
+        fields.append("readonly")
+
+    # The value of --mount is a row of CSV, so a path with a comma or a quote must be quoted.
+    row = io.StringIO()
+    csv.writer(row).writerow(fields)
+    return f"--mount={row.getvalue().rstrip()}"
+
+
+def _environment(container: Container) -> process.Environment:
+    """Return changes that hide the user's cibuildwheel and GitHub variables, and select the engine."""
+    changes: dict[str, str | None] = dict.fromkeys(process.variables_like("CIBW_", "GITHUB_"))
+    changes["DOCKER_HOST"] = container.engine.address
+    changes["CONTAINER_HOST"] = container.engine.address
+    return changes

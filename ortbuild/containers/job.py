@@ -1,4 +1,4 @@
-"""What passes between ortbuild outside a container and ortbuild inside."""
+"""The data that passes between ortbuild outside a container and the worker inside: jobs, results and log records."""
 
 import json
 import logging
@@ -16,70 +16,80 @@ from ortbuild.progress import log
 
 RESULT_FILE = "result.json"
 _ERROR_FILE = "error.json"
-_RECORD = "ortbuild-log: "
+_LOG_RECORD_PREFIX = "ortbuild-log: "
+
 Result = TypeVar("Result")
 
 
 class Request(Protocol):
-    """The work for one Python."""
+    """The work for one Python version."""
 
     @property
     def python(self) -> str: ...
 
     @property
     def folder(self) -> Path:
-        """In the cache, so that both sides see it. The outcome is written there."""
+        """Return the folder for the result or the error. It is in the cache, so that both sides can see it."""
 
 
 Task = Callable[[Fetcher, Any], Result]
-"""A module's function that works off one request."""
+"""A function that handles one request. It must be at a module's top level, so that it can be pickled."""
 
 
 @dataclass(frozen=True)
 class Job:
     task: Task[Any]
     requests: Mapping[str, Request]
-    """By Python version."""
+    """The requests, by Python version."""
     store: Path
     pins: Mapping[str, Pins]
     relays: dict[int, Path]
-    """Ports on loopback, and the socket files behind them."""
+    """The socket file behind each loopback port."""
 
     def save(self, file: Path) -> None:
-        """A pickle, since the same code reads it. What comes back is JSON, since the image is not trusted."""
+        """Write the job as a pickle, since the same code reads it. Results are JSON, since the image is not trusted."""
         file.write_bytes(pickle.dumps(self))
 
 
 def save_result(request: Request, result: object) -> None:
-    (request.folder / RESULT_FILE).write_bytes(TypeAdapter(type(result)).dump_json(result))
+    result_file = request.folder / RESULT_FILE
+    result_file.write_bytes(TypeAdapter(type(result)).dump_json(result))
 
 
 def save_error(request: Request, error: OrtbuildError) -> None:
-    (request.folder / _ERROR_FILE).write_text(json.dumps([error.exit_code, error.message, error.fix]))
+    error_file = request.folder / _ERROR_FILE
+    error_file.write_text(json.dumps([error.exit_code, error.message, error.fix]))
 
 
 def read_result(request: Request, result_type: type[Result]) -> Result | None:
-    """None if the worker never got that far. Raises what was raised inside."""
+    """Return the worker's result, or None if it saved nothing. If it saved an error, raise that error."""
     error_file = request.folder / _ERROR_FILE
     if error_file.exists():
         exit_code, message, fix = json.loads(error_file.read_bytes())
         error_type = BadInput if exit_code == BadInput.exit_code else BuildFailed
         raise error_type(message, fix)
+
     result_file = request.folder / RESULT_FILE
     if not result_file.exists():
         return None
     return TypeAdapter(result_type).validate_json(result_file.read_bytes())
 
 
-class RecordPrinter(logging.Handler):
+class LogRecordPrinter(logging.Handler):
+    """Prints each of the worker's log records as one line, for `replay_log_record` to read outside."""
+
     def emit(self, record: logging.LogRecord) -> None:
-        print(_RECORD + json.dumps([record.levelno, record.getMessage(), hasattr(record, "transient")]), flush=True)
+        is_transient = hasattr(record, "transient")
+        payload = json.dumps([record.levelno, record.getMessage(), is_transient])
+        print(_LOG_RECORD_PREFIX + payload, flush=True)
 
 
-def replay(line: str) -> bool:
-    """Log here what RecordPrinter printed inside. False for any other line."""
-    if not line.startswith(_RECORD):
+def replay_log_record(line: str) -> bool:
+    """Log a line that `LogRecordPrinter` printed in the container. Return False if it is any other line."""
+    if not line.startswith(_LOG_RECORD_PREFIX):
         return False
-    level, message, transient = json.loads(line.removeprefix(_RECORD))
-    log.log(level, "%s", message, extra={"transient": True} if transient else None)
+
+    level, message, is_transient = json.loads(line.removeprefix(_LOG_RECORD_PREFIX))
+    extra = {"transient": True} if is_transient else None
+    log.log(level, "%s", message, extra=extra)
     return True

@@ -1,4 +1,4 @@
-"""The Python on which ortbuild itself runs inside a container. It runs in any image with glibc 2.28."""
+"""The Python on which ortbuild itself runs inside a container. It works in any image with glibc 2.28 or later."""
 
 import importlib.metadata
 from pathlib import Path
@@ -16,25 +16,54 @@ from ortbuild.store import fingerprint
 from ortbuild.targets import Target, host
 
 _NOT_USED_INSIDE = {"cibuildwheel", "docker", "pip", "py-rattler", "typer"}
+# The values against which the requirements' markers are evaluated.
+_LINUX_WITHOUT_EXTRAS = {"sys_platform": "linux", "extra": ""}
 
 
 def fetch_own_python(fetcher: Fetcher, machine: Target) -> Path:
-    """With the versions that are installed here. Like those, they are no part of a recipe's lock."""
-    own, version, store = Fetcher(fetcher.store, offline=fetcher.offline), host().python, fetcher.store
-    required = map(Requirement, importlib.metadata.requires("ortbuild") or ())
-    linux = {"sys_platform": "linux", "extra": ""}
-    names = {each.name for each in required if not each.marker or each.marker.evaluate(linux)} - _NOT_USED_INSIDE
-    installed = {each.name.lower(): each.version for each in importlib.metadata.distributions()}
-    wanted = [f"{name}=={installed[name]}" if name in installed else name for name in sorted(names)]
-    wheels = fetch_wheels(own, lock_keys.OWN_REQUIREMENTS, wanted, machine, version, fresh_for=TOOLS_STAY_FRESH)
-    prefix = conda_python(own, machine, version)[0]
+    """Return an interpreter for `machine` that has ortbuild's dependencies, in the versions that are installed here."""
+    store = fetcher.store
+    version = host().python
 
-    def fill(folder: Path) -> None:
+    # Like ortbuild's own installation, these packages are no part of a recipe's lock.
+    unlocked_fetcher = Fetcher(store, offline=fetcher.offline)
+    wheels = fetch_wheels(
+        unlocked_fetcher, lock_keys.OWN_REQUIREMENTS, _own_requirements(), machine, version, fresh_for=TOOLS_STAY_FRESH
+    )
+    prefix = conda_python(unlocked_fetcher, machine, version).prefix
+
+    def install(folder: Path) -> None:
         share_tree(prefix, folder)
-        for tree in (WheelTree(wheel.unpacked(store)) for wheel in wheels):
-            tree.install_into(standard_library(folder, machine, version) / "site-packages")
-            for scripts in tree.root.glob("*.data/scripts"):  # uv and patchelf
+        site_packages = standard_library(folder, machine, version) / "site-packages"
+        for wheel in wheels:
+            tree = WheelTree(wheel.unpacked(store))
+            tree.install_into(site_packages)
+            for scripts in tree.root.glob("*.data/scripts"):  # these hold the uv and patchelf programs
                 share_tree(scripts, folder / "bin")
 
-    key = fingerprint(prefix.parent.name, [wheel.sha256 for wheel in wheels])
-    return executable(store.tree(f"container-python-{key}", fill, volatile="*.pyc"), machine, version)
+    prefix_key = prefix.parent.name
+    key = fingerprint(prefix_key, [wheel.sha256 for wheel in wheels])
+    folder = store.tree(f"container-python-{key}", install, volatile="*.pyc")
+    return executable(folder, machine, version)
+
+
+def _own_requirements() -> list[str]:
+    """Return the requirements of ortbuild inside a container, pinned to the installed versions where there are any."""
+    installed_versions = {package.name.lower(): package.version for package in importlib.metadata.distributions()}
+    requirements = []
+    for name in sorted(_linux_dependencies() - _NOT_USED_INSIDE):
+        if name in installed_versions:
+            requirements.append(f"{name}=={installed_versions[name]}")
+        else:
+            requirements.append(name)
+    return requirements
+
+
+def _linux_dependencies() -> set[str]:
+    declared = importlib.metadata.requires("ortbuild") or []
+    names = set()
+    for line in declared:
+        requirement = Requirement(line)
+        if requirement.marker is None or requirement.marker.evaluate(_LINUX_WITHOUT_EXTRAS):
+            names.add(requirement.name)
+    return names

@@ -1,4 +1,4 @@
-"""ortbuild inside a container: `python -m ortbuild.containers.worker JOB PYTHON`."""
+"""The entry point of ortbuild inside a container: `python -m ortbuild.containers.worker JOB PYTHON`."""
 
 import logging
 import pickle
@@ -6,25 +6,28 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from ortbuild.containers.job import Job, RecordPrinter, save_error, save_result
+from ortbuild.containers.job import Job, LogRecordPrinter, save_error, save_result
 from ortbuild.errors import BuildFailed, OrtbuildError
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.progress import log
-from ortbuild.runners.relay import inner_end
+from ortbuild.runners import relay
 from ortbuild.store import Store
 
 
 def main(job_file: str, python: str) -> int:
+    """Run the job's request for this Python version, save the result or the error, and return an exit code."""
     job: Job = pickle.loads(Path(job_file).read_bytes())
     request = job.requests[python]
     fetcher = Fetcher(Store(job.store), offline=True, locked=job.pins)
     log.setLevel(logging.DEBUG)
-    log.addHandler(RecordPrinter())
+    log.addHandler(LogRecordPrinter())
+
     try:
         with ExitStack() as relays:
-            for port, file in job.relays.items():
-                relays.enter_context(inner_end(file, port))
-            save_result(request, job.task(fetcher, request))
+            for port, socket_file in job.relays.items():
+                relays.enter_context(relay.container_side(socket_file, port))
+            result = job.task(fetcher, request)
+            save_result(request, result)
     except OrtbuildError as error:
         save_error(request, error)
         return 1

@@ -1,1 +1,1 @@
-"""Wheels, conda and Debian packages, git trees and archives, into the store."""
+"""Fetches a build's inputs into the store: wheels, conda and Debian packages, git trees, archives and images."""

@@ -1,9 +1,10 @@
-"""conda-forge packages for any target. rattler solves; unpacking them runs no code."""
+"""conda-forge packages for any target. rattler solves the dependencies; unpacking the packages runs no code."""
 
 import asyncio
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ortbuild.binary.archive import unpack
 from ortbuild.errors import BuildFailed, MissingPrerequisiteError
@@ -11,8 +12,11 @@ from ortbuild.inputs import lock_keys
 from ortbuild.inputs.fetcher import DAY, Fetcher, Pin
 from ortbuild.inputs.settings import conda_channel
 from ortbuild.process import last_lines
-from ortbuild.store import fingerprint
+from ortbuild.store import Store, fingerprint
 from ortbuild.targets import Target
+
+if TYPE_CHECKING:
+    from rattler import RepoDataRecord
 
 SUBDIRS = {
     "linux-x86_64": "linux-64",
@@ -21,69 +25,94 @@ SUBDIRS = {
     "macos-aarch64": "osx-arm64",
     "macos-x86_64": "osx-64",
 }
+"""conda's name for each system that conda-forge serves."""
 
 
 def conda_prefix(fetcher: Fetcher, specs: Sequence[str], target: Target, fresh_for: float = DAY) -> Path:
-    """A folder with `specs` and their dependencies. Each package's `info` is in `conda-meta/<name>`."""
+    """Return a folder with `specs` and their dependencies. Each package's `info` is in `conda-meta/<name>`."""
     if target.system not in SUBDIRS:
         raise MissingPrerequisiteError(
-            f"conda-forge has no {', '.join(specs)} for {target.system}.", "Use the target's own Python version."
+            f"conda-forge has no {', '.join(specs)} for {target.system}.",
+            "Use the target's own Python version.",
         )
-    subdir, system = SUBDIRS[target.system], _system_packages(target)
-    label = lock_keys.conda(specs, target, subdir)
-    pins = fetcher.pins(label, [subdir, system], lambda: _solve(fetcher, specs, subdir, system), fresh_for=fresh_for)
+    subdir = SUBDIRS[target.system]
+    virtual_packages = _virtual_packages(target)
 
-    def fill(prefix: Path) -> None:
-        (prefix / "conda-meta").mkdir()
+    def resolve() -> list[Pin]:
+        return _resolve(fetcher.store, specs, subdir, virtual_packages)
+
+    lock_key = lock_keys.conda(specs, target, subdir)
+    pins = fetcher.pins(lock_key, request=[subdir, virtual_packages], resolve=resolve, fresh_for=fresh_for)
+
+    def install(prefix: Path) -> None:
+        metadata = prefix / "conda-meta"
+        metadata.mkdir()
         for pin in pins:
-            unpack(_package(fetcher, pin), prefix, name=pin.file, as_root=True)
-            (prefix / "info").rename(prefix / "conda-meta" / Path(pin.name).name)
+            unpack(_fetch_package(fetcher, pin), prefix, name=pin.file, as_root=True)
+            (prefix / "info").rename(metadata / Path(pin.name).name)
 
-    return fetcher.store.tree(f"conda-{fingerprint([pin.sha256 for pin in pins])}", fill, volatile="*.pyc")
+    hashes = [pin.sha256 for pin in pins]
+    return fetcher.store.tree(f"conda-{fingerprint(hashes)}", install, volatile="*.pyc")
 
 
-def _package(fetcher: Fetcher, pin: Pin) -> Path:
+def _fetch_package(fetcher: Fetcher, pin: Pin) -> Path:
     def locate() -> str:
         from rattler import Channel
 
-        return f"{Channel(conda_channel()).base_url.rstrip('/')}/{pin.file}"
+        channel_url = Channel(conda_channel()).base_url.rstrip("/")
+        return f"{channel_url}/{pin.file}"
 
     return fetcher.file(pin, locate)
 
 
-def _system_packages(target: Target) -> dict[str, str]:
+def _virtual_packages(target: Target) -> dict[str, str]:
+    """Return the virtual packages, with their versions, that describe the target's system to the solver."""
     if target.os == "linux":
         return {"__unix": "0", "__linux": "4.18", "__glibc": target.glibc or "0"}
-    return {"__win": "10"} if target.os == "windows" else {"__unix": "0", "__osx": target.macos or "14"}
+    if target.os == "windows":
+        return {"__win": "10"}
+    return {"__unix": "0", "__osx": target.macos or "14"}
 
 
-def _solve(fetcher: Fetcher, specs: Sequence[str], subdir: str, system: dict[str, str]) -> list[Pin]:
-    import rattler  # slow to import, and a warm build does without it
-    from rattler.exceptions import GatewayError, SolverError
+def _resolve(store: Store, specs: Sequence[str], subdir: str, virtual_packages: dict[str, str]) -> list[Pin]:
+    from rattler.exceptions import GatewayError, SolverError  # slow to import, and a warm build does not need it
 
-    virtual = [
-        rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0"))
-        for name, version in system.items()
-    ]
-    gateway = rattler.Gateway(cache_dir=fetcher.store.area("indexes") / "conda")
-    platforms = [rattler.Subdir(subdir), rattler.Subdir("noarch")]
-    solve = partial(rattler.solve, [conda_channel()], specs, gateway, platforms=platforms, virtual_packages=virtual)
     try:
-        try:  # some builds of SQLite bring 38 MB of ICU and a libstdc++ of their own
-            records = asyncio.run(solve(constraints=["icu <0"]))
-        except SolverError:
-            records = asyncio.run(solve())
+        records = _solve(store, specs, subdir, virtual_packages)
     except (SolverError, GatewayError) as error:
-        raise (MissingPrerequisiteError if isinstance(error, SolverError) else BuildFailed)(
+        error_type = MissingPrerequisiteError if isinstance(error, SolverError) else BuildFailed
+        raise error_type(
             f"Cannot get {', '.join(specs)} for {subdir} from conda-forge:\n{last_lines(str(error))}",
             "Check the version, or set ORTBUILD_CONDA_CHANNEL to a mirror's address.",
         ) from error
-    return [
-        Pin(
-            name=record.name.normalized,
-            version=str(record.version),
-            file=f"{record.subdir}/{record.file_name}",
-            sha256=record.sha256.hex() if record.sha256 else None,
-        )
-        for record in sorted(records, key=lambda record: record.name.normalized)
+
+    pins = [_pin_of(record) for record in records]
+    return sorted(pins, key=lambda pin: pin.name)
+
+
+def _solve(store: Store, specs: Sequence[str], subdir: str, virtual_packages: dict[str, str]) -> list["RepoDataRecord"]:
+    import rattler
+    from rattler.exceptions import SolverError
+
+    system = [
+        rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0"))
+        for name, version in virtual_packages.items()
     ]
+    gateway = rattler.Gateway(cache_dir=store.area("indexes") / "conda")
+    platforms = [rattler.Subdir(subdir), rattler.Subdir("noarch")]
+    solve = partial(rattler.solve, [conda_channel()], specs, gateway, platforms=platforms, virtual_packages=system)
+
+    # Some builds of SQLite bring 38 MB of ICU and a libstdc++ of their own, so prefer a solution without ICU.
+    try:
+        return asyncio.run(solve(constraints=["icu <0"]))
+    except SolverError:
+        return asyncio.run(solve())
+
+
+def _pin_of(record: "RepoDataRecord") -> Pin:
+    return Pin(
+        name=record.name.normalized,
+        version=str(record.version),
+        file=f"{record.subdir}/{record.file_name}",
+        sha256=record.sha256.hex() if record.sha256 else None,
+    )

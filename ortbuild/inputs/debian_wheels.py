@@ -1,4 +1,4 @@
-"""Debian's Python packages as wheels, for 32-bit Arm, which the package index has none for."""
+"""Repacks Debian's Python packages as wheels, for 32-bit Arm, where the package index has no wheels."""
 
 import shutil
 from collections.abc import Sequence
@@ -17,52 +17,86 @@ from ortbuild.store import fingerprint
 from ortbuild.targets import Target
 from ortbuild.targets.tables import compatibility_table
 
-_SITE = Path("usr/lib/python3/dist-packages")
+_SITE_PACKAGES = Path("usr/lib/python3/dist-packages")
+# This matches PKG-INFO in an .egg-info folder, and METADATA in a .dist-info folder.
+_METADATA_FILES = "*-info/[PM]*"
 
 
 @dataclass(frozen=True)
 class DebianWheels:
     wheels: list[StoredWheel]
     libraries: list[Path]
-    """The folders of the native libraries that they need."""
+    """The folders of the native libraries that the wheels need."""
 
 
 def debian_names() -> dict[str, tuple[str, str]]:
-    """For a requirement's name: its Debian package, and its top module."""
+    """Return the Debian package and the top-level module for each requirement name that Debian can supply."""
     return compatibility_table().debian_python_packages.names
 
 
 def fetch_debian_wheels(fetcher: Fetcher, release: str, target: Target, wanted: Sequence[Requirement]) -> DebianWheels:
-    names = sorted({canonicalize_name(each.name) for each in wanted})
-    root = debian_root(fetcher, release, target.arch, [debian_names()[name][0] for name in names], owners=True)
+    names = sorted({canonicalize_name(requirement.name) for requirement in wanted})
+    packages = []
+    for name in names:
+        package, _ = debian_names()[name]
+        packages.append(package)
+    root = debian_root(fetcher, release, target.arch, packages, owners=True)
 
-    def fill(folder: Path) -> None:
+    def pack_wheels(folder: Path) -> None:
         for name in names:
-            _pack(root, name, target, folder)
+            _pack_wheel(root, name, target, folder)
 
-    folder = fetcher.store.tree(f"debian-wheels-{fingerprint(root.parent.name, target.python)}", fill)
-    wheels = {file.name.partition("-")[0]: StoredWheel.of(file) for file in sorted(folder.glob("*.whl"))}
+    root_key = root.parent.name
+    folder = fetcher.store.tree(f"debian-wheels-{fingerprint(root_key, target.python)}", pack_wheels)
+
+    wheels = []
+    versions = {}
+    for file in sorted(folder.glob("*.whl")):
+        project, version, *_ = file.name.split("-")
+        versions[project] = version
+        wheels.append(StoredWheel.of(file))
     for requirement in wanted:
-        version = wheels[canonicalize_name(requirement.name)].name.split("-")[1]
-        if not requirement.specifier.contains(version):
-            raise BadInput(
-                f"Debian {release} has {requirement.name} {version}, and the recipe asks for {requirement}.",
-                "Allow that version, or name an index with 32-bit Arm wheels in `bundle.extra_index`.",
-            )
-    return DebianWheels(list(wheels.values()), [*root.glob("usr/lib/arm-*")])
+        _check_version(requirement, versions[canonicalize_name(requirement.name)], release)
+
+    return DebianWheels(wheels, libraries=list(root.glob("usr/lib/arm-*")))
 
 
-def _pack(root: Path, name: str, target: Target, folder: Path) -> None:
-    site, staged = root / _SITE, folder / name
-    about = next(
-        file for file in site.glob("*-info/[PM]*") if canonicalize_name(read_headers(file)["Name"] or "") == name
-    )
-    version, abi = read_headers(about)["Version"], "cp" + target.python.replace(".", "")
-    (package, module), info = debian_names()[name], staged / f"{name}-{version}.dist-info"
-    shutil.copytree(site / module, staged / module, ignore_dangling_symlinks=True)
-    (info / "licenses").mkdir(parents=True)
-    shutil.copyfile(root / "usr/share/doc" / package / "copyright", info / "licenses" / "copyright")
-    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
-    (info / "WHEEL").write_text(f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {abi}-{abi}-linux_{target.arch}\n")
-    WheelTree(staged).pack(folder, compress=False)
-    shutil.rmtree(staged)
+def _check_version(requirement: Requirement, version: str, release: str) -> None:
+    if not requirement.specifier.contains(version):
+        raise BadInput(
+            f"Debian {release} has {requirement.name} {version}, and the recipe asks for {requirement}.",
+            "Allow that version, or name an index with 32-bit Arm wheels in `bundle.extra_index`.",
+        )
+
+
+def _pack_wheel(root: Path, name: str, target: Target, destination: Path) -> None:
+    """Write a wheel of the project `name`, which is installed in the Debian root, into `destination`."""
+    package, module = debian_names()[name]
+    site_packages = root / _SITE_PACKAGES
+    version = _installed_versions(site_packages)[name]
+
+    staging = destination / name
+    shutil.copytree(site_packages / module, staging / module, ignore_dangling_symlinks=True)
+
+    dist_info = staging / f"{name}-{version}.dist-info"
+    licenses = dist_info / "licenses"
+    licenses.mkdir(parents=True)
+    shutil.copyfile(root / "usr/share/doc" / package / "copyright", licenses / "copyright")
+
+    abi = "cp" + target.python.replace(".", "")
+    tag = f"{abi}-{abi}-linux_{target.arch}"
+    (dist_info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
+    (dist_info / "WHEEL").write_text(f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {tag}\n")
+
+    WheelTree(staging).pack(destination, compress=False)
+    shutil.rmtree(staging)
+
+
+def _installed_versions(site_packages: Path) -> dict[str, str | None]:
+    """Return the version of each project in the folder, by its normalized name."""
+    versions: dict[str, str | None] = {}
+    for file in site_packages.glob(_METADATA_FILES):
+        headers = read_headers(file)
+        name = canonicalize_name(headers["Name"] or "")
+        versions.setdefault(name, headers["Version"])
+    return versions

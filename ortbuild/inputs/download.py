@@ -1,4 +1,4 @@
-"""Downloads, resumed and checked before they enter the store."""
+"""Downloads a file, and checks its hash before it enters the store."""
 
 from pathlib import Path
 
@@ -9,6 +9,8 @@ from ortbuild.store import Store, fingerprint
 
 
 class WrongHash(BuildFailed):
+    """A downloaded file does not have the hash that was pinned for it."""
+
     def __init__(self, name: str, algorithm: str, expected: str, actual: str) -> None:
         super().__init__(
             f"{name} is not the pinned file: its {algorithm} is {actual}, not {expected}.",
@@ -17,22 +19,31 @@ class WrongHash(BuildFailed):
 
 
 def download(store: Store, url: str, name: str, expected: str | None, algorithm: str = "sha256") -> Path:
-    """Fetch `url` into the store. With a hash, an earlier run's partial file is resumed."""
-    from ortbuild.inputs.transfer import transfer  # httpx is slow to import, and a warm build does without it
+    """Fetch `url` into the store. If the `expected` hash is known, an earlier run's partial file is resumed."""
+    from ortbuild.inputs.transfer import transfer  # httpx is slow to import, and a warm build does not need it
 
     key = fingerprint(expected or url)
     partial = store.area("partial") / key
     with store.lock(f"download-{key}"):
-        if expected and algorithm == "sha256" and (stored := store.blob(expected)):
-            return stored
+        if expected and algorithm == "sha256":
+            stored = store.blob(expected)
+            if stored:
+                return stored
+
         if not expected:
-            partial.unlink(missing_ok=True)
+            partial.unlink(missing_ok=True)  # without a hash, a badly resumed file would go unnoticed
         log.info("Downloading %s", name)
         resumed = transfer(url, name, partial)
-        if expected and resumed and file_hash(partial, algorithm) != expected:
-            partial.unlink()  # the first part may have been of another file
+        if not expected:
+            return store.adopt(partial)
+
+        actual = file_hash(partial, algorithm)
+        if actual != expected and resumed:
+            partial.unlink()  # the first piece may have come from another file
             transfer(url, name, partial)
-        if expected and (actual := file_hash(partial, algorithm)) != expected:
+            actual = file_hash(partial, algorithm)
+
+        if actual != expected:
             partial.unlink()
             raise WrongHash(name, algorithm, expected, actual)
         return store.adopt(partial)

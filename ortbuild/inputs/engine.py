@@ -13,10 +13,11 @@ if TYPE_CHECKING:
     from docker import DockerClient
 
 _ARCHITECTURES = {"amd64": "x86_64", "arm64": "aarch64", "arm": "armv7l"}
-_FIX = "Start Docker or `podman system service`, or set DOCKER_HOST to its socket."
+_TIMEOUT_SECONDS = 600
 
 
 def architecture_name(name: str) -> str:
+    """Translate the engine's name for an architecture into ortbuild's."""
     return _ARCHITECTURES.get(name, name)
 
 
@@ -24,54 +25,77 @@ def architecture_name(name: str) -> str:
 class Engine:
     client: "DockerClient"
     address: str
-    facts: dict[str, Any]
+    info: dict[str, Any]
+    """What `docker info` reports."""
 
     @property
     def arch(self) -> str:
-        return architecture_name(self.facts["Architecture"])
+        return architecture_name(self.info["Architecture"])
 
     @property
     def user(self) -> str:
-        """The calling user, as a container knows them: a rootless engine makes them root."""
-        rootless = any("rootless" in option for option in self.facts.get("SecurityOptions") or ())
-        return "0:0" if rootless else f"{os.getuid()}:{os.getgid()}"
+        """Return the calling user's `uid:gid` inside a container. A rootless engine maps that user to root."""
+        security_options = self.info.get("SecurityOptions") or []
+        if any("rootless" in option for option in security_options):
+            return "0:0"
+        return f"{os.getuid()}:{os.getgid()}"
 
 
 def connect() -> Engine:
+    """Return the first local engine that answers."""
     if os.name == "nt":
         raise MissingPrerequisiteError("Container builds need Linux or macOS.", "Run ortbuild in WSL.")
-    import docker  # slow to import, and most builds do without it
+    import docker  # slow to import, and most builds do not need it
 
     problem = "there is no socket at the usual places"
-    for address in _addresses():
+    for address in _candidate_addresses():
         if not address.startswith("unix://"):
-            message = f"DOCKER_HOST is {address}, and a remote engine cannot mount this machine's cache."
-            raise MissingPrerequisiteError(message, "Run ortbuild on that machine.")
+            raise MissingPrerequisiteError(
+                f"DOCKER_HOST is {address}, and a remote engine cannot mount this machine's cache.",
+                "Run ortbuild on that machine.",
+            )
+
         try:
-            client = docker.DockerClient(address, version="auto", timeout=600)
+            client = docker.DockerClient(address, version="auto", timeout=_TIMEOUT_SECONDS)
             return Engine(client, address, client.info())
         except (docker.errors.DockerException, OSError) as error:
-            denied = "Permission denied" in str(error)
-            problem = f"{address} {'is not open to this user' if denied else 'does not answer'}"
-    raise MissingPrerequisiteError(f"No container engine answers: {problem}.", _FIX)
+            if "Permission denied" in str(error):
+                problem = f"this user has no permission to use {address}"
+            else:
+                problem = f"{address} does not answer"
+
+    raise MissingPrerequisiteError(
+        f"No container engine answers: {problem}.",
+        "Start Docker or `podman system service`, or set DOCKER_HOST to its socket.",
+    )
 
 
-def _addresses() -> list[str]:
-    if chosen := os.environ.get("DOCKER_HOST") or os.environ.get("CONTAINER_HOST"):
-        return [chosen]
-    runtime = Path(os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}")
-    sockets = [Path("/var/run/docker.sock"), runtime / "docker.sock", Path.home() / ".docker/run/docker.sock"]
-    sockets += [runtime / "podman/podman.sock", Path("/run/podman/podman.sock")]
+def _candidate_addresses() -> list[str]:
+    """Return the address that the user has set, or else each of the usual sockets that exists."""
+    for variable in ("DOCKER_HOST", "CONTAINER_HOST"):
+        address = os.environ.get(variable)
+        if address:
+            return [address]
+
+    runtime_folder = Path(os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}")
+    sockets = [
+        Path("/var/run/docker.sock"),
+        runtime_folder / "docker.sock",
+        Path.home() / ".docker/run/docker.sock",
+        runtime_folder / "podman/podman.sock",
+        Path("/run/podman/podman.sock"),
+    ]
     return [f"unix://{socket}" for socket in sockets if os.access(socket, os.F_OK)]
 
 
 @contextmanager
-def asking(what: str, fix: str = "Check the engine with `docker info`.") -> Iterator[None]:
-    """Turn the SDK's errors into ours."""
+def engine_errors(action: str, fix: str = "Check the engine with `docker info`.") -> Iterator[None]:
+    """Turn an error of the Docker SDK into a `BuildFailed` that says "Cannot <action>"."""
     from docker.errors import DockerException
     from requests import RequestException
 
     try:
         yield
     except (DockerException, RequestException) as error:
-        raise BuildFailed(f"Cannot {what}: {getattr(error, 'explanation', None) or error}", fix) from error
+        cause = getattr(error, "explanation", None) or error
+        raise BuildFailed(f"Cannot {action}: {cause}", fix) from error

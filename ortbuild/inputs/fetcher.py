@@ -1,4 +1,4 @@
-"""Turns requests into pins, and pins into stored files, under a lock's and `--offline`'s rules."""
+"""Resolves requests to pins and fetches pinned files, following the lock and `--offline`."""
 
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -14,9 +14,13 @@ from ortbuild.inputs.download import download
 from ortbuild.store import Store, fingerprint
 from ortbuild.yamlfile import Strict
 
-DAY = 86400
+DAY = 24 * 60 * 60
 TOOLS_STAY_FRESH = 30 * DAY
-"""For what ends up in no artifact. A new release of a build tool would start a new compile."""
+"""How long to keep the versions of tools that end up in no artifact. A new release of one would start a new compile."""
+
+_RELATIVE_PATH = r"^\w[\w.+~%!@=-]*(/\w[\w.+~%!@=-]*)*$"
+_SHA256 = r"^[0-9a-f]{64}$"
+_GIT_COMMIT = r"^[0-9a-f]{40,64}$"
 
 
 class Pin(Strict):
@@ -24,9 +28,9 @@ class Pin(Strict):
 
     name: str
     version: str | None = None
-    file: Annotated[str, Field(pattern=r"^\w[\w.+~%!@=-]*(/\w[\w.+~%!@=-]*)*$")] | None = None
-    sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
-    commit: Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")] | None = None
+    file: Annotated[str, Field(pattern=_RELATIVE_PATH)] | None = None
+    sha256: Annotated[str, Field(pattern=_SHA256)] | None = None
+    commit: Annotated[str, Field(pattern=_GIT_COMMIT)] | None = None
 
 
 Pins = tuple[Pin, ...]
@@ -34,59 +38,90 @@ Pins = tuple[Pin, ...]
 
 @dataclass
 class Fetcher:
+    """Decides where each input comes from: the lock, the store or the network."""
+
     store: Store
     offline: bool = False
     locked: Mapping[str, Pins] = field(default_factory=dict)
+    """The lock's pins, by lock key."""
     lock_required: bool = False
+    """Refuse any input that the lock does not pin."""
     refresh: bool = False
-    """Resolve afresh even where a recent answer is remembered."""
+    """Resolve again even if a recent result is cached."""
     stores_images: bool = False
     """Also copy images from the engine into the store, for a machine with no network."""
     used: dict[str, Pins] = field(default_factory=dict)
+    """The pins that have been handed out so far, by lock key."""
     addresses: dict[str, str] = field(default_factory=dict)
-    """Where files were just seen, by hash. Never stored: a lock must work behind any mirror."""
+    """The URLs that resolving has turned up, by SHA-256. They are never stored: a lock must work behind any mirror."""
 
     def pins(self, label: str, request: object, resolve: Callable[[], Iterable[Pin]], *, fresh_for: float = 0) -> Pins:
-        """The pins for `label`: the lock's, the remembered answer to `request`, or a new one."""
+        """Return the pins for the lock key `label`.
+
+        They come from the lock, or else from a cached result for the same `request` that is less than `fresh_for`
+        seconds old, or else from calling `resolve`.
+        """
         if label in self.used:
             return self.used[label]
+
         if label in self.locked:
-            found = self.locked[label]
+            pins = self.locked[label]
         elif self.lock_required:
             raise BadInput(f"The lock has no entry for `{label}`.", "Run `ortbuild lock` on this machine.")
         else:
-            found = self._answer(label, request, resolve, 0 if self.refresh else fresh_for)
-        self.used[label] = found
-        return found
+            max_age = 0 if self.refresh else fresh_for
+            pins = self._resolve_with_cache(label, request, resolve, max_age)
+
+        self.used[label] = pins
+        return pins
 
     def note(self, label: str, pin: Pin) -> Pin:
         """Record an input that the recipe itself pins."""
         self.used[label] = (pin,)
         return pin
 
-    def _answer(self, label: str, request: object, resolve: Callable[[], Iterable[Pin]], fresh_for: float) -> Pins:
-        memo, codec = self.store.area("resolved") / f"{fingerprint(label, request)}.json", TypeAdapter(Pins)
-        if memo.exists() and (self.offline or time.time() - memo.stat().st_mtime < fresh_for):
+    def _resolve_with_cache(
+        self, label: str, request: object, resolve: Callable[[], Iterable[Pin]], max_age: float
+    ) -> Pins:
+        cache_file = self.store.area("resolved") / f"{fingerprint(label, request)}.json"
+        adapter = TypeAdapter(Pins)
+        if self._is_usable(cache_file, max_age):
             try:
-                return codec.validate_json(memo.read_bytes())
+                return adapter.validate_json(cache_file.read_bytes())
             except ValidationError:
-                memo.unlink(missing_ok=True)
+                cache_file.unlink(missing_ok=True)
+
         self.require_network(f"`{label}`")
-        found = tuple(resolve())
-        write_atomically(memo, codec.dump_json(found).decode())
-        return found
+        pins = tuple(resolve())
+        write_atomically(cache_file, adapter.dump_json(pins).decode())
+        return pins
+
+    def _is_usable(self, cache_file: Path, max_age: float) -> bool:
+        """Return whether a cached result exists and is recent enough. Offline, any age will do."""
+        if not cache_file.exists():
+            return False
+        if self.offline:
+            return True
+        age = time.time() - cache_file.stat().st_mtime
+        return age < max_age
 
     def file(self, pin: Pin, locate: Callable[[], str]) -> Path:
-        """The pinned file in the store. `locate` gives its address, and is asked only if need be."""
+        """Return the pinned file in the store. `locate` returns its URL, and is called only if that is needed."""
         if not pin.sha256:
             raise BadInput(f"The lock has no sha256 for {pin.name}.", "Run `ortbuild lock` again.")
-        if stored := self.store.blob(pin.sha256):
+        stored = self.store.blob(pin.sha256)
+        if stored:
             return stored
+
         name = Path(pin.file or pin.name).name
         self.require_network(name)
-        return download(self.store, self.addresses.get(pin.sha256) or locate(), name, pin.sha256)
+        url = self.addresses.get(pin.sha256)
+        if not url:
+            url = locate()
+        return download(self.store, url, name, expected=pin.sha256)
 
     def require_network(self, what: str) -> None:
+        """Raise an error that names the missing input `what`, if `--offline` was given."""
         if self.offline:
             raise MissingPrerequisiteError(
                 f"{what} is not in the store at {self.store.root}, and --offline forbids fetching it.",

@@ -1,7 +1,8 @@
-"""Trees from git, pinned by commit."""
+"""Source trees from git, pinned by commit."""
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from ortbuild import process
 from ortbuild.errors import BadInput, BuildFailed
@@ -9,38 +10,61 @@ from ortbuild.files import remove
 from ortbuild.inputs.fetcher import Fetcher, Pin
 from ortbuild.progress import log
 
-# Set when ortbuild itself runs from a git hook; they would redirect every command below.
-_ENVIRONMENT = {"GIT_DIR": None, "GIT_WORK_TREE": None, "GIT_INDEX_FILE": None, "GIT_TERMINAL_PROMPT": "0"}
+_FULL_COMMIT = re.compile(r"[0-9a-fA-F]{40}")
+_ENVIRONMENT = {
+    # These three are set when ortbuild runs from a git hook, and would point every command at that repository.
+    "GIT_DIR": None,
+    "GIT_WORK_TREE": None,
+    "GIT_INDEX_FILE": None,
+    "GIT_TERMINAL_PROMPT": "0",
+}
 
 
-def fetch_git(fetcher: Fetcher, label: str, repository: str, ref: str) -> tuple[Path, str]:
-    """The tree at `ref`, and its commit."""
+class Checkout(NamedTuple):
+    folder: Path
+    commit: str
+
+
+def fetch_git(fetcher: Fetcher, label: str, repository: str, ref: str) -> Checkout:
+    """Return the repository's files at `ref`, and the commit that `ref` resolved to."""
 
     def resolve() -> list[Pin]:
-        return [Pin(name=label, version=ref, commit=_commit_of(repository, ref))]
+        return [Pin(name=label, version=ref, commit=_resolve_ref(repository, ref))]
 
-    commit = fetcher.pins(label, [repository, ref], resolve)[0].commit or ""
+    pins = fetcher.pins(label, request=[repository, ref], resolve=resolve)
+    commit = pins[0].commit or ""
 
-    def check_out(folder: Path) -> None:
+    def clone(folder: Path) -> None:
         fetcher.require_network(f"Commit {commit} of {label}")
         log.info("Cloning %s at %s", repository, ref)
-        _git(repository, folder, "init", "--quiet")
-        try:
-            _git(repository, folder, "fetch", "--quiet", "--depth=1", "--", repository, commit)
-        except BuildFailed:  # not every server hands out a bare commit, or a shallow history
-            _git(repository, folder, "fetch", "--quiet", "--", repository, "+refs/*:refs/fetched/*")
-        _git(repository, folder, "-c", "core.autocrlf=false", "checkout", "--quiet", commit)
-        remove(folder / ".git")
+        _check_out(repository, commit, folder)
 
-    return fetcher.store.tree(f"git-{commit}", check_out), commit
+    return Checkout(fetcher.store.tree(f"git-{commit}", clone), commit)
 
 
-def _commit_of(repository: str, ref: str) -> str:
-    if re.fullmatch(r"[0-9a-fA-F]{40}", ref):
+def _check_out(repository: str, commit: str, folder: Path) -> None:
+    _git(repository, ["init", "--quiet"], cwd=folder)
+    try:
+        _git(repository, ["fetch", "--quiet", "--depth=1", "--", repository, commit], cwd=folder)
+    except BuildFailed:  # not every server allows fetching a commit by its hash, or a shallow fetch
+        _git(repository, ["fetch", "--quiet", "--", repository, "+refs/*:refs/fetched/*"], cwd=folder)
+    _git(repository, ["-c", "core.autocrlf=false", "checkout", "--quiet", commit], cwd=folder)
+    remove(folder / ".git")
+
+
+def _resolve_ref(repository: str, ref: str) -> str:
+    """Return the commit that a tag, a branch or a full commit hash names."""
+    if _FULL_COMMIT.fullmatch(ref):
         return ref.lower()
-    listing = _git(repository, None, "ls-remote", "--", repository, ref, f"{ref}^{{}}")
-    commits = {name: commit for commit, name in map(str.split, listing.splitlines())}
-    for name in (f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}", f"refs/heads/{ref}", f"{ref}^{{}}", ref):
+
+    # `TAG^{}` is git's name for the commit that an annotated tag points to.
+    peeled_ref = ref + "^{}"
+    commits = {}
+    for line in _git(repository, ["ls-remote", "--", repository, ref, peeled_ref]).splitlines():
+        commit, name = line.split()
+        commits[name] = commit
+
+    for name in (f"refs/tags/{peeled_ref}", f"refs/tags/{ref}", f"refs/heads/{ref}", peeled_ref, ref):
         if name in commits:
             return commits[name]
     raise BadInput(
@@ -49,15 +73,18 @@ def _commit_of(repository: str, ref: str) -> str:
     )
 
 
-def _git(repository: str, folder: Path | None, *arguments: str) -> str:
+def _git(repository: str, arguments: list[str], *, cwd: Path | None = None) -> str:
+    """Run git and return its output. `repository` is only used in the error message."""
     git = process.require_tool("git", "Install git, or give the source as a `url` or a `path`.")
-    result = process.run([git, *arguments], cwd=folder, env=_ENVIRONMENT, check=False)
-    if result.returncode and process.DISK_FULL in result.stderr:
-        raise process.disk_is_full(process.last_lines(result.stderr, 4))
-    if result.returncode:
-        raise BuildFailed(
-            f"Cannot get {repository}:\n{process.last_lines(result.stderr, 4)}",
-            "Check the address and your access. git's `url.<mirror>.insteadOf` setting names a mirror; "
-            "the recipe cpu-source-debian needs no git server.",
-        )
-    return result.stdout
+    result = process.run([git, *arguments], cwd=cwd, env=_ENVIRONMENT, check=False)
+    if result.returncode == 0:
+        return result.stdout
+
+    cause = process.last_lines(result.stderr, count=4)
+    if process.DISK_FULL in result.stderr:
+        raise process.disk_is_full(cause)
+    raise BuildFailed(
+        f"Cannot get {repository}:\n{cause}",
+        "Check the address and your access. git's `url.<mirror>.insteadOf` setting names a mirror; "
+        "the recipe cpu-source-debian needs no git server.",
+    )

@@ -1,46 +1,62 @@
-"""Images as files in the store, so that a copy of it serves an engine that has no network."""
+"""Saves images as files in the store, so that a copy of the store can serve an engine that has no network."""
 
 import json
 from pathlib import Path
+from typing import NamedTuple
 
 from ortbuild.files import read_json, write_atomically
-from ortbuild.inputs.engine import Engine, asking
+from ortbuild.inputs.engine import Engine, engine_errors
 from ortbuild.progress import log
 from ortbuild.store import Store, fingerprint
 
 
+class _SavedImage(NamedTuple):
+    id: str
+    archive: Path
+
+
 def alias_of(name: str) -> str:
-    """What a loaded image is called: only a pull gives it its digest."""
+    """Return the tag for an image that is loaded from the store. Only a pulled image can be named by its digest."""
     return f"ortbuild/stored:{fingerprint(name)}"
 
 
 def save_image(store: Store, engine: Engine, name: str, image_id: str) -> None:
-    stored_id, file = _stored(store, name)
-    if file and stored_id == image_id:
+    saved = _find_saved_image(store, name)
+    if saved and saved.id == image_id:
         return
+
     log.info("Storing the image %s", name)
-    with store.scratch() as scratch, asking(f"export the image {name}"):
-        with (scratch / "image.tar").open("wb") as sink:
-            sink.writelines(engine.client.api.get_image(image_id))
-        write_atomically(_note(store, name), json.dumps([image_id, store.adopt(scratch / "image.tar").name]))
+    with store.scratch() as scratch, engine_errors(f"export the image {name}"):
+        archive = scratch / "image.tar"
+        with archive.open("wb") as stream:
+            stream.writelines(engine.client.api.get_image(image_id))
+        sha256 = store.adopt(archive).name
+        write_atomically(_record_file(store, name), json.dumps([image_id, sha256]))
 
 
 def load_image(store: Store, engine: Engine, name: str) -> bool:
-    """Under its alias. False if the store does not have it."""
-    image_id, file = _stored(store, name)
-    if not file:
+    """Load an image into the engine under its alias. Return False if the store does not have it."""
+    saved = _find_saved_image(store, name)
+    if not saved:
         return False
+
     log.info("Loading the image %s from the store", name)
-    with file.open("rb") as source, asking(f"load the image {name}"):
-        engine.client.images.load(source)
-        engine.client.api.tag(image_id, alias_of(name))
+    with saved.archive.open("rb") as stream, engine_errors(f"load the image {name}"):
+        engine.client.images.load(stream)
+        engine.client.api.tag(saved.id, alias_of(name))
     return True
 
 
-def _note(store: Store, name: str) -> Path:
+def _record_file(store: Store, name: str) -> Path:
+    """Return the file that records a saved image's id and the SHA-256 of its archive."""
     return store.area("resolved") / f"image-{fingerprint(name)}.json"
 
 
-def _stored(store: Store, name: str) -> tuple[str, Path | None]:
-    image_id, sha256 = read_json(_note(store, name), ["", ""])
-    return image_id, store.blob(sha256) if sha256 else None
+def _find_saved_image(store: Store, name: str) -> _SavedImage | None:
+    image_id, sha256 = read_json(_record_file(store, name), default=["", ""])
+    if not sha256:
+        return None
+    archive = store.blob(sha256)
+    if not archive:
+        return None
+    return _SavedImage(image_id, archive)

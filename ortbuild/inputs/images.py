@@ -1,162 +1,168 @@
-"""Images: pinned by digest and pulled, or built from a folder and tagged by the hash of their inputs."""
+"""A recipe's image: either pinned by digest and pulled, or built from a folder and tagged by the hash of its inputs."""
 
 import configparser
 import importlib.util
 import re
-from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ortbuild.errors import BadInput, BuildFailed, MissingPrerequisiteError
+from ortbuild.errors import BadInput
 from ortbuild.files import file_hash, files_under
 from ortbuild.inputs import lock_keys
-from ortbuild.inputs.engine import Engine, architecture_name, asking
+from ortbuild.inputs.engine import Engine, engine_errors
 from ortbuild.inputs.fetcher import Fetcher, Pin
-from ortbuild.inputs.image_files import alias_of, load_image, save_image
+from ortbuild.inputs.local_images import LocalImage, ensure_image, follow_progress
 from ortbuild.progress import log
 from ortbuild.recipe.image import BUILDERS, REFERENCE, Image
 from ortbuild.store import fingerprint
 
+_BASE_ARGUMENT = re.compile(r"""^ARG\s+BASE(?:=["']?(?P<default>[^\s"']*)["']?)?\s*$""", re.MULTILINE)
+
 
 @dataclass(frozen=True)
-class ReadyImage:
-    """One that the engine has."""
+class _Reference:
+    """The parts of `NAME:TAG@sha256:DIGEST`."""
 
     name: str
-    id: str
-    variables: dict[str, str]
+    tag: str
+    digest: str | None
+    is_alias: bool
+    """Whether the recipe wrote one of cibuildwheel's short names, which mean another image on each architecture."""
 
 
-def fetch_image(fetcher: Fetcher, engine: Engine, image: Image) -> ReadyImage:
+def fetch_image(fetcher: Fetcher, engine: Engine, image: Image) -> LocalImage:
     if isinstance(image.name, Path):
-        return _built(fetcher, engine, image, image.name)
-    return _pulled(fetcher, engine, image.name)
+        return _build_image(fetcher, engine, image, folder=image.name)
+    return _pull_image(fetcher, engine, image.name)
 
 
-def _pulled(fetcher: Fetcher, engine: Engine, written: str) -> ReadyImage:
-    if not (reference := REFERENCE.fullmatch(_manylinux_pins(engine.arch).get(written, written))):
-        raise BadInput(f"`{written}` is not an image's name.", "Correct `image`, or the Dockerfile's BASE.")
-    name, tag = reference["name"], reference["tag"] or "latest"
-    label = lock_keys.image(written, engine.arch if written != reference[0] else None)
-    if reference["digest"] and written == reference[0]:
-        pin = fetcher.note(label, Pin(name=name, sha256=reference["digest"]))
-    elif fetcher.lock_required and label not in fetcher.locked:
-        raise BadInput(f"The image {written} is not pinned.", "Run `ortbuild lock` where a container engine answers.")
-    elif label in fetcher.locked or fetcher.refresh or reference["digest"]:
-        (pin,) = fetcher.pins(label, None, lambda: [_pin(engine, name, tag, reference["digest"])])
-    else:
-        pin = Pin(name=name, version=tag)
-    wanted = f"{pin.name}@sha256:{pin.sha256}" if pin.sha256 else f"{name}:{tag}"
+def _pull_image(fetcher: Fetcher, engine: Engine, written_name: str) -> LocalImage:
+    reference = _parse_reference(written_name, engine.arch)
+    pin = _choose_pin(fetcher, engine, written_name, reference)
+    full_name = f"{pin.name}@sha256:{pin.sha256}" if pin.sha256 else f"{reference.name}:{reference.tag}"
 
     def pull() -> None:
-        log.info("Pulling %s", wanted)
-        with asking(f"pull {wanted}", "Check the name, and `docker login` for that registry."):
-            _follow(engine.client.api.pull(wanted, stream=True, decode=True), f"Pulling {wanted}")
+        log.info("Pulling %s", full_name)
+        with engine_errors(f"pull {full_name}", "Check the name, and `docker login` for that registry."):
+            events = engine.client.api.pull(full_name, stream=True, decode=True)
+            follow_progress(events, f"Pulling {full_name}")
 
-    return _provided(fetcher, engine, wanted, pull)
-
-
-def _provided(fetcher: Fetcher, engine: Engine, name: str, make: Callable[[], None]) -> ReadyImage:
-    """The engine's; else, with no network, the store's; else a new one."""
-    if not _inspect(engine, name):
-        if fetcher.offline and (_inspect(engine, alias_of(name)) or load_image(fetcher.store, engine, name)):
-            return _ready(engine, alias_of(name))
-        fetcher.require_network(f"The image {name}")
-        make()
-    image = _ready(engine, name)
-    if fetcher.stores_images:
-        save_image(fetcher.store, engine, name, image.id)
-    return image
+    return ensure_image(fetcher, engine, full_name, pull)
 
 
-def _pin(engine: Engine, name: str, tag: str, digest: str | None) -> Pin:
-    """The registry's digest, which names the image for every architecture."""
-    fix = "Check the name and `docker login`. An image that was made here gets a digest when it is pushed."
-    with asking(f"get the digest of {name}:{tag}", fix):
-        digest = digest or engine.client.images.get_registry_data(f"{name}:{tag}").id.removeprefix("sha256:")
-    return Pin(name=name, version=tag, sha256=digest)
+def _parse_reference(written_name: str, arch: str) -> _Reference:
+    full_name = _cibuildwheel_images(arch).get(written_name, written_name)
+    match = REFERENCE.fullmatch(full_name)
+    if not match:
+        raise BadInput(f"`{written_name}` is not an image's name.", "Correct `image`, or the Dockerfile's BASE.")
+    return _Reference(
+        name=match["name"],
+        tag=match["tag"] or "latest",
+        digest=match["digest"],
+        is_alias=full_name != written_name,
+    )
 
 
-def _manylinux_pins(arch: str) -> dict[str, str]:
+def _cibuildwheel_images(arch: str) -> dict[str, str]:
+    """Return the images that cibuildwheel pins for an architecture, by short names such as `manylinux_2_28`."""
     package: Any = importlib.util.find_spec("cibuildwheel")
-    pins = configparser.ConfigParser(inline_comment_prefixes="#")
-    pins.read(Path(package.origin).parent / "resources" / "pinned_docker_images.cfg")
-    return dict(pins[arch]) if arch in pins else {}
+    images = configparser.ConfigParser(inline_comment_prefixes="#")
+    images.read(Path(package.origin).parent / "resources" / "pinned_docker_images.cfg")
+    if arch not in images:
+        return {}
+    return dict(images[arch])
+
+
+def _choose_pin(fetcher: Fetcher, engine: Engine, written_name: str, reference: _Reference) -> Pin:
+    """Return the pin of the image to use. It has no digest if the image is only known by its tag."""
+    lock_key = lock_keys.image(written_name, engine.arch if reference.is_alias else None)
+    if reference.digest and not reference.is_alias:
+        return fetcher.note(lock_key, Pin(name=reference.name, sha256=reference.digest))
+
+    is_locked = lock_key in fetcher.locked
+    if fetcher.lock_required and not is_locked:
+        raise BadInput(
+            f"The image {written_name} is not pinned.",
+            "Run `ortbuild lock` where a container engine answers.",
+        )
+
+    def resolve() -> list[Pin]:
+        digest = reference.digest
+        if not digest:
+            digest = _registry_digest(engine, f"{reference.name}:{reference.tag}")
+        return [Pin(name=reference.name, version=reference.tag, sha256=digest)]
+
+    if is_locked or fetcher.refresh or reference.digest:
+        (pin,) = fetcher.pins(lock_key, request=None, resolve=resolve)
+        return pin
+    return Pin(name=reference.name, version=reference.tag)
+
+
+def _registry_digest(engine: Engine, tagged_name: str) -> str:
+    """Return the registry's digest for a tag. It names the image for every architecture."""
+    fix = "Check the name and `docker login`. An image that was made here gets a digest when it is pushed."
+    with engine_errors(f"get the digest of {tagged_name}", fix):
+        registry_data = engine.client.images.get_registry_data(tagged_name)
+    return str(registry_data.id).removeprefix("sha256:")
 
 
 def base_of(image: Image) -> str | None:
-    """The image that a builder starts from. None for a finished image."""
+    """Return the image that a Dockerfile starts from, or None if `image` is pulled and not built."""
     if not isinstance(image.name, Path):
         return None
+
     dockerfile = image.name / "Dockerfile"
-    text = dockerfile.read_text(encoding="utf-8-sig")
-    if not (declared := re.search(r"""^ARG\s+BASE(?:=["']?([^\s"']*)["']?)?\s*$""", text, re.MULTILINE)):
-        fix = "Start it with `ARG BASE=IMAGE` and `FROM ${BASE}`, so that the lock can pin that image."
-        raise BadInput(f"{dockerfile} does not take its base as an argument.", fix)
-    if not (written := image.base or declared[1]):
+    base_argument = _BASE_ARGUMENT.search(dockerfile.read_text(encoding="utf-8-sig"))
+    if not base_argument:
+        raise BadInput(
+            f"{dockerfile} does not take its base as an argument.",
+            "Start it with `ARG BASE=IMAGE` and `FROM ${BASE}`, so that the lock can pin that image.",
+        )
+
+    if image.base:
+        return image.base
+    if not base_argument["default"]:
         raise BadInput(f"{dockerfile} has no default for BASE.", "Set `image.base`.")
-    return written
+    return base_argument["default"]
 
 
-def _built(fetcher: Fetcher, engine: Engine, image: Image, folder: Path) -> ReadyImage:
+def _build_image(fetcher: Fetcher, engine: Engine, image: Image, folder: Path) -> LocalImage:
+    base = _pull_image(fetcher, engine, str(base_of(image)))
     dockerfile = folder / "Dockerfile"
-    base = _pulled(fetcher, engine, str(base_of(image)))
-    # The shipped builders share the scripts beside their folders.
-    context = BUILDERS if folder.parent == BUILDERS.resolve() else folder
-    files = {*files_under(folder), *context.iterdir()}
-    hashes = {file.relative_to(context.resolve()).as_posix(): file_hash(file) for file in files if file.is_file()}
-    tag = (
-        f"ortbuild/{re.sub('[^a-z0-9]', '', folder.name.lower()) or 'image'}:{fingerprint(base.id, hashes, image.args)}"
-    )
+
+    # The shipped builders share the scripts that lie beside their folders.
+    is_shipped = folder.parent == BUILDERS.resolve()
+    context = BUILDERS if is_shipped else folder
+
+    inputs_hash = fingerprint(base.id, _context_hashes(folder, context), image.args)
+    repository = re.sub("[^a-z0-9]", "", folder.name.lower()) or "image"
+    tag = f"ortbuild/{repository}:{inputs_hash}"
 
     def build() -> None:
         log.info("Building the image %s", tag)
-        with asking(f"build {dockerfile}"):
+        with engine_errors(f"build {dockerfile}"):
             events = engine.client.api.build(
                 str(context),
                 tag,
                 dockerfile=dockerfile.relative_to(context.resolve()).as_posix(),
                 buildargs=image.args | {"BASE": base.name},
-                network_mode="host",  # an engine need not have a bridge
+                network_mode="host",  # an engine may have no bridge network
                 forcerm=True,
                 rm=True,
                 decode=True,
             )
-            _follow(events, f"Building {dockerfile}")
+            follow_progress(events, f"Building {dockerfile}")
 
     with fetcher.store.lock(f"image-{fingerprint(tag)}"):
-        return _provided(fetcher, engine, tag, build)
+        return ensure_image(fetcher, engine, tag, build)
 
 
-def _follow(events: Any, what: str) -> None:
-    """The SDK yields errors instead of raising them."""
-    tail: deque[str] = deque(maxlen=10)
-    for event in events:
-        for line in filter(None, (event.get("stream") or event.get("status") or "").splitlines()):
-            tail.append(line)
-            log.info("%s", line, extra={"transient": True})
-        if "error" in event:
-            raise BuildFailed("\n".join([f"{what} failed:", *tail, event["error"]]), "Correct that, and run again.")
-
-
-def _inspect(engine: Engine, name: str) -> dict[str, Any] | None:
-    from docker.errors import NotFound
-
-    with asking(f"inspect the image {name}"):
-        try:
-            return dict(engine.client.api.inspect_image(name))
-        except NotFound:
-            return None
-
-
-def _ready(engine: Engine, name: str) -> ReadyImage:
-    facts = _inspect(engine, name) or {}
-    if (arch := architecture_name(facts["Architecture"])) != engine.arch:
-        message = f"The image {name} is for {arch}, and compiling in an emulated container would take days."
-        raise MissingPrerequisiteError(
-            message, f"Build on an {arch} machine, or cross-compile with `image: arm-cross`."
-        )
-    variables = dict(entry.partition("=")[::2] for entry in (facts.get("Config") or {}).get("Env") or ())
-    return ReadyImage(name, facts["Id"], variables)
+def _context_hashes(folder: Path, context: Path) -> dict[str, str]:
+    """Return the hash of each file in the Dockerfile's folder or at the top of the build context."""
+    hashes = {}
+    for file in {*files_under(folder), *context.iterdir()}:
+        if file.is_file():
+            name = file.relative_to(context.resolve()).as_posix()
+            hashes[name] = file_hash(file)
+    return hashes

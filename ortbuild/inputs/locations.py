@@ -1,7 +1,8 @@
-"""A recipe's locations, as folders to read from."""
+"""Turns a recipe's location (a path, URL, git ref, wheel or Debian file) into a folder to read from."""
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from packaging.requirements import Requirement
@@ -11,66 +12,122 @@ from ortbuild.errors import BadInput
 from ortbuild.files import file_hash
 from ortbuild.inputs.fetcher import Fetcher, Pin
 from ortbuild.inputs.git import fetch_git
-from ortbuild.inputs.resolver import locate_anywhere
 from ortbuild.inputs.settings import debian_mirror
+from ortbuild.inputs.uv_resolver import find_addresses_for_any_system
 from ortbuild.inputs.wheels import fetch_wheel
 from ortbuild.recipe import Location
 from ortbuild.store import Store
 from ortbuild.targets import host
 
+_DEBIAN_COMPONENTS = ("main/", "contrib/", "non-free")
+_HASH_DIGITS_IN_KEY = 24
+_NAMES_IN_ERROR = 12
+
 
 @dataclass(frozen=True)
 class Tree:
     folder: Path
-    """Read-only: it is the store's, or the user's own."""
+    """Only read it: it belongs to the store or to the user."""
     identity: str | None
-    """Names the content for good. None for a local folder, which may change."""
+    """A permanent name for the content. It is None for a local folder, which may change."""
     overlay: Path | None = None
 
 
+class _Archive(NamedTuple):
+    path: Path
+    name: str
+    """The original file name, which a file in the store no longer has."""
+    sha256: str
+
+
 def fetch_location(fetcher: Fetcher, label: str, location: Location) -> Tree:
-    identity: str | None = None
     if location.git and location.ref:
-        root, identity = fetch_git(fetcher, label, location.git, location.ref)
-    elif location.path and location.path.is_dir():
-        root = location.path
-    else:
-        archive, name, identity = _archive(fetcher, label, location)
-        root = unpacked(fetcher.store, archive, name, identity)
-    # An archive's single top folder is not part of `subdir`, but may be named.
-    starts = [root] if location.git or identity is None else [sole_folder(root), root]
-    for start in starts:
-        if (folder := start / (location.subdir or "")).is_dir():
-            return Tree(folder, identity and f"{identity}/{location.subdir}", location.overlay)
-    top = ", ".join(sorted(entry.name for entry in starts[0].iterdir())[:12])
-    raise BadInput(f"{label} has no folder `{location.subdir}`.", f"Correct `subdir`. Its top level has: {top}")
+        checkout = fetch_git(fetcher, label, location.git, location.ref)
+        return _select_subdir(label, location, [checkout.folder], content_id=checkout.commit)
+
+    if location.path and location.path.is_dir():
+        return _select_subdir(label, location, [location.path], content_id=None)
+
+    archive = _fetch_archive(fetcher, label, location)
+    root = unpacked(fetcher.store, archive.path, archive.name, archive.sha256)
+    # If an archive has a single top folder, `subdir` may be written with or without it.
+    return _select_subdir(label, location, [sole_folder(root), root], content_id=archive.sha256)
+
+
+def _select_subdir(label: str, location: Location, roots: list[Path], content_id: str | None) -> Tree:
+    """Return the location's `subdir` in the first of `roots` that has it."""
+    identity = None
+    if content_id is not None:
+        identity = f"{content_id}/{location.subdir}"
+
+    subdir = location.subdir or ""
+    for root in roots:
+        folder = root / subdir
+        if folder.is_dir():
+            return Tree(folder, identity, location.overlay)
+
+    top_level = sorted(entry.name for entry in roots[0].iterdir())
+    raise BadInput(
+        f"{label} has no folder `{location.subdir}`.",
+        f"Correct `subdir`. Its top level has: {', '.join(top_level[:_NAMES_IN_ERROR])}",
+    )
 
 
 def unpacked(store: Store, archive: Path, name: str, sha256: str) -> Path:
-    return store.tree(f"archive-{sha256[:24]}", lambda folder: unpack(archive, folder, name=name))
+    """Return a folder in the store with the archive's contents."""
+    key = f"archive-{sha256[:_HASH_DIGITS_IN_KEY]}"
+    return store.tree(key, lambda folder: unpack(archive, folder, name=name))
 
 
-def _archive(fetcher: Fetcher, label: str, location: Location) -> tuple[Path, str, str]:
+def _fetch_archive(fetcher: Fetcher, label: str, location: Location) -> _Archive:
     if location.path:
-        actual = file_hash(location.path)
-        if location.sha256 not in (None, actual):
-            raise BadInput(
-                f"{location.path} has the sha256 {actual}, not {location.sha256}.",
-                "Check the file, then correct `sha256`.",
-            )
-        return location.path, location.path.name, actual
+        return _local_archive(location.path, location.sha256)
     if location.pypi:
-        wanted = Requirement(location.pypi)
-        versions = [part.version for part in wanted.specifier if part.operator == "=="]
-        if len(versions) != 1:
-            raise BadInput(f"{label}: `pypi` needs one exact version.", f"Write `{wanted.name}==VERSION`.")
-        pin = fetcher.note(label, Pin(name=wanted.name, version=versions[0], sha256=location.sha256))
-        wheel = fetch_wheel(fetcher, pin, host(), host().python, lambda: locate_anywhere(fetcher, pin))
-        return wheel.path, f"{wanted.name}.whl", wheel.sha256
-    pool_path = (location.debian or "").removeprefix("pool/")
-    if not pool_path.startswith(("main/", "contrib/", "non-free")):
-        pool_path = f"main/{pool_path}"
-    name = Path(urlsplit(location.url).path if location.url else pool_path).name or label
+        return _fetch_pypi_wheel(fetcher, label, Requirement(location.pypi), location.sha256)
+    return _download_archive(fetcher, label, location)
+
+
+def _local_archive(path: Path, expected_sha256: str | None) -> _Archive:
+    sha256 = file_hash(path)
+    if expected_sha256 is not None and sha256 != expected_sha256:
+        raise BadInput(
+            f"{path} has the sha256 {sha256}, not {expected_sha256}.",
+            "Check the file, then correct `sha256`.",
+        )
+    return _Archive(path, path.name, sha256)
+
+
+def _fetch_pypi_wheel(fetcher: Fetcher, label: str, requirement: Requirement, sha256: str | None) -> _Archive:
+    exact_versions = [specifier.version for specifier in requirement.specifier if specifier.operator == "=="]
+    if len(exact_versions) != 1:
+        raise BadInput(f"{label}: `pypi` needs one exact version.", f"Write `{requirement.name}==VERSION`.")
+
+    pin = fetcher.note(label, Pin(name=requirement.name, version=exact_versions[0], sha256=sha256))
+    wheel = fetch_wheel(
+        fetcher, pin, target=host(), python=host().python, resolve=lambda: find_addresses_for_any_system(fetcher, pin)
+    )
+    return _Archive(wheel.path, f"{requirement.name}.whl", wheel.sha256)
+
+
+def _download_archive(fetcher: Fetcher, label: str, location: Location) -> _Archive:
+    """Fetch the archive at the location's `url`, or else the one in Debian's pool."""
+    pool_path = _debian_pool_path(location.debian or "")
+
+    def locate() -> str:
+        if location.url:
+            return location.url
+        return f"{debian_mirror()}/pool/{pool_path}"
+
+    remote_path = urlsplit(location.url).path if location.url else pool_path
+    name = Path(remote_path).name or label
     pin = fetcher.note(label, Pin(name=name, sha256=location.sha256))
-    archive = fetcher.file(pin, lambda: location.url or f"{debian_mirror()}/pool/{pool_path}")
-    return archive, name, archive.name
+    stored = fetcher.file(pin, locate)
+    return _Archive(stored, name, sha256=stored.name)
+
+
+def _debian_pool_path(written_path: str) -> str:
+    """Return a file's path below `pool/`. A recipe may leave out `pool/` and `main/`."""
+    path = written_path.removeprefix("pool/")
+    if path.startswith(_DEBIAN_COMPONENTS):
+        return path
+    return f"main/{path}"

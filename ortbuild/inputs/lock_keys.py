@@ -11,9 +11,9 @@ SOURCE = "source"
 BUNDLE_PYTHON = "bundle Python"
 BOARD_FILES = "JetPack files of the board"
 DEBIAN_APP_PACKAGES = "origin of armv7 packages"
-"""Marks a lock whose bundle takes NumPy and its kin from Debian."""
+"""Marks a lock whose bundle takes NumPy and similar packages from Debian."""
 
-# What a set of wheels is for. `wheels` makes the key of it.
+# The purposes of a set of wheels. The function `wheels` turns one into a key.
 RUNTIME = "runtime"
 BUILD_TOOLS = "build tools"
 NUMPY_HEADERS = "NumPy's headers"
@@ -27,6 +27,7 @@ OWN_REQUIREMENTS = "ortbuild's requirements"
 
 
 def reference(requirement_or_version: str | None) -> str:
+    """Return the purpose of the reference runtime's wheels."""
     return f"reference {requirement_or_version or 'newest'}"
 
 
@@ -46,12 +47,12 @@ def debian(release: str, arch: str, packages: Sequence[str], *, dependencies: bo
 
 
 def image(name: str, arch: str | None) -> str:
-    """`arch` is given for a name that means another image on each architecture."""
+    """Return the key of an image. Give `arch` for a name that means another image on each architecture."""
     return f"image {name} ({arch})" if arch else f"image {name}"
 
 
 def dependency(name: str, sha1: str | None = None) -> str:
-    """An entry of deps.txt: upstream's own, with its hash, or one that the recipe overrides."""
+    """Return the key of an entry of deps.txt. Give `sha1` for upstream's own entry, but not for an override."""
     return f"dependency {name} {sha1}" if sha1 else f"dependency {name}"
 
 

@@ -1,4 +1,4 @@
-"""NVIDIA's wheels of CUDA and cuDNN: to bundle, or, for a Jetson, only to link and to load against."""
+"""NVIDIA's wheels of CUDA and cuDNN. They are either bundled or, for a Jetson, only linked and loaded against."""
 
 import re
 from pathlib import Path
@@ -12,43 +12,65 @@ from ortbuild.inputs.fetcher import TOOLS_STAY_FRESH, Fetcher
 from ortbuild.inputs.wheels import StoredWheel, fetch_wheels
 from ortbuild.providers.cuda import runtime_packages
 from ortbuild.providers.dependency_graph import needed_majors
-from ortbuild.store import fingerprint
+from ortbuild.store import Store, fingerprint
 from ortbuild.targets import Target, dotted, numbers
 
 DRIVER = "libcuda.so.1"
 _TOOLKIT_PARTS = "cublas,cudart,cufft,curand,cusparse,nvrtc"
+_DRIVER_FUNCTION = re.compile(r"\bcu[A-Z]\w+")
 
 
 def release_series(version: str | None) -> str:
-    """`12.6.3` as `12.6`."""
-    return dotted(numbers(version or "")[:2])
+    """Return the major and minor version, such as `12.6` for `12.6.3`."""
+    major_and_minor = numbers(version or "")[:2]
+    return dotted(major_and_minor)
 
 
 def fetch_libraries_to_bundle(
     fetcher: Fetcher, target: Target, python: str, runtime: StoredWheel | None, where: str
 ) -> list[Path]:
-    """Their folders. A finished wheel tells which versions it needs; a compile will need the target's."""
-    stated = {"cuda": target.cuda, "cudnn": target.cudnn}
-    majors = {part: numbers(version)[0] for part, version in stated.items() if version}
-    if runtime:
-        contents = Contents(runtime.unpacked(fetcher.store), runtime.name, target)
-        for binary in contents.binaries.values():
-            majors |= needed_majors(binary)
+    """Return the folders of the CUDA and cuDNN libraries. `where` is the place in the recipe to name in an error."""
+    majors = _major_versions(fetcher.store, target, runtime)
     if "cuda" not in majors or "cudnn" not in majors:
         raise BadInput(
-            f"{where}: nothing tells which CUDA and cuDNN to bundle.", "State `cuda` and `cudnn` in the target."
+            f"{where}: cannot tell which versions of CUDA and cuDNN to bundle.",
+            "State `cuda` and `cudnn` in the target.",
         )
+
     requirements = runtime_packages(majors["cuda"], majors["cudnn"])
     wheels = fetch_wheels(fetcher, lock_keys.NVIDIA_LIBRARIES, requirements, target, python)
-    files = [file for wheel in wheels for file in files_under(wheel.unpacked(fetcher.store))]
-    libraries = [file for file in files if ".so" in file.suffixes or ".dll" in file.suffixes]
-    return list(dict.fromkeys(library.parent for library in libraries))
+
+    folders = []
+    for wheel in wheels:
+        for file in files_under(wheel.unpacked(fetcher.store)):
+            is_library = ".so" in file.suffixes or ".dll" in file.suffixes
+            if is_library and file.parent not in folders:
+                folders.append(file.parent)
+    return folders
+
+
+def _major_versions(store: Store, target: Target, runtime: StoredWheel | None) -> dict[str, int]:
+    """Return the major versions of CUDA and cuDNN, as far as they are known.
+
+    The binaries of a finished wheel show which ones it needs. A wheel that is yet to be compiled needs the target's.
+    """
+    majors = {}
+    if target.cuda:
+        majors["cuda"] = numbers(target.cuda)[0]
+    if target.cudnn:
+        majors["cudnn"] = numbers(target.cudnn)[0]
+
+    if runtime:
+        contents = Contents(runtime.unpacked(store), runtime.name, target)
+        for binary in contents.binaries.values():
+            majors.update(needed_majors(binary))
+    return majors
 
 
 def fetch_arm_libraries(fetcher: Fetcher, target: Target) -> Path:
-    """A folder with `include`, `lib`, and a stand-in for the driver in `lib/stubs`.
+    """Return a folder with `include`, `lib`, and a stub of the driver in `lib/stubs`.
 
-    They have the target's versions, but are builds for Arm servers, and so never go into an artifact.
+    The libraries have the target's versions, but are built for Arm servers, and so never go into an artifact.
     """
     cuda_major = numbers(target.cuda or "")[0]
     requirements = [
@@ -67,21 +89,24 @@ def fetch_arm_libraries(fetcher: Fetcher, target: Target) -> Path:
         _write_driver_stub(folder)
         _add_linker_names(folder / "lib")
 
-    return fetcher.store.tree(f"nvidia-arm-{fingerprint([wheel.sha256 for wheel in wheels])}", merge_wheels)
+    hashes = [wheel.sha256 for wheel in wheels]
+    return fetcher.store.tree(f"nvidia-arm-{fingerprint(hashes)}", merge_wheels)
 
 
 def _write_driver_stub(folder: Path) -> None:
-    """The wheels have none. cuda.h has every function's name, some of them only in macros."""
+    """Write a stub of the driver, since the wheels have none. cuda.h names every function, some only in macros."""
     header = (folder / "include" / "cuda.h").read_text(encoding="utf-8")
-    functions = sorted(set(re.findall(r"\bcu[A-Z]\w+", header)))
+    functions = sorted(set(_DRIVER_FUNCTION.findall(header)))
+
     stubs = folder / "lib" / "stubs"
     stubs.mkdir()
     write_stub_library(stubs / DRIVER, functions)
 
 
 def _add_linker_names(lib: Path) -> None:
-    """The wheels have libcudart.so.12, and a linker looks for libcudart.so."""
+    """Add links without a version: the wheels have libcudart.so.12, and a linker looks for libcudart.so."""
     for library in sorted(lib.rglob("lib*.so.*")):
-        plain_name = library.with_name(library.name.partition(".so.")[0] + ".so")
-        if not plain_name.exists():
-            plain_name.symlink_to(library.name)
+        stem, _, _ = library.name.partition(".so.")
+        link = library.with_name(f"{stem}.so")
+        if not link.exists():
+            link.symlink_to(library.name)

@@ -18,7 +18,7 @@ class Input:
     sha256: str | None = None
     commit: str | None = None
     patches: dict[str, str] = field(default_factory=dict)
-    """The SHA-256 of each, by its name."""
+    """The SHA-256 of each patch, by the patch's name."""
 
 
 @dataclass(frozen=True)
@@ -30,5 +30,5 @@ class Origin:
 
 
 def describe_wheel(store: Store, wheel: StoredWheel) -> Input:
-    package = of_dist_info(WheelTree(wheel.unpacked(store)).dist_info)
-    return Input(package, wheel.name, wheel.sha256)
+    tree = WheelTree(wheel.unpacked(store))
+    return Input(package=of_dist_info(tree.dist_info), address=wheel.name, sha256=wheel.sha256)

@@ -1,10 +1,11 @@
-"""Python interpreters, and environments of pinned wheels."""
+"""Python interpreters, and virtual environments of pinned wheels."""
 
 import os
 import sys
 import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import uv
 
@@ -14,55 +15,78 @@ from ortbuild.inputs.conda import conda_prefix
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.wheels import StoredWheel
 from ortbuild.store import Store, fingerprint
-from ortbuild.targets import Target, host
+from ortbuild.targets import Target, host, numbers
 
-SCRIPTS = "Scripts" if os.name == "nt" else "bin"
+_VENV_PYTHON = Path("Scripts/python.exe" if os.name == "nt" else "bin/python")
+_FIRST_WITH_ABI_IN_BUILD_STRING = (3, 13)
+
+
+class CondaPython(NamedTuple):
+    prefix: Path
+    executable: Path
 
 
 def executable(prefix: Path, target: Target, version: str) -> Path:
-    return prefix / ("python.exe" if target.os == "windows" else f"bin/python{version}")
+    """Return the path of the interpreter in a Python installation for `target`."""
+    if target.os == "windows":
+        return prefix / "python.exe"
+    return prefix / "bin" / f"python{version}"
 
 
-def conda_python(fetcher: Fetcher, target: Target, version: str) -> tuple[Path, Path]:
-    """A relocatable CPython for `target`: its prefix and its executable."""
-    build = "*_cp" + version.replace(".", "") if int(version.split(".")[1]) >= 13 else "*cpython"
-    prefix = conda_prefix(fetcher, [f"python {version}.* {build}"], target)
-    return prefix, executable(prefix, target, version)
+def conda_python(fetcher: Fetcher, target: Target, version: str) -> CondaPython:
+    """Return conda-forge's relocatable CPython for `target`."""
+    # The build string tells the ordinary CPython apart from other builds of the same version.
+    build_string = "*cpython"
+    if numbers(version) >= _FIRST_WITH_ABI_IN_BUILD_STRING:
+        build_string = "*_cp" + version.replace(".", "")
+
+    prefix = conda_prefix(fetcher, [f"python {version}.* {build_string}"], target)
+    return CondaPython(prefix, executable(prefix, target, version))
 
 
 def host_python(fetcher: Fetcher, version: str, *, with_headers: bool = False) -> Path:
-    """ortbuild's own interpreter if it will do, else conda-forge's."""
-    has_headers = Path(sysconfig.get_path("include"), "Python.h").exists()
-    free_threaded = sysconfig.get_config_var("Py_GIL_DISABLED")
-    if version == host().python and not free_threaded and (has_headers or not with_headers):
-        return Path(getattr(sys, "_base_executable", sys.executable)).resolve()
-    return conda_python(fetcher, host(), version)[1]
+    """Return an interpreter for this machine: ortbuild's own if it is suitable, or else conda-forge's."""
+    if _own_python_is_suitable(version, needs_headers=with_headers):
+        outside_venv = getattr(sys, "_base_executable", sys.executable)
+        return Path(outside_venv).resolve()
+    return conda_python(fetcher, host(), version).executable
+
+
+def _own_python_is_suitable(version: str, *, needs_headers: bool) -> bool:
+    is_free_threaded = sysconfig.get_config_var("Py_GIL_DISABLED")
+    if version != host().python or is_free_threaded:
+        return False
+    if needs_headers:
+        return Path(sysconfig.get_path("include"), "Python.h").exists()
+    return True
 
 
 def environment(store: Store, python: Path, wheels: Sequence[StoredWheel]) -> Path:
-    """A virtual environment with exactly these wheels. Returns its interpreter."""
-    interpreter = Path(SCRIPTS, "python.exe" if os.name == "nt" else "python")
+    """Return the interpreter of a virtual environment that has exactly these wheels."""
 
-    def fill(folder: Path) -> None:
+    def create(folder: Path) -> None:
         with store.scratch() as scratch:
             for wheel in wheels:
-                wheel.unpacked(store)  # checked before uv sees it
+                wheel.unpacked(store)  # unpacking checks the wheel, which must happen before uv sees it
                 link_or_copy(wheel.path, scratch / wheel.name)
-            _run_uv(store, "venv", "--no-project", "--allow-existing", "--python", python, folder)
+
+            _run_uv_offline(store, ["venv", "--no-project", "--allow-existing", "--python", python, folder])
             install = ["pip", "install", "--no-deps", "--no-index", "--no-cache", "--link-mode=copy"]
-            _run_uv(store, *install, "--python", str(folder / interpreter), *scratch.iterdir())
+            _run_uv_offline(store, [*install, "--python", folder / _VENV_PYTHON, *scratch.iterdir()])
 
-    # An environment holds absolute paths, so a copy of the store elsewhere makes its own.
+    # An environment holds absolute paths, so a copy of the store in another place makes its own.
     key = fingerprint(store.root, python, sorted(wheel.sha256 for wheel in wheels))
-    return store.tree(f"env-{key}", fill, volatile="*.pyc") / interpreter
+    folder = store.tree(f"env-{key}", create, volatile="*.pyc")
+    return folder / _VENV_PYTHON
 
 
-def _run_uv(store: Store, *arguments: str | Path) -> None:
-    """For what needs no index."""
+def _run_uv_offline(store: Store, arguments: process.Command) -> None:
     env = {"UV_CACHE_DIR": str(store.area("indexes") / "uv"), "UV_PYTHON_DOWNLOADS": "never"}
     process.run([uv.find_uv_bin(), "--no-config", "--offline", *arguments], env=env)
 
 
 def numpy_headers(store: Store, wheels: Sequence[StoredWheel]) -> Path:
-    numpy = next(wheel for wheel in wheels if wheel.name.startswith("numpy-"))
-    return next(numpy.unpacked(store).glob("numpy/*core/include"))
+    """Return the include folder of the NumPy wheel among `wheels`."""
+    numpy_wheels = [wheel for wheel in wheels if wheel.name.startswith("numpy-")]
+    folder = numpy_wheels[0].unpacked(store)
+    return next(folder.glob("numpy/*core/include"))  # `core` in NumPy 1, `_core` in NumPy 2

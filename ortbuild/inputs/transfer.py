@@ -1,11 +1,7 @@
-"""Moving bytes from an address into a file, with retries, and with the user's logins, proxy and certificates."""
+"""Copies the bytes at a URL into a file, retrying and resuming after a failure."""
 
-import os
-import re
 import shutil
-import ssl
 import time
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -13,36 +9,45 @@ from urllib.request import url2pathname
 import httpx
 
 from ortbuild.errors import BuildFailed
-from ortbuild.inputs.settings import index_settings_text, pip_settings
+from ortbuild.inputs.http_client import client_for
 from ortbuild.progress import Meter, log
 
 RETRY_DELAYS = (0.5, 1, 2, 4)
-_PASSING = {408, 425, 429, 500, 502, 503, 504}
+"""The seconds to wait before each retry."""
+
+_RETRYABLE_STATUSES = {
+    httpx.codes.REQUEST_TIMEOUT,
+    httpx.codes.TOO_EARLY,
+    httpx.codes.TOO_MANY_REQUESTS,
+    httpx.codes.INTERNAL_SERVER_ERROR,
+    httpx.codes.BAD_GATEWAY,
+    httpx.codes.SERVICE_UNAVAILABLE,
+    httpx.codes.GATEWAY_TIMEOUT,
+}
 
 
 def transfer(url: str, name: str, partial: Path) -> bool:
-    """Complete `partial`, and tell whether that took more than one piece."""
+    """Download the rest of the file `partial`. Return whether the download was resumed, and so came in pieces."""
     if url.startswith("file:"):
-        local = Path(url2pathname(urlsplit(url).path))
-        if not local.is_file():
-            raise BuildFailed(f"Cannot get {name}: there is no file {local}.", "Check the address.")
-        shutil.copyfile(local, partial)
+        _copy_local_file(url, name, partial)
         return False
+
     resumed = False
     delays = list(RETRY_DELAYS)
-    with _client(url) as client:
+    with client_for(url) as client:
         while True:
-            had = partial.stat().st_size if partial.exists() else 0
-            resumed |= had > 0
+            offset = partial.stat().st_size if partial.exists() else 0
+            if offset > 0:
+                resumed = True
+
             try:
-                _request(client, url, name, partial, had)
+                _download_from_offset(client, url, name, partial, offset)
                 return resumed
-            except httpx.HTTPStatusError as error:
-                cause = f"the server answered {error.response.status_code}"
-                final = error.response.status_code not in _PASSING
             except httpx.HTTPError as error:
-                cause, final = str(error).rstrip(".") or type(error).__name__, False
-            if final or not delays:
+                cause = _describe(error)
+                can_retry = _is_retryable(error)
+
+            if not can_retry or not delays:
                 raise BuildFailed(
                     f"Cannot download {name} from {url}: {cause}.",
                     "Check the address, and the proxy and certificate settings. A new run resumes.",
@@ -51,43 +56,41 @@ def transfer(url: str, name: str, partial: Path) -> bool:
             time.sleep(delays.pop(0))
 
 
-def _request(client: httpx.Client, url: str, name: str, partial: Path, had: int) -> None:
-    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={had}-"} if had else {})
+def _copy_local_file(url: str, name: str, destination: Path) -> None:
+    source = Path(url2pathname(urlsplit(url).path))
+    if not source.is_file():
+        raise BuildFailed(f"Cannot get {name}: there is no file {source}.", "Check the address.")
+    shutil.copyfile(source, destination)
+
+
+def _download_from_offset(client: httpx.Client, url: str, name: str, partial: Path, offset: int) -> None:
+    headers = {"Accept-Encoding": "identity"}
+    if offset > 0:
+        headers["Range"] = f"bytes={offset}-"
+
     with client.stream("GET", url, headers=headers) as response:
-        if had and response.status_code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
-            return  # already whole, or wrong: the hash decides
+        if offset > 0 and response.status_code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
+            return  # The file is either complete or wrong. The caller's hash check decides.
         response.raise_for_status()
-        done = had if response.status_code == httpx.codes.PARTIAL_CONTENT else 0
-        total, meter = done + int(response.headers.get("Content-Length", 0)), Meter(name, in_bytes=True)
-        with partial.open("ab" if done else "wb") as sink:
+
+        # A server may ignore the range and send the whole file.
+        size = offset if response.status_code == httpx.codes.PARTIAL_CONTENT else 0
+        expected_size = size + int(response.headers.get("Content-Length", 0))
+        meter = Meter(name, in_bytes=True)
+        with partial.open("ab" if size > 0 else "wb") as stream:
             for chunk in response.iter_raw():
-                done += sink.write(chunk)
-                meter.update(done, max(done, total))
+                size += stream.write(chunk)
+                meter.update(size, max(size, expected_size))
 
 
-def _client(url: str) -> httpx.Client:
-    pip, address = pip_settings(), httpx.URL(url)
-    context = httpx.create_ssl_context()
-    context.load_default_certs()
-    for bundle in filter(None, (pip.get("cert"), os.environ.get("REQUESTS_CA_BUNDLE"))):
-        context.load_verify_locations(bundle)
-    if identity := pip.get("client-cert") or os.environ.get("SSL_CLIENT_CERT"):
-        context.load_cert_chain(identity)
-    trusted = {address.host, address.netloc.decode()} & set(pip.get("trusted-host", "").split())
-    verify: ssl.SSLContext | bool = False if trusted else context
-    return httpx.Client(
-        auth=_credentials(address), verify=verify, proxy=pip.get("proxy"), follow_redirects=True, timeout=60
-    )
+def _describe(error: httpx.HTTPError) -> str:
+    if isinstance(error, httpx.HTTPStatusError):
+        return f"the server answered {error.response.status_code}"
+    message = str(error).rstrip(".")
+    return message or type(error).__name__
 
 
-def _credentials(address: httpx.URL) -> httpx.Auth | None:
-    """Those in the address, else those of an index on the same server, else netrc's."""
-    for known in [
-        address,
-        *map(httpx.URL, re.findall(r"https?://[^\s/@\"']+@[\w.-]+(?::\d+)?", index_settings_text())),
-    ]:
-        if known.username and (known.scheme, known.netloc) == (address.scheme, address.netloc):
-            return httpx.BasicAuth(known.username, known.password)
-    with suppress(FileNotFoundError):
-        return httpx.NetRCAuth(os.environ.get("NETRC"))
-    return None
+def _is_retryable(error: httpx.HTTPError) -> bool:
+    if isinstance(error, httpx.HTTPStatusError):
+        return error.response.status_code in _RETRYABLE_STATUSES
+    return True

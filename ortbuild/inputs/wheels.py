@@ -1,4 +1,4 @@
-"""Pinned wheels for any target, in the store."""
+"""Fetches pinned wheels for any target into the store."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -15,21 +15,25 @@ from ortbuild.inputs.resolver import NoWheel, resolve_wheels
 from ortbuild.store import Store
 from ortbuild.targets import Target
 
+_HASH_DIGITS_IN_KEY = 24
+
 
 @dataclass(frozen=True)
 class StoredWheel:
     name: str
-    """The wheel's file name, which its place in the store lacks."""
+    """The wheel's file name. `path` may not show it, since the store names files by their hash."""
     path: Path
     sha256: str
 
     @classmethod
     def of(cls, file: Path) -> Self:
+        """Describe a wheel file that still has its own name."""
         return cls(file.name, file, file_hash(file))
 
     def unpacked(self, store: Store) -> Path:
-        """Checked and unpacked once. Read-only by agreement."""
-        return store.tree(f"wheel-{self.sha256[:24]}", lambda tree: unpack_wheel(self.path, tree, self.name))
+        """Return a folder with the wheel's files, which is checked and unpacked only once. Do not change it."""
+        key = f"wheel-{self.sha256[:_HASH_DIGITS_IN_KEY]}"
+        return store.tree(key, lambda folder: unpack_wheel(self.path, folder, self.name))
 
 
 def fetch_wheels(
@@ -42,10 +46,13 @@ def fetch_wheels(
     dependencies: bool = True,
     fresh_for: float = 0,
 ) -> list[StoredWheel]:
+    """Resolve requirements and fetch their wheels. `label` is one of the purposes in `lock_keys`."""
+
     def resolve() -> list[Pin]:
         return resolve_wheels(fetcher, requirements, target, python, dependencies=dependencies)
 
-    return pinned_wheels(fetcher, label, [sorted(requirements), dependencies], resolve, target, python, fresh_for)
+    request = [sorted(requirements), dependencies]
+    return pinned_wheels(fetcher, label, request, resolve, target=target, python=python, fresh_for=fresh_for)
 
 
 def pinned_wheels(
@@ -57,22 +64,28 @@ def pinned_wheels(
     python: str,
     fresh_for: float = 0,
 ) -> list[StoredWheel]:
-    label = lock_keys.wheels(label, target, python)
-    pins = fetcher.pins(label, [request, target.platform_tags()[0]], resolve, fresh_for=fresh_for)
+    """Fetch wheels like `fetch_wheels`, but with the caller's own `resolve`. See `Fetcher.pins` for the arguments."""
+    lock_key = lock_keys.wheels(label, target, python)
+    preferred_platform = target.platform_tags()[0]
+    pins = fetcher.pins(lock_key, request=[request, preferred_platform], resolve=resolve, fresh_for=fresh_for)
     return [fetch_wheel(fetcher, pin, target, python, resolve) for pin in pins]
 
 
-def fetch_wheel(
-    fetcher: Fetcher, pin: Pin, target: Target, python: str, resolve: Callable[[], object] = list
-) -> StoredWheel:
-    """`resolve` repeats the request that gave the pin, which may know places that the index does not."""
+def fetch_wheel(fetcher: Fetcher, pin: Pin, target: Target, python: str, resolve: Callable[[], object]) -> StoredWheel:
+    """Fetch one pinned wheel.
+
+    A pin has no URL, so the index is asked for that exact version. If it does not have the file, `resolve` repeats the
+    request that produced the pin, which may know of other places.
+    """
 
     def locate() -> str:
+        # Resolving fills `fetcher.addresses`.
         with suppress(NoWheel):
             resolve_wheels(fetcher, [f"{pin.name}=={pin.version}"], target, python, dependencies=False)
         if pin.sha256 not in fetcher.addresses:
             with suppress(NoWheel):
                 resolve()
+
         if pin.sha256 not in fetcher.addresses:
             raise BuildFailed(
                 f"The index has no file of {pin.name} {pin.version} with the pinned sha256 {pin.sha256}.",
@@ -80,4 +93,5 @@ def fetch_wheel(
             )
         return fetcher.addresses[pin.sha256]
 
-    return StoredWheel(pin.file or pin.name, fetcher.file(pin, locate), pin.sha256 or "")
+    stored = fetcher.file(pin, locate)
+    return StoredWheel(name=pin.file or pin.name, path=stored, sha256=stored.name)

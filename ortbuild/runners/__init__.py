@@ -1,6 +1,4 @@
-"""Where a target's code runs: here, in a clean root, under qemu or Wine, or on a device."""
-
-from contextlib import suppress
+"""Where a target's code runs: on this machine, in a clean root, under qemu or Wine, or on a device."""
 
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.inputs.conda import conda_prefix
@@ -21,61 +19,91 @@ __all__ = ["Runner", "choose_runner", "missing_emulator"]
 
 
 def missing_emulator(target: Target) -> MissingPrerequisiteError | None:
-    """Why this machine cannot run the target's code at all. Needs no network."""
+    """Return the reason why this machine cannot run the target's code at all, or None. This needs no network."""
+    if _runs_natively(target):
+        return None
     try:
-        if not _is_native(target):
-            _emulator(target)
-    except MissingPrerequisiteError as lack:
-        return lack
+        _find_emulator(target)
+    except MissingPrerequisiteError as error:
+        return error
     return None
 
 
 def choose_runner(
     fetcher: Fetcher, target: Target, python: str | None, *, device: str | None = None, clean: bool = False
 ) -> Runner:
-    """The closest thing to the target that is at hand, with what it needs fetched.
+    """Return the available runner that is closest to the target, and fetch what it needs.
 
-    `python` is None for an artifact that brings its own. `clean` prefers a root that holds only what the
-    target has. Raises MissingPrerequisiteError, with the reason, if there is no way.
+    `python` is None for an artifact that brings its own interpreter. `clean` prefers a root that holds only what the
+    target has. Raises MissingPrerequisiteError, with the reason, if the target's code cannot be run.
     """
     if device:
         return connect(device, target, python)
-    if not _is_native(target):
-        emulator = _emulator(target)
-        if target.os == "windows":
-            ucrt = conda_prefix(fetcher, ["ucrt"], target) / "ucrtbase.dll"
-            return WineRunner(emulator, fetcher.store, ucrt, stock_python(fetcher, target, python) if python else None)
-        return QemuRunner(emulator, target, system_root(fetcher, target, python))
-    # A newer glibc both loads and refuses what an older one does not.
-    newer = numbers(target.glibc or "") > numbers(host().glibc or "")
-    if target.os == "linux" and not target.is_host and (clean or newer):
-        try:
-            if namespaces_work():
-                return NamespaceRunner(system_root(fetcher, target, python))
-            log.warning("User namespaces are not allowed here, so the proof runs outside a clean root.")
-        except MissingPrerequisiteError as lack:
-            log.warning("The proof runs outside a clean root. %s", lack.message)
-    return HostRunner(host_python(fetcher, python) if python else None)
+    if not _runs_natively(target):
+        return _emulating_runner(fetcher, target, python)
+
+    if _prefers_clean_root(target, requested=clean):
+        runner = _clean_root_runner(fetcher, target, python)
+        if runner:
+            return runner
+
+    interpreter = host_python(fetcher, python) if python else None
+    return HostRunner(interpreter)
 
 
-def _is_native(target: Target) -> bool:
-    """A target that names a CPU is emulated even on its own architecture, if qemu is there.
+def _runs_natively(target: Target) -> bool:
+    """Return whether the target's code runs without an emulator.
 
-    But the board itself is better than any emulator, and qemu could not reach its GPU.
+    A target that names a CPU is emulated even on its own architecture, if qemu is installed. The exception is the
+    board itself: it is better than any emulator, and qemu could not reach its GPU.
     """
     if target.system != host().system:
         return False
-    if target.cpu and target.os == "linux" and not is_this_board(target):
-        with suppress(MissingPrerequisiteError):
-            return not find_qemu(target)
-    return True
+    if not target.cpu or target.os != "linux" or is_this_board(target):
+        return True
+
+    try:
+        find_qemu(target)
+    except MissingPrerequisiteError:
+        return True
+    return False
 
 
-def _emulator(target: Target) -> str:
+def _find_emulator(target: Target) -> str:
     if host().os == "linux" and target.os == "linux":
         return find_qemu(target)
     if host().system == "linux-x86_64" and target.system == "windows-x86_64":
         return find_wine()
     raise MissingPrerequisiteError(
-        f"{target.system} code cannot run on {host().system}.", f"Run `ortbuild verify` on {target.name}."
+        f"{target.system} code cannot run on {host().system}.",
+        f"Run `ortbuild verify` on {target.name}.",
     )
+
+
+def _emulating_runner(fetcher: Fetcher, target: Target, python: str | None) -> Runner:
+    emulator = _find_emulator(target)
+    if target.os != "windows":
+        return QemuRunner(emulator, target, system_root(fetcher, target, python))
+
+    ucrt = conda_prefix(fetcher, ["ucrt"], target) / "ucrtbase.dll"
+    interpreter = stock_python(fetcher, target, python) if python else None
+    return WineRunner(wine=emulator, store=fetcher.store, ucrt=ucrt, python=interpreter)
+
+
+def _prefers_clean_root(target: Target, *, requested: bool) -> bool:
+    if target.os != "linux" or target.is_host:
+        return False
+    # A newer glibc loads some libraries that an older one refuses, and refuses some that an older one loads.
+    target_has_newer_glibc = numbers(target.glibc or "") > numbers(host().glibc or "")
+    return requested or target_has_newer_glibc
+
+
+def _clean_root_runner(fetcher: Fetcher, target: Target, python: str | None) -> NamespaceRunner | None:
+    """Return a runner in a clean root. If that is not possible here, warn and return None."""
+    try:
+        if namespaces_work():
+            return NamespaceRunner(system_root(fetcher, target, python))
+        log.warning("User namespaces are not allowed here, so the proof runs outside a clean root.")
+    except MissingPrerequisiteError as error:
+        log.warning("The proof runs outside a clean root. %s", error.message)
+    return None

@@ -9,22 +9,23 @@ from ortbuild.results import Mode
 
 Finished = subprocess.CompletedProcess[str]
 RESULTS = "out"
-"""The one folder of a job that is sure to come back."""
+"""The subfolder for a job's output. It is the only part of the job that every runner brings back."""
 
-# What would let a program find something that the target does not have.
-HOST_PATHS = dict.fromkeys(("PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "LD_PRELOAD"))
+WITHOUT_HOST_PATHS = {"PYTHONPATH": None, "PYTHONHOME": None, "LD_LIBRARY_PATH": None, "LD_PRELOAD": None}
+"""Removes the variables that would let a program find something that the target does not have."""
 
 
 class Runner(Protocol):
     @property
-    def mode(self) -> Mode: ...
+    def mode(self) -> Mode:
+        """Return how the code runs: natively, emulated or on a device."""
 
     @property
     def machine(self) -> str:
-        """Where it runs, in words."""
+        """Return a description of where the code runs, for messages and reports."""
 
     def run(self, job: Path, arguments: Sequence[str], *, program: str | None = None, timeout: float) -> Finished:
-        """Run `program`, a path inside `job`, or else the machine's Python, with `job` as working folder.
+        """Run `program`, which is a path inside `job`, or else the machine's Python. `job` is the working folder.
 
-        Death by a signal gives its negated number as the return code.
+        If a signal kills the program, the return code is the negated number of that signal.
         """

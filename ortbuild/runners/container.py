@@ -1,51 +1,42 @@
-"""Runs in a container: no network, as the calling user, within limits, and gone afterwards."""
+"""Runs in a container that has no network, runs as the calling user, has limits, and is removed afterwards."""
 
 import codecs
-import os
-import re
 import subprocess
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ortbuild import process
-from ortbuild.errors import BadInput, BuildFailed
-from ortbuild.inputs.engine import Engine, asking
-from ortbuild.inputs.images import ReadyImage
+from ortbuild.errors import BuildFailed
+from ortbuild.inputs.engine import Engine, engine_errors
+from ortbuild.inputs.local_images import LocalImage
 from ortbuild.progress import size_text
 from ortbuild.results import Mode
 from ortbuild.runners.base import Finished
+from ortbuild.runners.container_limits import MEMORY_VARIABLE, container_cpus, container_memory
 from ortbuild.store import Store, fingerprint
 
-_RUN, _STORE = "ortbuild.run", "ortbuild.store"
-MEMORY, CPUS = "ORTBUILD_CONTAINER_MEMORY", "ORTBUILD_CONTAINER_CPUS"
-Mounts = Mapping[Path, bool]
-"""Files and folders that appear at their own paths, and whether they may be written."""
+_RUN_LABEL = "ortbuild.run"
+_STORE_LABEL = "ortbuild.store"
+_KILLED_EXIT_CODE = 137  # 128 + SIGKILL
+_NANO_CPUS_PER_CPU = 1e9
 
 
-def container_memory(engine: Engine) -> int:
-    """By default a tenth is left, so that the kernel kills a compiler and not something outside."""
-    text = os.environ.get(MEMORY, "").strip()
-    if not text:
-        return int(engine.facts["MemTotal"] * 0.9)
-    size = re.fullmatch(r"(\d+(?:\.\d+)?) *([mg])i?b?", text.lower())
-    if not size or not float(size[1]):
-        raise BadInput(f"{MEMORY} is {text!r}.", "Give a size with its unit, such as 8G or 512M.")
-    return int(float(size[1]) * (2**30 if size[2] == "g" else 2**20))
+@dataclass(frozen=True)
+class BindMount:
+    """A file or folder of the host that appears at the same path in the container."""
 
-
-def container_cpus(engine: Engine) -> float:
-    text = os.environ.get(CPUS, "").strip() or str(engine.facts["NCPU"])
-    if not re.fullmatch(r"\d+(\.\d+)?", text) or not float(text):
-        raise BadInput(f"{CPUS} is {text!r}.", "Give a number of cores, such as 4.")
-    return float(min(float(text), engine.facts["NCPU"]))
+    path: Path
+    writable: bool
 
 
 @dataclass(frozen=True)
 class Container:
+    """A runner that starts a new container of its image for each command."""
+
     engine: Engine
-    image: ReadyImage
+    image: LocalImage
     store: Store
     mode: Mode = "native"
 
@@ -61,74 +52,94 @@ class Container:
     def cpus(self) -> float:
         return container_cpus(self.engine)
 
+    def run(self, job: Path, arguments: Sequence[str], *, program: str | None = None, timeout: float) -> Finished:
+        executable = str(job / program) if program else "python3"
+        command = ["timeout", str(timeout), executable, *arguments]
+        lines: list[str] = []
+        exit_code = self.stream(command, cwd=job, mounts=[BindMount(job, writable=True)], env={}, on_line=lines.append)
+        return subprocess.CompletedProcess(command, exit_code, stdout="", stderr="\n".join(lines))
+
     def stream(
         self,
         command: process.Command,
+        *,
         cwd: Path,
-        mounts: Mounts,
+        mounts: Sequence[BindMount],
         env: Mapping[str, str],
         on_line: Callable[[str], None],
     ) -> int:
+        """Run a command, pass each line of its output to `on_line`, and return its exit code."""
         from docker.types import LogConfig, Mount
 
-        with self.claimed() as labels, asking(f"run {self.machine}"):
+        docker_mounts = [
+            Mount(target=str(mount.path), source=str(mount.path), type="bind", read_only=not mount.writable)
+            for mount in mounts
+        ]
+        with self.cleanup_labels() as labels, engine_errors(f"run {self.machine}"):
             container = self.engine.client.containers.create(
                 self.image.id,
                 entrypoint=[str(word) for word in command],
                 working_dir=str(cwd),
                 environment={"HOME": "/tmp", "ORT_DISABLE_TELEMETRY": "1", **env},
-                mounts=[Mount(str(path), str(path), "bind", read_only=not write) for path, write in mounts.items()],
+                mounts=docker_mounts,
                 user=self.engine.user,
                 network_mode="none",
-                security_opt=["label=disable"],  # SELinux would have the user's own files relabelled
+                security_opt=["label=disable"],  # otherwise SELinux needs the user's own files to be relabelled
                 mem_limit=self.memory,
                 memswap_limit=self.memory,
-                nano_cpus=int(self.cpus * 1e9),
+                nano_cpus=int(self.cpus * _NANO_CPUS_PER_CPU),
                 labels=labels,
                 log_config=LogConfig(type="json-file"),
             )
             container.start()
-            rest = ""
-            for text in codecs.iterdecode(container.logs(stream=True, follow=True), "utf-8", "replace"):
-                *lines, rest = (rest + text).split("\n")
-                for line in lines:
-                    on_line(line)
-            code = int(container.wait()["StatusCode"])
+            for line in _complete_lines(container.logs(stream=True, follow=True)):
+                on_line(line)
+            exit_code = int(container.wait()["StatusCode"])
             container.reload()
-        # Podman does not report the kill, but nothing else sends SIGKILL in here.
-        if code == 137 or (code and container.attrs["State"].get("OOMKilled")):
-            raise self.out_of_memory()
-        return code
 
-    def out_of_memory(self) -> BuildFailed:
-        return BuildFailed(
-            f"A process was killed: the container ran out of memory at its limit of {size_text(self.memory)}.",
-            f"Raise {MEMORY}, or lower --jobs. A compile resumes where it stopped.",
-        )
-
-    def run(self, job: Path, arguments: Sequence[str], *, program: str | None = None, timeout: float) -> Finished:
-        lines: list[str] = []
-        command = ["timeout", str(timeout), str(job / program) if program else "python3", *arguments]
-        code = self.stream(command, job, {job: True}, {}, lines.append)
-        return subprocess.CompletedProcess(command, code, "", "\n".join(lines))
+        # Podman does not report an out-of-memory kill, but nothing else in the container sends SIGKILL.
+        was_killed = exit_code == _KILLED_EXIT_CODE
+        failed_for_memory = exit_code != 0 and container.attrs["State"].get("OOMKilled")
+        if was_killed or failed_for_memory:
+            raise BuildFailed(
+                f"A process was killed: the container ran out of memory at its limit of {size_text(self.memory)}.",
+                f"Raise {MEMORY_VARIABLE}, or lower --jobs. A compile resumes where it stopped.",
+            )
+        return exit_code
 
     @contextmanager
-    def claimed(self) -> Iterator[dict[str, str]]:
-        """Labels. Whatever carries them is removed at the end, even if a signal came as it was created."""
-        self._remove_abandoned()
-        try:
-            with self.store.scratch() as claim:
-                yield {_RUN: claim.name, _STORE: fingerprint(self.store.root)}
-        finally:
-            self._remove_abandoned()
+    def cleanup_labels(self) -> Iterator[dict[str, str]]:
+        """Yield labels for new containers. Every container that has them is removed when the `with` block ends.
 
-    def _remove_abandoned(self) -> None:
-        """Also those of an ortbuild that was killed, which would keep their workspace locked."""
+        Going by labels also catches a container that was being created when a signal arrived.
+        """
+        self._remove_abandoned_containers()
+        try:
+            # The scratch folder shows other processes that this run is still going on.
+            with self.store.scratch() as scratch:
+                yield {_RUN_LABEL: scratch.name, _STORE_LABEL: fingerprint(self.store.root)}
+        finally:
+            self._remove_abandoned_containers()
+
+    def _remove_abandoned_containers(self) -> None:
+        """Remove this store's containers whose run is over.
+
+        That includes those of an ortbuild that was killed, which would keep their workspace locked.
+        """
         from docker.errors import APIError
 
-        api, ours = self.engine.client.api, f"{_STORE}={fingerprint(self.store.root)}"
-        with asking("remove the container"):
-            for found in api.containers(all=True, filters={"label": ours}):
-                if not self.store.is_running(found["Labels"][_RUN]):
-                    with suppress(APIError):  # its removal is under way
-                        api.remove_container(found["Id"], force=True, v=True)
+        api = self.engine.client.api
+        store_label = f"{_STORE_LABEL}={fingerprint(self.store.root)}"
+        with engine_errors("remove the container"):
+            for container in api.containers(all=True, filters={"label": store_label}):
+                if not self.store.is_running(container["Labels"][_RUN_LABEL]):
+                    with suppress(APIError):  # it is already being removed
+                        api.remove_container(container["Id"], force=True, v=True)
+
+
+def _complete_lines(chunks: Iterable[bytes]) -> Iterator[str]:
+    """Yield each line of a byte stream as soon as its newline has arrived."""
+    unfinished_line = ""
+    for text in codecs.iterdecode(chunks, "utf-8", errors="replace"):
+        *lines, unfinished_line = (unfinished_line + text).split("\n")
+        yield from lines

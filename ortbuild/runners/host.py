@@ -18,8 +18,10 @@ class HostRunner:
 
     @property
     def machine(self) -> str:
-        return f"this machine ({host().system}{f', glibc {host().glibc}' if host().glibc else ''})"
+        if host().glibc:
+            return f"this machine ({host().system}, glibc {host().glibc})"
+        return f"this machine ({host().system})"
 
     def run(self, job: Path, arguments: Sequence[str], *, program: str | None = None, timeout: float) -> Finished:
-        command = [job / program if program else str(self.python), *arguments]
-        return process.run(command, cwd=job, env=self.env, timeout=timeout, check=False)
+        executable = job / program if program else self.python
+        return process.run([str(executable), *arguments], cwd=job, env=self.env, timeout=timeout, check=False)

@@ -1,4 +1,4 @@
-"""Runs on this CPU inside a target's root, through a user namespace. Needs no privileges."""
+"""Runs on this CPU inside a target's root, through a user namespace. This needs no privileges."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,25 +7,37 @@ from pathlib import Path
 
 from ortbuild import process
 from ortbuild.results import Mode
-from ortbuild.runners.base import HOST_PATHS, Finished
+from ortbuild.runners.base import WITHOUT_HOST_PATHS, Finished
 from ortbuild.runners.roots import SystemRoot
 
-_ENTER = """set -e
-root=$1 job=$2 python=$3 unshare=$(command -v unshare); shift 3
-for name in dev proc sys; do mount --rbind "/$name" "$root/$name"; done
+_SHELL_IN_NAMESPACE = ("unshare", "--map-root-user", "--mount", "sh", "-c")
+# Its arguments are the root, the job's folder, a Python prefix to mount (or an empty string), and then the command.
+_ENTER_ROOT_SCRIPT = """set -e
+root=$1 job=$2 python=$3
+shift 3
+unshare=$(command -v unshare)
+for name in dev proc sys; do
+    mount --rbind "/$name" "$root/$name"
+done
 mount --bind "$job" "$root/job"
 mount -t tmpfs tmpfs "$root/tmp"
-[ -z "$python" ] || mount --bind "$python" "$root/python"
+if [ -n "$python" ]; then
+    mount --bind "$python" "$root/python"
+fi
 PATH=/python/bin:/usr/bin exec "$unshare" --root="$root" --wd=/job "$@"
 """
-_UNSHARE = ("unshare", "--map-root-user", "--mount")
 
 
 @cache
 def namespaces_work() -> bool:
-    """Containers and some distributions forbid them, and an old unshare has no --root."""
-    trial = [*_UNSHARE, "sh", "-c", "mount --rbind /dev /mnt && unshare --root=/ true"]
-    return bool(process.find_tool("unshare")) and process.run(trial, check=False).returncode == 0
+    """Return whether this runner can be used.
+
+    Containers and some distributions forbid user namespaces, and an old unshare has no --root.
+    """
+    if not process.find_tool("unshare"):
+        return False
+    trial = process.run([*_SHELL_IN_NAMESPACE, "mount --rbind /dev /mnt && unshare --root=/ true"], check=False)
+    return trial.returncode == 0
 
 
 @dataclass(frozen=True)
@@ -38,12 +50,24 @@ class NamespaceRunner:
         return f"this machine's CPU, in {self.root.description}"
 
     def run(self, job: Path, arguments: Sequence[str], *, program: str | None = None, timeout: float) -> Finished:
-        python, prefix, inside = self.root.python, "", ""
-        if python and python.is_relative_to(self.root.folder):
-            inside = f"/{python.relative_to(self.root.folder)}"
-        elif python:
-            prefix, inside = str(python.parents[1]), f"/python/bin/{python.name}"
-        enter = [*_UNSHARE, "sh", "-c", _ENTER, "sh", str(self.root.folder), str(job), prefix]
-        env = {**HOST_PATHS, "TMPDIR": "/tmp", "HOME": "/tmp", "LC_ALL": "C.UTF-8"}
-        command = [*enter, f"/job/{program}" if program else inside, *arguments]
+        executable = f"/job/{program}" if program else self._python_inside_root()
+        script_arguments = [str(self.root.folder), str(job), self._python_prefix_to_mount(), executable, *arguments]
+        command = [*_SHELL_IN_NAMESPACE, _ENTER_ROOT_SCRIPT, "sh", *script_arguments]
+        env = {**WITHOUT_HOST_PATHS, "TMPDIR": "/tmp", "HOME": "/tmp", "LC_ALL": "C.UTF-8"}
         return process.run(command, env=env, timeout=timeout, check=False)
+
+    def _python_prefix_to_mount(self) -> str:
+        """Return the prefix of a Python that lies outside the root, or else an empty string."""
+        python = self.root.python
+        if not python or python.is_relative_to(self.root.folder):
+            return ""
+        return str(python.parent.parent)
+
+    def _python_inside_root(self) -> str:
+        """Return the interpreter's path as seen from inside the root, or an empty string if there is none."""
+        python = self.root.python
+        if not python:
+            return ""
+        if python.is_relative_to(self.root.folder):
+            return f"/{python.relative_to(self.root.folder)}"
+        return f"/python/bin/{python.name}"

@@ -10,35 +10,56 @@ from pathlib import Path
 from ortbuild import process
 from ortbuild.errors import BadInput, MissingPrerequisiteError
 from ortbuild.results import Mode
-from ortbuild.runners.base import HOST_PATHS, Finished
+from ortbuild.runners.base import WITHOUT_HOST_PATHS, Finished
 from ortbuild.runners.roots import SystemRoot
 from ortbuild.targets import Target
 from ortbuild.targets.compatibility import cpu_facts
 from ortbuild.targets.tables import cpu_table
 
 _GPU_LIBRARIES = "/ortbuild-gpu-libraries"
+# A command prefix. Without it, a crash would leave a core file of qemu's behind.
+_WITHOUT_CORE_DUMPS = ("/bin/sh", "-c", 'ulimit -c 0; exec "$@"', "sh")
 
 
 def find_qemu(target: Target) -> str:
+    """Return the path of the target's qemu, after checking that it has the target's CPU model."""
     name = target.architecture.qemu
-    if not (qemu := process.find_tool(name, f"{name}-static")):
+    qemu = process.find_tool(name, f"{name}-static")
+    if not qemu:
         raise MissingPrerequisiteError(f"{name} is not installed.", "Install the qemu-user package, or use --device.")
-    model = (target.cpu or "max").partition(",")[0]
-    if model not in process.run([qemu, "-cpu", "help"], check=False).stdout.split():
-        error = MissingPrerequisiteError if model in cpu_table() else BadInput
-        raise error(f"{name} has no CPU model `{model}`.", f"`{name} -cpu help` lists those that it has.")
+
+    model, _, _ = _cpu_option(target).partition(",")
+    supported_models = process.run([qemu, "-cpu", "help"], check=False).stdout.split()
+    if model not in supported_models:
+        # If ortbuild knows the model, this qemu is too old. If not, the target is wrong.
+        error_type = MissingPrerequisiteError if model in cpu_table() else BadInput
+        raise error_type(f"{name} has no CPU model `{model}`.", f"`{name} -cpu help` lists those that it has.")
     return qemu
 
 
+def _cpu_option(target: Target) -> str:
+    """Return the value of qemu's `-cpu` option: a model, which may be followed by features after commas."""
+    return target.cpu or "max"
+
+
 def cpuinfo(target: Target) -> str:
-    """ORT reads /proc/cpuinfo at import, and crashes on an x86 one or on one with too few CPUs."""
-    cpu, is_32_bit = cpu_facts(target), target.architecture.is_32_bit
-    block = (
-        f"BogoMIPS\t: 100.00\nFeatures\t: {cpu.features}\n"
-        f"CPU implementer\t: 0x41\nCPU architecture: {7 if is_32_bit else 8}\nCPU variant\t: 0x0\n"
-        f"CPU part\t: {cpu.part:#x}\nCPU revision\t: 0\n\n"
+    """Return the text of /proc/cpuinfo for an Arm target.
+
+    ORT reads that file at import, and crashes on an x86 one or on one with too few CPUs.
+    """
+    cpu = cpu_facts(target)
+    arm_version = 7 if target.architecture.is_32_bit else 8
+    description = (
+        "BogoMIPS\t: 100.00\n"
+        f"Features\t: {cpu.features}\n"
+        "CPU implementer\t: 0x41\n"
+        f"CPU architecture: {arm_version}\n"
+        "CPU variant\t: 0x0\n"
+        f"CPU part\t: {cpu.part:#x}\n"
+        "CPU revision\t: 0\n"
     )
-    return "".join(f"processor\t: {number}\n{block}" for number in range(os.cpu_count() or 1))
+    cpu_count = os.cpu_count() or 1
+    return "".join(f"processor\t: {number}\n{description}\n" for number in range(cpu_count))
 
 
 @dataclass(frozen=True)
@@ -52,43 +73,67 @@ class QemuRunner:
 
     @property
     def machine(self) -> str:
-        return f"qemu with CPU {self.target.cpu or 'max'}, in {self.root.description}"
+        return f"qemu with CPU {_cpu_option(self.target)}, in {self.root.description}"
 
     def run(self, job: Path, arguments: Sequence[str], *, program: str | None = None, timeout: float) -> Finished:
+        env: dict[str, str | None] = {**WITHOUT_HOST_PATHS, "QEMU_LD_PREFIX": None, "QEMU_CPU": None}
         with tempfile.TemporaryDirectory(dir=job.parent) as temporary:
-            emulator = [self.qemu, "-cpu", self.target.cpu or "max", "-L", str(self._view(Path(temporary)))]
-            if self.gpu_libraries:
-                emulator += ["-E", f"LD_LIBRARY_PATH={_GPU_LIBRARIES}:{_GPU_LIBRARIES}/stubs"]
-            env: dict[str, str | None] = {**HOST_PATHS, "QEMU_LD_PREFIX": None, "QEMU_CPU": None}
-            command = [*emulator, str(job / program if program else self.root.python)]
-            if program and _is_script(job / program):
-                # Without a binfmt handler the launcher cannot start target code, so it is told how.
-                shim = Path(temporary, "emulate")
-                shim.write_text(f'#!/bin/sh\nexec {shlex.join(emulator)} "$@"\n', encoding="utf-8")
-                shim.chmod(0o755)
-                pythons = [str(self.root.python.parent)] if self.root.python else []
-                env |= {"ORTBUILD_EMULATOR": str(shim), "PATH": os.pathsep.join([*pythons, os.defpath])}
-                command = [str(job / program)]
-            # A crash would otherwise leave a core file of qemu's.
-            quiet = ["/bin/sh", "-c", 'ulimit -c 0; exec "$@"', "sh"]
-            return process.run([*quiet, *command, *arguments], cwd=job, env=env, timeout=timeout, check=False)
+            guest_root = Path(temporary, "root")
+            self._create_guest_root(guest_root)
+            emulator = self._emulator_command(guest_root)
 
-    def _view(self, temporary: Path) -> Path:
-        """The root, plus files that describe this CPU. qemu takes from the host what is not in it."""
-        view = temporary / "root"
-        (view / "proc").mkdir(parents=True)
-        for name in ("usr", "lib", "lib64", "bin"):
-            (view / name).symlink_to(self.root.folder / name)
+            if not program:
+                command = [*emulator, str(self.root.python)]
+            elif _is_script(job / program):
+                # The host's shell runs a launcher script. Without a binfmt handler it cannot start the target's
+                # programs, so it is given a wrapper that can.
+                wrapper = Path(temporary, "emulate")
+                _write_wrapper(wrapper, emulator)
+                env["ORTBUILD_EMULATOR"] = str(wrapper)
+                env["PATH"] = self._launcher_search_path()
+                command = [str(job / program)]
+            else:
+                command = [*emulator, str(job / program)]
+
+            command = [*_WITHOUT_CORE_DUMPS, *command, *arguments]
+            return process.run(command, cwd=job, env=env, timeout=timeout, check=False)
+
+    def _emulator_command(self, guest_root: Path) -> list[str]:
+        command = [self.qemu, "-cpu", _cpu_option(self.target), "-L", str(guest_root)]
         if self.gpu_libraries:
-            (view / _GPU_LIBRARIES.lstrip("/")).symlink_to(self.gpu_libraries)
-        (view / "etc").mkdir()
-        for name in ("ld.so.cache", "ld.so.preload"):
-            (view / "etc" / name).touch()
+            command += ["-E", f"LD_LIBRARY_PATH={_GPU_LIBRARIES}:{_GPU_LIBRARIES}/stubs"]
+        return command
+
+    def _launcher_search_path(self) -> str:
+        if not self.root.python:
+            return os.defpath
+        return os.pathsep.join([str(self.root.python.parent), os.defpath])
+
+    def _create_guest_root(self, guest_root: Path) -> None:
+        """Create the folder for qemu's `-L`: links into the system root, plus files that describe this CPU.
+
+        qemu takes from the host any file that is not in this folder.
+        """
+        (guest_root / "proc").mkdir(parents=True)
         if self.target.arch != "x86_64":
-            (view / "proc" / "cpuinfo").write_text(cpuinfo(self.target), encoding="utf-8")
-        return view
+            (guest_root / "proc" / "cpuinfo").write_text(cpuinfo(self.target), encoding="utf-8")
+
+        for name in ("usr", "lib", "lib64", "bin"):
+            (guest_root / name).symlink_to(self.root.folder / name)
+        if self.gpu_libraries:
+            (guest_root / _GPU_LIBRARIES.lstrip("/")).symlink_to(self.gpu_libraries)
+
+        # These empty files hide the host's.
+        (guest_root / "etc").mkdir()
+        for name in ("ld.so.cache", "ld.so.preload"):
+            (guest_root / "etc" / name).touch()
 
 
 def _is_script(program: Path) -> bool:
     with program.open("rb") as stream:
         return stream.read(2) == b"#!"
+
+
+def _write_wrapper(path: Path, emulator: Sequence[str]) -> None:
+    path.write_text(f'#!/bin/sh\nexec {shlex.join(emulator)} "$@"\n', encoding="utf-8")
+    path.chmod(0o755)

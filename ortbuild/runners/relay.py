@@ -1,4 +1,4 @@
-"""Carries TCP connections through a socket file, so that a container with no network reaches one named server."""
+"""Forwards TCP connections through a socket file, so that a container with no network can reach one named server."""
 
 import socket
 import socketserver
@@ -7,52 +7,67 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+_CONNECT_TIMEOUT_SECONDS = 10
+_SHUTDOWN_POLL_SECONDS = 0.05
+_CHUNK_BYTES = 64 * 1024
+
 
 @contextmanager
-def outer_end(file: Path, server: tuple[str, int]) -> Iterator[None]:
-    handler = _forwarding_to(lambda: socket.create_connection(server, timeout=10))
-    with _serving(socketserver.ThreadingUnixStreamServer(str(file), handler)):
+def host_side(socket_file: Path, server: tuple[str, int]) -> Iterator[None]:
+    """Listen on the socket file, and forward each connection to the server's host and port."""
+
+    def connect() -> socket.socket:
+        return socket.create_connection(server, timeout=_CONNECT_TIMEOUT_SECONDS)
+
+    listener = socketserver.ThreadingUnixStreamServer(str(socket_file), _forwarding_handler(connect))
+    with _serve_in_background(listener):
         yield
 
 
 @contextmanager
-def inner_end(file: Path, port: int) -> Iterator[None]:
+def container_side(socket_file: Path, port: int) -> Iterator[None]:
+    """Listen on a loopback port, and forward each connection to the socket file."""
+
     def connect() -> socket.socket:
         connection = socket.socket(socket.AF_UNIX)
-        connection.connect(str(file))
+        connection.connect(str(socket_file))
         return connection
 
-    with _serving(socketserver.ThreadingTCPServer(("127.0.0.1", port), _forwarding_to(connect))):
+    listener = socketserver.ThreadingTCPServer(("127.0.0.1", port), _forwarding_handler(connect))
+    with _serve_in_background(listener):
         yield
 
 
-def _forwarding_to(connect: Callable[[], socket.socket]) -> type[socketserver.BaseRequestHandler]:
+def _forwarding_handler(connect: Callable[[], socket.socket]) -> type[socketserver.BaseRequestHandler]:
     class Handler(socketserver.BaseRequestHandler):
         def handle(self) -> None:
-            # ccache and distcc both go on locally when their server is away.
-            with suppress(OSError), connect() as far:
-                far.settimeout(None)
-                answers = threading.Thread(target=_pump, args=(far, self.request), daemon=True)
-                answers.start()
-                _pump(self.request, far)
-                answers.join()
+            client = self.request
+            # Errors are ignored, since ccache and distcc both work locally when their server cannot be reached.
+            with suppress(OSError), connect() as upstream:
+                upstream.settimeout(None)
+                replies = threading.Thread(target=_copy_until_closed, args=(upstream, client), daemon=True)
+                replies.start()
+                _copy_until_closed(client, upstream)
+                replies.join()
 
     return Handler
 
 
-def _pump(source: socket.socket, sink: socket.socket) -> None:
+def _copy_until_closed(source: socket.socket, destination: socket.socket) -> None:
     with suppress(OSError):
-        while data := source.recv(2**16):
-            sink.sendall(data)
+        while data := source.recv(_CHUNK_BYTES):
+            destination.sendall(data)
     with suppress(OSError):
-        sink.shutdown(socket.SHUT_WR)
+        destination.shutdown(socket.SHUT_WR)
 
 
 @contextmanager
-def _serving(server: "socketserver.ThreadingTCPServer | socketserver.ThreadingUnixStreamServer") -> Iterator[None]:
+def _serve_in_background(
+    server: "socketserver.ThreadingTCPServer | socketserver.ThreadingUnixStreamServer",
+) -> Iterator[None]:
     server.daemon_threads = True
     with server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(_SHUTDOWN_POLL_SECONDS,), daemon=True).start()
         try:
             yield
         finally:

@@ -10,7 +10,7 @@ from ortbuild.inputs.python import conda_python
 from ortbuild.targets import Target
 from ortbuild.targets.compatibility import release_standing_in
 
-_BASE = ("libc6", "libstdc++6", "libcrypt1", "zlib1g", "dash")
+_BASE_PACKAGES = ("libc6", "libstdc++6", "libcrypt1", "zlib1g", "dash")
 
 
 @dataclass(frozen=True)
@@ -18,18 +18,29 @@ class SystemRoot:
     folder: Path
     description: str
     python: Path | None
-    """Inside `folder` if the release has that version, else in a prefix of its own."""
+    """The interpreter. It is inside `folder` if the Debian release has that version, and else in its own prefix."""
 
 
 def system_root(fetcher: Fetcher, target: Target, python: str | None) -> SystemRoot:
+    """Return a root of the Debian release that is closest to the target, with this Python version if one is given."""
     if target.libc != "glibc":
         raise MissingPrerequisiteError("There is no root to run a musl target in.", "Use --device with such a machine.")
+
     release = release_standing_in(target)
-    packages = list(_BASE)
-    if python == release.python:
-        packages += [f"python{python}", *([] if target.architecture.has_published_packages else ["python3-numpy"])]
+    uses_debian_python = python == release.python
+    packages = list(_BASE_PACKAGES)
+    if uses_debian_python:
+        packages.append(f"python{python}")
+        if not target.architecture.has_published_packages:
+            packages.append("python3-numpy")
     folder = debian_root(fetcher, release.name, target.arch, packages)
+
+    if python is None:
+        interpreter = None
+    elif uses_debian_python:
+        interpreter = folder / f"usr/bin/python{python}"
+    else:
+        interpreter = conda_python(fetcher, target, python).executable
+
     description = f"a clean Debian {release.name} root (glibc {release.glibc})"
-    if python in (None, release.python):
-        return SystemRoot(folder, description, folder / f"usr/bin/python{python}" if python else None)
-    return SystemRoot(folder, description, conda_python(fetcher, target, str(python))[1])
+    return SystemRoot(folder, description, interpreter)

@@ -19,92 +19,132 @@ from ortbuild.runners.base import RESULTS, Finished
 from ortbuild.targets import Target
 
 _SSH_FAILED = 255
+_COPY_TIMEOUT_SECONDS = 3600
+# A shell reports death by a signal as 128 plus the signal's number.
+_SIGNAL_OFFSET = 128
+_SIGNAL_NUMBERS = range(1, 32)
+
 # The job arrives on stdin and its results leave on stdout, so the program's own output goes to stderr.
-# /var/tmp, since /tmp on a small board is often in memory or forbids programs.
-_SESSION = f"""job=$(mktemp -d "${{TMPDIR:-/var/tmp}}/ortbuild.XXXXXX") || exit {_SSH_FAILED}
+# It runs in /var/tmp, since /tmp on a small board is often in memory or forbids running programs.
+_RUN_JOB_SCRIPT = f"""job=$(mktemp -d "${{TMPDIR:-/var/tmp}}/ortbuild.XXXXXX") || exit {_SSH_FAILED}
 trap 'rm -rf "$job"' EXIT; trap 'exit 1' HUP PIPE TERM
 cd "$job" && tar xf - && mkdir -p {RESULTS} || exit {_SSH_FAILED}
 ORT_DISABLE_TELEMETRY=1 "$@" </dev/null >&2; code=$?
 tar cf - {RESULTS}; exit $code
 """
-# The arguments are patterns, which the device's shell expands.
-_ARCHIVE_MATCHES = """cd / || exit
+# The arguments are patterns, which the device's shell expands. The files that match go to stdout as a tar archive.
+_ARCHIVE_FILES_SCRIPT = """cd / || exit
 patterns=$*; set --
 for file in $patterns; do [ ! -e "$file" ] || set -- "$@" "$file"; done
 [ $# = 0 ] || tar cf - "$@"
 """
-_COPY_TIMEOUT = 3600
-_DESCRIBE = 'uname -sm; getconf LONG_BIT; for python; do "$python" -V 2>/dev/null && echo "$python"; done; true'
-
-
-def _command(device: str, script: str, arguments: Sequence[str]) -> list[str]:
-    ssh = shlex.split(os.environ.get("ORTBUILD_SSH", "")) or [process.require_tool("ssh", "Install OpenSSH.")]
-    remote = shlex.join(["sh", "-c", script, "sh", *arguments])
-    return [*ssh, "-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=15", "--", device, remote]
-
-
-def _unreachable(device: str, result: Finished) -> MissingPrerequisiteError:
-    return MissingPrerequisiteError(
-        f"Cannot run on {device}: {process.last_lines(result.stderr, 2)}",
-        f"Make `ssh {device} true` work without a prompt, and check the device's free space.",
-    )
+# This prints the system and its word size. Then, for each argument that is a Python, it prints the version and name.
+_DESCRIBE_SCRIPT = 'uname -sm; getconf LONG_BIT; for python; do "$python" -V 2>/dev/null && echo "$python"; done; true'
+_SYSTEM_DESCRIPTION = re.compile(r"^(?P<kernel>\w+) (?P<machine>\S+)\n(?P<bits>32|64)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class SshRunner:
     device: str
     python: str | None
+    """The command that starts the interpreter on the device."""
     machine: str
     mode: Mode = "device"
 
     def run(self, job: Path, arguments: Sequence[str], *, program: str | None = None, timeout: float) -> Finished:
-        command = _command(self.device, _SESSION, [f"./{program}" if program else str(self.python), *arguments])
+        executable = f"./{program}" if program else str(self.python)
+        command = _ssh_command(self.device, _RUN_JOB_SCRIPT, [executable, *arguments])
+
         with tempfile.TemporaryDirectory(dir=job.parent) as temporary:
-            sent, received = Path(temporary, "job.tar"), Path(temporary, "results.tar")
-            write_tar(job, sent)
-            result = process.pipe(command, sent, received, timeout)
-            if result.returncode == _SSH_FAILED or not received.stat().st_size:
-                raise _unreachable(self.device, result)
-            unpack(received, Path(temporary, "received"))  # apart, as the job shares files with the user's
+            job_archive = Path(temporary, "job.tar")
+            results_archive = Path(temporary, "results.tar")
+            write_tar(job, job_archive)
+            result = process.pipe(command, source=job_archive, sink=results_archive, timeout=timeout)
+            if result.returncode == _SSH_FAILED or results_archive.stat().st_size == 0:
+                raise _unreachable_error(self.device, result)
+
+            # The results are not unpacked into the job's folder, since that shares files with the user's own.
+            received = Path(temporary, "received")
+            unpack(results_archive, received)
             remove(job / RESULTS)
-            Path(temporary, "received", RESULTS).rename(job / RESULTS)
-        if 128 < result.returncode < 160:  # the shell's way to report a signal
-            result.returncode = 128 - result.returncode
+            (received / RESULTS).rename(job / RESULTS)
+
+        signal_number = result.returncode - _SIGNAL_OFFSET
+        if signal_number in _SIGNAL_NUMBERS:
+            result.returncode = -signal_number
         return result
 
 
 def connect(device: str, target: Target, python: str | None) -> SshRunner:
+    """Return a runner for the device, after checking that it has the target's system and this Python version."""
     if not re.fullmatch(DEVICE_PATTERN, device):
         raise BadInput(f"`{device}` is not a device's address.", "Write user@host or ssh://user@host:port.")
     if target.os == "windows":
         raise MissingPrerequisiteError(
-            "A device must run Linux or macOS.", "Run `ortbuild verify` on the Windows machine."
+            "A device must run Linux or macOS.",
+            "Run `ortbuild verify` on the Windows machine.",
         )
-    result = process.run(_command(device, _DESCRIBE, [f"python{python}", "python3"]), check=False)
-    found = re.search(r"^(\w+) (\S+)\n(32|64)$", result.stdout, re.MULTILINE)
-    if result.returncode or not found:
-        raise _unreachable(device, result)
-    # A 32-bit Pi OS often runs a 64-bit kernel.
-    arch = found[2] if found[2] == "x86_64" else "armv7l" if found[3] == "32" else "aarch64"
-    system = f"{'macos' if found[1] == 'Darwin' else found[1].lower()}-{arch}"
+
+    command = _ssh_command(device, _DESCRIBE_SCRIPT, [f"python{python}", "python3"])
+    result = process.run(command, check=False)
+    description = _SYSTEM_DESCRIPTION.search(result.stdout)
+    if result.returncode != 0 or not description:
+        raise _unreachable_error(device, result)
+
+    system = _system_name(description["kernel"], description["machine"], description["bits"])
     if not target.system.startswith(system):
         raise MissingPrerequisiteError(f"{device} is {system}, not {target.system}.", "Use another device or target.")
-    interpreter = re.search(rf"^Python {re.escape(str(python))}\..*\n(\S+)", result.stdout, re.MULTILINE)
-    if python and not interpreter:
+
+    interpreter = _find_interpreter(device, python, result.stdout) if python else None
+    return SshRunner(device, python=interpreter, machine=f"{device} ({system})")
+
+
+def _system_name(kernel: str, machine: str, bits: str) -> str:
+    """Return a name such as `linux-aarch64` for what `uname` and `getconf` printed."""
+    os_name = "macos" if kernel == "Darwin" else kernel.lower()
+    if machine == "x86_64":
+        return f"{os_name}-x86_64"
+    # A 32-bit Pi OS often runs a 64-bit kernel, so on Arm the word size decides.
+    if bits == "32":
+        return f"{os_name}-armv7l"
+    return f"{os_name}-aarch64"
+
+
+def _find_interpreter(device: str, python: str, description: str) -> str:
+    match = re.search(rf"^Python {re.escape(python)}\..*\n(?P<command>\S+)", description, re.MULTILINE)
+    if not match:
         raise MissingPrerequisiteError(
-            f"{device} has no Python {python}.", "Install it there, or build for the one it has."
+            f"{device} has no Python {python}.",
+            "Install it there, or build for the one it has.",
         )
-    return SshRunner(device, interpreter[1] if interpreter else None, f"{device} ({system})")
+    return match["command"]
 
 
 def copy_from_device(device: str, patterns: Sequence[str], destination: Path) -> None:
-    """Copy the files that match, by their paths from the device's root. Links stay links."""
-    command = _command(device, _ARCHIVE_MATCHES, patterns)
+    """Copy the files that match the patterns, keeping their paths from the device's root. Links stay links."""
+    command = _ssh_command(device, _ARCHIVE_FILES_SCRIPT, patterns)
     with tempfile.TemporaryDirectory(dir=destination.parent) as temporary:
-        received = Path(temporary, "files.tar")
-        result = process.pipe(command, Path(os.devnull), received, _COPY_TIMEOUT)
-        if result.returncode:
-            raise _unreachable(device, result)
+        archive = Path(temporary, "files.tar")
+        result = process.pipe(command, source=Path(os.devnull), sink=archive, timeout=_COPY_TIMEOUT_SECONDS)
+        if result.returncode != 0:
+            raise _unreachable_error(device, result)
+
         destination.mkdir()
-        if received.stat().st_size:
-            unpack(received, destination, as_root=True)
+        if archive.stat().st_size > 0:
+            unpack(archive, destination, as_root=True)
+
+
+def _ssh_command(device: str, script: str, arguments: Sequence[str]) -> list[str]:
+    """Return the command that runs a shell script with these arguments on the device."""
+    ssh = shlex.split(os.environ.get("ORTBUILD_SSH", ""))
+    if not ssh:
+        ssh = [process.require_tool("ssh", "Install OpenSSH.")]
+    remote_command = shlex.join(["sh", "-c", script, "sh", *arguments])
+    return [*ssh, "-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=15", "--", device, remote_command]
+
+
+def _unreachable_error(device: str, result: Finished) -> MissingPrerequisiteError:
+    return MissingPrerequisiteError(
+        f"Cannot run on {device}: {process.last_lines(result.stderr, count=2)}",
+        f"Make `ssh {device} true` work without a prompt, and check the device's free space.",
+    )

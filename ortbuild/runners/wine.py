@@ -1,4 +1,4 @@
-"""Runs Windows programs under Wine, set up to hide nothing that a stock Windows lacks."""
+"""Runs Windows programs under Wine, set up so that a DLL that is missing on a stock Windows is missing here too."""
 
 import os
 import shutil
@@ -14,37 +14,45 @@ from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.python import conda_python
 from ortbuild.progress import log
 from ortbuild.results import Mode
-from ortbuild.runners.base import HOST_PATHS, Finished
+from ortbuild.runners.base import WITHOUT_HOST_PATHS, Finished
 from ortbuild.store import Store, fingerprint
 from ortbuild.targets import Target
 from ortbuild.targets.libraries import is_vc_runtime, ships_with_python
 
-# Wine's own Visual C++ runtime would stand in for a missing one. Its ucrtbase is too old for NumPy,
-# its WMI crashes Python's platform module, and Mono and Gecko would open download dialogs.
-_OVERRIDES = (
+# In Wine's notation, `n` loads only a native DLL, `n,b` falls back to Wine's built-in one, and `d` disables the DLL.
+_DLL_OVERRIDES = (
+    # Wine's own Visual C++ runtime would stand in for a missing one.
     "msvcp140,msvcp140_1,msvcp140_2,msvcp140_atomic_wait,vcruntime140,vcruntime140_1,concrt140,vcomp140=n;"
-    "ucrtbase=n,b;wbemprox,mscoree,mshtml,winemenubuilder.exe,winedbg.exe=d"
+    # Wine's ucrtbase is too old for NumPy.
+    "ucrtbase=n,b;"
+    # Wine's WMI crashes Python's platform module, and Mono and Gecko would open download dialogs.
+    "wbemprox,mscoree,mshtml,winemenubuilder.exe,winedbg.exe=d"
 )
 
 
 def find_wine() -> str:
-    if wine := process.find_tool("wine", "wine64"):
-        return wine
-    raise MissingPrerequisiteError(
-        "Wine is not installed.", "Install the wine and wine64 packages, or verify on Windows."
-    )
+    wine = process.find_tool("wine", "wine64")
+    if not wine:
+        raise MissingPrerequisiteError(
+            "Wine is not installed.",
+            "Install the wine and wine64 packages, or verify on Windows.",
+        )
+    return wine
 
 
 def stock_python(fetcher: Fetcher, target: Target, version: str) -> Path:
-    """conda-forge's Python, less the parts of the Visual C++ runtime that python.org's does not bring."""
-    prefix, executable = conda_python(fetcher, target, version)
+    """Return conda-forge's Python, without the parts of the Visual C++ runtime that python.org's does not include."""
+    python = conda_python(fetcher, target, version)
 
-    def fill(folder: Path) -> None:
-        for file in files_under(share_tree(prefix, folder)):
+    def copy_without_extra_dlls(folder: Path) -> None:
+        share_tree(python.prefix, folder)
+        for file in files_under(folder):
             if is_vc_runtime(file.name) and not ships_with_python(file.name):
                 file.unlink()
 
-    return fetcher.store.tree(f"stock-{prefix.parent.name}", fill, volatile="*.pyc") / executable.name
+    prefix_key = python.prefix.parent.name
+    folder = fetcher.store.tree(f"stock-{prefix_key}", copy_without_extra_dlls, volatile="*.pyc")
+    return folder / python.executable.name
 
 
 @dataclass(frozen=True)
@@ -52,37 +60,41 @@ class WineRunner:
     wine: str
     store: Store
     ucrt: Path
-    """Microsoft's C runtime, which Windows has."""
+    """Microsoft's C runtime, which is part of every Windows."""
     python: Path | None
     mode: Mode = "emulated"
     machine: str = "Wine as Windows 10, without its own Visual C++ runtime"
 
     def run(self, job: Path, arguments: Sequence[str], *, program: str | None = None, timeout: float) -> Finished:
+        env = _environment(self._prefix())
+        env["WINEDEBUG"] = "-all,err+module"  # the loader names a missing DLL only on this channel
+        executable = job / program if program else self.python
+        return process.run([self.wine, str(executable), *arguments], cwd=job, env=env, timeout=timeout, check=False)
+
+    def _prefix(self) -> Path:
+        """Return the Wine prefix. Each user has their own, since Wine refuses one that belongs to another user."""
         version = process.run([self.wine, "--version"], env={"WINEDEBUG": "-all"}).stdout
-        # Wine refuses a prefix of another user's.
-        prefix = self.store.tree(
-            f"wine-{fingerprint(version, os.getuid(), self.ucrt)}", self._create_prefix, volatile="*"
-        )
-        command = [self.wine, str(job / program if program else self.python), *arguments]
-        # The loader names a missing DLL only on this channel.
-        env = _environment(prefix) | {"WINEDEBUG": "-all,err+module"}
-        return process.run(command, cwd=job, env=env, timeout=timeout, check=False)
+        key = fingerprint(version, os.getuid(), self.ucrt)
+        return self.store.tree(f"wine-{key}", self._create_prefix, volatile="*")
 
     def _create_prefix(self, prefix: Path) -> None:
         log.info("Setting up Wine")
         process.run([self.wine, "winecfg", "-v", "win10"], env=_environment(prefix))
-        builtin = prefix / "drive_c" / "windows" / "system32" / self.ucrt.name
-        builtin.unlink(missing_ok=True)
-        shutil.copy(self.ucrt, builtin)
+
+        installed_ucrt = prefix / "drive_c" / "windows" / "system32" / self.ucrt.name
+        installed_ucrt.unlink(missing_ok=True)
+        shutil.copy(self.ucrt, installed_ucrt)
 
 
 def _environment(prefix: Path) -> dict[str, str | None]:
     return {
-        **HOST_PATHS,
-        **dict.fromkeys(("DISPLAY", "WAYLAND_DISPLAY", "WINEPATH")),
+        **WITHOUT_HOST_PATHS,
+        "DISPLAY": None,
+        "WAYLAND_DISPLAY": None,
+        "WINEPATH": None,
         "WINEPREFIX": str(prefix),
         "WINEARCH": "win64",
         "WINEDEBUG": "-all",
-        "WINEDLLOVERRIDES": _OVERRIDES,
+        "WINEDLLOVERRIDES": _DLL_OVERRIDES,
         "LC_ALL": "C.UTF-8",
     }

@@ -1,0 +1,87 @@
+"""Resolves Debian packages and their dependencies to pins, using a mirror's package index."""
+
+import lzma
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from ortbuild import process
+from ortbuild.errors import BuildFailed, MissingPrerequisiteError
+from ortbuild.inputs.download import download
+from ortbuild.inputs.fetcher import Pin
+from ortbuild.inputs.settings import debian_mirror
+from ortbuild.store import Store
+
+KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
+
+# Only installation scripts need these packages, and no such script is run.
+_ONLY_FOR_SCRIPTS = re.compile(r"dpkg|debconf.*|perl.*|install-info|tar|mime-support|media-types|netbase|tzdata")
+_FIELD = re.compile(r"^(?P<name>[\w-]+): (?P<value>.*)", re.MULTILINE)
+# In `a (>= 1), b | c` this matches `a` and `b`: of several alternatives, the first is taken.
+_DEPENDENCY_NAME = re.compile(r"(?:^|,)\s*([\w.+-]+)")
+
+
+def resolve_packages(
+    store: Store, release: str, arch: str, packages: Sequence[str], *, dependencies: bool
+) -> list[Pin]:
+    """Return the pins of these packages, sorted by name. `arch` is Debian's name for the architecture."""
+    index = _fetch_index(store, release, arch)
+    pins: dict[str, Pin] = {}
+    pending = list(packages)
+    while pending:
+        name = pending.pop()
+        if name in pins or _ONLY_FOR_SCRIPTS.fullmatch(name):
+            continue
+        if name not in index:
+            if name in packages:
+                raise BuildFailed(f"Debian {release} has no package {name} for {arch}.", "Check the mirror.")
+            continue  # a virtual package, which another package provides
+
+        fields = dict(_FIELD.findall(index[name]))
+        pins[name] = Pin(name=name, version=fields["Version"], file=fields["Filename"], sha256=fields["SHA256"])
+        if dependencies:
+            pending += _DEPENDENCY_NAME.findall(fields.get("Pre-Depends", ""))
+            pending += _DEPENDENCY_NAME.findall(fields.get("Depends", ""))
+    return [pins[name] for name in sorted(pins)]
+
+
+def _fetch_index(store: Store, release: str, arch: str) -> dict[str, str]:
+    """Return the index's stanza for each package, by name."""
+    release_url = f"{debian_mirror()}/dists/{release}"
+    release_file = download(store, f"{release_url}/InRelease", f"Debian {release}'s index", expected=None)
+    release_text = _read_trusted_text(release_file, release_url)
+
+    index_path = f"main/binary-{arch}/Packages.xz"
+    entry = re.search(rf"^ (?P<sha256>[0-9a-f]{{64}}) +\d+ {index_path}$", release_text, re.MULTILINE)
+    if not entry:
+        raise BuildFailed(f"The Debian mirror has no {arch} packages of {release}.", "Set ORTBUILD_DEBIAN_MIRROR.")
+
+    description = f"Debian {release}'s {arch} package list"
+    index_file = download(store, f"{release_url}/{index_path}", description, expected=entry["sha256"])
+    index_text = lzma.decompress(index_file.read_bytes()).decode()
+
+    stanzas = {}
+    for stanza in index_text.split("\n\n"):
+        first_line, _, _ = stanza.partition("\n")
+        stanzas[first_line.removeprefix("Package: ")] = stanza
+    return stanzas
+
+
+def _read_trusted_text(release_file: Path, release_url: str) -> str:
+    """Return the text of InRelease.
+
+    The packages will be run, so their hashes must have come over TLS or under Debian's signature.
+    """
+    if not release_url.startswith("http:"):
+        return release_file.read_text(encoding="utf-8")
+
+    gpgv = process.find_tool("gpgv")
+    if gpgv and KEYRING.exists():
+        result = process.run([gpgv, "--status-fd=2", "--keyring", KEYRING, "--output", "-", release_file], check=False)
+        if "[GNUPG:] GOODSIG" in result.stderr and "[GNUPG:] BADSIG" not in result.stderr:
+            return result.stdout
+
+    raise MissingPrerequisiteError(
+        f"The signature of {release_url}/InRelease cannot be confirmed.",
+        "Install current gpgv and debian-archive-keyring packages, or set ORTBUILD_DEBIAN_MIRROR to an https mirror.",
+    )

@@ -1,0 +1,151 @@
+"""Resolves wheels with `uv pip compile`."""
+
+import sys
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+import uv
+from packaging.utils import parse_wheel_filename
+
+from ortbuild import process
+from ortbuild.inputs.download import download
+from ortbuild.inputs.fetcher import Fetcher, Pin
+from ortbuild.inputs.settings import uv_settings
+from ortbuild.inputs.wheel_request import NoWheel, WheelRequest, resolver_error
+from ortbuild.store import Store
+from ortbuild.targets import Target, host, numbers
+
+_OLDEST_PYTHON_MINOR = 8
+# The values of N for which uv knows the platform `manylinux_2_N`.
+_KNOWN_GLIBC_MINORS = (17, 28, *range(31, 41))
+
+_Package = dict[str, Any]
+"""An entry of `packages` in a pylock.toml file."""
+
+
+class _IndexFile(NamedTuple):
+    name: str
+    url: str
+    sha256: str
+    """Empty if the index gives no hash."""
+
+
+def resolve_with_uv(fetcher: Fetcher, request: WheelRequest) -> list[Pin]:
+    options = ["--python-platform", _uv_platform(request.target), *request.requirement_files()]
+    with fetcher.store.scratch() as scratch:
+        if request.excluded:
+            excludes_file = scratch / "excludes.txt"
+            excludes_file.write_text("\n".join(request.excluded), encoding="utf-8")
+            options += ["--excludes", excludes_file.as_uri()]
+        packages = _compile(fetcher.store, request, options)
+
+    pins = []
+    for package in packages:
+        _note_addresses(fetcher, package)
+        pins.append(_pin_best_wheel(fetcher, package, request))
+    return pins
+
+
+def find_addresses_for_any_system(fetcher: Fetcher, pin: Pin) -> None:
+    """Note the URLs of all wheels of a release, whichever system and Python they are for.
+
+    This serves a wheel that is wanted only for the files in it.
+    """
+    _, host_minor = numbers(host().python)
+    # uv lists the wheels for the given Python and later ones, and refuses a Python that the release has dropped.
+    for minor in range(_OLDEST_PYTHON_MINOR, host_minor + 1):
+        request = WheelRequest([f"{pin.name}=={pin.version}"], host(), python=f"3.{minor}", dependencies=False)
+        try:
+            packages = _compile(fetcher.store, request, ["--universal"])
+        except NoWheel:
+            continue
+
+        for package in packages:
+            _note_addresses(fetcher, package)
+        return
+
+
+def _compile(store: Store, request: WheelRequest, options: Sequence[str]) -> list[_Package]:
+    settings = uv_settings(store.area("indexes") / "uv")
+    env = {**settings.env, "MACOSX_DEPLOYMENT_TARGET": request.target.macos}
+
+    command = [uv.find_uv_bin(), "pip", "compile", "-", "--format", "pylock.toml"]
+    command += ["--python", sys.executable, "--no-sources"]
+    command += [*request.common_options(), *options, *settings.arguments]
+    result = process.run(command, env=env, stdin="\n".join(request.requirement_lines()), check=False)
+    if result.returncode != 0:
+        raise resolver_error(request, result.stderr, no_match_text="No solution found")
+
+    pylock = tomllib.loads(result.stdout)
+    return list(pylock.get("packages", []))
+
+
+def _uv_platform(target: Target) -> str:
+    """Return the value of `--python-platform` that is closest to the target."""
+    if target.os == "windows":
+        return f"{target.arch}-pc-windows-msvc"
+    if target.os == "macos":
+        return f"{target.arch}-apple-darwin"
+    if target.libc == "musl":
+        return f"{target.arch}-unknown-linux-musl"
+
+    target_minor = numbers(target.glibc or "")[1]
+    supported_minors = [minor for minor in _KNOWN_GLIBC_MINORS if minor <= target_minor]
+    glibc_minor = max(supported_minors, default=min(_KNOWN_GLIBC_MINORS))
+    return f"{target.arch}-manylinux_2_{glibc_minor}"
+
+
+def _files_of(package: _Package) -> list[_IndexFile]:
+    entries = list(package.get("wheels", []))
+    if package.get("archive"):
+        entries.append(package["archive"])
+
+    files = []
+    for entry in entries:
+        url = entry.get("url")
+        if not url:
+            url = Path(entry["path"]).absolute().as_uri()
+        _, _, quoted_name = urlsplit(url).path.rpartition("/")
+        sha256 = entry.get("hashes", {}).get("sha256", "")
+        files.append(_IndexFile(unquote(quoted_name), url, sha256))
+    return files
+
+
+def _note_addresses(fetcher: Fetcher, package: _Package) -> None:
+    for file in _files_of(package):
+        if file.sha256:
+            fetcher.addresses[file.sha256] = file.url
+
+
+def _pin_best_wheel(fetcher: Fetcher, package: _Package, request: WheelRequest) -> Pin:
+    wheel = _best_wheel(package, request)
+    sha256 = wheel.sha256
+    if not sha256:
+        stored = download(fetcher.store, wheel.url, wheel.name, expected=None)
+        sha256 = stored.name
+        fetcher.addresses[sha256] = wheel.url
+    return Pin(name=package["name"], version=package["version"], file=wheel.name, sha256=sha256)
+
+
+def _best_wheel(package: _Package, request: WheelRequest) -> _IndexFile:
+    """Return the wheel whose tag the target prefers most."""
+    preferred_tags = request.target.wheel_tags(request.python)
+    rank_of = {tag: rank for rank, tag in enumerate(preferred_tags)}
+
+    ranked_wheels = []
+    for file in _files_of(package):
+        if not file.name.endswith(".whl"):
+            continue
+        *_, tags = parse_wheel_filename(file.name)
+        for tag in tags:
+            if tag in rank_of:
+                ranked_wheels.append((rank_of[tag], file))
+
+    if not ranked_wheels:
+        cause = "It comes as source only, or for other systems."
+        raise NoWheel([package["name"]], request.target, request.python, cause)
+    _, best = min(ranked_wheels)
+    return best

@@ -1,0 +1,83 @@
+"""A request for wheels, and the errors that resolving one can end in."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ortbuild import process
+from ortbuild.errors import BadInput, BuildFailed, OrtbuildError
+from ortbuild.targets import Target
+
+# These match the output of both uv and pip.
+_UNUSABLE_REQUIREMENT = re.compile(
+    r"parse requirement|Error parsing|Invalid requirement|Unexpected '|Building source dist"
+)
+_IGNORED_LOCATION_WARNING = re.compile(r"^WARNING: Location .*\n", re.MULTILINE)
+
+
+class NoWheel(BadInput):
+    """The index answered, but has no wheel that fits."""
+
+    def __init__(self, requirements: Sequence[str | Path], target: Target, python: str, cause: str) -> None:
+        super().__init__(
+            f"No wheel of {_comma_separated(requirements)} fits {target.name} with Python {python}:\n{cause}",
+            "Choose another version or `python`, or add an index that has such a wheel to pip's settings.",
+        )
+
+
+@dataclass(frozen=True)
+class WheelRequest:
+    requirements: Sequence[str | Path]
+    """Each is a requirement, the path of a wheel, or the path of a requirements file."""
+    target: Target
+    python: str
+    dependencies: bool = True
+    excluded: Collection[str] = ()
+    """Packages that count as already present, whichever package needs them."""
+
+    def requirement_files(self) -> list[str]:
+        return [str(requirement) for requirement in self.requirements if _is_requirements_file(requirement)]
+
+    def requirement_lines(self) -> list[str]:
+        """Return the requirements that are not in a file. A local wheel is given as a `file:` URL."""
+        lines = []
+        for requirement in self.requirements:
+            if not isinstance(requirement, Path):
+                lines.append(requirement)
+            elif not _is_requirements_file(requirement):
+                lines.append(requirement.as_uri())
+        return lines
+
+    def common_options(self) -> list[str]:
+        """Return the command-line options that uv and pip spell the same way."""
+        options = ["--python-version", self.python, "--only-binary", ":all:"]
+        if not self.dependencies:
+            options.append("--no-deps")
+        return options
+
+
+def resolver_error(request: WheelRequest, output: str, *, no_match_text: str) -> OrtbuildError:
+    """Return the error that explains a resolver's `output`. It prints `no_match_text` when no wheel fits."""
+    cause = process.last_lines(_IGNORED_LOCATION_WARNING.sub("", output))
+
+    # pip also reports no match when it could not reach the index.
+    had_connection_errors = "Retrying (" in output
+    if no_match_text in output and not had_connection_errors:
+        return NoWheel(request.requirements, request.target, request.python, cause)
+    if _UNUSABLE_REQUIREMENT.search(output):
+        return BadInput(f"Cannot use the requirements:\n{cause}", "Name packages that have wheels, or local wheels.")
+    if process.DISK_FULL in output:
+        return process.disk_is_full(cause)
+    return BuildFailed(
+        f"Cannot ask the package index for {_comma_separated(request.requirements)}:\n{cause}",
+        "Check the index, proxy and certificate settings, or use --offline after `ortbuild fetch`.",
+    )
+
+
+def _is_requirements_file(requirement: str | Path) -> bool:
+    return isinstance(requirement, Path) and requirement.suffix != ".whl"
+
+
+def _comma_separated(requirements: Sequence[str | Path]) -> str:
+    return ", ".join(str(requirement) for requirement in requirements)
