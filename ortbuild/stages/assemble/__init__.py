@@ -10,7 +10,7 @@ from ortbuild.binary.wheel import WheelTree
 from ortbuild.files import file_hash
 from ortbuild.results import Report
 from ortbuild.stages.assemble.cuda import drop_nvidia_requirements, prepare_to_bundle_cuda
-from ortbuild.stages.assemble.custom_ops import add_to_package, add_to_sdk
+from ortbuild.stages.assemble.custom_ops import add_custom_ops_to_package, add_custom_ops_to_sdk
 from ortbuild.stages.assemble.metadata import rewrite_metadata
 from ortbuild.stages.assemble.settings import AssembleSettings
 from ortbuild.stages.assemble.trim import drop_duplicate_libraries, exclude_modules
@@ -20,28 +20,39 @@ __all__ = ["AssembleSettings", "assemble_fingerprint", "assemble_sdk", "assemble
 
 
 def assemble_wheel(settings: AssembleSettings, original: Path, folder: Path) -> tuple[WheelTree, Report]:
-    """`original` is an unpacked wheel, and stays as it is."""
-    tree = WheelTree(shutil.copytree(original, folder))
+    """Copy the unpacked wheel `original` to `folder`, and change the copy as the recipe asks."""
+    shutil.copytree(original, folder)
+    tree = WheelTree(folder)
+    package = tree.root / "onnxruntime"
+
     report = exclude_modules(tree, settings.exclude_modules, settings.exclude_modules_origin)
-    add_to_package(tree.root / "onnxruntime", settings.custom_ops)
+    add_custom_ops_to_package(package, settings.custom_ops)
     drop_duplicate_libraries(Contents(tree.root, tree.filename, settings.target))
+
     if settings.bundles_gpu_libraries:
-        prepare_to_bundle_cuda(tree.root / "onnxruntime" / "capi", settings)
+        prepare_to_bundle_cuda(package / "capi", settings.target, settings.providers)
     if settings.target.is_jetson:
         drop_nvidia_requirements(tree)
-    rewrite_metadata(tree, settings.name or tree.name, settings.local_version)
+
+    name = settings.name or tree.name
+    rewrite_metadata(tree, name, settings.local_version)
     return tree, report
 
 
 def assemble_sdk(settings: AssembleSettings, installed: Path, version: str, models: Sequence[Path]) -> str:
     """Complete the folder that CMake has installed into, and return the SDK's name."""
-    add_to_sdk(installed, settings.custom_ops)
+    add_custom_ops_to_sdk(installed, settings.custom_ops)
+
+    models_folder = installed / "models"
     for model in models:
-        (installed / "models").mkdir(exist_ok=True)
-        shutil.copyfile(model, installed / "models" / model.name)
-    return f"{settings.name or 'onnxruntime'}-{version}+{settings.local_version}-{settings.target.system}"
+        models_folder.mkdir(exist_ok=True)
+        shutil.copyfile(model, models_folder / model.name)
+
+    name = settings.name or "onnxruntime"
+    return f"{name}-{version}+{settings.local_version}-{settings.target.system}"
 
 
 def assemble_fingerprint(settings: AssembleSettings) -> str:
-    """Everything besides the original on which the assembled wheel depends."""
-    return fingerprint(asdict(settings), [file_hash(library) for library in settings.custom_ops])
+    """Return a fingerprint of everything that the assembled wheel depends on, besides the original wheel."""
+    custom_op_hashes = [file_hash(library) for library in settings.custom_ops]
+    return fingerprint(asdict(settings), custom_op_hashes)

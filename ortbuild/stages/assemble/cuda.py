@@ -1,12 +1,14 @@
-"""What changes in a wheel that is to carry NVIDIA's libraries, or must not have them."""
+"""Changes to a wheel that will bundle NVIDIA's libraries, or that must not install them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ortbuild.binary.wheel import WheelTree, set_headers
 from ortbuild.providers.dependency_graph import library_name
 from ortbuild.providers.tensorrt import PROVIDER as TENSORRT
-from ortbuild.stages.assemble.settings import AssembleSettings
+from ortbuild.targets import Target
 
+_NVIDIA_PACKAGE_PREFIXES = ("nvidia-", "cuda-toolkit")
 _FIND_CUDNN = """
 import os
 
@@ -15,16 +17,24 @@ os.environ["PATH"] = os.path.dirname(os.path.abspath(__file__)) + os.pathsep + o
 """
 
 
-def prepare_to_bundle_cuda(capi: Path, settings: AssembleSettings) -> None:
-    if TENSORRT.name not in settings.providers:  # with no TensorRT beside it, it could never load
-        (capi / library_name(str(TENSORRT.library), settings.target.os)).unlink(missing_ok=True)
-    if settings.target.os == "windows":
-        with (capi / "_ld_preload.py").open("a", encoding="utf-8", newline="\n") as hook:
-            hook.write(_FIND_CUDNN)
+def prepare_to_bundle_cuda(capi: Path, target: Target, providers: Sequence[str]) -> None:
+    """Get the wheel's onnxruntime/capi folder ready for the repair, which adds CUDA and cuDNN."""
+    if TENSORRT.name not in providers:
+        # TensorRT will not be bundled, so its provider could never load.
+        tensorrt_provider = capi / library_name(str(TENSORRT.library), target.os)
+        tensorrt_provider.unlink(missing_ok=True)
+
+    if target.os == "windows":
+        preload_hook = capi / "_ld_preload.py"
+        with preload_hook.open("a", encoding="utf-8", newline="\n") as stream:
+            stream.write(_FIND_CUDNN)
 
 
 def drop_nvidia_requirements(tree: WheelTree) -> None:
-    """On a Jetson, the `cuda` and `cudnn` extras would install the libraries for Arm servers over JetPack's."""
+    """Remove NVIDIA's packages from the wheel's requirements.
+
+    On a Jetson, the `cuda` and `cudnn` extras would install the libraries for Arm servers over JetPack's.
+    """
     requirements = tree.metadata.get_all("Requires-Dist", [])
-    kept = [line for line in requirements if not line.lower().startswith(("nvidia-", "cuda-toolkit"))]
+    kept = [line for line in requirements if not line.lower().startswith(_NVIDIA_PACKAGE_PREFIXES)]
     set_headers(tree.dist_info / "METADATA", "Requires-Dist", kept)

@@ -1,4 +1,4 @@
-"""The user's operator libraries, placed where apps and the proof find them."""
+"""Putting the user's custom operator libraries where apps and the proof find them."""
 
 import shutil
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ortbuild.binary.layout import CUSTOM_OPS
 
-_MODULE = '''"""The operator libraries that ship with this build of ONNX Runtime."""
+_INIT_TEMPLATE = '''"""The operator libraries that ship with this build of ONNX Runtime."""
 
 import os
 
@@ -21,18 +21,23 @@ def register(session_options):
 '''
 
 
-def add_to_package(package: Path, libraries: Sequence[Path]) -> None:
+def add_custom_ops_to_package(package: Path, libraries: Sequence[Path]) -> None:
+    """Create the subpackage onnxruntime.custom_ops, with the libraries and a function that registers them."""
+    if not libraries:
+        return
+    subpackage = package / CUSTOM_OPS
+    _copy_libraries(libraries, subpackage)
+
+    source = _INIT_TEMPLATE.format(names=[library.name for library in libraries])
+    (subpackage / "__init__.py").write_text(source, encoding="ascii", newline="\n")
+
+
+def add_custom_ops_to_sdk(sdk: Path, libraries: Sequence[Path]) -> None:
     if libraries:
-        _copy(libraries, package / CUSTOM_OPS)
-        module = _MODULE.format(names=[library.name for library in libraries])
-        (package / CUSTOM_OPS / "__init__.py").write_text(module, encoding="ascii", newline="\n")
+        _copy_libraries(libraries, sdk / "lib" / CUSTOM_OPS)
 
 
-def add_to_sdk(sdk: Path, libraries: Sequence[Path]) -> None:
-    _copy(libraries, sdk / "lib" / CUSTOM_OPS)
-
-
-def _copy(libraries: Sequence[Path], folder: Path) -> None:
+def _copy_libraries(libraries: Sequence[Path], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
     for library in libraries:
-        folder.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(library, folder / library.name)

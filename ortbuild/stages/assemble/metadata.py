@@ -1,8 +1,8 @@
-"""The wheel's new identity, and corrections to what upstream's metadata gets wrong."""
+"""Giving the wheel its new name and version, and correcting the mistakes in upstream's metadata."""
 
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
@@ -12,46 +12,90 @@ from ortbuild.binary.wheel import WheelTree, set_headers
 from ortbuild.errors import BadInput
 from ortbuild.targets.compatibility import supports_numpy2
 
-_NOTICES = ("LICENSE", "ThirdPartyNotices.txt")
+_LICENCE_FILES = ("LICENSE", "ThirdPartyNotices.txt")
+_TOOLKIT_WHEEL_WITH_CU13_SUFFIX = re.compile(r"nvidia-(cuda-.+|cufft|curand|cublas)-cu13")
 
 
 def corrected_requirements(lines: Iterable[str], version: str) -> list[Requirement]:
+    """Parse the Requires-Dist lines of that version of ONNX Runtime, and correct their known mistakes."""
     try:
         requirements = [Requirement(line) for line in lines]
     except InvalidRequirement as error:
         raise BadInput(f"ONNX Runtime has an invalid requirement: {error}", "Correct it at its source.") from None
-    for requirement in list(requirements):
-        name = canonicalize_name(requirement.name)
-        if name == "numpy" and not supports_numpy2(version) and requirement.specifier.contains("2.0.0"):
-            requirement.specifier &= "<2"
-        # From CUDA 13 on, NVIDIA's toolkit wheels have no suffix, and 1.27.0 names ones that do not exist.
-        requirement.name = re.sub(r"^(nvidia-cu(da-.+|fft|rand|blas))-cu13$", r"\1", requirement.name)
-        # The provider links with cuBLAS, which the `cuda` extra omits.
-        if name.startswith("nvidia-cuda-runtime") and not any("cublas" in other.name for other in requirements):
-            requirements.append(Requirement(str(requirement).replace("cuda-runtime", "cublas")))
+
+    for requirement in requirements:
+        _cap_numpy(requirement, version)
+        _drop_cu13_suffix(requirement)
+
+    cublas = _missing_cublas(requirements)
+    if cublas:
+        requirements.append(cublas)
     return requirements
 
 
-def rewrite_metadata(tree: WheelTree, name: str, local_version: str) -> None:
-    old_name, old_stem, metadata = tree.name, tree.dist_info.stem, tree.dist_info / "METADATA"
-    requirements = corrected_requirements(tree.metadata.get_all("Requires-Dist", []), tree.version.public)
-    set_headers(metadata, "Requires-Dist", map(str, requirements))
-    set_headers(metadata, "Version", [str(Version(f"{tree.version.public}+{local_version}"))])
-    set_headers(metadata, "Name", [name])
-    if canonicalize_name(name) != canonicalize_name(old_name):
-        set_headers(metadata, "Provides-Dist", [old_name])
-    # Licence scanners look in .dist-info, and upstream keeps these only in the package.
-    for notice in (tree.root / "onnxruntime" / file for file in _NOTICES):
-        if notice.is_file() and not any(tree.dist_info.rglob(notice.name)):
-            (tree.dist_info / "licenses").mkdir(exist_ok=True)
-            shutil.copy(notice, tree.dist_info / "licenses")
-    new_stem = tree.stem
-    for suffix in (".dist-info", ".data"):
-        if (tree.root / f"{old_stem}{suffix}").exists():
-            (tree.root / f"{old_stem}{suffix}").rename(tree.root / f"{new_stem}{suffix}")
+def _cap_numpy(requirement: Requirement, runtime_version: str) -> None:
+    """Rule out NumPy 2 for a release that is built against NumPy 1."""
+    if canonicalize_name(requirement.name) != "numpy" or supports_numpy2(runtime_version):
+        return
+    if requirement.specifier.contains("2.0.0"):
+        requirement.specifier &= "<2"
+
+
+def _drop_cu13_suffix(requirement: Requirement) -> None:
+    """From CUDA 13 on, NVIDIA's toolkit wheels have no suffix. ONNX Runtime 1.27.0 names ones that do not exist."""
+    if _TOOLKIT_WHEEL_WITH_CU13_SUFFIX.fullmatch(requirement.name):
+        requirement.name = requirement.name.removesuffix("-cu13")
+
+
+def _missing_cublas(requirements: Sequence[Requirement]) -> Requirement | None:
+    """Return a requirement for cuBLAS if the `cuda` extra omits it. The CUDA provider links with it."""
+    if any("cublas" in requirement.name for requirement in requirements):
+        return None
+    for requirement in requirements:
+        if canonicalize_name(requirement.name).startswith("nvidia-cuda-runtime"):
+            return Requirement(str(requirement).replace("cuda-runtime", "cublas"))
+    return None
 
 
 def runtime_requirements(lines: Iterable[str], version: str) -> list[str]:
-    """What pip would install with the wheel: everything but its extras."""
+    """Return what pip would install with the wheel: every requirement that is not part of an extra."""
     requirements = corrected_requirements(lines, version)
     return [str(requirement) for requirement in requirements if "extra" not in str(requirement.marker)]
+
+
+def rewrite_metadata(tree: WheelTree, name: str, local_version: str) -> None:
+    old_name = tree.name
+    old_stem = tree.dist_info.stem
+    public_version = tree.version.public
+    new_version = Version(f"{public_version}+{local_version}")
+    requirements = corrected_requirements(tree.metadata.get_all("Requires-Dist", []), public_version)
+
+    metadata_file = tree.dist_info / "METADATA"
+    set_headers(metadata_file, "Requires-Dist", [str(requirement) for requirement in requirements])
+    set_headers(metadata_file, "Version", [str(new_version)])
+    set_headers(metadata_file, "Name", [name])
+    if canonicalize_name(name) != canonicalize_name(old_name):
+        set_headers(metadata_file, "Provides-Dist", [old_name])
+
+    _copy_licences_to_dist_info(tree)
+    _rename_metadata_folders(tree, old_stem)
+
+
+def _copy_licences_to_dist_info(tree: WheelTree) -> None:
+    """Licence scanners look in .dist-info, and upstream keeps these files only in the package."""
+    licences_folder = tree.dist_info / "licenses"
+    for file_name in _LICENCE_FILES:
+        licence = tree.root / "onnxruntime" / file_name
+        is_already_there = any(tree.dist_info.rglob(file_name))
+        if licence.is_file() and not is_already_there:
+            licences_folder.mkdir(exist_ok=True)
+            shutil.copy(licence, licences_folder)
+
+
+def _rename_metadata_folders(tree: WheelTree, old_stem: str) -> None:
+    """Name the .dist-info and .data folders after the name and the version that METADATA now has."""
+    new_stem = tree.stem
+    for suffix in (".dist-info", ".data"):
+        folder = tree.root / f"{old_stem}{suffix}"
+        if folder.exists():
+            folder.rename(tree.root / f"{new_stem}{suffix}")

@@ -15,31 +15,36 @@ from ortbuild.targets import Target
 @dataclass(frozen=True)
 class PublishedWheel:
     requirement: str
-    """Narrowed to the releases that fit the target; or the path of a local wheel."""
+    """The recipe's requirement, narrowed to the releases that fit the target; or the path of a local wheel."""
     local_file: Path | None
     origin: str
-    """`file:line` of `runtime.pip`."""
+    """The `file:line` of `runtime.pip` in the recipe."""
 
 
-def fetch_published_wheel(fetcher: Fetcher, wanted: PublishedWheel, target: Target, python: str) -> StoredWheel:
+def fetch_published_wheel(fetcher: Fetcher, published: PublishedWheel, target: Target, python: str) -> StoredWheel:
+    """Fetch the wheel, and check that it holds ONNX Runtime. Errors point at the recipe's line."""
     try:
-        if wanted.local_file:
-            wheels = [StoredWheel.of(wanted.local_file)]
-        else:
-            wheels = fetch_wheels(fetcher, lock_keys.RUNTIME, [wanted.requirement], target, python, dependencies=False)
-        modules = [file for wheel in wheels for file in _runtime_modules(wheel.unpacked(fetcher.store))]
+        wheels = _fetch(fetcher, published, target, python)
+        unpacked_folders = [wheel.unpacked(fetcher.store) for wheel in wheels]
     except NoWheel as error:
         fix = f"{error.fix} Or compile one with `runtime.source`."
-        raise BadInput(f"{wanted.origin}: {error.message}", fix) from error
+        raise BadInput(f"{published.origin}: {error.message}", fix) from error
     except BadInput as error:
-        raise BadInput(f"{wanted.origin}: {error.message}", error.fix) from error
-    if not modules:
+        raise BadInput(f"{published.origin}: {error.message}", error.fix) from error
+
+    if not any(_holds_onnxruntime(folder) for folder in unpacked_folders):
         raise BadInput(
-            f"{wanted.origin}: {wanted.requirement} is not an ONNX Runtime wheel.",
+            f"{published.origin}: {published.requirement} is not an ONNX Runtime wheel.",
             "Name onnxruntime, onnxruntime-gpu, onnxruntime-openvino or a build of your own.",
         )
     return wheels[0]
 
 
-def _runtime_modules(unpacked: Path) -> list[Path]:
-    return list(unpacked.glob(f"onnxruntime/capi/{MODULE_STEM}*"))
+def _fetch(fetcher: Fetcher, published: PublishedWheel, target: Target, python: str) -> list[StoredWheel]:
+    if published.local_file:
+        return [StoredWheel.of(published.local_file)]
+    return fetch_wheels(fetcher, lock_keys.RUNTIME, [published.requirement], target, python, dependencies=False)
+
+
+def _holds_onnxruntime(unpacked_wheel: Path) -> bool:
+    return any(unpacked_wheel.glob(f"onnxruntime/capi/{MODULE_STEM}*"))

@@ -1,4 +1,4 @@
-"""What the assemble stage is told."""
+"""The settings of the assemble stage."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +11,11 @@ class AssembleSettings:
     target: Target
     providers: tuple[str, ...]
     name: str | None
-    """A new distribution name."""
+    """A new distribution name, or None to keep the original one."""
     local_version: str
+    """The part of the new version after the `+`."""
     exclude_modules: tuple[str, ...]
     exclude_modules_origin: str
-    """`file:line`, for a warning."""
+    """The `file:line` of `exclude_modules` in the recipe, for a warning."""
     custom_ops: tuple[Path, ...]
     bundles_gpu_libraries: bool

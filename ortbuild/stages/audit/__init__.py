@@ -8,30 +8,60 @@ from ortbuild.models.info import ModelInfo
 from ortbuild.models.left_out import read_left_out
 from ortbuild.providers.dependency_graph import DependencyGraph
 from ortbuild.results import Finding, Report
+
+# Importing these modules registers their rules.
 from ortbuild.stages.audit import gpu, libraries, machine, packaging, runtime, windows
-from ortbuild.stages.audit.context import RULES, AuditContext
+from ortbuild.stages.audit.context import RULES, AuditContext, severity_rank
 from ortbuild.store import Store
 
 __all__ = ["audit_contents", "gpu", "libraries", "machine", "missing_kernels", "packaging", "runtime", "windows"]
-
-_ORDER = ("error", "warning", "note")
 
 
 def audit_contents(
     contents: Contents, providers: Sequence[str], models: Sequence[Path] = (), python: str | None = None
 ) -> Report:
-    target = contents.target
-    python = contents.own_python or python or (None if target.any_python else target.python)
-    context = AuditContext(DependencyGraph(contents, providers), models, python)
-    findings = dict.fromkeys(finding for check in RULES for finding in check(context))
-    return Report(tuple(sorted(findings, key=lambda finding: _ORDER.index(finding.severity))))
+    """Run every rule, and report each finding once, with the errors first."""
+    context = AuditContext(
+        graph=DependencyGraph(contents, providers),
+        models=models,
+        python=_importing_python(contents, python),
+    )
+
+    findings: list[Finding] = []
+    for check in RULES:
+        findings.extend(check(context))
+
+    unique_findings = list(dict.fromkeys(findings))
+    unique_findings.sort(key=lambda finding: severity_rank(finding.severity))
+    return Report(tuple(unique_findings))
+
+
+def _importing_python(contents: Contents, requested_python: str | None) -> str | None:
+    """Return the version of the Python that will import the artifact, or None if it could be any."""
+    if contents.own_python:
+        return contents.own_python
+    if requested_python:
+        return requested_python
+    if contents.target.any_python:
+        return None
+    return contents.target.python
 
 
 def missing_kernels(store: Store, contents: Contents, models: Sequence[ModelInfo]) -> tuple[Finding, ...]:
-    """Of a reduced build. What the optimizer adds shows only in a run of the official runtime."""
-    left_out = read_left_out(contents.runtime.path) if contents.runtime else []
-    if not (models and left_out):
-        return ()
-    from ortbuild.stages.audit.kernels import judge_kernels  # with the fetching code, which other audits do without
+    """Report the kernels that the models need and a reduced build has left out.
 
-    return judge_kernels(store, contents, left_out, models)
+    This is not a rule, because the operators that the optimizer adds show only in a run of the official runtime.
+    """
+    if contents.runtime is None:
+        return ()
+    left_out = read_left_out(contents.runtime.path)
+    if not models or not left_out:
+        return ()
+
+    # Imported late, because it loads the fetching code, which other audits do not need.
+    from ortbuild.stages.audit.kernels import check_kernels
+
+    findings: list[Finding] = []
+    for model in models:
+        findings.extend(check_kernels(store, contents, left_out, model))
+    return tuple(findings)

@@ -1,4 +1,4 @@
-"""What every audit rule looks at."""
+"""What every audit rule looks at, and the list of rules."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,13 +10,15 @@ from ortbuild.providers.dependency_graph import DependencyGraph
 from ortbuild.results import Finding, Severity
 from ortbuild.targets import Target
 
+_WORST_FIRST = ("error", "warning", "note")
+
 
 @dataclass(frozen=True)
 class AuditContext:
     graph: DependencyGraph
     models: Sequence[Path]
     python: str | None
-    """The Python that will import the artifact, if that is settled."""
+    """The version of the Python that will import the artifact, or None if it could be any."""
 
     @property
     def contents(self) -> Contents:
@@ -28,12 +30,19 @@ class AuditContext:
 
     @property
     def binaries(self) -> list[Binary]:
+        """The undamaged binaries that have the target's format and architecture."""
         return [binary for binary in self.contents.binaries.values() if not binary.damage]
 
+    def path_of(self, binary: Binary) -> str:
+        """Return the binary's path inside the artifact, as findings show it."""
+        return self.contents.relative(binary.path)
+
     def finding(self, code: str, binary: Binary, message: str, fix: str, severity: Severity = "error") -> Finding:
-        """A fault in a binary that only an unused provider loads is a note."""
-        dormant = binary.path in self.contents.binaries and binary.path not in self.graph.used
-        return Finding(code, "note" if dormant else severity, self.contents.relative(binary.path), message, fix)
+        """Return a finding about a binary. It is only a note if nothing but an unused provider loads the binary."""
+        suits_target = binary.path in self.contents.binaries
+        if suits_target and binary.path not in self.graph.used:
+            severity = "note"
+        return Finding(code, severity, self.path_of(binary), message, fix)
 
 
 Rule = Callable[[AuditContext], Iterator[Finding]]
@@ -41,5 +50,18 @@ RULES: list[Rule] = []
 
 
 def rule(function: Rule) -> Rule:
+    """Register a function as an audit rule."""
     RULES.append(function)
     return function
+
+
+def severity_rank(severity: Severity) -> int:
+    """Return a sort key that puts errors first and notes last."""
+    return _WORST_FIRST.index(severity)
+
+
+def and_the_others(binaries: Sequence[Binary]) -> str:
+    """Return the clause that a message about one of these binaries adds for the rest, if there are more."""
+    if len(binaries) <= 1:
+        return ""
+    return f", and so are {len(binaries) - 1} more files"

@@ -1,4 +1,4 @@
-"""Which kernels a model needs that a reduced build left out."""
+"""Checking a model against the kernels that a reduced build has left out."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,26 +16,29 @@ from ortbuild.results import Finding
 from ortbuild.store import Store
 
 
-def judge_kernels(
-    store: Store, contents: Contents, left_out: Sequence[Kernel], models: Sequence[ModelInfo]
-) -> tuple[Finding, ...]:
-    return tuple(finding for model in models for finding in _judge(store, contents, left_out, model))
-
-
-def _judge(store: Store, contents: Contents, left_out: Sequence[Kernel], model: ModelInfo) -> Iterator[Finding]:
+def check_kernels(store: Store, contents: Contents, left_out: Sequence[Kernel], model: ModelInfo) -> Iterator[Finding]:
+    """Report the model's operators, as the optimizer leaves them, whose kernels are left out."""
     try:
-        reference = fetch_reference(Fetcher(store), contents.runtime_version)
-        ops = CustomOps.of(custom_ops_in(contents), contents.target)
-        needed = observed_operators(model, Optimizer(store, reference, contents.target, SessionSettings(), ops))
+        operators = observed_operators(model, _official_optimizer(store, contents))
     except OrtbuildError as error:
-        needed = operators_in(model.path)
+        operators = operators_in(model.path)
         message = f"Only the operators as written were checked, not those that the optimizer adds. {error.message}"
         yield Finding("kernels-unchecked", "warning", str(model.path), message, error.fix)
-    if missing := sorted(each for each in needed if any(kernel.serves(each) for kernel in left_out)):
-        yield Finding(
-            "kernel-missing",
-            "error",
-            str(model.path),
-            f"This reduced build lacks kernels that the model needs: {', '.join(map(str, missing))}.",
-            "Add the model to the recipe's `models`, with `operators: models`, and build again.",
-        )
+
+    unsupported = []
+    for operator in operators:
+        if any(kernel.serves(operator) for kernel in left_out):
+            unsupported.append(operator)
+
+    if unsupported:
+        names = ", ".join(str(operator) for operator in sorted(unsupported))
+        message = f"This reduced build is missing kernels that the model needs: {names}."
+        fix = "Add the model to the recipe's `models`, with `operators: models`, and build again."
+        yield Finding("kernel-missing", "error", str(model.path), message, fix)
+
+
+def _official_optimizer(store: Store, contents: Contents) -> Optimizer:
+    """Return the graph optimizer of the official release that has the artifact's version."""
+    reference = fetch_reference(Fetcher(store), contents.runtime_version)
+    custom_ops = CustomOps.of(custom_ops_in(contents), contents.target)
+    return Optimizer(store, reference, contents.target, SessionSettings(), custom_ops)

@@ -1,36 +1,53 @@
 """Rules: does each binary suit the target's CPU, C library and kernel?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from ortbuild.binary.ceilings import excesses
-from ortbuild.binary.facts import Binary
+from ortbuild.binary.ceilings import Excess, excesses
+from ortbuild.binary.facts import Binary, Segment
+from ortbuild.binary.loader import Link
 from ortbuild.results import Finding
-from ortbuild.stages.audit.context import AuditContext, rule
+from ortbuild.stages.audit.context import AuditContext, and_the_others, rule
 from ortbuild.targets import dotted, numbers
 
-_SYSTEMS = {"elf": "Linux", "pe": "Windows", "macho": "macOS"}
+_SYSTEM_OF_FORMAT = {"elf": "Linux", "pe": "Windows", "macho": "macOS"}
 _GLIBC_WITHOUT_EXECUTABLE_STACK = (2, 41)
-_ARMV8, _ARMV8_FLOAT = 14, 7  # values of Tag_CPU_arch and Tag_FP_arch
-_ARMV7_CPUS = {f"cortex-a{number}" for number in (5, 7, 8, 9, 15, 17)}
+_MAX_SYMBOLS_SHOWN = 6
+_KIB = 1024
+
+# The values from which the Arm build attributes Tag_CPU_arch and Tag_FP_arch stand for Armv8.
+_ARMV8_CPU_ARCH = 14
+_ARMV8_FP_ARCH = 7
+_ARMV7_CPUS = {"cortex-a5", "cortex-a7", "cortex-a8", "cortex-a9", "cortex-a15", "cortex-a17"}
 
 
 @rule
 def architecture(context: AuditContext) -> Iterator[Finding]:
-    foreign: dict[str, list[Binary]] = {}
-    for binary in context.contents.all_binaries:
-        # pip and setuptools carry launchers for every kind of Windows, as data.
-        is_data = binary.path.suffix == ".exe" and (binary.path.parent / "__init__.py").exists()
-        if binary.path not in context.contents.binaries and not is_data:
-            foreign.setdefault(f"{'+'.join(binary.archs)} {_SYSTEMS[binary.format]}", []).append(binary)
-    for kind, binaries in foreign.items():
-        first = context.contents.runtime if context.contents.runtime in binaries else binaries[0]
-        others = f", and so are {len(binaries) - 1} more files" if len(binaries) > 1 else ""
+    contents = context.contents
+    target = context.target
+
+    foreign_by_platform: dict[str, list[Binary]] = {}
+    for binary in contents.all_binaries:
+        if binary.path in contents.binaries or _is_launcher_template(binary):
+            continue
+        platform = f"{'+'.join(binary.archs)} {_SYSTEM_OF_FORMAT[binary.format]}"
+        foreign_by_platform.setdefault(platform, []).append(binary)
+
+    for platform, binaries in foreign_by_platform.items():
+        example = binaries[0]
+        if contents.runtime and contents.runtime in binaries:
+            example = contents.runtime
         yield context.finding(
             "wrong-architecture",
-            first or binaries[0],
-            f"It is built for {kind}{others}. {context.target.name} is {context.target.system}.",
-            "Use a build for the target, or audit it against the target that it was built for.",
+            example,
+            message=f"It is built for {platform}{and_the_others(binaries)}. {target.name} is {target.system}.",
+            fix="Use a build for the target, or audit it against the target that it was built for.",
         )
+
+
+def _is_launcher_template(binary: Binary) -> bool:
+    """Tell whether this is an .exe in a Python package. pip and setuptools ship one for every kind of Windows."""
+    return binary.path.suffix == ".exe" and (binary.path.parent / "__init__.py").exists()
 
 
 @rule
@@ -40,98 +57,157 @@ def damage(context: AuditContext) -> Iterator[Finding]:
             yield context.finding(
                 "damaged-binary",
                 binary,
-                f"It cannot be loaded: {binary.damage}.",
-                "Restore the original. Stripping a library that patchelf has changed does this; strip first.",
+                message=f"It cannot be loaded: {binary.damage}.",
+                fix="Restore the original. Stripping a library that patchelf has changed does this; strip first.",
             )
 
 
 @rule
 def libc_family(context: AuditContext) -> Iterator[Finding]:
-    for binary in context.binaries if context.target.os == "linux" else ():
-        names = (*binary.needed, binary.interpreter or "")
-        is_musl = any("musl" in name or name == "libc.so" for name in names)
-        family = "glibc" if "libc.so.6" in names else "musl" if is_musl else context.target.libc
-        if family != context.target.libc:
-            message = f"It is built for {family}, and {context.target.name} has {context.target.libc}."
-            yield context.finding("wrong-libc", binary, message, f"Use a build for {context.target.libc}.")
+    target = context.target
+    if target.os != "linux":
+        return
+    for binary in context.binaries:
+        libc = _libc_of(binary)
+        if libc and libc != target.libc:
+            yield context.finding(
+                "wrong-libc",
+                binary,
+                message=f"It is built for {libc}, and {target.name} has {target.libc}.",
+                fix=f"Use a build for {target.libc}.",
+            )
+
+
+def _libc_of(binary: Binary) -> str | None:
+    """Return "glibc" or "musl", or None if the binary links with neither."""
+    names = list(binary.needed)
+    if binary.interpreter:
+        names.append(binary.interpreter)
+
+    if "libc.so.6" in names:
+        return "glibc"
+    if any("musl" in name or name == "libc.so" for name in names):
+        return "musl"
+    return None
 
 
 @rule
 def symbol_versions(context: AuditContext) -> Iterator[Finding]:
-    links = context.graph.links
-    carried = {(link.importer.path, link.wanted.name) for link in links if link.found}
-    carried -= {(link.importer.path, link.wanted.name) for link in links if not link.found}
+    bundled = _always_bundled(context.graph.links)
     for binary in context.binaries:
         for excess in excesses(binary, context.target):
-            if (binary.path, excess.library) not in carried:
-                from ortbuild.binary.elf import symbols_needing
+            if (binary.path, excess.library) in bundled:
+                continue  # the target's own version of that library does not matter
+            code = "glibc-too-new" if excess.family == "GLIBC" else "libstdcxx-too-new"
+            message = (
+                f"It needs {excess.family}_{excess.needs}, and {context.target.name} has {excess.has}. "
+                f"Symbols: {_list_symbols(binary, excess)}."
+            )
+            fix = (
+                "Patching cannot fix this. Build it on a system or with a sysroot as old as the target, "
+                "or use a release that was."
+            )
+            yield context.finding(code, binary, message, fix)
 
-                symbols = symbols_needing(binary.path, set(excess.versions)) or sorted(excess.versions)
-                more = f" and {len(symbols) - 6} more" if len(symbols) > 6 else ""
-                yield context.finding(
-                    "glibc-too-new" if excess.family == "GLIBC" else "libstdcxx-too-new",
-                    binary,
-                    f"It needs {excess.family}_{excess.needs}, and {context.target.name} has {excess.has}. "
-                    f"Symbols: {', '.join(symbols[:6])}{more}.",
-                    "No patching cures this. Build it on a system or with a sysroot as old as the target, "
-                    "or use a release that was.",
-                )
+
+def _always_bundled(links: Sequence[Link]) -> set[tuple[Path, str]]:
+    """Return each importer and library name for which the loader always finds a copy in the artifact."""
+    inside = {(link.importer.path, link.wanted.name) for link in links if link.found}
+    outside = {(link.importer.path, link.wanted.name) for link in links if not link.found}
+    return inside - outside
+
+
+def _list_symbols(binary: Binary, excess: Excess) -> str:
+    """Return the first few symbols that need the versions which are too new, or else those versions."""
+    from ortbuild.binary.elf import symbols_needing
+
+    symbols = symbols_needing(binary.path, set(excess.versions))
+    if not symbols:
+        symbols = sorted(excess.versions)
+
+    text = ", ".join(symbols[:_MAX_SYMBOLS_SHOWN])
+    if len(symbols) > _MAX_SYMBOLS_SHOWN:
+        text += f" and {len(symbols) - _MAX_SYMBOLS_SHOWN} more"
+    return text
 
 
 @rule
 def macos_version(context: AuditContext) -> Iterator[Finding]:
-    has = (*numbers(context.target.macos or ""), 0)[:2]
+    target = context.target
+    if not target.macos:
+        return
+    major_and_minor = (*numbers(target.macos), 0)[:2]  # "14" means 14.0
+
     for binary in context.binaries:
-        if binary.format == "macho" and context.target.macos and binary.version > has:
+        if binary.format == "macho" and binary.version > major_and_minor:
             yield context.finding(
                 "macos-too-new",
                 binary,
-                f"It needs macOS {dotted(binary.version)}, and {context.target.name} has {context.target.macos}.",
-                "Build it with a lower MACOSX_DEPLOYMENT_TARGET, or use an older release.",
+                message=f"It needs macOS {dotted(binary.version)}, and {target.name} has {target.macos}.",
+                fix="Build it with a lower MACOSX_DEPLOYMENT_TARGET, or use an older release.",
             )
 
 
 @rule
 def executable_stack(context: AuditContext) -> Iterator[Finding]:
-    refused = numbers(context.target.glibc or "") >= _GLIBC_WITHOUT_EXECUTABLE_STACK
+    glibc = context.target.glibc
+    is_refused = glibc is not None and numbers(glibc) >= _GLIBC_WITHOUT_EXECUTABLE_STACK
+
     for binary in context.binaries:
         if binary.executable_stack and not binary.is_program:
             yield context.finding(
                 "executable-stack",
                 binary,
-                "It asks for an executable stack, and glibc 2.41 and later refuse to load it.",
-                "`ortbuild repair` clears that. When building, link with -z noexecstack.",
-                "error" if refused else "warning",
+                message="It asks for an executable stack, and glibc 2.41 and later refuse to load it.",
+                fix="`ortbuild repair` clears that. When building, link with -z noexecstack.",
+                severity="error" if is_refused else "warning",
             )
 
 
 @rule
 def page_alignment(context: AuditContext) -> Iterator[Finding]:
-    page = context.target.page_size
+    page_size = context.target.page_size
     for binary in context.binaries:
-        if any(part.alignment < page or (part.address - part.offset) % page for part in binary.segments):
+        if not all(_is_aligned(segment, page_size) for segment in binary.segments):
             yield context.finding(
                 "page-alignment",
                 binary,
-                f"Its segments are not aligned to the {page // 1024}K pages of {context.target.name}.",
-                "Link it with -Wl,-z,max-page-size=65536.",
+                message=f"Its segments are not aligned to the {page_size // _KIB}K pages of {context.target.name}.",
+                fix="Link it with -Wl,-z,max-page-size=65536.",
             )
+
+
+def _is_aligned(segment: Segment, page_size: int) -> bool:
+    if segment.alignment < page_size:
+        return False
+    return segment.address % page_size == segment.offset % page_size
 
 
 @rule
 def arm_attributes(context: AuditContext) -> Iterator[Finding]:
+    target = context.target
     for binary in context.binaries:
-        tags = binary.arm_attributes
-        if tags.get("soft_float_abi"):
-            message = f"It uses the soft-float ABI, and {context.target.name} is hard-float."
-            yield context.finding("arm-float-abi", binary, message, "Build it with arm-linux-gnueabihf.")
-        is_armv8 = tags.get("TAG_CPU_ARCH", 0) >= _ARMV8 or tags.get("TAG_FP_ARCH", 0) >= _ARMV8_FLOAT
-        if is_armv8 and context.target.cpu in _ARMV7_CPUS:
-            message = f"It holds Armv8 code, and the {context.target.cpu} of {context.target.name} is Armv7."
-            if "numpy" not in binary.path.parts:
-                yield context.finding(
-                    "arm-cpu", binary, message, f"Build it with -mcpu={context.target.cpu} -mfpu=neon-vfpv4."
-                )
-            else:
-                fix = "None, if the proof passes: NumPy chooses among its kernels at run time."
-                yield context.finding("arm-cpu", binary, message, fix, "note")
+        if binary.arm_attributes.get("soft_float_abi"):
+            yield context.finding(
+                "arm-float-abi",
+                binary,
+                message=f"It uses the soft-float ABI, and {target.name} is hard-float.",
+                fix="Build it with arm-linux-gnueabihf.",
+            )
+        if target.cpu in _ARMV7_CPUS and _has_armv8_code(binary):
+            yield _armv8_finding(context, binary)
+
+
+def _has_armv8_code(binary: Binary) -> bool:
+    cpu_arch = binary.arm_attributes.get("TAG_CPU_ARCH", 0)
+    fp_arch = binary.arm_attributes.get("TAG_FP_ARCH", 0)
+    return cpu_arch >= _ARMV8_CPU_ARCH or fp_arch >= _ARMV8_FP_ARCH
+
+
+def _armv8_finding(context: AuditContext, binary: Binary) -> Finding:
+    target = context.target
+    message = f"It holds Armv8 code, and the {target.cpu} of {target.name} is Armv7."
+    if "numpy" in binary.path.parts:
+        fix = "None, if the proof passes: NumPy chooses among its kernels at run time."
+        return context.finding("arm-cpu", binary, message, fix, severity="note")
+    return context.finding("arm-cpu", binary, message, fix=f"Build it with -mcpu={target.cpu} -mfpu=neon-vfpv4.")

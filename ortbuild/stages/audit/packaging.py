@@ -4,88 +4,157 @@ import re
 from collections.abc import Iterator
 
 from ortbuild.binary.ceilings import excesses
-from ortbuild.binary.contents import Contents
 from ortbuild.binary.facts import FORMAT_OF_OS, Binary
 from ortbuild.binary.layout import extension_python
 from ortbuild.binary.wheel import filename_tags, tagged_pythons
 from ortbuild.results import Finding
-from ortbuild.stages.audit.context import AuditContext, rule
+from ortbuild.stages.audit.context import AuditContext, and_the_others, rule
+from ortbuild.targets import Target
 
-_TAG_ARCHS = {"amd64": "x86_64", "x86_64": "x86_64", "arm64": "aarch64", "aarch64": "aarch64", "armv7l": "armv7l"}
-_RETAG = "Tag the wheel for what it holds. `ortbuild repair` corrects a manylinux tag."
-
-
-def uninstallable(contents: Contents, python: str | None) -> Iterator[Finding]:
-    """Whether pip on the target would refuse the wheel; with no `python`, on any version of it."""
-    target, tags = contents.target, filename_tags(contents.name)
-    if python and (pythons := tagged_pythons(contents.name)) and python not in pythons:
-        message = f"It is for Python {', '.join(pythons)}, and {target.name} has {python}."
-        yield Finding("python-abi", "error", contents.name, message, f"Use the wheel for Python {python}.")
-    if not {tag.platform for tag in tags} & {*target.platform_tags(), "any"}:
-        platforms = ", ".join(sorted({tag.platform for tag in tags}))
-        yield Finding(
-            "wheel-platform",
-            "error",
-            contents.name,
-            f"pip on {target.name} refuses {platforms}; the newest that it takes is {target.platform_tags()[0]}.",
-            "Use a wheel that is built for the target.",
-        )
+_ARCH_OF_TAG_SUFFIX = {
+    "amd64": "x86_64",
+    "x86_64": "x86_64",
+    "arm64": "aarch64",
+    "aarch64": "aarch64",
+    "armv7l": "armv7l",
+}
+_MANYLINUX_TAG = re.compile(r"manylinux_(?P<major>\d+)_(?P<minor>\d+)")
+_LINUX_EXTENSION_SUFFIX = re.compile(r"\.cpython-\w+-(?P<arch>\w+)-linux")
+_RETAG_FIX = "Tag the wheel for what it holds. `ortbuild repair` corrects a manylinux tag."
 
 
 @rule
 def installable(context: AuditContext) -> Iterator[Finding]:
-    if context.contents.wheel:
-        yield from uninstallable(context.contents, context.python)
+    """Check that pip on the target accepts the wheel. If the Python is not settled, any version will do."""
+    if context.contents.wheel is None:
+        return
+    wheel_name = context.contents.name
+    target = context.target
+
+    pythons = tagged_pythons(wheel_name)
+    if context.python and pythons and context.python not in pythons:
+        message = f"It is for Python {', '.join(pythons)}, and {target.name} has {context.python}."
+        fix = f"Use the wheel for Python {context.python}."
+        yield Finding("python-abi", "error", wheel_name, message, fix)
+
+    platforms = _platform_tags(wheel_name)
+    accepted = target.platform_tags()
+    if not any(platform == "any" or platform in accepted for platform in platforms):
+        message = f"pip on {target.name} refuses {', '.join(platforms)}; the newest that it takes is {accepted[0]}."
+        fix = "Use a wheel that is built for the target."
+        yield Finding("wheel-platform", "error", wheel_name, message, fix)
+
+
+def _platform_tags(wheel_name: str) -> list[str]:
+    return sorted({tag.platform for tag in filename_tags(wheel_name)})
 
 
 @rule
 def tags_match_contents(context: AuditContext) -> Iterator[Finding]:
-    wheel, name = context.contents.wheel, context.contents.name
+    wheel = context.contents.wheel
     if wheel is None:
         return
-    if wheel.tags != filename_tags(name):
-        inside = ", ".join(sorted(map(str, wheel.tags)))
-        yield Finding("wheel-tag", "warning", name, f"Its name and its WHEEL file ({inside}) disagree.", _RETAG)
+    wheel_name = context.contents.name
+
+    if wheel.tags != filename_tags(wheel_name):
+        recorded_tags = ", ".join(sorted(str(tag) for tag in wheel.tags))
+        message = f"Its name and its WHEEL file ({recorded_tags}) disagree."
+        yield Finding("wheel-tag", "warning", wheel_name, message, _RETAG_FIX)
+
     libraries = [binary for binary in context.contents.all_binaries if not binary.is_program and not binary.damage]
-    for platform in sorted({tag.platform for tag in filename_tags(name)}):
-        for binary in libraries:
-            if clash := _clash(context, platform, binary):
-                yield context.finding("wheel-tag", binary, f"The wheel is tagged {platform}, and this {clash}.", _RETAG)
-                break
+    for platform in _platform_tags(wheel_name):
+        for library in libraries:
+            mismatch = _tag_mismatch(library, platform, context.target)
+            if mismatch:
+                message = f"The wheel is tagged {platform}, and this {mismatch}."
+                yield context.finding("wheel-tag", library, message, _RETAG_FIX)
+                break  # one example for each tag is enough
 
 
-def _clash(context: AuditContext, platform: str, binary: Binary) -> str | None:
-    system = "windows" if platform.startswith("win") else "macos" if platform.startswith("macosx") else "linux"
-    arch = next((arch for word, arch in _TAG_ARCHS.items() if platform.endswith(word)), None)
-    if platform == "any" or binary.format != FORMAT_OF_OS[system] or (arch and arch not in binary.archs):
-        return f"is {'+'.join(binary.archs)} {binary.format.upper()} code"
-    if promised := re.match(r"manylinux_(\d+)_(\d+)", platform):
-        oldest = context.target.model_copy(
-            update={"glibc": f"{promised[1]}.{promised[2]}", "glibcxx": None, "cxxabi": None}
-        )
-        return next((f"needs glibc {excess.needs}" for excess in excesses(binary, oldest)), None)
+def _tag_mismatch(library: Binary, platform: str, target: Target) -> str | None:
+    """Return how the library breaks the promise of a platform tag, as the end of a sentence, or None."""
+    if not _runs_on_platform(library, platform):
+        return f"is {'+'.join(library.archs)} {library.format.upper()} code"
+
+    manylinux = _MANYLINUX_TAG.match(platform)
+    if manylinux is None:
+        return None
+    promised_glibc = f"{manylinux['major']}.{manylinux['minor']}"
+    oldest_system = target.model_copy(update={"glibc": promised_glibc, "glibcxx": None, "cxxabi": None})
+    too_new = excesses(library, oldest_system)
+    if too_new:
+        return f"needs glibc {too_new[0].needs}"
     return None
+
+
+def _runs_on_platform(library: Binary, platform: str) -> bool:
+    """Tell whether the library has the file format and the architecture that a platform tag names."""
+    if platform == "any":
+        return False
+    if library.format != FORMAT_OF_OS[_os_of_platform(platform)]:
+        return False
+    for suffix, arch in _ARCH_OF_TAG_SUFFIX.items():
+        if platform.endswith(suffix):
+            return arch in library.archs
+    return True
+
+
+def _os_of_platform(platform: str) -> str:
+    if platform.startswith("win"):
+        return "windows"
+    if platform.startswith("macosx"):
+        return "macos"
+    return "linux"
 
 
 @rule
 def python_abi(context: AuditContext) -> Iterator[Finding]:
-    pythons = tagged_pythons(context.contents.name) if context.contents.wheel else []
-    importers = pythons or list(filter(None, [context.python]))
-    wrong = [b for b in context.binaries if importers and extension_python(b) not in (None, *importers)]
-    if wrong:
-        others = f", and so are {len(wrong) - 1} more files" if len(wrong) > 1 else ""
-        message = f"It is built for Python {extension_python(wrong[0])}{others}, not for {', '.join(importers)}."
-        yield context.finding("python-abi", wrong[0], message, "Use a build for that Python.")
+    pythons = _importing_pythons(context)
+    if not pythons:
+        return
+
+    mismatched = []
     for binary in context.binaries:
-        named = re.search(r"\.cpython-\w+-(\w+)-linux", binary.path.name)
-        if named and not context.target.arch.startswith(named[1]):
-            message = f"It is {context.target.arch} code under a name for {named[1]}, so Python will not find it."
+        built_for = extension_python(binary)
+        if built_for and built_for not in pythons:
+            mismatched.append(binary)
+
+    if mismatched:
+        example = mismatched[0]
+        message = (
+            f"It is built for Python {extension_python(example)}{and_the_others(mismatched)}, "
+            f"not for {', '.join(pythons)}."
+        )
+        yield context.finding("python-abi", example, message, fix="Use a build for that Python.")
+
+
+def _importing_pythons(context: AuditContext) -> list[str]:
+    """Return the Python versions that a wheel's tags name, or else the one that the audit was given."""
+    if context.contents.wheel:
+        pythons = tagged_pythons(context.contents.name)
+        if pythons:
+            return pythons
+    return [context.python] if context.python else []
+
+
+@rule
+def extension_suffixes(context: AuditContext) -> Iterator[Finding]:
+    arch = context.target.arch
+    for binary in context.binaries:
+        suffix = _LINUX_EXTENSION_SUFFIX.search(binary.path.name)
+        if suffix and not arch.startswith(suffix["arch"]):
             yield context.finding(
-                "python-abi", binary, message, "Rename it, or set _PYTHON_HOST_PLATFORM when building."
+                "python-abi",
+                binary,
+                message=f"It is {arch} code under a name for {suffix['arch']}, so Python will not find it.",
+                fix="Rename it, or set _PYTHON_HOST_PLATFORM when building.",
             )
 
 
 @rule
 def record_hashes(context: AuditContext) -> Iterator[Finding]:
-    for path, problem in context.contents.wheel.record_mismatches().items() if context.contents.wheel else ():
+    wheel = context.contents.wheel
+    if wheel is None:
+        return
+    for path, problem in wheel.record_mismatches().items():
         yield Finding("record-mismatch", "error", path, f"It {problem}.", "Download or build the wheel again.")

@@ -1,10 +1,12 @@
-"""Rules: is ONNX Runtime itself whole, alone, and able to load the models?"""
+"""Rules: is ONNX Runtime itself complete, installed only once, and able to load the models?"""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 
+from ortbuild.binary.contents import Contents
+from ortbuild.binary.facts import Binary
 from ortbuild.binary.layout import needs_numpy1
 from ortbuild.errors import BadInput
 from ortbuild.models.info import ModelInfo, read_model
@@ -12,92 +14,155 @@ from ortbuild.providers.dependency_graph import absent_parts
 from ortbuild.results import Finding
 from ortbuild.stages.audit.context import AuditContext, rule
 
+_RESTORE_FIX = "`ortbuild repair --lib-path WHEEL` restores it from the wheel that it came from."
+_NEEDS_NUMPY1 = "It is built against NumPy 1, and fails or crashes with NumPy 2"
+
 
 @rule
 def provider_libraries(context: AuditContext) -> Iterator[Finding]:
     runtime = context.contents.runtime
     if runtime is None or runtime.path not in context.contents.binaries:
         return
-    for name, provider in absent_parts(context.graph).items():
-        path = context.contents.relative(runtime.path.with_name(name))
-        restore = "`ortbuild repair --lib-path WHEEL` restores it from the wheel that it came from."
+    yield from _missing_provider_libraries(context, runtime)
+    yield from _missing_built_in_providers(context, runtime)
+
+
+def _missing_provider_libraries(context: AuditContext, runtime: Binary) -> Iterator[Finding]:
+    """Report the libraries that ONNX Runtime opens from its own folder, if they are not there."""
+    for file_name, provider in absent_parts(context.graph).items():
+        path = context.contents.relative(runtime.path.with_name(file_name))
         if provider is None:
-            message = f"{name} is not beside ONNX Runtime, which opens it by name to load any provider."
-            yield Finding("provider-library-missing", "error", path, message, restore)
+            message = f"{file_name} is not beside ONNX Runtime, which opens it by name to load any provider."
+            yield Finding("provider-library-missing", "error", path, message, _RESTORE_FIX)
         else:
-            message = f"{provider.name} is asked for, and {name} is not beside ONNX Runtime."
-            fix = f"Start from {provider.distribution or 'a source build'}. If it was left out: {restore}"
+            starting_point = provider.distribution or "a source build"
+            message = f"{provider.name} is asked for, and {file_name} is not beside ONNX Runtime."
+            fix = f"Start from {starting_point}. If it was left out: {_RESTORE_FIX}"
             yield Finding("provider-missing", "error", path, message, fix)
-    imports = " ".join((*runtime.needed, *runtime.delayed)).lower()
+
+
+def _missing_built_in_providers(context: AuditContext, runtime: Binary) -> Iterator[Finding]:
+    """Report the providers that are part of the runtime's own binary, if it does not link with their library."""
+    linked_names = " ".join([*runtime.needed, *runtime.delayed]).lower()
     for provider in context.graph.asked:
-        if provider.linked_with and provider.linked_with not in imports:
-            message = f"It was built without {provider.name}."
-            yield context.finding("provider-missing", runtime, message, f"Start from {provider.distribution}.")
+        if provider.linked_with and provider.linked_with not in linked_names:
+            yield context.finding(
+                "provider-missing",
+                runtime,
+                message=f"It was built without {provider.name}.",
+                fix=f"Start from {provider.distribution}.",
+            )
 
 
 @rule
-def one_flavour(context: AuditContext) -> Iterator[Finding]:
-    relative = context.contents.relative
-    records = [file for file in context.contents.files if file.name == "RECORD" and file.parent.suffix == ".dist-info"]
-    owners = [file.parent for file in records if b"\nonnxruntime/capi/" in b"\n" + file.read_bytes()]
-    for copies in (owners, [module.path for module in context.contents.modules]):
-        if len(copies) > 1:
-            yield Finding(
-                "two-flavours",
-                "error",
-                relative(copies[1]),
-                f"There is more than one ONNX Runtime: {', '.join(map(relative, copies))}. "
-                "They overwrite one another's files.",
-                "Remove them all, then install one. Install what requires `onnxruntime` with --no-deps.",
-            )
-            return
+def single_runtime(context: AuditContext) -> Iterator[Finding]:
+    contents = context.contents
+    copies = _runtime_dist_infos(contents)
+    if len(copies) <= 1:  # a frozen app has no metadata, so count the extension modules too
+        copies = [module.path for module in contents.modules]
+    if len(copies) <= 1:
+        return
+
+    paths = [contents.relative(copy) for copy in copies]
+    message = f"There is more than one ONNX Runtime: {', '.join(paths)}. They overwrite one another's files."
+    fix = "Remove them all, then install one. Install what requires `onnxruntime` with --no-deps."
+    yield Finding("two-flavours", "error", paths[1], message, fix)
+
+
+def _runtime_dist_infos(contents: Contents) -> list[Path]:
+    """Return the .dist-info folder of each package that has installed files into onnxruntime/capi."""
+    dist_infos = []
+    for file in contents.files:
+        if file.name != "RECORD" or file.parent.suffix != ".dist-info":
+            continue
+        lines = file.read_bytes().split(b"\n")
+        if any(line.startswith(b"onnxruntime/capi/") for line in lines):
+            dist_infos.append(file.parent)
+    return dist_infos
 
 
 @rule
 def numpy_abi(context: AuditContext) -> Iterator[Finding]:
-    for module in filter(needs_numpy1, context.contents.modules):
-        message = "It is built against NumPy 1, and fails or crashes with NumPy 2"
-        if wheel := context.contents.wheel:
-            if all(map(_admits_numpy2, wheel.metadata.get_all("Requires-Dist", []))):
-                fix = "Install it with numpy<2. `ortbuild build` writes that cap into the wheel."
-                yield context.finding("numpy-abi", module, f"{message}, which its metadata allows.", fix, "warning")
-        elif _carries_numpy2(module.path.parents[2]):
-            fix = "Carry numpy<2, or ONNX Runtime 1.19 or later."
-            yield context.finding("numpy-abi", module, f"{message}, which lies beside it.", fix)
+    wheel = context.contents.wheel
+    for module in context.contents.modules:
+        if not needs_numpy1(module):
+            continue
+
+        if wheel:
+            requirements = wheel.metadata.get_all("Requires-Dist", [])
+            if all(_allows_numpy2(requirement) for requirement in requirements):
+                yield context.finding(
+                    "numpy-abi",
+                    module,
+                    message=f"{_NEEDS_NUMPY1}, which its metadata allows.",
+                    fix="Install it with numpy<2. `ortbuild build` writes that cap into the wheel.",
+                    severity="warning",
+                )
+        elif _has_numpy2(site_packages=_package_folder(module).parent):
+            yield context.finding(
+                "numpy-abi",
+                module,
+                message=f"{_NEEDS_NUMPY1}, which is installed beside it.",
+                fix="Bundle numpy<2, or ONNX Runtime 1.19 or later.",
+            )
 
 
-def _admits_numpy2(line: str) -> bool:
+def _package_folder(module: Binary) -> Path:
+    """Return the `onnxruntime` folder, given the extension module in onnxruntime/capi."""
+    return module.path.parent.parent
+
+
+def _allows_numpy2(requirement_line: str) -> bool:
     try:
-        requirement = Requirement(line)
+        requirement = Requirement(requirement_line)
     except InvalidRequirement:
         return True
-    return requirement.name.lower() != "numpy" or requirement.specifier.contains("2.0.0")
+    if requirement.name.lower() != "numpy":
+        return True
+    return requirement.specifier.contains("2.0.0")
 
 
-def _carries_numpy2(site: Path) -> bool:
-    """Frozen apps have no metadata, so the place of NumPy's compiled core decides."""
-    return any(file.suffix in (".so", ".pyd") for file in site.glob("numpy/_core/_multiarray_umath*"))
+def _has_numpy2(site_packages: Path) -> bool:
+    """Frozen apps have no metadata, so this goes by the folder that holds NumPy's compiled core."""
+    core_files = site_packages.glob("numpy/_core/_multiarray_umath*")
+    return any(file.suffix in (".so", ".pyd") for file in core_files)
 
 
 @rule
 def models(context: AuditContext) -> Iterator[Finding]:
-    for path in context.models:
-        yield from _judge(context, read_model(path), str(path))
-    # An app's own models; those of its packages, such as test data, are not its concern.
-    packages = [file.parent.parent for file in context.contents.files if file.parent.suffix == ".dist-info"]
-    sites = {*packages, *(module.path.parents[1] for module in context.contents.modules)}
-    for path in context.contents.files:
-        if path.suffix == ".onnx" and not any(map(path.is_relative_to, sites)):
-            try:
-                yield from _judge(context, read_model(path), context.contents.relative(path))
-            except BadInput as error:
-                message = "It is truncated, or not an ONNX model."
-                yield Finding("model-damaged", "error", context.contents.relative(path), message, error.fix)
+    contents = context.contents
+    for file in context.models:
+        yield from _check_model(read_model(file), str(file), contents)
+
+    for file in _app_models(contents):
+        path = contents.relative(file)
+        try:
+            yield from _check_model(read_model(file), path, contents)
+        except BadInput as error:
+            yield Finding("model-damaged", "error", path, "It is truncated, or not an ONNX model.", error.fix)
 
 
-def _judge(context: AuditContext, model: ModelInfo, path: str) -> Iterator[Finding]:
+def _app_models(contents: Contents) -> list[Path]:
+    """Return an app's own models, without those that its packages ship, for example as test data."""
+    package_folders = {_package_folder(module) for module in contents.modules}
+    for file in contents.files:
+        if file.parent.suffix == ".dist-info":
+            site_packages = file.parent.parent
+            package_folders.add(site_packages)
+
+    model_files = [file for file in contents.files if file.suffix == ".onnx"]
+    return [file for file in model_files if package_folders.isdisjoint(file.parents)]
+
+
+def _check_model(model: ModelInfo, shown_path: str, contents: Contents) -> Iterator[Finding]:
     for problem in model.data_problems():
         message = f"The model cannot load: {problem}."
-        yield Finding("model-data", "error", path, message, "Keep the model and all of its data files together.")
-    if (version := context.contents.runtime_version) and (refusal := model.too_new_for(version)):
-        yield Finding("model-too-new", "error", path, *refusal)
+        fix = "Keep the model and all of its data files together."
+        yield Finding("model-data", "error", shown_path, message, fix)
+
+    if not contents.runtime_version:
+        return
+    refusal = model.too_new_for(contents.runtime_version)
+    if refusal:
+        message, fix = refusal
+        yield Finding("model-too-new", "error", shown_path, message, fix)

@@ -1,72 +1,97 @@
-"""Rules: on Windows the first DLL of a name wins, however old it is."""
+"""Rules for Windows, where the first DLL of a name to be loaded is used by everything, however old it is."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ortbuild.binary.facts import Binary
-from ortbuild.results import Finding
+from ortbuild.results import Finding, Severity
 from ortbuild.stages.audit.context import AuditContext, rule
 from ortbuild.targets import dotted
 from ortbuild.targets.libraries import is_vc_runtime, windows_has_old_copy
 
-
-def _too_old(library: Binary, importer: Binary) -> bool:
-    """The C++ runtime must be as new as the toolset; from 14.40 on, an older one crashes in std::mutex."""
-    is_cpp_runtime = re.match(r"msvcp140(-\w+)?\.dll", library.path.name, re.IGNORECASE)
-    known = bool(library.version) and importer.linker_version[:1] == (14,)
-    return bool(is_cpp_runtime) and known and library.version[:2] < importer.linker_version
+_CPP_RUNTIME_NAME = re.compile(r"msvcp140(-\w+)?\.dll", re.IGNORECASE)
+_MSVC_MAJOR = (14,)
+# Code that is built with this toolset or a later one crashes in std::mutex if it gets an earlier C++ runtime.
+_TOOLSET_WITH_NEW_MUTEX = (14, 40)
 
 
-def _crashes(library: Binary, importer: Binary) -> bool:
-    return library.version[:2] < (14, 40) <= importer.linker_version
+def _is_outdated_cpp_runtime(library: Binary, importer: Binary) -> bool:
+    """Tell whether the library is a C++ runtime that is older than the toolset which built the importer."""
+    if not _CPP_RUNTIME_NAME.match(library.path.name):
+        return False
+    built_with_msvc = importer.linker_version[:1] == _MSVC_MAJOR
+    if not library.version or not built_with_msvc:
+        return False
+    return library.version[:2] < importer.linker_version
+
+
+def _crashes_importer(library: Binary, importer: Binary) -> bool:
+    """Tell whether the library is a C++ runtime that is so old that the importer crashes with it."""
+    if not _is_outdated_cpp_runtime(library, importer):
+        return False
+    return library.version[:2] < _TOOLSET_WITH_NEW_MUTEX <= importer.linker_version
 
 
 @rule
 def vc_runtime_age(context: AuditContext) -> Iterator[Finding]:
     for link in context.graph.links:
-        # A wheel that carries a copy under a name of its own was tested with it.
-        is_private = "-" in link.wanted.name
-        if (
-            link.found
-            and _too_old(link.found, link.importer)
-            and (not is_private or _crashes(link.found, link.importer))
-        ):
-            yield context.finding(
-                "vc-runtime-old",
-                link.importer,
-                f"It is built with Visual C++ {dotted(link.importer.linker_version)}, and gets "
-                f"{context.contents.relative(link.found.path)}, which is {dotted(link.found.version)}.",
-                "Repair that wheel again." if is_private else "`ortbuild repair` replaces it with a current one.",
-                "error" if _crashes(link.found, link.importer) and not is_private else "warning",
-            )
+        library = link.found
+        importer = link.importer
+        if library is None or not _is_outdated_cpp_runtime(library, importer):
+            continue
+
+        message = (
+            f"It is built with Visual C++ {dotted(importer.linker_version)}, "
+            f"and gets {context.path_of(library)}, which is {dotted(library.version)}."
+        )
+        crashes = _crashes_importer(library, importer)
+        # A wheel that bundles a copy under a mangled name was tested with that copy.
+        is_mangled = "-" in link.wanted.name
+        if not is_mangled:
+            fix = "`ortbuild repair` replaces it with a current one."
+            yield context.finding("vc-runtime-old", importer, message, fix, severity="error" if crashes else "warning")
+        elif crashes:
+            yield context.finding("vc-runtime-old", importer, message, "Repair that wheel again.", severity="warning")
 
 
 @rule
-def older_copy_wins(context: AuditContext) -> Iterator[Finding]:
+def shadowed_dlls(context: AuditContext) -> Iterator[Finding]:
     if context.target.os != "windows":
         return
-    relative = context.contents.relative
-    copies: dict[str, list[Binary]] = {}
+
+    copies_by_name: dict[str, list[Binary]] = {}
     for binary in context.binaries:
-        copies.setdefault(binary.path.name.lower(), []).append(binary)
+        copies_by_name.setdefault(binary.path.name.lower(), []).append(binary)
+
     for link in context.graph.links:
         name = link.wanted.name.lower()
+        copies = copies_by_name.get(name, [])
         if link.missing and windows_has_old_copy(name):
-            ours = f", and not {relative(copies[name][0].path)}" if name in copies else ""
-            yield context.finding(
-                "dll-shadowed",
-                link.importer,
-                f"It will get Windows' own old C:\\Windows\\System32\\{name}{ours}.",
-                f"Put {name} beside the program.",
-            )
-        for other in copies.get(name, ()) if link.found else ():
-            if link.found and other.version and other.version < link.found.version:
-                fatal = _too_old(other, link.importer) and _crashes(other, link.importer)
-                yield Finding(
-                    "dll-shadowed",
-                    "error" if fatal else "warning",
-                    relative(other.path),
-                    f"It is {dotted(other.version)}. If it is loaded first, it stands in for "
-                    f"{relative(link.found.path)}, which is {dotted(link.found.version)}.",
-                    "`ortbuild repair` replaces it." if is_vc_runtime(name) else "Keep one version of it.",
-                )
+            yield _shadowed_by_windows(context, link.importer, name, copies)
+        if link.found:
+            yield from _shadowed_by_older_copies(context, link.importer, link.found, copies)
+
+
+def _shadowed_by_windows(context: AuditContext, importer: Binary, name: str, copies: Sequence[Binary]) -> Finding:
+    message = f"It will get Windows' own old C:\\Windows\\System32\\{name}"
+    if copies:
+        message += f", and not {context.path_of(copies[0])}"
+    return context.finding("dll-shadowed", importer, f"{message}.", fix=f"Put {name} beside the program.")
+
+
+def _shadowed_by_older_copies(
+    context: AuditContext, importer: Binary, library: Binary, copies: Sequence[Binary]
+) -> Iterator[Finding]:
+    for copy in copies:
+        if not copy.version or copy.version >= library.version:
+            continue
+        severity: Severity = "error" if _crashes_importer(copy, importer) else "warning"
+        message = (
+            f"It is {dotted(copy.version)}. If it is loaded first, it is used in place of "
+            f"{context.path_of(library)}, which is {dotted(library.version)}."
+        )
+        if is_vc_runtime(copy.path.name.lower()):
+            fix = "`ortbuild repair` replaces it."
+        else:
+            fix = "Keep one version of it."
+        yield Finding("dll-shadowed", severity, context.path_of(copy), message, fix)

@@ -1,4 +1,4 @@
-"""Stage: make an artifact load on its target. Strip first, patch second; the caller audits afterwards."""
+"""Stage: make an artifact load on its target. It strips first and patches second; the caller audits afterwards."""
 
 import tempfile
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from ortbuild.binary.strip import strip_elf
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.progress import log
 from ortbuild.providers.dependency_graph import DependencyGraph, absent_parts
-from ortbuild.stages.repair.licences import credit
+from ortbuild.stages.repair.licences import add_licences
 from ortbuild.stages.repair.linux import repair_linux
 from ortbuild.stages.repair.macos import repair_macos
 from ortbuild.stages.repair.search_path import LibrarySearchPath, fetch_vc_runtime
@@ -21,73 +21,105 @@ from ortbuild.targets.libraries import is_driver
 
 __all__ = ["RepairSettings", "fetch_repair_inputs", "repair", "repair_fingerprint"]
 
-_BY_SYSTEM = {"linux": repair_linux, "windows": repair_windows, "macos": repair_macos}
+_REPAIR_BY_OS = {"linux": repair_linux, "windows": repair_windows, "macos": repair_macos}
 
 
 @dataclass(frozen=True)
 class RepairSettings:
     target: Target
-    """Without the libraries that the artifact is to bundle although the machine may have them."""
+    """The target, less the libraries that the artifact is to bundle even though the machine may have them."""
     providers: tuple[str, ...]
     library_paths: tuple[Path, ...]
     """The folders and wheels from which missing libraries may be taken."""
     strip: bool
 
     def with_libraries(self, folders: Sequence[Path]) -> "RepairSettings":
+        """Return these settings with more folders at the end of `library_paths`."""
         return replace(self, library_paths=(*self.library_paths, *folders))
 
 
 def fetch_repair_inputs(fetcher: Fetcher, target: Target) -> Path | None:
-    return fetch_vc_runtime(fetcher, target) if target.os == "windows" else None
+    """Fetch the Visual C++ runtime for a Windows target, and return its folder. Other targets need nothing."""
+    if target.os != "windows":
+        return None
+    return fetch_vc_runtime(fetcher, target)
 
 
 def repair_fingerprint(fetcher: Fetcher, settings: RepairSettings) -> str:
-    """Everything besides the artifact on which a repair's result depends."""
-    libraries = LibrarySearchPath(fetcher, settings.target, settings.library_paths).state()
-    inputs = fetch_repair_inputs(fetcher, settings.target)
-    target = settings.target.model_dump()
-    return fingerprint(code_fingerprint(), target, settings.providers, settings.strip, libraries, inputs)
+    """Return a fingerprint of everything that a repair's result depends on, besides the artifact."""
+    search_path = LibrarySearchPath(fetcher, settings.target, settings.library_paths)
+    return fingerprint(
+        code_fingerprint(),
+        settings.target.model_dump(),
+        settings.providers,
+        settings.strip,
+        search_path.file_states(),
+        fetch_repair_inputs(fetcher, settings.target),
+    )
 
 
 def repair(fetcher: Fetcher, settings: RepairSettings, contents: Contents) -> Contents:
-    """Change the folder, which must be the caller's own, and return the new view of it."""
-    providers = settings.providers
+    """Repair the artifact's folder in place, and return its new contents. The folder must be the caller's own copy."""
     search_path = LibrarySearchPath(fetcher, settings.target, settings.library_paths)
-    changed = _remove_drivers(contents) | _restore_parts(contents, providers, search_path)
-    if settings.strip:
-        unstripped = (b for b in contents.binaries.values() if b.has_symbols and not b.damage and b.path.exists())
-        changed |= any([strip_elf(binary.path) for binary in unstripped])  # noqa: C419 - each must run
+
+    removed = _remove_drivers(contents)
+    restored = _restore_provider_libraries(contents, settings.providers, search_path)
+    stripped = _strip_binaries(contents) if settings.strip else False
+    if removed or restored or stripped:
+        contents = contents.rescanned()
+
+    repair_for_os = _REPAIR_BY_OS[contents.target.os]
     with tempfile.TemporaryDirectory(dir=contents.root.parent) as scratch:
-        repair_for_system = _BY_SYSTEM[contents.target.os]
-        contents = repair_for_system(
-            contents.rescanned() if changed else contents, providers, search_path, Path(scratch)
-        )
-    # What was only moved within the artifact, or given back to ONNX Runtime, is no graft.
-    grafts = [
-        file for file in search_path.taken if not file.is_relative_to(contents.root) and "onnxruntime" not in file.name
-    ]
+        contents = repair_for_os(contents, settings.providers, search_path, Path(scratch))
+
+    grafts = [library for library in search_path.copied if _is_graft(library, contents)]
     if not grafts:
         return contents
-    credit(contents, grafts)
+    add_licences(contents, grafts)
     return contents.rescanned()
 
 
 def _remove_drivers(contents: Contents) -> bool:
-    drivers = [
-        file for file, binary in contents.loadable.items() if is_driver(file.name) or is_driver(binary.name or "")
-    ]
-    # A copy that auditwheel has renamed is asked for by that name, and only the audit can explain it.
-    drivers = [file for file in drivers if not file.name.startswith("libcuda-")]
-    for file in drivers:
-        log.info("Removing the driver library %s", contents.relative(file))
-        file.unlink()
-    return bool(drivers)
+    """Remove the libraries of GPU drivers, and return whether there were any."""
+    removed_any = False
+    for file, binary in contents.loadable.items():
+        if file.name.startswith("libcuda-"):
+            continue  # auditwheel has renamed it, and others ask for it by that name; only the audit can explain this
+        soname = binary.name or ""
+        if is_driver(file.name) or is_driver(soname):
+            log.info("Removing the driver library %s", contents.relative(file))
+            file.unlink()
+            removed_any = True
+    return removed_any
 
 
-def _restore_parts(contents: Contents, providers: Sequence[str], search_path: LibrarySearchPath) -> bool:
+def _restore_provider_libraries(contents: Contents, providers: Sequence[str], search_path: LibrarySearchPath) -> bool:
+    """Put back the libraries that ONNX Runtime opens from its own folder, and return whether any were found."""
     if contents.runtime is None:
         return False
-    parts = list(filter(None, map(search_path.find, absent_parts(DependencyGraph(contents, providers)))))
-    for part in parts:
-        search_path.copy_in(part, contents.runtime.path.with_name(part.path.name))
-    return bool(parts)
+
+    restored_any = False
+    for file_name in absent_parts(DependencyGraph(contents, providers)):
+        library = search_path.find(file_name)
+        if library:
+            search_path.copy_in(library, contents.runtime.path.with_name(library.path.name))
+            restored_any = True
+    return restored_any
+
+
+def _strip_binaries(contents: Contents) -> bool:
+    """Strip every binary that has symbols, and return whether any changed."""
+    stripped_any = False
+    for binary in contents.binaries.values():
+        if not binary.has_symbols or binary.damage:
+            continue
+        if not binary.path.exists():
+            continue  # it was a driver
+        if strip_elf(binary.path):
+            stripped_any = True
+    return stripped_any
+
+
+def _is_graft(library: Path, contents: Contents) -> bool:
+    """Tell whether a copied library is a third party's: not from the artifact itself, and no part of ONNX Runtime."""
+    return not library.is_relative_to(contents.root) and "onnxruntime" not in library.name

@@ -7,18 +7,42 @@ from pathlib import Path
 
 from ortbuild.binary.archive import sole_folder
 from ortbuild.binary.contents import Contents
-from ortbuild.binary.packages import GRAFTS, notices_by_name, package_of
+from ortbuild.binary.packages import GRAFTS, Package, notices_by_name, package_of
 from ortbuild.files import read_json, replacing, write_atomically
 
 
-def credit(contents: Contents, libraries: Iterable[Path]) -> None:
-    home = contents.wheel.dist_info if contents.wheel else contents.frozen_folder or sole_folder(contents.root)
-    grafts = read_json(home / "licenses" / GRAFTS, {})
+def add_licences(contents: Contents, libraries: Iterable[Path]) -> None:
+    """Copy the licences of the libraries' packages into the artifact, and add the libraries to its list of grafts."""
+    licences_folder = _metadata_folder(contents) / "licenses"
+    grafts_file = licences_folder / GRAFTS
+    grafts = read_json(grafts_file, {})
+
     for library in libraries:
-        grafts[library.name] = None
-        if package := package_of(library):
-            grafts[library.name] = {key: getattr(package, key) for key in ("name", "version", "license", "purl")}
-            for name, notice in notices_by_name(package).items():
-                with replacing(home / "licenses" / Path(package.name).name / name) as draft:
-                    shutil.copyfile(notice, draft)
-    write_atomically(home / "licenses" / GRAFTS, json.dumps(grafts, indent=2, sort_keys=True) + "\n")
+        package = package_of(library)
+        if package is None:
+            grafts[library.name] = None
+            continue
+        grafts[library.name] = {
+            "name": package.name,
+            "version": package.version,
+            "license": package.license,
+            "purl": package.purl,
+        }
+        _copy_notices(package, licences_folder)
+
+    write_atomically(grafts_file, json.dumps(grafts, indent=2, sort_keys=True) + "\n")
+
+
+def _metadata_folder(contents: Contents) -> Path:
+    if contents.wheel:
+        return contents.wheel.dist_info
+    if contents.frozen_folder:
+        return contents.frozen_folder
+    return sole_folder(contents.root)
+
+
+def _copy_notices(package: Package, licences_folder: Path) -> None:
+    package_folder = licences_folder / Path(package.name).name
+    for name, notice in notices_by_name(package).items():
+        with replacing(package_folder / name) as draft:
+            shutil.copyfile(notice, draft)

@@ -1,4 +1,4 @@
-"""macOS: libraries that the artifact has are made reachable anywhere; adding one takes delocate, and a Mac."""
+"""Repair for macOS. Any machine can make the artifact's own libraries reachable; adding one takes delocate on a Mac."""
 
 import os
 import sys
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ortbuild import process
 from ortbuild.binary.contents import Contents
+from ortbuild.binary.facts import Binary
 from ortbuild.binary.loader import Link
 from ortbuild.binary.macho_edit import rename_dependency
 from ortbuild.errors import MissingPrerequisiteError
@@ -19,10 +20,13 @@ from ortbuild.targets import host
 def repair_macos(
     contents: Contents, providers: Sequence[str], search_path: LibrarySearchPath, scratch: Path
 ) -> Contents:
-    while [link for link in DependencyGraph(contents, providers).unmet if _point_at_own_copy(link, contents)]:
-        contents = contents.rescanned()
-    unmet = DependencyGraph(contents, providers).unmet
-    grafts, offered = search_path.closure(link.wanted.name for link in unmet), scratch / "offered"
+    graph = DependencyGraph(contents, providers)
+    # A library that one pass makes reachable may need others in turn.
+    while _point_at_bundled_copies(graph):
+        graph = DependencyGraph(graph.contents.rescanned(), providers)
+    contents = graph.contents
+
+    grafts = search_path.find_with_dependencies(link.wanted.name for link in graph.unmet)
     if not grafts:
         return contents
     if host().os != "macos":
@@ -30,20 +34,47 @@ def repair_macos(
             f"Adding {grafts[0].path.name} to {contents.name} needs Apple's install_name_tool and codesign.",
             "Run this on a Mac.",
         )
+    return _run_delocate(graph, grafts, search_path, scratch)
+
+
+def _point_at_bundled_copies(graph: DependencyGraph) -> bool:
+    """Point each importer at the artifact's copy of a library that it misses. Return whether anything changed."""
+    changed_any = False
+    for link in graph.unmet:
+        if _point_at_bundled_copy(link, graph.contents):
+            changed_any = True
+    return changed_any
+
+
+def _point_at_bundled_copy(link: Link, contents: Contents) -> bool:
+    """conda-forge's ncurses is one library that needs this: it names its neighbour by the path where it was built."""
+    copies = copies_of(link, contents)
+    if not copies:
+        return False
+
+    relative_path = Path(os.path.relpath(copies[0], link.importer.path.parent))
+    new_name = f"@loader_path/{relative_path.as_posix()}"
+    if new_name == link.wanted.name:
+        return False
+    return rename_dependency(link.importer.path, link.wanted.name, new_name)
+
+
+def _run_delocate(
+    graph: DependencyGraph, grafts: Sequence[Binary], search_path: LibrarySearchPath, scratch: Path
+) -> Contents:
+    contents = graph.contents
+    grafts_folder = scratch / "offered"
     for library in grafts:
-        search_path.copy_in(library, offered / library.path.name)
-    refused = {link.file_name for link in unmet} - {library.path.name for library in grafts}
-    arguments = ["--ignore-missing-dependencies", *(f"--exclude={name}" for name in sorted(refused))]
-    env = {"DYLD_LIBRARY_PATH": str(offered)}
+        search_path.copy_in(library, grafts_folder / library.path.name)
+
+    missing_names = {link.file_name for link in graph.unmet}
+    graft_names = {library.path.name for library in grafts}
+    arguments = ["--ignore-missing-dependencies"]
+    for name in sorted(missing_names - graft_names):
+        arguments.append(f"--exclude={name}")
+
+    env = {"DYLD_LIBRARY_PATH": str(grafts_folder)}
     if contents.wheel:
-        return run_on_wheel(contents, "delocate.cmd.delocate_wheel", arguments, env)
+        return run_on_wheel(contents, "delocate.cmd.delocate_wheel", arguments, env=env)
     process.run([sys.executable, "-m", "delocate.cmd.delocate_path", *arguments, contents.root], env=env)
     return contents.rescanned()
-
-
-def _point_at_own_copy(link: Link, contents: Contents) -> bool:
-    """conda-forge's ncurses, for one, names its neighbour by the path where it was built."""
-    if not (copies := copies_of(link, contents)):
-        return False
-    name = f"@loader_path/{Path(os.path.relpath(copies[0], link.importer.path.parent)).as_posix()}"
-    return name != link.wanted.name and rename_dependency(link.importer.path, link.wanted.name, name)

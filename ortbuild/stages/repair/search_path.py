@@ -1,4 +1,4 @@
-"""The libraries that a repair may take. Nothing else of this machine is ever considered."""
+"""The libraries that a repair may take. Nothing else on this machine is ever considered."""
 
 import filecmp
 import os
@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from ortbuild.binary.contents import read_binary
 from ortbuild.binary.facts import Binary
@@ -20,63 +21,112 @@ from ortbuild.targets.libraries import is_vc_runtime, matches, system_provides
 
 
 def fetch_vc_runtime(fetcher: Fetcher, target: Target) -> Path:
+    """Return a folder with the DLLs of a current Visual C++ runtime."""
     return conda_prefix(fetcher, ["vc14_runtime"], target)
 
 
+class FileState(NamedTuple):
+    path: Path
+    size: int
+    modified_ns: int
+
+
 class LibrarySearchPath:
+    """Finds libraries in the given folders and wheels, and remembers which ones were copied."""
+
     def __init__(self, fetcher: Fetcher, target: Target, paths: Sequence[Path]) -> None:
         for path in paths:
-            if not (path.is_dir() or (path.is_file() and path.suffix == ".whl")):
+            is_wheel = path.is_file() and path.suffix == ".whl"
+            if not is_wheel and not path.is_dir():
                 raise BadInput(f"The library path {path} is neither a folder nor a wheel.", "Check the path.")
-        self._fetcher, self._target, self._paths = fetcher, target, paths
-        self.taken: list[Path] = []
+        self._fetcher = fetcher
+        self._target = target
+        self._paths = paths
+        self.copied: list[Path] = []
 
     @cached_property
     def _files(self) -> list[Path]:
-        found: list[Path] = []
+        """Every candidate, in the order of the search."""
+        files: list[Path] = []
         for path in self._paths:
-            folders = [folder for folder in (path, path / "onnxruntime" / "capi") if folder.is_dir()]
-            found += [file for folder in folders for file in sorted(folder.iterdir()) if os.access(file, os.R_OK)]
-            for wheel in sorted(path.glob("onnxruntime*.whl")) if folders else [path]:
-                found += files_under(StoredWheel.of(wheel).unpacked(self._fetcher.store))
-        return found
+            if path.is_dir():
+                files += self._files_of_folder(path)
+            else:
+                files += self._files_of_wheel(path)
+        return files
 
-    def state(self) -> list[tuple[Path, int, int]]:
-        """Changes when any library on offer does."""
-        return [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in self._files if file.is_file()]
+    def _files_of_folder(self, folder: Path) -> list[Path]:
+        """Return the folder's own files, then those of an ONNX Runtime that is in it, installed or as a wheel."""
+        files = _readable_entries(folder)
+        installed_runtime = folder / "onnxruntime" / "capi"
+        if installed_runtime.is_dir():
+            files += _readable_entries(installed_runtime)
+        for wheel in sorted(folder.glob("onnxruntime*.whl")):
+            files += self._files_of_wheel(wheel)
+        return files
+
+    def _files_of_wheel(self, wheel: Path) -> list[Path]:
+        unpacked = StoredWheel.of(wheel).unpacked(self._fetcher.store)
+        return files_under(unpacked)
+
+    def file_states(self) -> list[FileState]:
+        """Return a value that changes whenever a file on the search path does."""
+        states = []
+        for file in self._files:
+            if file.is_file():
+                status = file.stat()
+                states.append(FileState(file, status.st_size, status.st_mtime_ns))
+        return states
 
     def find(self, name: str) -> Binary | None:
-        """The first library of that name that is built for the target. Never a driver."""
-        found = self._first_fitting(name, self._files)
-        if found is None and is_vc_runtime(name) and self._target.os == "windows":
-            return self._first_fitting(name, fetch_vc_runtime(self._fetcher, self._target).iterdir())
-        return found
+        """Return the first library of that name that is built for the target. It is never a driver."""
+        library = self._first_usable(name, self._files)
+        if library is None and is_vc_runtime(name) and self._target.os == "windows":
+            vc_runtime_folder = fetch_vc_runtime(self._fetcher, self._target)
+            return self._first_usable(name, vc_runtime_folder.iterdir())
+        return library
 
-    def _first_fitting(self, name: str, files: Iterable[Path]) -> Binary | None:
+    def _first_usable(self, name: str, files: Iterable[Path]) -> Binary | None:
         for file in files:
-            binary = read_binary(file, self._target) if matches(file.name, [name]) and file.is_file() else None
-            if binary and binary.suits(self._target) and not (binary.damage or binary.is_driver):
-                return binary
+            if not matches(file.name, [name]) or not file.is_file():
+                continue
+            library = read_binary(file, self._target)
+            if library is None or library.damage or library.is_driver:
+                continue
+            if library.suits(self._target):
+                return library
         return None
 
-    def closure(self, names: Iterable[str]) -> list[Binary]:
-        """Those of `names` that it has, and what they need in turn that the target lacks."""
-        found: dict[str, Binary | None] = {}
-        waiting = list(names)
-        while waiting:
-            name = waiting.pop().rpartition("/")[2]
-            if name not in found and not system_provides(self._target, name, with_python=True):
-                found[name] = library = self.find(name)
-                waiting += library.needed if library else ()
-        return list({library.path: library for library in found.values() if library}.values())
+    def find_with_dependencies(self, names: Iterable[str]) -> list[Binary]:
+        """Find the named libraries and all that they need in turn, leaving out what the target provides."""
+        libraries: dict[Path, Binary] = {}
+        searched: set[str] = set()
+        pending = list(names)
+        while pending:
+            _folder, _, file_name = pending.pop().rpartition("/")
+            if file_name in searched or system_provides(self._target, file_name, with_python=True):
+                continue
+            searched.add(file_name)
+
+            library = self.find(file_name)
+            if library:
+                libraries[library.path] = library
+                pending += library.needed
+        return list(libraries.values())
 
     def copy_in(self, library: Binary, destination: Path) -> Path:
-        if library.path in self.taken and destination.is_file() and filecmp.cmp(library.path, destination):
-            return destination  # two libraries need it
+        """Copy the library to `destination`, and return that path."""
+        if library.path in self.copied and destination.is_file() and filecmp.cmp(library.path, destination):
+            return destination  # it was copied for another binary that needs it
+
         log.info("Adding %s", library.path.name)
         destination.parent.mkdir(parents=True, exist_ok=True)
-        destination.unlink(missing_ok=True)  # it may be a dangling link, or share its data with the store
+        destination.unlink(missing_ok=True)  # it may be a dangling symbolic link, or a hard link into the store
         shutil.copyfile(library.path, destination)
         destination.chmod(0o755)
-        self.taken.append(library.path)
+        self.copied.append(library.path)
         return destination
+
+
+def _readable_entries(folder: Path) -> list[Path]:
+    return [entry for entry in sorted(folder.iterdir()) if os.access(entry, os.R_OK)]

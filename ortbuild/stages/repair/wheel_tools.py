@@ -1,4 +1,4 @@
-"""Handing a wheel to an outside repair tool, and taking its result back."""
+"""Handing a wheel to an external repair tool, and taking its result back."""
 
 import sys
 import tempfile
@@ -9,20 +9,37 @@ from ortbuild import process
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.wheel import WheelTree, unpack_wheel
 
+_EARLIEST_ZIP_TIME = "315532800"  # 1980-01-01
+
 
 def run_on_wheel(
-    contents: Contents, module: str, arguments: Sequence[str], env: process.Environment, withheld: Collection[Path] = ()
+    contents: Contents,
+    module: str,
+    arguments: Sequence[str],
+    *,
+    env: process.Environment,
+    withheld: Collection[Path] = (),
 ) -> Contents:
-    """The tool sees a wheel that we wrote: uncompressed, as zlib is most of its run time, and without `withheld`."""
+    """Run `python -m module` on the unpacked wheel, and replace the wheel's folder with the tool's result.
+
+    The tool does not see the `withheld` files. They are put back afterwards.
+    """
     with tempfile.TemporaryDirectory(dir=contents.root.parent) as temporary:
-        wheel = WheelTree(contents.root).pack(Path(temporary), compress=False, skipped=withheld)
-        command = [sys.executable, "-m", module, *arguments, "--wheel-dir", f"{temporary}/out", str(wheel)]
-        process.run(command, env={"TMPDIR": temporary, "SOURCE_DATE_EPOCH": "315532800", **env})
-        if (repaired := next(Path(temporary, "out").glob("*.whl"), None)) is None:
+        scratch = Path(temporary)
+        output_folder = scratch / "out"
+        # Uncompressed, because zlib would take most of the tool's run time.
+        wheel = WheelTree(contents.root).pack(scratch, compress=False, skipped=withheld)
+
+        command = [sys.executable, "-m", module, *arguments, "--wheel-dir", str(output_folder), str(wheel)]
+        process.run(command, env={"TMPDIR": temporary, "SOURCE_DATE_EPOCH": _EARLIEST_ZIP_TIME, **env})
+        repaired_wheels = list(output_folder.glob("*.whl"))
+        if not repaired_wheels:
             return contents
-        before = contents.root.rename(Path(temporary, "before"))
-        tree = unpack_wheel(repaired, contents.root, check_hashes=False)
+
+        original_root = contents.root.rename(scratch / "before")
+        tree = unpack_wheel(repaired_wheels[0], contents.root, check_hashes=False)
         for file in withheld:
+            original = original_root / file.relative_to(contents.root)
             file.parent.mkdir(parents=True, exist_ok=True)
-            (before / file.relative_to(contents.root)).rename(file)
+            original.rename(file)
     return Contents(contents.root, tree.filename, contents.target)

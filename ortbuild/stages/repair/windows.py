@@ -1,10 +1,11 @@
-"""Windows: delvewheel for wheels; in a folder, each DLL goes where the loader looks."""
+"""Repair for Windows: delvewheel grafts into a wheel, and in a folder each DLL goes where the loader looks."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from ortbuild.binary.contents import Contents
+from ortbuild.binary.facts import Binary
 from ortbuild.binary.loader import Link, is_windows_provider
 from ortbuild.binary.wheel import WheelTree, set_headers
 from ortbuild.providers.dependency_graph import DependencyGraph, copies_of, owner_of
@@ -12,69 +13,147 @@ from ortbuild.stages.repair.search_path import LibrarySearchPath
 from ortbuild.stages.repair.wheel_tools import run_on_wheel
 from ortbuild.targets.libraries import is_vc_runtime
 
+_MSVC_MAJOR = (14,)
+
 
 def repair_windows(
     contents: Contents, providers: Sequence[str], search_path: LibrarySearchPath, scratch: Path
 ) -> Contents:
-    graph = _bring_all(_update_vc_runtime(contents, search_path), providers, search_path)
-    if graph.contents.wheel and (grafted := _delvewheel(graph, search_path, scratch)):
-        graph = _bring_all(grafted, providers, search_path)  # a provider cannot reach delvewheel's folder
-    return graph.contents
+    contents = _update_vc_runtime(contents, search_path)
+    graph = _add_missing_dlls(contents, providers, search_path)
+    contents = graph.contents
+    if not contents.wheel:
+        return contents
+
+    grafts = search_path.find_with_dependencies(link.wanted.name for link in graph.unmet)
+    if not grafts or any(binary.damage for binary in contents.all_binaries):
+        return contents
+    contents = _run_delvewheel(contents, grafts, search_path, scratch)
+
+    # A provider cannot reach delvewheel's folder, so it needs copies beside itself.
+    return _add_missing_dlls(contents, providers, search_path).contents
 
 
-def _bring_all(contents: Contents, providers: Sequence[str], search_path: LibrarySearchPath) -> DependencyGraph:
+def _update_vc_runtime(contents: Contents, search_path: LibrarySearchPath) -> Contents:
+    """Replace the artifact's Visual C++ runtime if any of its DLLs is outdated.
+
+    Any copy may be the one that loads first, so none may be older than the newest toolset or the newest copy.
+    """
+    binaries = contents.binaries.values()
+    copies = [binary for binary in binaries if _is_unmangled_vc_runtime(binary.path.name)]
+
+    versions = _cpp_toolset_versions(binaries) + [copy.version for copy in copies]
+    newest = max(versions, default=())
+    if not any(copy.version and copy.version < newest for copy in copies):
+        return contents
+
+    for copy in copies:
+        replacement = search_path.find(copy.path.name)
+        if replacement and replacement.version > copy.version:
+            search_path.copy_in(replacement, copy.path)
+    return contents.rescanned()
+
+
+def _is_unmangled_vc_runtime(file_name: str) -> bool:
+    return is_vc_runtime(file_name) and "-" not in file_name
+
+
+def _cpp_toolset_versions(binaries: Collection[Binary]) -> list[tuple[int, ...]]:
+    """Return the Visual C++ version of each binary that links with the C++ runtime."""
+    versions = []
+    for binary in binaries:
+        uses_cpp_runtime = any(name.lower() == "msvcp140.dll" for name in binary.needed)
+        built_with_msvc = binary.linker_version[:1] == _MSVC_MAJOR
+        if uses_cpp_runtime and built_with_msvc:
+            versions.append(binary.linker_version)
+    return versions
+
+
+def _add_missing_dlls(contents: Contents, providers: Sequence[str], search_path: LibrarySearchPath) -> DependencyGraph:
+    """Add DLLs, and those that they need in turn, until no more can be added. Return the graph of the result."""
     while True:
         graph = DependencyGraph(contents, providers)
-        if not [link for link in graph.unmet if _bring(link, contents, search_path)]:
+        added_any = False
+        for link in graph.unmet:
+            if _add_dll(link, contents, search_path):
+                added_any = True
+        if not added_any:
             return graph
         contents = contents.rescanned()
 
 
-def _update_vc_runtime(contents: Contents, search_path: LibrarySearchPath) -> Contents:
-    """Any copy may be the one that loads first, so none may be older than the newest toolset or copy."""
-    binaries = contents.binaries.values()
-    copies = [binary for binary in binaries if is_vc_runtime(binary.path.name) and "-" not in binary.path.name]
-    toolsets = [binary.linker_version for binary in binaries if "msvcp140.dll" in map(str.lower, binary.needed)]
-    newest = max([*(version for version in toolsets if version[:1] == (14,)), *(c.version for c in copies)], default=())
-    if not any(copy.version and copy.version < newest for copy in copies):
-        return contents
-    for copy in copies:
-        if (current := search_path.find(copy.path.name)) and current.version > copy.version:
-            search_path.copy_in(current, copy.path)
-    return contents.rescanned()
+def _add_dll(link: Link, contents: Contents, search_path: LibrarySearchPath) -> bool:
+    """Copy a missing DLL to where the loader looks for it, and return whether that was done."""
+    library = _choose_dll(link, contents, search_path)
+    if library is None:
+        return False
 
-
-def _bring(link: Link, contents: Contents, search_path: LibrarySearchPath) -> bool:
-    """In a wheel this is delvewheel's job, unless the DLL's name matters."""
-    inside = next((contents.loadable[file] for file in copies_of(link, contents)), None)
-    if contents.wheel and not (inside or owner_of(link.file_name)):
+    destination = _folder_for_dll(link.entry, contents) / library.path.name
+    if destination.exists():
         return False
-    library = (search_path.find(link.file_name) if is_vc_runtime(link.file_name) else None) or inside
-    if (library := library or search_path.find(link.file_name)) is None:
-        return False
-    folder = link.entry.path.parent
-    if not (link.entry.is_program or is_windows_provider(link.entry)):
-        folder = contents.frozen_folder or (contents.interpreter.path.parent if contents.interpreter else folder)
-    if (folder / library.path.name).exists():
-        return False
-    search_path.copy_in(library, folder / library.path.name)
+    search_path.copy_in(library, destination)
     return True
 
 
-def _delvewheel(graph: DependencyGraph, search_path: LibrarySearchPath, scratch: Path) -> Contents | None:
-    """None if it was not run."""
-    contents = graph.contents
-    grafts, offered = search_path.closure(link.wanted.name for link in graph.unmet), scratch / "offered"
-    if not grafts or any(binary.damage for binary in contents.all_binaries):
-        return None
+def _choose_dll(link: Link, contents: Contents, search_path: LibrarySearchPath) -> Binary | None:
+    """Return the DLL to copy: usually the artifact's own if it has one, otherwise one from the search path."""
+    copies = copies_of(link, contents)
+    if not copies:
+        # Adding a DLL to a wheel is delvewheel's job, but delvewheel renames what it adds.
+        must_keep_name = owner_of(link.file_name) is not None
+        if contents.wheel and not must_keep_name:
+            return None
+        return search_path.find(link.file_name)
+
+    if is_vc_runtime(link.file_name):  # the artifact's own copy may be outdated
+        current = search_path.find(link.file_name)
+        if current:
+            return current
+    return contents.loadable[copies[0]]
+
+
+def _folder_for_dll(entry: Binary, contents: Contents) -> Path:
+    """Return a folder that the loader searches while it loads `entry`."""
+    if entry.is_program or is_windows_provider(entry):
+        return entry.path.parent
+    if contents.frozen_folder:
+        return contents.frozen_folder
+    if contents.interpreter:
+        return contents.interpreter.path.parent
+    return entry.path.parent
+
+
+def _run_delvewheel(
+    contents: Contents, grafts: Sequence[Binary], search_path: LibrarySearchPath, scratch: Path
+) -> Contents:
+    grafts_folder = scratch / "offered"
     for library in grafts:
-        search_path.copy_in(library, offered / library.path.name)
-    needed = {name.lower() for b in (*contents.binaries.values(), *grafts) for name in (*b.needed, *b.delayed)}
-    excluded = needed - {binary.path.name.lower() for binary in (*contents.binaries.values(), *grafts)}
-    # Mangled names keep an older copy in another package from standing in for ours.
-    arguments = ["repair", "--add-path", str(offered), "--ignore-existing", "--analyze-existing", "--with-mangle"]
-    arguments += ["--exclude", os.pathsep.join(sorted(excluded))] if excluded else []
-    contents = run_on_wheel(contents, "delvewheel", arguments, {"PATH": ""})
-    # Its note of how it was called is all paths of this machine.
-    set_headers(WheelTree(contents.root).dist_info / "DELVEWHEEL", "Arguments", [])
+        search_path.copy_in(library, grafts_folder / library.path.name)
+
+    arguments = [
+        "repair",
+        "--add-path",
+        str(grafts_folder),
+        "--ignore-existing",
+        "--analyze-existing",
+        "--with-mangle",  # so that an older copy in another package is not used in place of ours
+    ]
+    excluded = _external_dlls([*contents.binaries.values(), *grafts])
+    if excluded:
+        arguments += ["--exclude", os.pathsep.join(excluded)]
+    contents = run_on_wheel(contents, "delvewheel", arguments, env={"PATH": ""})
+
+    # delvewheel records its arguments, which are paths on this machine.
+    record = WheelTree(contents.root).dist_info / "DELVEWHEEL"
+    set_headers(record, "Arguments", [])
     return contents
+
+
+def _external_dlls(binaries: Sequence[Binary]) -> list[str]:
+    """Return the names, in lower case, of the DLLs that the binaries need and that are not among them."""
+    needed = set()
+    for binary in binaries:
+        for name in (*binary.needed, *binary.delayed):
+            needed.add(name.lower())
+    present = {binary.path.name.lower() for binary in binaries}
+    return sorted(needed - present)

@@ -1,0 +1,175 @@
+"""Explaining the libraries that the target's loader would not find."""
+
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from pathlib import Path
+from typing import NamedTuple
+
+from ortbuild.binary.loader import Link
+from ortbuild.providers.dependency_graph import DependencyGraph, copies_of, owner_of
+from ortbuild.results import Finding, Severity
+from ortbuild.stages.audit.context import AuditContext, severity_rank
+from ortbuild.targets import Target
+from ortbuild.targets.compatibility import gpu_wheels_for
+from ortbuild.targets.libraries import STACK_NAMES, gpu_stack_of, is_usual, is_vc_runtime
+
+
+class _LibraryKind(Enum):
+    GPU_STACK = auto()
+    """CUDA, cuDNN or TensorRT."""
+    VC_RUNTIME = auto()
+    OTHER = auto()
+
+
+class _Group(NamedTuple):
+    """Missing libraries that agree in all of these are reported in one finding."""
+
+    importer: Path
+    kind: _LibraryKind
+    severity: Severity
+
+
+class _Advice(NamedTuple):
+    code: str
+    explanation: str
+    fix: str
+
+
+def explain_missing_libraries(context: AuditContext) -> Iterator[Finding]:
+    """Report first the libraries that the artifact has in the wrong place, then those that it does not have."""
+    groups: dict[_Group, list[Link]] = {}
+    for link in _missing_links(context.graph):
+        severity = _severity(context.graph, link)
+        copies = copies_of(link, context.contents)
+        if copies:
+            copy_path = context.contents.relative(copies[0])
+            message = f"It needs {link.file_name}, which is at {copy_path} but not on the loader's path."
+            fix = "`ortbuild repair` makes it reachable."
+            yield Finding("library-unreachable", severity, context.path_of(link.importer), message, fix)
+        else:
+            group = _Group(link.importer.path, _kind_of(link.file_name), severity)
+            groups.setdefault(group, []).append(link)
+
+    for group, links in groups.items():
+        yield _group_finding(context, group, links)
+
+
+def _missing_links(graph: DependencyGraph) -> list[Link]:
+    """Return one link for each importer and missing library. Where there are several, the most severe one counts."""
+    missing = [link for link in graph.links if link.missing and not link.wanted.if_at_hand]
+    missing.sort(key=lambda link: severity_rank(_severity(graph, link)))
+
+    most_severe: dict[tuple[Path, str], Link] = {}
+    for link in missing:
+        most_severe.setdefault((link.importer.path, link.wanted.name), link)
+    return list(most_severe.values())
+
+
+def _severity(graph: DependencyGraph, link: Link) -> Severity:
+    if graph.is_dormant(link.entry):
+        return "note"
+    if link.wanted.optional or is_usual(link.file_name):
+        return "warning"
+    return "error"
+
+
+def _kind_of(file_name: str) -> _LibraryKind:
+    if gpu_stack_of(file_name):
+        return _LibraryKind.GPU_STACK
+    if is_vc_runtime(file_name):
+        return _LibraryKind.VC_RUNTIME
+    return _LibraryKind.OTHER
+
+
+def _group_finding(context: AuditContext, group: _Group, links: Sequence[Link]) -> Finding:
+    advice = _advice(context.target, group.kind, [link.file_name for link in links])
+    names = ", ".join(link.wanted.name for link in links)
+    message = f"It needs {names}. {advice.explanation}"
+
+    reason = _why_not_an_error(context.graph, links[0])
+    if reason:
+        message += f" {reason}"
+    return Finding(advice.code, group.severity, context.contents.relative(group.importer), message, advice.fix)
+
+
+def _why_not_an_error(graph: DependencyGraph, link: Link) -> str | None:
+    provider = owner_of(link.entry.path.name)
+    if provider and graph.is_dormant(link.entry):
+        if provider in graph.asked:
+            return f"It serves only {provider.name} on another device."
+        return f"It serves only {provider.name}."
+    if link.wanted.optional:
+        return "Only some features load it."
+    if is_usual(link.file_name):
+        return "Desktop systems have it; minimal ones do not."
+    return None
+
+
+def _advice(target: Target, kind: _LibraryKind, file_names: Sequence[str]) -> _Advice:
+    if kind is _LibraryKind.GPU_STACK:
+        return _gpu_stack_advice(target, file_names)
+    if kind is _LibraryKind.VC_RUNTIME:
+        return _Advice(
+            code="vc-runtime-missing",
+            explanation="The Visual C++ runtime is not part of Windows.",
+            fix="`ortbuild repair` adds it.",
+        )
+    return _Advice(
+        code="library-missing",
+        explanation=f"Neither the artifact nor {target.name} has that.",
+        fix="Add it with `ortbuild repair --lib-path DIR`, or list it in the target's `libraries` if it is there.",
+    )
+
+
+def _gpu_stack_advice(target: Target, file_names: Sequence[str]) -> _Advice:
+    needed_majors = _needed_majors(file_names)
+    needed = ", ".join(_describe_part(part, major) for part, major in needed_majors.items())
+
+    target_versions = _gpu_stack_of_target(target)
+    if any(part in target_versions for part in needed_majors):
+        present = ", ".join(_describe_part(part, version) for part, version in target_versions.items())
+        return _Advice(
+            code="gpu-stack-mismatch",
+            explanation=f"That is {needed}, and {target.name} has {present}.",
+            fix=_suggest_another_wheel(target),
+        )
+
+    keys = ", ".join(f"{part}: {major or 'VERSION'}" for part, major in needed_majors.items())
+    return _Advice(
+        code="library-missing",
+        explanation=f"That is {needed}, which {target.name} does not state.",
+        fix=f"If the machine has them, say so in the target: {{base: {target.name}, {keys}}}. Otherwise bundle them.",
+    )
+
+
+def _needed_majors(file_names: Sequence[str]) -> dict[str, int]:
+    """Return the major version of each part of NVIDIA's stack that the libraries belong to; 0 if it is unknown."""
+    parts = []
+    for name in file_names:
+        part_and_major = gpu_stack_of(name)
+        if part_and_major:
+            parts.append(part_and_major)
+    return dict(sorted(parts))
+
+
+def _gpu_stack_of_target(target: Target) -> dict[str, str]:
+    """Return the version of each part of NVIDIA's stack that the target says it has."""
+    versions = {}
+    for part in STACK_NAMES:
+        version = getattr(target, part)
+        if version:
+            versions[part] = version
+    return versions
+
+
+def _describe_part(part: str, version: int | str) -> str:
+    if not version:
+        return STACK_NAMES[part]
+    return f"{STACK_NAMES[part]} {version}"
+
+
+def _suggest_another_wheel(target: Target) -> str:
+    suitable_wheels = gpu_wheels_for(target)
+    if suitable_wheels:
+        return f"Use {suitable_wheels}, or build from source."
+    return "No published wheel fits. Build from source."
