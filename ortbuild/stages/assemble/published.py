@@ -21,20 +21,20 @@ class PublishedWheel:
     """The `file:line` of `runtime.pip` in the recipe."""
 
 
-def fetch_published_wheel(fetcher: Fetcher, published: PublishedWheel, target: Target, python: str) -> StoredWheel:
+def fetch_published_wheel(fetcher: Fetcher, wanted: PublishedWheel, target: Target, python: str) -> StoredWheel:
     """Fetch the wheel, and check that it holds ONNX Runtime. Errors point at the recipe's line."""
     try:
-        wheels = _fetch(fetcher, published, target, python)
+        wheels = _fetch(fetcher, wanted, target, python)
         unpacked_folders = [wheel.unpacked(fetcher.store) for wheel in wheels]
     except NoWheel as error:
         fix = f"{error.fix} Or compile one with `runtime.source`."
-        raise BadInput(f"{published.origin}: {error.message}", fix) from error
+        raise BadInput(f"{wanted.origin}: {error.message}", fix) from error
     except BadInput as error:
-        raise BadInput(f"{published.origin}: {error.message}", error.fix) from error
+        raise BadInput(f"{wanted.origin}: {error.message}", error.fix) from error
 
     if not any(_holds_onnxruntime(folder) for folder in unpacked_folders):
         raise BadInput(
-            f"{published.origin}: {published.requirement} is not an ONNX Runtime wheel.",
+            f"{wanted.origin}: {wanted.requirement} is not an ONNX Runtime wheel.",
             "Name onnxruntime, onnxruntime-gpu, onnxruntime-openvino or a build of your own.",
         )
     return wheels[0]

@@ -90,8 +90,6 @@ def _shadowed_by_older_copies(
             f"It is {dotted(copy.version)}. If it is loaded first, it is used in place of "
             f"{context.path_of(library)}, which is {dotted(library.version)}."
         )
-        if is_vc_runtime(copy.path.name.lower()):
-            fix = "`ortbuild repair` replaces it."
-        else:
-            fix = "Keep one version of it."
+        is_repairable = is_vc_runtime(copy.path.name.lower())
+        fix = "`ortbuild repair` replaces it." if is_repairable else "Keep one version of it."
         yield Finding("dll-shadowed", severity, context.path_of(copy), message, fix)

@@ -1,122 +1,157 @@
-"""The app's own files: the entry script, the modules beside it that it imports, models and data."""
+"""Collecting the app's own files: the entry script, the modules beside it that it imports, models and data."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+import stat
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ortbuild.binary.layout import module_paths
-from ortbuild.errors import BadInput
-from ortbuild.files import files_under
 from ortbuild.models.info import ModelInfo
 from ortbuild.recipe import Bundle
+from ortbuild.stages.bundle.app_files import AppFiles, named_files
 from ortbuild.stages.bundle.imports import Import, Need, imports_of, with_parents
 from ortbuild.targets import Target
 
-_CLUTTER = {"__pycache__", ".git", ".DS_Store"}
+_MODULE_SUFFIXES = (".py", ".so", ".pyd")
 
 
 @dataclass(frozen=True)
 class App:
     files: dict[str, Path]
-    """By their place beside the entry script."""
+    """Each file, by its path relative to the entry script's folder in the bundle."""
     imports: list[Import]
-    """What its code imports from elsewhere."""
+    """What the app's code imports, other than its own modules."""
 
     def copy_to(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         for name, file in self.files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, folder / name)
-            (folder / name).chmod(0o755 if file.stat().st_mode & 0o100 else 0o644)
+            destination = folder / name
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, destination)
+
+            is_executable = file.stat().st_mode & stat.S_IXUSR
+            destination.chmod(0o755 if is_executable else 0o644)
 
 
 def collect_app(bundle: Bundle, models: Sequence[ModelInfo], target: Target, where: str) -> App:
-    """`where` is the place of `bundle.files` in the recipe."""
-    entry, files = bundle.entry, _Places(target, where)
-    if entry.script:
-        files.add(entry.script.name, entry.script)
-    for name, file in [*(pair for model in models for pair in model.files.items()), *_copies(bundle)]:
+    """Find the app's files and imports. `where` is the `file:line` of `bundle.files` in the recipe, for messages."""
+    files = AppFiles(target, origin=where)
+    script = bundle.entry.script
+    if script:
+        files.add(script.name, script)
+    for model in models:
+        for name, file in model.files.items():
+            files.add(name, file)
+    for name, file in _listed_files(bundle):
         files.add(name, file)
-    start = [Import(name, Need.AT_START) for name in (*filter(None, [entry.module]), *bundle.hidden_imports)]
-    seen: set[Import] = set()
-    _follow([*start, *(imports_of(entry.script, "", is_app=True) if entry.script else [])], seen, files, entry.folder)
-    # Files that nothing imports by name may be plug-ins. The list grows while it is read.
-    read: set[str] = set()
-    while unread := [name for name in files.by_name if name.endswith(".py") and name not in read]:
-        read.update(unread)
-        possible = [each for name in unread for each in _imports(name, files.by_name[name], Need.POSSIBLE)]
-        _follow(possible, seen, files, entry.folder)
-    own = {name.partition("/")[0].partition(".")[0] for name in files.by_name if name.endswith((".py", ".so", ".pyd"))}
-    return App(dict(sorted(files.by_name.items())), sorted(each for each in seen if each.top not in own))
+
+    follower = _ImportFollower(files, source_folder=bundle.entry.folder)
+    follower.follow(_first_imports(bundle))
+    follower.follow_possible_plugins()
+
+    own_modules = _top_level_modules(files.by_name)
+    external_imports = [imported for imported in follower.seen if imported.top_level not in own_modules]
+    return App(files=dict(sorted(files.by_name.items())), imports=sorted(external_imports))
 
 
-def _follow(waiting: list[Import], seen: set[Import], files: "_Places", folder: Path) -> None:
-    """Take along each of the app's own modules that these imports lead to."""
-    while waiting:
-        if (wanted := waiting.pop()) in seen:
-            continue
-        if all(each.top != wanted.top for each in seen):
-            for name, file in _own_module(wanted.top, folder, files.by_name).items():
-                files.add(name, file)
-        seen.add(wanted)
-        for path in (module.replace(".", "/") for module in with_parents(wanted.module)):
-            for name in {f"{path}.py", f"{path}/__init__.py"} & files.by_name.keys():
-                waiting += _imports(name, files.by_name[name], wanted.need)
-
-
-def _imports(name: str, file: Path, need: Need) -> list[Import]:
-    """What a file imports is needed no more than the file itself."""
-    found = imports_of(file, ".".join(Path(name).parent.parts), is_app=True)
-    return [replace(each, need=min(need, each.need)) for each in found]
-
-
-def _own_module(name: str, folder: Path, given: dict[str, Path]) -> dict[str, Path]:
-    """A module or a whole package of the app, from `files` or from beside the entry."""
-    listed = {place: file for place, file in given.items() if place.partition("/")[0] in (name, f"{name}.py")}
-    if any(place.endswith(".py") for place in listed):
-        return listed
-    # A folder without Python files, such as `onnx`, is data that happens to bear a module's name.
-    paths = [path for path in module_paths(folder, name) if path.is_file() or any(path.glob("*.py"))]
-    return dict(pair for path in paths for pair in _expanded(path, path.name))
-
-
-def _copies(bundle: Bundle) -> Iterator[tuple[str, Path]]:
+def _listed_files(bundle: Bundle) -> Iterator[tuple[str, Path]]:
+    """Yield each file of `bundle.files` and `bundle.binaries`, with its name in the app's folder."""
     for copy in (*bundle.files, *bundle.binaries):
-        into_folder = not copy.to or copy.to.endswith("/") or copy.to == "." or len(copy.origin) > 1
+        destination = copy.to or "."
+        is_folder = destination == "." or destination.endswith("/") or len(copy.origin) > 1
         for path in copy.origin:
-            yield from _expanded(path, Path(copy.to or "", path.name if into_folder else "").as_posix())
+            name = Path(destination, path.name) if is_folder else Path(destination)
+            yield from named_files(path, name.as_posix())
 
 
-def _expanded(path: Path, name: str) -> Iterator[tuple[str, Path]]:
-    if not path.is_dir():
-        yield name, path
-        return
-    for file in files_under(path):
-        if _CLUTTER.isdisjoint(file.relative_to(path).parts):
-            if not file.exists() or path.resolve().is_relative_to(file.resolve()):
-                raise BadInput(f"The link {file} leads nowhere, or in a circle.", "Remove it.")
-            yield from _expanded(file, f"{name}/{file.relative_to(path).as_posix()}")
+def _first_imports(bundle: Bundle) -> list[Import]:
+    """Return the entry module or what the entry script imports, and the recipe's hidden imports."""
+    entry = bundle.entry
+    imports = []
+    if entry.module:
+        imports.append(Import(entry.module, Need.AT_START))
+    for module in bundle.hidden_imports:
+        imports.append(Import(module, Need.AT_START))
+    if entry.script:
+        imports += imports_of(entry.script, package="", is_app=True)
+    return imports
 
 
-class _Places:
-    """Names in the app's folder. Windows and macOS do not tell upper from lower case."""
+def _top_level_modules(file_names: Iterable[str]) -> set[str]:
+    modules = set()
+    for name in file_names:
+        if name.endswith(_MODULE_SUFFIXES):
+            module, _, _suffix = _first_component(name).partition(".")
+            modules.add(module)
+    return modules
 
-    def __init__(self, target: Target, where: str) -> None:
-        self.by_name: dict[str, Path] = {}
-        self._target = target
-        self._where = where
-        self._files: dict[str, Path] = {}
-        self._folders: dict[str, Path] = {}
 
-    def add(self, name: str, file: Path) -> None:
-        key = name if self._target.os == "linux" else name.lower()
-        parents = [parent.as_posix() for parent in Path(key).parents]
-        rivals = [self._files.get(place) for place in (key, *parents)] + [self._folders.get(key)]
-        if rival := next((other for other in rivals if other and not other.samefile(file)), None):
-            raise BadInput(
-                f"{self._where}: {rival} and {file} clash at `{name}` in the bundle.",
-                "Rename one, or give it another place with {from: ..., to: ...}.",
-            )
-        self.by_name[name] = self._files[key] = file
-        self._folders |= dict.fromkeys(parents, file)
+def _first_component(file_name: str) -> str:
+    return file_name.partition("/")[0]
+
+
+class _ImportFollower:
+    """Follows imports through the app's code, and adds each of the app's own modules that they lead to."""
+
+    def __init__(self, files: AppFiles, source_folder: Path) -> None:
+        self.seen: set[Import] = set()
+        self._files = files
+        self._source_folder = source_folder
+        self._searched_modules: set[str] = set()
+
+    def follow(self, imports: Iterable[Import]) -> None:
+        pending = list(imports)
+        while pending:
+            imported = pending.pop()
+            if imported in self.seen:
+                continue
+            self.seen.add(imported)
+
+            if imported.top_level not in self._searched_modules:
+                self._searched_modules.add(imported.top_level)
+                self._add_own_module(imported.top_level)
+            for name in self._source_files(imported.module):
+                pending += self._imports_of_file(name, imported.need)
+
+    def follow_possible_plugins(self) -> None:
+        """Follow the imports of every Python file, since one that nothing imports by name may be a plug-in."""
+        already_read: set[str] = set()
+        while True:  # following imports may add more files
+            unread = [name for name in self._files.by_name if name.endswith(".py") and name not in already_read]
+            if not unread:
+                return
+            already_read.update(unread)
+
+            imports = []
+            for name in unread:
+                imports += self._imports_of_file(name, Need.POSSIBLE)
+            self.follow(imports)
+
+    def _add_own_module(self, module: str) -> None:
+        """Add the top-level module or the whole package of that name, if it is beside the entry."""
+        if self._is_already_listed(module):
+            return
+        for path in module_paths(self._source_folder, module):
+            # A folder without Python files, such as `onnx`, is data that happens to have a module's name.
+            if path.is_file() or any(path.glob("*.py")):
+                for name, file in named_files(path, path.name):
+                    self._files.add(name, file)
+
+    def _is_already_listed(self, module: str) -> bool:
+        python_files = (name for name in self._files.by_name if name.endswith(".py"))
+        return any(_first_component(name) in (module, f"{module}.py") for name in python_files)
+
+    def _source_files(self, module: str) -> list[str]:
+        """Return the names of the app's files that run when the module is imported."""
+        candidates = []
+        for dotted_name in with_parents(module):
+            path = dotted_name.replace(".", "/")
+            candidates += [f"{path}.py", f"{path}/__init__.py"]
+        return [name for name in candidates if name in self._files.by_name]
+
+    def _imports_of_file(self, name: str, file_need: Need) -> list[Import]:
+        """Return what one of the app's files imports. None of it is needed more than the file itself is."""
+        package = ".".join(Path(name).parent.parts)
+        imports = imports_of(self._files.by_name[name], package, is_app=True)
+        return [replace(imported, need=min(file_need, imported.need)) for imported in imports]

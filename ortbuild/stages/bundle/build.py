@@ -1,4 +1,4 @@
-"""The app as a folder, from the recipe's runtime and the fetched inputs."""
+"""Building the app's folder from the recipe's runtime and the fetched inputs."""
 
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.packages import Package, conda_packages
@@ -6,30 +6,59 @@ from ortbuild.binary.wheel import WheelTree
 from ortbuild.files import file_hash
 from ortbuild.inputs.provenance import Input, describe_wheel
 from ortbuild.inputs.wheels import StoredWheel
-from ortbuild.results import Report
+from ortbuild.results import Finding, Report
 from ortbuild.stages.bundle.engines import BuiltApp, EngineTools, find_engine
+from ortbuild.stages.bundle.exclusions import modules_to_drop
 from ortbuild.stages.bundle.inputs import BundleInputs
-from ortbuild.stages.bundle.needs import modules_to_drop, unmet_needs
+from ortbuild.stages.bundle.needs import missing_imports, runtime_version_conflicts
 from ortbuild.store import Store
 
 
 def build_app(inputs: BundleInputs, runtime: StoredWheel, tools: EngineTools) -> tuple[BuiltApp, Report]:
+    """Build the app with the recipe's engine. The report warns of needs that the bundle does not meet."""
+    settings = inputs.settings
     store = tools.fetcher.store
-    wheels = [WheelTree(wheel.unpacked(store)) for wheel in (runtime, *inputs.packages)]
-    dropped = modules_to_drop(store, inputs, wheels)
-    report = Report(tuple(unmet_needs(inputs, wheels)))
-    engine = find_engine(inputs.settings.options.engine)
-    return engine.build(inputs, wheels, dropped, tools), report
+    runtime_wheel = WheelTree(runtime.unpacked(store))
+    package_wheels = [WheelTree(wheel.unpacked(store)) for wheel in inputs.packages]
+    wheels = [runtime_wheel, *package_wheels]
+
+    import_roots = [wheel.root for wheel in wheels]
+    if inputs.bundled_python:
+        import_roots.append(inputs.bundled_python.standard_library)
+    dropped_modules = modules_to_drop(store, settings, import_roots)
+
+    origin = settings.origins.where("bundle.requirements")
+    findings: list[Finding] = []
+    if inputs.bundled_python:  # the system's Python may have any package
+        findings += missing_imports(settings.app.imports, import_roots, origin)
+    findings += runtime_version_conflicts(
+        package_wheels,
+        runtime_version=runtime_wheel.version.public,
+        runtime_name=settings.runtime_name,
+        python=settings.python,
+        origin=origin,
+    )
+
+    engine = find_engine(settings.options.engine)
+    app = engine.build(inputs, wheels, dropped_modules, tools)
+    return app, Report(tuple(findings))
 
 
 def describe_bundled(store: Store, inputs: BundleInputs, contents: Contents) -> list[Input]:
-    """What the bundle holds besides ONNX Runtime, for the SBOM."""
-    # Of PyInstaller's packages, only its launcher is in the result.
-    launchers = [wheel for wheel in inputs.freezer if wheel.name.startswith("pyinstaller-")]
-    found = [describe_wheel(store, wheel) for wheel in (*inputs.packages, *launchers)]
+    """List what the bundle holds besides ONNX Runtime, for the SBOM."""
+    described = [describe_wheel(store, wheel) for wheel in inputs.packages]
+
+    # PyInstaller's launcher ends up in the bundle, and its dependencies do not.
+    for wheel in inputs.pyinstaller_wheels:
+        if wheel.name.startswith("pyinstaller-"):
+            described.append(describe_wheel(store, wheel))
+
     if inputs.prefix:
         binary_names = {binary.path.name for binary in contents.all_binaries}
-        found += [Input(package) for package in conda_packages(inputs.prefix, binary_names)]
+        for package in conda_packages(inputs.prefix, binary_names):
+            described.append(Input(package))
+
     for model in inputs.settings.models:
-        found.append(Input(Package(model.path.name, None, None, None), sha256=file_hash(model.path)))
-    return found
+        package = Package(name=model.path.name, version=None, license=None, purl=None)
+        described.append(Input(package, sha256=file_hash(model.path)))
+    return described

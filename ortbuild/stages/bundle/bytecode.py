@@ -1,18 +1,22 @@
-"""Bytecode for the target, written by this machine's Python of the same version."""
+"""Writing bytecode for the target, with a Python of the same version that runs on this machine."""
 
 import json
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from ortbuild import process
 from ortbuild.binary.pack import add_to_zip
+from ortbuild.errors import BadInput
 from ortbuild.files import files_under, remove
+from ortbuild.stages.bundle.app import App
 
-# Bytecode notes whether a one-letter string is interned, which would depend on what the process has run before.
-STEADY_STRINGS = "import sys; [sys.intern(chr(code)) for code in range(256)]"
-# Hashes in place of times, which archives do not keep; and no path of this machine.
-_COMPILE = f"""{STEADY_STRINGS}
+# Bytecode records whether a one-letter string is interned, which would depend on what the process has run before.
+INTERN_ONE_LETTER_STRINGS = "import sys; [sys.intern(chr(code)) for code in range(256)]"
+
+# Reads the jobs from stdin, and prints the syntax errors by file.
+_COMPILE_SCRIPT = f"""{INTERN_ONE_LETTER_STRINGS}
 import json, py_compile, warnings
 warnings.simplefilter("ignore")
 mode, errors = py_compile.PycInvalidationMode[sys.argv[1]], dict()
@@ -23,44 +27,89 @@ for source, result, shown in json.load(sys.stdin):
         errors[source] = str(error.exc_value)
 print(json.dumps(errors))
 """
+_COMPILE_ENVIRONMENT = {
+    "PYTHONHASHSEED": "0",
+    "PYTHONPATH": None,
+    "PYTHONHOME": None,
+    "PYTHONPYCACHEPREFIX": None,
+    "PYTHONOPTIMIZE": None,
+}
+
+_InvalidationMode = Literal["CHECKED_HASH", "UNCHECKED_HASH"]
+"""Bytecode refers to its source by hash, because archives do not keep modification times."""
 
 
-def _compile(python: Path, jobs: Sequence[tuple[Path, Path | None, str]], mode: str) -> dict[str, str]:
-    request = json.dumps([(str(source), result and str(result), shown) for source, result, shown in jobs])
-    env = {
-        "PYTHONHASHSEED": "0",
-        "PYTHONPATH": None,
-        "PYTHONHOME": None,
-        "PYTHONPYCACHEPREFIX": None,
-        "PYTHONOPTIMIZE": None,
-    }
-    errors: dict[str, str] = json.loads(
-        process.run([python, "-S", "-c", _COMPILE, mode], stdin=request, env=env).stdout
-    )
-    return errors
+class _CompileJob(NamedTuple):
+    source: Path
+    destination: Path | None
+    """None for the usual place in __pycache__."""
+    shown_name: str
+    """The file name in tracebacks. It is relative, so that no path of this machine is in the bytecode."""
 
 
-def precompile(python: Path, folder: Path, *, editable: bool = False) -> dict[str, str]:
-    """Fill __pycache__ folders, and return the syntax errors by file. `editable` code is checked at import."""
-    sources = [file for file in files_under(folder) if file.suffix == ".py"]
-    jobs = [(file, None, file.relative_to(folder).as_posix()) for file in sources]
-    return _compile(python, jobs, "CHECKED_HASH" if editable else "UNCHECKED_HASH") if jobs else {}
+def copy_and_compile_app(app: App, folder: Path, python: Path, version: str) -> None:
+    """Copy the app's own files, and refuse code that the target's version of Python cannot compile."""
+    app.copy_to(folder)
+    # Python checks this bytecode against its source at import, so the app can be edited in the bundle.
+    syntax_errors = _compile_folder(python, folder, "CHECKED_HASH")
+    if not syntax_errors:
+        return
+
+    copy, problem = next(iter(syntax_errors.items()))
+    original = app.files[Path(copy).relative_to(folder).as_posix()]
+    raise BadInput(f"{original} is not valid Python {version}: {problem}.", "Correct it, or change `python`.")
+
+
+def compile_packages(python: Path, site_packages: Path) -> None:
+    """Fill the __pycache__ folders of installed packages. A file with a syntax error is left without bytecode."""
+    _compile_folder(python, site_packages, "UNCHECKED_HASH")
 
 
 def zip_standard_library(python: Path, library: Path, destination: Path) -> None:
-    """Replace the library's modules with a zip of their bytecode, a fifth of the size."""
-    sources = [file for file in files_under(library) if file.suffix == ".py"]
-    jobs = [(file, file.with_suffix(".pyc"), file.relative_to(library).as_posix()) for file in sources]
+    """Replace the standard library's modules with a zip of their bytecode, which has a fifth of their size."""
+    jobs = []
+    for source in _python_files(library):
+        jobs.append(_CompileJob(source, source.with_suffix(".pyc"), source.relative_to(library).as_posix()))
     _compile(python, jobs, "UNCHECKED_HASH")
+
     with zipfile.ZipFile(destination, "w") as archive:
-        for source, compiled, name in jobs:
-            # Python needs its codecs before it can load zlib.
-            archive.compression = zipfile.ZIP_STORED if name.startswith("encodings/") else zipfile.ZIP_DEFLATED
-            if compiled.exists():
-                add_to_zip(archive, compiled, f"{name}c")
-                compiled.unlink()
-            if name != "os.py":  # Python finds its prefix by this one
-                source.unlink()
-    for folder in library.iterdir():
-        if folder.is_dir() and folder.name != "lib-dynload":
-            remove(folder)
+        for job in jobs:
+            _move_into_zip(job, archive)
+
+    for entry in library.iterdir():
+        if entry.is_dir() and entry.name != "lib-dynload":
+            remove(entry)
+
+
+def _move_into_zip(job: _CompileJob, archive: zipfile.ZipFile) -> None:
+    """Add a module's bytecode to the zip, and delete its files."""
+    if job.destination and job.destination.exists():
+        # Python needs its codecs before it can load zlib.
+        is_codec = job.shown_name.startswith("encodings/")
+        archive.compression = zipfile.ZIP_STORED if is_codec else zipfile.ZIP_DEFLATED
+        add_to_zip(archive, job.destination, job.shown_name.removesuffix(".py") + ".pyc")
+        job.destination.unlink()
+
+    if job.shown_name != "os.py":  # Python finds its prefix by looking for this file
+        job.source.unlink()
+
+
+def _compile_folder(python: Path, folder: Path, mode: _InvalidationMode) -> dict[str, str]:
+    jobs = []
+    for source in _python_files(folder):
+        jobs.append(_CompileJob(source, destination=None, shown_name=source.relative_to(folder).as_posix()))
+    return _compile(python, jobs, mode)
+
+
+def _python_files(folder: Path) -> list[Path]:
+    return [file for file in files_under(folder) if file.suffix == ".py"]
+
+
+def _compile(python: Path, jobs: Sequence[_CompileJob], mode: _InvalidationMode) -> dict[str, str]:
+    """Run the jobs in one process, and return the syntax errors by source file."""
+    if not jobs:
+        return {}
+    request = json.dumps(jobs, default=str)
+    result = process.run([python, "-S", "-c", _COMPILE_SCRIPT, mode], stdin=request, env=_COMPILE_ENVIRONMENT)
+    syntax_errors: dict[str, str] = json.loads(result.stdout)
+    return syntax_errors

@@ -1,7 +1,8 @@
-"""The parts of a relocatable CPython that an app needs."""
+"""Copying the parts of a relocatable CPython that an app needs."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ortbuild.binary.contents import read_binary
@@ -12,84 +13,194 @@ from ortbuild.files import files_under, link_or_copy
 from ortbuild.inputs.python import executable
 from ortbuild.targets import Target
 
-# For working on Python, not for running an app.
-_DEVELOPMENT = re.compile(
+# The names of the files and folders that are for working on Python, not for running an app.
+_FOR_DEVELOPMENT = re.compile(
     r"site-packages|test|idlelib|ensurepip|venv|lib2to3|turtledemo|config-.*|__pycache__|tests"
     r"|_(test|ctypes_test|xxtest|xxsub).*|xx(limited|subtype).*|.*\.(pyc|pdb|a|lib|ico|cat|exe|orig)"
+)
+_TCL_FOLDER_PATTERNS = ("lib/t[ck]*", "Library/lib/t[ck]*", "tcl")
+_ALWAYS_BUNDLED_DLLS = (
+    "python3.dll",  # wheels for the stable ABI import it
+    "vcruntime140_1.dll",
+    "ucrtbase.dll",  # Windows 10 ignores a C runtime beside the program, and with it Wine can run NumPy
 )
 
 
 def standard_library(prefix: Path, target: Target, version: str) -> Path:
-    return prefix / ("Lib" if target.os == "windows" else f"lib/python{version}")
+    if target.os == "windows":
+        return prefix / "Lib"
+    return prefix / "lib" / f"python{version}"
 
 
-def library_zip(prefix: Path, target: Target, version: str) -> Path:
-    """Where Python looks for a zipped standard library by itself."""
-    return prefix / ("" if target.os == "windows" else "lib") / f"python{version.replace('.', '')}.zip"
+@dataclass(frozen=True)
+class PythonInstallation:
+    """The paths of a CPython for the target that is, or will be, in the folder `prefix`."""
+
+    prefix: Path
+    target: Target
+    version: str
+
+    def at(self, prefix: Path) -> "PythonInstallation":
+        """Return the paths that this Python would have in another folder."""
+        return replace(self, prefix=prefix)
+
+    @property
+    def is_windows(self) -> bool:
+        return self.target.os == "windows"
+
+    @property
+    def executable(self) -> Path:
+        return executable(self.prefix, self.target, self.version)
+
+    @property
+    def standard_library(self) -> Path:
+        return standard_library(self.prefix, self.target, self.version)
+
+    @property
+    def site_packages(self) -> Path:
+        return self.standard_library / "site-packages"
+
+    @property
+    def extension_folder(self) -> Path:
+        if self.is_windows:
+            return self.prefix / "DLLs"
+        return self.standard_library / "lib-dynload"
+
+    @property
+    def native_library_folder(self) -> Path:
+        return self.prefix if self.is_windows else self.prefix / "lib"
+
+    @property
+    def standard_library_zip(self) -> Path:
+        """Where Python looks for a zipped standard library by itself."""
+        return self.native_library_folder / f"python{self.version.replace('.', '')}.zip"
 
 
-def extension_folder(prefix: Path, target: Target, version: str) -> Path:
-    return prefix / "DLLs" if target.os == "windows" else standard_library(prefix, target, version) / "lib-dynload"
+def check_installation(python: PythonInstallation, origin: str) -> None:
+    """Refuse a folder that does not hold that version of Python for the target."""
+    if _is_complete(python):
+        return
+    expected = python.executable.relative_to(python.prefix)
+    raise BadInput(
+        f"{origin}: there is no Python {python.version} for {python.target.system} there: see {python.executable}.",
+        f"The location, or its `subdir`, must hold {expected} and the standard library.",
+    )
 
 
-def check_prefix(prefix: Path, target: Target, version: str, where: str) -> None:
-    program = executable(prefix, target, version)
-    binary = read_binary(program, target) if program.is_file() else None
-    if not (binary and target.arch in binary.archs and (standard_library(prefix, target, version) / "os.py").exists()):
-        raise BadInput(
-            f"{where}: there is no Python {version} for {target.system} there: see {program}.",
-            f"The location, or its `subdir`, must hold {program.relative_to(prefix)} and the standard library.",
-        )
+def _is_complete(python: PythonInstallation) -> bool:
+    if not python.executable.is_file():
+        return False
+    program = read_binary(python.executable, python.target)
+    if program is None or python.target.arch not in program.archs:
+        return False
+    return (python.standard_library / "os.py").exists()
 
 
-def install_interpreter(prefix: Path, folder: Path, target: Target, version: str, dropped: Collection[str]) -> None:
-    """The executable, the standard library, and just the native libraries that they reach."""
-    library, extensions = standard_library(prefix, target, version), extension_folder(prefix, target, version)
-    taken = {executable(folder, target, version): executable(prefix, target, version)}
-    for file in {*files_under(library), *(files_under(extensions) if extensions.is_dir() else ())}:
-        if file.is_file() and not any(map(_DEVELOPMENT.fullmatch, file.relative_to(prefix).parts[1:])):
-            taken[folder / file.relative_to(prefix)] = file
-    gone = {path for root in (library, extensions) for module in dropped for path in module_paths(root, module)}
-    taken = {place: file for place, file in taken.items() if gone.isdisjoint((file, *file.parents))}
-    taken |= dict(_native_libraries(prefix, folder, target, list(taken.values())))
-    if "tkinter" not in dropped:
-        for scripts in (
-            each for pattern in ("lib/t[ck]*", "Library/lib/t[ck]*", "tcl") for each in prefix.glob(pattern)
-        ):
-            if scripts.is_dir():
-                taken |= {folder / file.relative_to(prefix): file for file in files_under(scripts) if file.is_file()}
-    for place, file in taken.items():
-        place.parent.mkdir(parents=True, exist_ok=True)
-        link_or_copy(file.resolve(), place)
-    copy_licences(prefix, {file.name for file in taken.values()}, folder.parent / "licenses")
-    if (library / "LICENSE.txt").exists():
-        (folder.parent / "licenses").mkdir(exist_ok=True)
-        link_or_copy(library / "LICENSE.txt", folder.parent / "licenses" / "Python.txt")
+def install_interpreter(
+    source: PythonInstallation, destination: PythonInstallation, dropped_modules: Collection[str], licences_folder: Path
+) -> None:
+    """Copy the executable, the standard library, and only those native libraries that they need."""
+    source_of = {destination.executable: source.executable}
+    for file in _standard_library_files(source, dropped_modules):
+        source_of[destination.prefix / file.relative_to(source.prefix)] = file
+
+    for library in _native_libraries(source, needed_by=list(source_of.values())):
+        source_of[destination.native_library_folder / library.name] = library
+
+    if "tkinter" not in dropped_modules:
+        for file in _tcl_files(source.prefix):
+            source_of[destination.prefix / file.relative_to(source.prefix)] = file
+
+    for copy, original in source_of.items():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        link_or_copy(original.resolve(), copy)
+
+    copy_conda_licences(source.prefix, {file.name for file in source_of.values()}, licences_folder)
+    python_licence = source.standard_library / "LICENSE.txt"
+    if python_licence.exists():
+        licences_folder.mkdir(exist_ok=True)
+        link_or_copy(python_licence, licences_folder / "Python.txt")
 
 
-def _native_libraries(prefix: Path, folder: Path, target: Target, files: list[Path]) -> Iterator[tuple[Path, Path]]:
-    is_windows = target.os == "windows"
-    homes = [prefix, prefix / "Library" / "bin"] if is_windows else [prefix / "lib"]
-    on_hand = {file.name.lower(): file for home in homes if home.is_dir() for file in home.iterdir() if file.is_file()}
-    # Wheels for the stable ABI import python3.dll; a C runtime beside the program is unused on Windows 10,
-    # and lets Wine run NumPy.
-    waiting = ["python3.dll", "vcruntime140_1.dll", "ucrtbase.dll"] if is_windows else []
-    seen: set[str] = set()
-    while files or waiting:
-        if files:
-            file = files.pop()
-            binary = read_binary(file, target) if file.suffix != ".py" else None
-            waiting += binary.needed if binary else ()
-        elif (name := waiting.pop().rpartition("/")[2].lower()) in on_hand and name not in seen:
-            seen.add(name)
-            if not name.startswith("api-ms-"):
-                files.append(on_hand[name])
-                yield folder / ("" if is_windows else "lib") / on_hand[name].name, on_hand[name]
+def _standard_library_files(python: PythonInstallation, dropped_modules: Collection[str]) -> list[Path]:
+    """Return the files of the standard library and its extension modules that an app may use."""
+    files = set(files_under(python.standard_library))
+    if python.extension_folder.is_dir():
+        files.update(files_under(python.extension_folder))
+
+    dropped_paths = set()
+    for module in dropped_modules:
+        dropped_paths.update(module_paths(python.standard_library, module))
+        dropped_paths.update(module_paths(python.extension_folder, module))
+
+    kept = []
+    for file in files:
+        is_dropped = file in dropped_paths or not dropped_paths.isdisjoint(file.parents)
+        if file.is_file() and not is_dropped and not _is_for_development(file.relative_to(python.prefix)):
+            kept.append(file)
+    return kept
 
 
-def copy_licences(prefix: Path, taken: set[str], folder: Path) -> None:
-    """Those of each conda package that has a file of one of these names."""
-    for package in conda_packages(prefix, taken):
-        for name, file in notices_by_name(package).items():
-            (folder / package.name).mkdir(parents=True, exist_ok=True)
-            link_or_copy(file.resolve(), folder / package.name / name)
+def _is_for_development(path_in_prefix: Path) -> bool:
+    _top_folder, *names = path_in_prefix.parts
+    return any(_FOR_DEVELOPMENT.fullmatch(name) for name in names)
+
+
+def _native_libraries(python: PythonInstallation, needed_by: Iterable[Path]) -> list[Path]:
+    """Return the installation's libraries that these files need, directly or through another library."""
+    available = _available_libraries(python)
+    pending = list(_ALWAYS_BUNDLED_DLLS) if python.is_windows else []
+    for file in needed_by:
+        pending += _needed_libraries(file, python.target)
+
+    chosen: dict[str, Path] = {}
+    while pending:
+        _folder, _, name = pending.pop().lower().rpartition("/")
+        is_part_of_windows = name.startswith("api-ms-")
+        if name in chosen or name not in available or is_part_of_windows:
+            continue
+        chosen[name] = available[name]
+        pending += _needed_libraries(available[name], python.target)
+    return list(chosen.values())
+
+
+def _available_libraries(python: PythonInstallation) -> dict[str, Path]:
+    """Return the files in the installation's folders for libraries, by their name in lower case."""
+    folders = [python.native_library_folder]
+    if python.is_windows:
+        folders.append(python.prefix / "Library" / "bin")
+
+    libraries = {}
+    for folder in folders:
+        if not folder.is_dir():
+            continue
+        for file in folder.iterdir():
+            if file.is_file():
+                libraries[file.name.lower()] = file
+    return libraries
+
+
+def _needed_libraries(file: Path, target: Target) -> tuple[str, ...]:
+    if file.suffix == ".py":
+        return ()
+    binary = read_binary(file, target)
+    return binary.needed if binary else ()
+
+
+def _tcl_files(prefix: Path) -> list[Path]:
+    """Return the Tcl and Tk scripts that tkinter loads."""
+    files = []
+    for pattern in _TCL_FOLDER_PATTERNS:
+        for folder in prefix.glob(pattern):
+            if folder.is_dir():
+                files += files_under(folder)
+    return [file for file in files if file.is_file()]
+
+
+def copy_conda_licences(prefix: Path, file_names: set[str], licences_folder: Path) -> None:
+    """Copy the licences of each conda package in the prefix that has a file with one of these names."""
+    for package in conda_packages(prefix, file_names):
+        package_folder = licences_folder / package.name
+        for name, notice in notices_by_name(package).items():
+            package_folder.mkdir(parents=True, exist_ok=True)
+            link_or_copy(notice.resolve(), package_folder / name)

@@ -1,4 +1,4 @@
-"""One module for each value of `bundle.engine`. Each defines `ENGINE`."""
+"""One module or package for each value of `bundle.engine`. Each defines `ENGINE`."""
 
 import importlib
 
@@ -8,5 +8,6 @@ __all__ = ["BuiltApp", "Engine", "EngineTools", "find_engine"]
 
 
 def find_engine(name: str) -> Engine:
-    engine: Engine = importlib.import_module(f"{__name__}.{name}").ENGINE
+    module = importlib.import_module(f"{__name__}.{name}")
+    engine: Engine = module.ENGINE
     return engine

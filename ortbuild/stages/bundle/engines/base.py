@@ -1,4 +1,4 @@
-"""What an engine is given, and what it gives back."""
+"""The interface of an engine: what it is given, and what it returns."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,50 +6,44 @@ from pathlib import Path
 
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.wheel import WheelTree
-from ortbuild.errors import BadInput, OrtbuildError
+from ortbuild.errors import OrtbuildError
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.runners import Runner
-from ortbuild.stages.bundle import bytecode
 from ortbuild.stages.bundle.inputs import BundleInputs
 from ortbuild.targets import Target
 
 
 @dataclass(frozen=True)
 class EngineTools:
-    """What an engine needs of the rest of the build. It repairs as it goes, so that a repaired part can be cached."""
+    """What an engine needs from the rest of the build."""
 
     fetcher: Fetcher
     work: Path
-    """An empty folder of its own."""
+    """An empty folder for the engine's own use."""
     repair: Callable[[Path], Contents]
+    """Repairs a folder in place. The engine calls this itself, so that it can cache a repaired part."""
     repair_fingerprint: str
+    """Changes whenever `repair` could give another result for the same folder."""
     container: Runner | None
+    """The build's container, if it has one."""
 
 
 @dataclass(frozen=True)
 class BuiltApp:
     folder: Path
     probe_program: str | None = None
-    """A program in the folder that only the proof uses. It is not shipped."""
+    """The name of a program in the folder that only the proof uses. It is not shipped."""
     as_single_file: Callable[[], Path] | None = None
     """Makes one program of the folder, if the engine can."""
+
+
+def _no_prerequisites(target: Target) -> list[OrtbuildError]:
+    return []
 
 
 @dataclass(frozen=True)
 class Engine:
     build: Callable[[BundleInputs, Sequence[WheelTree], Sequence[str], EngineTools], BuiltApp]
-    """From the inputs, all wheels with ONNX Runtime first, and the modules to leave out."""
-    missing_prerequisites: Callable[[Target], list[OrtbuildError]] = lambda target: []
-
-
-def copy_checked_app(inputs: BundleInputs, folder: Path) -> None:
-    """Copy the app's own files, and refuse code that the target's Python cannot compile."""
-    app = inputs.settings.app
-    app.copy_to(folder)
-    syntax_errors = bytecode.precompile(inputs.compiler, folder, editable=True)
-    if syntax_errors:
-        file, problem = next(iter(syntax_errors.items()))
-        original = app.files[Path(file).relative_to(folder).as_posix()]
-        raise BadInput(
-            f"{original} is not valid Python {inputs.settings.python}: {problem}.", "Correct it, or change `python`."
-        )
+    """Builds the app from the inputs, all wheels with ONNX Runtime first, and the modules to leave out."""
+    missing_prerequisites: Callable[[Target], list[OrtbuildError]] = _no_prerequisites
+    """Returns an error for each thing that this machine would need in order to build for the target."""

@@ -5,53 +5,76 @@ from pathlib import Path
 
 from ortbuild.binary.contents import Contents, share_tree
 from ortbuild.binary.wheel import WheelTree
-from ortbuild.stages.bundle import bytecode, interpreter
-from ortbuild.stages.bundle.engines.base import BuiltApp, Engine, EngineTools, copy_checked_app
+from ortbuild.stages.bundle.bytecode import compile_packages, copy_and_compile_app, zip_standard_library
+from ortbuild.stages.bundle.engines.base import BuiltApp, Engine, EngineTools
 from ortbuild.stages.bundle.inputs import BundleInputs
+from ortbuild.stages.bundle.interpreter import install_interpreter
 from ortbuild.stages.bundle.launcher import SYSTEM_PACKAGES, write_launcher
 from ortbuild.stages.bundle.packages import drop_unreached_libraries, install_packages
 from ortbuild.store import fingerprint
 
-APP = "application"
-RESERVED_NAMES = (APP, "python", "licenses", "start.py", SYSTEM_PACKAGES)
+_APP_FOLDER = "application"
+_PYTHON_FOLDER = "python"
+_LICENCES_FOLDER = "licenses"
+RESERVED_NAMES = (_APP_FOLDER, _PYTHON_FOLDER, _LICENCES_FOLDER, "start.py", SYSTEM_PACKAGES)
+"""The names that the bundle uses beside its launcher."""
 
 
-def build(inputs: BundleInputs, wheels: Sequence[WheelTree], dropped: Sequence[str], tools: EngineTools) -> BuiltApp:
+def build(
+    inputs: BundleInputs, wheels: Sequence[WheelTree], dropped_modules: Sequence[str], tools: EngineTools
+) -> BuiltApp:
     settings = inputs.settings
     folder = tools.work / "bundle"
+    share_tree(_cached_runtime_layer(inputs, wheels, dropped_modules, tools), folder)
 
-    def make_repaired_runtime(layer: Path) -> None:
-        _make_runtime(inputs, wheels, dropped, layer)
-        tools.repair(layer)
+    app_folder = folder / _APP_FOLDER
+    copy_and_compile_app(settings.app, app_folder, inputs.host_python, settings.python)
+    write_launcher(folder, settings, bundles_python=inputs.prefix is not None)
 
-    parts = [[wheel.root for wheel in wheels], inputs.prefix_identity, settings.python]
-    pruning = [dropped, settings.options.prune, settings.options.keep]
-    key = fingerprint(parts, pruning, tools.repair_fingerprint)
-    share_tree(tools.fetcher.store.tree(f"app-runtime-{key}", make_repaired_runtime), folder)
-
-    copy_checked_app(inputs, folder / APP)
-    write_launcher(inputs, folder)
-    if Contents(folder / APP, APP, settings.target).binaries:
+    # The runtime layer is repaired already, so only the app's own binaries call for another repair.
+    app_contents = Contents(app_folder, _APP_FOLDER, settings.target)
+    if app_contents.binaries:
         tools.repair(folder)
     return BuiltApp(folder)
 
 
-def _make_runtime(inputs: BundleInputs, wheels: Sequence[WheelTree], dropped: Collection[str], folder: Path) -> None:
-    """Everything that does not change when the app does. Its files share their data with the store."""
-    target, version, site = inputs.settings.target, inputs.settings.python, folder / SYSTEM_PACKAGES
-    if inputs.prefix:
-        home = folder / "python"
-        interpreter.install_interpreter(inputs.prefix, home, target, version, dropped)
-        library, zipped = (
-            interpreter.standard_library(home, target, version),
-            interpreter.library_zip(home, target, version),
-        )
-        bytecode.zip_standard_library(inputs.compiler, library, zipped)
-        site = library / "site-packages"
-    install_packages(wheels, site, inputs.settings.options, dropped)
-    if inputs.settings.options.prune:
-        drop_unreached_libraries(site, target, inputs.settings.options)
-    bytecode.precompile(inputs.compiler, site)
+def _cached_runtime_layer(
+    inputs: BundleInputs, wheels: Sequence[WheelTree], dropped_modules: Sequence[str], tools: EngineTools
+) -> Path:
+    """Return the store's folder with everything that does not change when the app does: Python and the packages."""
+    settings = inputs.settings
+
+    def build_layer(folder: Path) -> None:
+        _install_runtime_layer(inputs, wheels, dropped_modules, folder)
+        tools.repair(folder)
+
+    wheel_folders = [wheel.root for wheel in wheels]
+    parts = [wheel_folders, inputs.prefix_identity, settings.python]
+    pruning = [dropped_modules, settings.options.prune, settings.options.keep]
+    key = fingerprint(parts, pruning, tools.repair_fingerprint)
+    return tools.fetcher.store.tree(f"app-runtime-{key}", build_layer)
+
+
+def _install_runtime_layer(
+    inputs: BundleInputs, wheels: Sequence[WheelTree], dropped_modules: Collection[str], folder: Path
+) -> None:
+    """Install Python and the packages. Most files are hard links into the store."""
+    options = inputs.settings.options
+    target = inputs.settings.target
+
+    fetched_python = inputs.bundled_python
+    if fetched_python:
+        python = fetched_python.at(folder / _PYTHON_FOLDER)
+        install_interpreter(fetched_python, python, dropped_modules, licences_folder=folder / _LICENCES_FOLDER)
+        zip_standard_library(inputs.host_python, python.standard_library, python.standard_library_zip)
+        site_packages = python.site_packages
+    else:
+        site_packages = folder / SYSTEM_PACKAGES
+
+    install_packages(wheels, site_packages, options, dropped_modules)
+    if options.prune:
+        drop_unreached_libraries(site_packages, target, options)
+    compile_packages(inputs.host_python, site_packages)
 
 
 ENGINE = Engine(build)

@@ -8,5 +8,7 @@ __all__ = ["BundleFormat", "find_format"]
 
 
 def find_format(name: str) -> BundleFormat:
-    bundle_format: BundleFormat = importlib.import_module(f"{__name__}.{name.replace('.', '_')}").FORMAT
+    module_name = name.replace(".", "_")
+    module = importlib.import_module(f"{__name__}.{module_name}")
+    bundle_format: BundleFormat = module.FORMAT
     return bundle_format

@@ -11,8 +11,8 @@ def _file_name(settings: BundleSettings) -> str:
     return settings.name
 
 
-def _write(built: Path, destination: Path, settings: BundleSettings) -> None:
-    write_folder(built, destination)
+def _write(app_folder: Path, destination: Path, settings: BundleSettings) -> None:
+    write_folder(app_folder, destination)
 
 
-FORMAT = BundleFormat(_file_name, _write)
+FORMAT = BundleFormat(file_name=_file_name, write=_write)

@@ -11,9 +11,9 @@ def _file_name(settings: BundleSettings) -> str:
     return settings.launcher_name
 
 
-def _write(built: Path, destination: Path, settings: BundleSettings) -> None:
-    shutil.copyfile(built, destination)
+def _write(program: Path, destination: Path, settings: BundleSettings) -> None:
+    shutil.copyfile(program, destination)
     destination.chmod(0o755)
 
 
-FORMAT = BundleFormat(_file_name, _write, is_single_program=True)
+FORMAT = BundleFormat(file_name=_file_name, write=_write, is_single_program=True)

@@ -11,8 +11,8 @@ def _file_name(settings: BundleSettings) -> str:
     return f"{settings.name}-{settings.target.name}.zip"
 
 
-def _write(built: Path, destination: Path, settings: BundleSettings) -> None:
-    write_zip(built, destination, settings.name)
+def _write(app_folder: Path, destination: Path, settings: BundleSettings) -> None:
+    write_zip(app_folder, destination, settings.name)
 
 
-FORMAT = BundleFormat(_file_name, _write)
+FORMAT = BundleFormat(file_name=_file_name, write=_write)
