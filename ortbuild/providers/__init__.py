@@ -1,4 +1,4 @@
-"""One module per execution provider. Each defines `PROVIDER`, and is found by that alone."""
+"""The execution providers, one module each. A module needs no registration: it only has to define `PROVIDER`."""
 
 import importlib
 import pkgutil
@@ -15,25 +15,35 @@ __all__ = ["Provider", "all_providers", "find_provider", "is_cpu_only", "provide
 
 @cache
 def all_providers() -> tuple[Provider, ...]:
-    modules = (importlib.import_module(f"{__name__}.{entry.name}") for entry in pkgutil.iter_modules(__path__))
-    return tuple(module.PROVIDER for module in modules if hasattr(module, "PROVIDER"))
+    providers = []
+    for module_info in pkgutil.iter_modules(__path__):
+        module = importlib.import_module(f"{__name__}.{module_info.name}")
+        if hasattr(module, "PROVIDER"):
+            providers.append(module.PROVIDER)
+    return tuple(providers)
 
 
 def find_provider(name: str, where: str = "") -> Provider:
+    """Return the provider with this name or alias. `where` tells an error message where the name was written."""
     key = provider_key(name)
     for provider in all_providers():
-        if key in (provider.name, *provider.aliases):
+        if key == provider.name or key in provider.aliases:
             return provider
-    raise BadInput(
-        f"{where}{': ' if where else ''}there is no provider `{name}`.",
-        yamlfile.suggestion(key, [provider.name for provider in all_providers()]),
-    )
+
+    prefix = f"{where}: " if where else ""
+    known_names = [provider.name for provider in all_providers()]
+    raise BadInput(f"{prefix}there is no provider `{name}`.", yamlfile.suggestion(key, known_names))
 
 
 def with_foundations(names: Iterable[str]) -> list[Provider]:
-    """The named providers and those that they build on."""
-    needed = (key for name in names for key in (find_provider(name).name, *find_provider(name).builds_on))
-    return [find_provider(name) for name in dict.fromkeys(needed)]
+    """Return the named providers and the providers that they build on, each once."""
+    providers = {}
+    for name in names:
+        provider = find_provider(name)
+        providers[provider.name] = provider
+        for foundation in provider.builds_on:
+            providers[foundation] = find_provider(foundation)
+    return list(providers.values())
 
 
 def is_cpu_only(names: Iterable[str]) -> bool:
@@ -41,5 +51,8 @@ def is_cpu_only(names: Iterable[str]) -> bool:
 
 
 def provider_names(names: Iterable[str]) -> tuple[str, ...]:
-    """Each provider's own name, once. With none, the CPU's."""
-    return tuple(dict.fromkeys(find_provider(name).name for name in names)) or ("cpu",)
+    """Return the canonical name of each provider, once. No names at all stand for the CPU provider."""
+    canonical_names = [find_provider(name).name for name in names]
+    if not canonical_names:
+        return ("cpu",)
+    return tuple(dict.fromkeys(canonical_names))

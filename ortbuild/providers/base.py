@@ -2,84 +2,95 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ortbuild.binary.loader import Opens
 from ortbuild.providers.sdk import Sdk, SdkPackages, SdkQuery
 from ortbuild.targets import Target
 
-Values = tuple[str, str]
-"""A pattern for an option's values, and the same in words."""
-SWITCH: Values = ("[01]|[Tt]rue|[Ff]alse", "true or false")
-NUMBER: Values = (r"-?\d+", "a whole number")
-TEXT: Values = (r"(?s).*", "any text")
+
+class OptionType(NamedTuple):
+    """The values that a provider option accepts."""
+
+    pattern: str
+    description: str
+    """The same in words, for an error message."""
 
 
-def one_of(*words: str) -> Values:
-    return "|".join(words), f"one of {', '.join(words)}"
+SWITCH = OptionType("[01]|[Tt]rue|[Ff]alse", "true or false")
+NUMBER = OptionType(r"-?\d+", "a whole number")
+TEXT = OptionType(r"(?s).*", "any text")
 
 
-def each(names: str, values: Values, prefix: str = "") -> dict[str, Values]:
-    return {prefix + name: values for name in names.split()}
+def one_of(*choices: str) -> OptionType:
+    return OptionType("|".join(choices), f"one of {', '.join(choices)}")
 
 
 @dataclass(frozen=True)
 class Provider:
     name: str
+    """Its name in recipes and on the command line."""
     ort_name: str
+    """Its name in ONNX Runtime's API."""
     aliases: tuple[str, ...] = ()
     systems: tuple[str, ...] = ("linux", "windows", "macos")
     distribution: str | None = "onnxruntime"
-    """The published wheel that has it."""
+    """The name of the published wheel that has it, if there is one."""
     builds_on: tuple[str, ...] = ()
-    """Providers that it cannot work without."""
+    """The providers that it cannot work without."""
 
+    # Compiling it
     build_arguments: tuple[str, ...] = ()
+    """Arguments for ONNX Runtime's build.sh."""
     cmake_definitions: dict[str, str] = field(default_factory=dict)
     wheel_arguments: tuple[str, ...] = ()
-    """For ORT's setup.py, which build.sh calls by itself."""
-
+    """Arguments for ONNX Runtime's setup.py. build.sh passes them by itself."""
     reduction_arguments: tuple[str, ...] = ()
-    """For ORT's reduce_op_kernels.py, so that it reduces this provider's kernels too."""
+    """Arguments for ONNX Runtime's reduce_op_kernels.py, so that it reduces this provider's kernels too."""
     cmake_languages: tuple[str, ...] = ()
-    """Those that it needs beyond C and C++."""
+    """The languages that it needs beyond C and C++."""
     gib_per_job: int = 2
-    """The memory that a compiler takes for its largest file."""
+    """The memory that a compiler needs for its largest source file."""
 
+    # Its vendor's SDK
     find_sdk: Callable[[SdkQuery], Sdk] = lambda query: Sdk()
     home_variables: tuple[str, ...] = ()
     """The CMake variables through which `find_sdk` finds a fetched SDK."""
     sdk_packages: Callable[[Target, str], SdkPackages] | None = None
-    """For a target and an ORT version."""
+    """Returns the packages of the SDK for a target and a version of ONNX Runtime."""
     cross_sdk: Literal["cuda-toolkit", "jetpack"] | None = None
-    """Where a cross compile takes its SDK from."""
+    """The place from which a cross compile takes the SDK."""
     cross_compiles: Callable[[Target, Target], bool] = lambda target, builder: False
-    """Whether `builder`, a Linux machine of another architecture, can compile it for an Arm Linux target."""
+    """Returns whether `builder`, a Linux machine of another architecture, can compile it for an Arm Linux target."""
     target_keys: tuple[str, ...] = ()
-    """The keys of a target that state the versions of its stack."""
-    options: Mapping[str, Values] = field(default_factory=dict)
-    """Empty if they are passed on unchecked."""
-    added_operators: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """What the optimizer adds for this provider and not for the CPU, by the operators that a model must have for it.
+    """The keys of a target that state the versions of its vendor's libraries."""
 
-    `*` stands for any model.
+    # Running a model on it
+    options: Mapping[str, OptionType] = field(default_factory=dict)
+    """The options that it accepts. If this is empty, all options are passed on unchecked."""
+    added_operators: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The operators that the optimizer may add for this provider, but not for the CPU.
+
+    Each key names the operators that a model must have for that to happen. `*` stands for any model.
     """
 
+    # Loading it
     library: str | None = None
-    """The stem of the shared library that ORT opens for it."""
+    """The stem of the shared library that ONNX Runtime opens for it."""
     linked_with: str | None = None
-    """For a built-in provider: part of the name of a library that ORT then imports."""
+    """For a built-in provider: part of the name of a library that ONNX Runtime imports if it has the provider."""
     stack: tuple[str, ...] = ()
-    """Patterns for its vendor's libraries, which find one another by name and must keep theirs."""
+    """Patterns for its vendor's libraries. They find one another by name, so they must not be renamed."""
     optional_parts: tuple[str, ...] = ()
-    """Patterns for those of them that only some devices load."""
+    """Patterns for the vendor's libraries that only some devices load."""
     opens: Opens = lambda binary: ()
+    """Returns what its own library, or one of the vendor's, opens at run time."""
     device: Callable[[Mapping[str, str]], str | None] = lambda options: None
-    """The kind of device that it needs with these options, as the probe names it."""
+    """Returns the kind of device that it needs with these options, as the probe names it."""
     no_driver_error: str | None = None
-    """A pattern for what it logs if it has loaded, with every symbol resolved, and finds no driver."""
+    """A pattern for what it logs if it has loaded, with every symbol resolved, but finds no driver."""
 
     @property
     def is_cpu(self) -> bool:
-        """Every build has this one, and it takes the nodes that the others leave."""
+        """Every build has the CPU provider, which takes the nodes that the others leave."""
         return self.name == "cpu"

@@ -2,4 +2,8 @@
 
 from ortbuild.providers.base import Provider
 
-PROVIDER = Provider(name="cpu", ort_name="CPUExecutionProvider", cross_compiles=lambda target, builder: True)
+PROVIDER = Provider(
+    name="cpu",
+    ort_name="CPUExecutionProvider",
+    cross_compiles=lambda target, builder: True,
+)

@@ -3,123 +3,142 @@
 import re
 from pathlib import Path
 
-from ortbuild import process
 from ortbuild.binary.facts import Binary, mentions
 from ortbuild.binary.loader import LibraryRequest
-from ortbuild.errors import MissingPrerequisiteError
-from ortbuild.providers.base import NUMBER, SWITCH, Provider, each, one_of
-from ortbuild.providers.sdk import Sdk, SdkPackages, SdkQuery, absent, find_header, macro, other_major
+from ortbuild.providers import cuda_sdk
+from ortbuild.providers.base import NUMBER, SWITCH, Provider, one_of
 from ortbuild.targets import Target, numbers
-from ortbuild.targets.libraries import cuda_libraries, gpu_stack_of
+from ortbuild.targets.libraries import cuda_libraries, gpu_stack_majors, gpu_stack_of
+from ortbuild.targets.profile import major_version
 
 _LIBRARY = "onnxruntime_providers_cuda"
+
+_STACK_STEMS = ("cudart", "cublas", "cudnn", "cufft", "curand", "cusparse", "cusolver", "nvrtc", "nvJitLink")
+_LINUX_STACK = tuple(f"lib{stem}*" for stem in _STACK_STEMS)
+_WINDOWS_STACK = tuple(f"{stem}*" for stem in _STACK_STEMS)
+
+# Only the Linux names begin with `lib`.
+_CUDNN = re.compile(r"(?P<lib>lib)?cudnn(\.so\.|64_)(?P<major>\d+)[.\d]*(dll)?")
+_NVRTC = re.compile(r"(?P<lib>lib)?nvrtc(\.so|64_)")
+_PRELOADED_LIBRARY = re.compile(r'CDLL\("(lib[\w.]+)"')
+_USED_BY_PROVIDER = re.compile(r"lib(cudart|cublas|cufft|curand|nvrtc)\.")
+
+# The libraries that cuDNN opens by name: all releases of a major version open the first kind, and only some the second.
 _CUDNN_PARTS = {
     "8": ("ops_infer", "cnn_infer", "adv_infer"),
     "9": ("graph", "ops", "cnn", "adv", "heuristic", "engines_precompiled", "engines_runtime_compiled"),
 }
+_LATER_CUDNN_PARTS = ("ext", "engines_tensor_ir")
+
+# The libraries whose wheel is not simply named after them.
+_WHEEL_OF_LIBRARY = {"cudart": "cuda-runtime", "nvrtc": "cuda-nvrtc", "cublaslt": "cublas"}
 
 
-def _opens(binary: Binary) -> list[LibraryRequest]:
-    if found := re.fullmatch(r"(lib)?cudnn(\.so\.|64_)(\d+)[.\d]*(dll)?", binary.path.name):
-        template = "libcudnn_{}.so.{}" if found[1] else "cudnn_{}64_{}.dll"
-        later = [template.format(part, found[3]) for part in ("ext", "engines_tensor_ir")]
-        later.append("libnvrtc.so.*" if found[1] else "nvrtc64_*_0.dll")
-        parts = [LibraryRequest(template.format(part, found[3])) for part in _CUDNN_PARTS.get(found[3], ())]
-        return [*parts, *(LibraryRequest(name, if_at_hand=True) for name in later)]
-    if found := re.match(r"(lib)?nvrtc(\.so|64_)", binary.path.name):
-        return [LibraryRequest("libnvrtc-builtins.so.*" if found[1] else "nvrtc-builtins64_*.dll", optional=True)]
-    if _LIBRARY not in binary.path.name:
+def _opened_at_run_time(binary: Binary) -> list[LibraryRequest]:
+    name = binary.path.name
+
+    cudnn = _CUDNN.fullmatch(name)
+    if cudnn:
+        return _opened_by_cudnn(cudnn["major"], is_linux=bool(cudnn["lib"]))
+
+    nvrtc = _NVRTC.match(name)
+    if nvrtc:
+        builtins = "libnvrtc-builtins.so.*" if nvrtc["lib"] else "nvrtc-builtins64_*.dll"
+        return [LibraryRequest(builtins, optional=True)]
+
+    if _LIBRARY in name:
+        return _opened_by_provider(binary)
+    return []
+
+
+def _opened_by_cudnn(major: str, *, is_linux: bool) -> list[LibraryRequest]:
+    def file_name(part: str) -> str:
+        return f"libcudnn_{part}.so.{major}" if is_linux else f"cudnn_{part}64_{major}.dll"
+
+    nvrtc = "libnvrtc.so.*" if is_linux else "nvrtc64_*_0.dll"
+    requests = [LibraryRequest(file_name(part)) for part in _CUDNN_PARTS.get(major, ())]
+    requests += [LibraryRequest(file_name(part), if_at_hand=True) for part in _LATER_CUDNN_PARTS]
+    requests.append(LibraryRequest(nvrtc, if_at_hand=True))
+    return requests
+
+
+def _opened_by_provider(binary: Binary) -> list[LibraryRequest]:
+    imported_majors = gpu_stack_majors([*binary.needed, *binary.delayed])
+    if "cuda" not in imported_majors:
+        # Up to 1.15, the wheel's Python code loads CUDA for the provider.
+        return _preloaded_by(binary.path.with_name("_ld_preload.py"))
+    if "cudnn" in imported_majors or not mentions(binary.path, b"cudnnCreate"):
         return []
-    stacks = dict(stack for name in (*binary.needed, *binary.delayed) if (stack := gpu_stack_of(name)) and stack[1])
-    if "cuda" not in stacks:
-        # Up to 1.15, the wheel's Python code loads CUDA in the library's stead.
-        preload = binary.path.with_name("_ld_preload.py")
-        names = re.findall(r'CDLL\("(lib[\w.]+)"', preload.read_text(errors="replace")) if preload.exists() else []
-        return [LibraryRequest(name) for name in names if (gpu_stack_of(name) or ("", 0))[0] in ("cuda", "cudnn")]
-    # From 1.28 the provider opens these itself: cuDNN for every Conv, the others for a few operators.
-    if "cudnn" in stacks or not mentions(binary.path, b"cudnnCreate"):
+
+    # From 1.28 the provider opens these itself: cuDNN for every Conv, and cuFFT and NVRTC for a few operators.
+    is_linux = binary.format == "elf"
+    requests = [LibraryRequest("libcudnn.so.9" if is_linux else "cudnn64_9.dll")]
+    for name in cuda_libraries(imported_majors["cuda"]):
+        is_for_this_system = name.startswith("lib") == is_linux
+        if is_for_this_system and ("cufft" in name or "nvrtc" in name):
+            requests.append(LibraryRequest(name, optional=True))
+    return requests
+
+
+def _preloaded_by(script: Path) -> list[LibraryRequest]:
+    if not script.exists():
         return []
-    is_elf = binary.format == "elf"
-    names = [name for name in cuda_libraries(stacks["cuda"]) if name.startswith("lib") == is_elf]
-    rare = [LibraryRequest(name, optional=True) for name in names if "cufft" in name or "nvrtc" in name]
-    return [LibraryRequest("libcudnn.so.9" if is_elf else "cudnn64_9.dll"), *rare]
+    requests = []
+    for name in _PRELOADED_LIBRARY.findall(script.read_text(errors="replace")):
+        stack = gpu_stack_of(name)
+        if stack and stack.part in ("cuda", "cudnn"):
+            requests.append(LibraryRequest(name))
+    return requests
 
 
 def package_with(library: str, cuda: int) -> str:
-    """NVIDIA's wheel for one of the toolkit's libraries. From CUDA 13 on, its version is the library's."""
-    part = re.sub(r"^lib|lt(?=\.|64)|(\.so|64_).*", "", library.lower())
-    part = {"cudart": "cuda-runtime", "nvrtc": "cuda-nvrtc"}.get(part, part)
-    major = cuda if "nvrtc" in part else numbers(library.replace("64_", "_"))[0]
-    return f"nvidia-{part}" + (f"-cu{cuda}" if cuda < 13 else f"=={major}.*")
+    """Return the requirement for NVIDIA's wheel that has one of the toolkit's libraries."""
+    stem = re.sub(r"(\.so|64_).*", "", library.lower().removeprefix("lib"))
+    project = "nvidia-" + _WHEEL_OF_LIBRARY.get(stem, stem)
+    if cuda < 13:
+        return f"{project}-cu{cuda}"
+
+    # From CUDA 13 on, the wheel's name has no suffix and its version is the library's own.
+    if "nvrtc" in stem:
+        return f"{project}=={cuda}.*"  # nvrtc64_130_0.dll runs the major and the minor number together
+    library_major = major_version(library.replace("64_", "_"))
+    return f"{project}=={library_major}.*"
 
 
 def runtime_packages(cuda: int, cudnn: int) -> list[str]:
-    """The wheels that have all that the provider may load."""
-    used = (name for name in cuda_libraries(cuda) if re.match(r"lib(cudart|cublas|cufft|curand|nvrtc)\.", name))
-    return [*(package_with(name, cuda) for name in used), f"nvidia-cudnn-cu{cuda}=={cudnn}.*"]
-
-
-def _find_sdk(query: SdkQuery) -> Sdk:
-    target, nvcc = query.target, process.find_tool("nvcc")
-    usual = [
-        Path(f"/usr/local/cuda-{target.cuda}"),
-        *([Path(nvcc).resolve().parents[1]] if nvcc else []),
-        Path("/usr/local/cuda"),
-    ]
-    cuda = find_header(
-        query.named("--cuda_home", "onnxruntime_CUDA_HOME", "CUDAToolkit_ROOT", "CUDA_HOME", "CUDA_PATH") or usual,
-        "cuda.h",
-    )
-    beside = [*cuda[:1], Path("/usr")] if cuda else [Path("/usr")]
-    cudnn = find_header(
-        query.named("--cudnn_home", "onnxruntime_CUDNN_HOME", "CUDNN_HOME") or beside, "cudnn_version.h"
-    )
-    problems = _toolkit_problems(query, *cuda) if cuda else [absent("The CUDA toolkit", "CUDA_HOME", "cuda")]
-    if cudnn:
-        problems += other_major("cuDNN", cudnn[0], macro(cudnn[1], "CUDNN_MAJOR"), target.cudnn, "CUDNN_HOME")
-    else:
-        problems.append(absent("cuDNN with its headers", "CUDNN_HOME", "cuda"))
-    home, cudnn_home = cuda[0].as_posix() if cuda else "<CUDA_HOME>", cudnn[0].as_posix() if cudnn else "<CUDNN_HOME>"
-    definitions = {
-        "onnxruntime_CUDA_HOME": home,
-        "onnxruntime_CUDNN_HOME": cudnn_home,
-        "CMAKE_CUDA_COMPILER": f"{home}/bin/nvcc{'.exe' if target.os == 'windows' else ''}",
-        "onnxruntime_NVCC_THREADS": "1",  # the number of jobs allows for one each
-    }
-    if target.cuda_architectures:
-        definitions["CMAKE_CUDA_ARCHITECTURES"] = ";".join(map(str, target.cuda_architectures))
-    return Sdk(("--cuda_home", home, "--cudnn_home", cudnn_home), definitions, tuple(problems))
-
-
-def _toolkit_problems(query: SdkQuery, home: Path, header: Path) -> list[MissingPrerequisiteError]:
-    """The toolkit itself says which compilers and GPUs it takes."""
-    problems = other_major("CUDA", home, (macro(header, "CUDA_VERSION") or 0) // 1000, query.target.cuda, "CUDA_HOME")
-    if not (nvcc := process.find_tool(str(home / "bin" / "nvcc"), str(home / "bin" / "nvcc.exe"))):
-        return [*problems, absent(f"nvcc in {home}", "CUDA_HOME", "cuda")]
-    known = process.run([nvcc, "--list-gpu-code"], check=False).stdout.split()
-    for gpu in (gpu for gpu in query.target.cuda_architectures if known and f"sm_{gpu}" not in known):
-        problems.append(
-            MissingPrerequisiteError(f"{nvcc} cannot compile for sm_{gpu}.", f"It knows {', '.join(known)}.")
-        )
-    rules = header.parent / "crt" / "host_config.h"
-    newest = re.search(r"#if __GNUC__ > (\d+)", rules.read_text(errors="replace") if rules.exists() else "")
-    if newest and query.gcc and query.gcc > int(newest[1]):
-        message = f"The CUDA in {home} takes GCC up to {newest[1]}, and the compiler is GCC {query.gcc}."
-        problems.append(MissingPrerequisiteError(message, f"Set CC and CXX to gcc-{newest[1]} and g++-{newest[1]}."))
-    return problems
-
-
-def _sdk_packages(target: Target, _ort: str) -> SdkPackages:
-    cuda, cudnn = ".".join(map(str, numbers(target.cuda or "")[:2])), numbers(target.cudnn or "")[0]
-    parts = ("cuda-cudart", "cuda-nvrtc", "libcublas", "libcufft", "libcurand", "libcusparse")
-    specs = (f"cuda-version {cuda}.*", "cuda-nvcc-impl", f"cudnn {cudnn}.*", *(f"{part}-dev" for part in parts))
-    return SdkPackages(conda=specs)
+    """Return the requirements for the wheels with every library that the provider may load."""
+    libraries = [name for name in cuda_libraries(cuda) if _USED_BY_PROVIDER.match(name)]
+    requirements = [package_with(library, cuda) for library in libraries]
+    requirements.append(f"nvidia-cudnn-cu{cuda}=={cudnn}.*")
+    return requirements
 
 
 def cross_compiles(target: Target, builder: Target) -> bool:
-    """nvcc is published as a package for x86-64, and NVIDIA's libraries for Arm, from CUDA 12 on."""
+    """From CUDA 12 on, there are packages of nvcc for x86-64 and of NVIDIA's libraries for Arm."""
     return builder.arch == "x86_64" and target.arch == "aarch64" and numbers(target.cuda or "") >= (12,)
 
+
+_OPTIONS = {
+    "arena_extend_strategy": one_of("kNextPowerOfTwo", "kSameAsRequested"),
+    "cudnn_conv_algo_search": one_of("EXHAUSTIVE", "HEURISTIC", "DEFAULT"),
+    "device_id": NUMBER,
+    "gpu_mem_limit": NUMBER,
+    "sdpa_kernel": NUMBER,
+    "tunable_op_max_tuning_duration_ms": NUMBER,
+    "cudnn_conv1d_pad_to_nc1d": SWITCH,
+    "cudnn_conv_use_max_workspace": SWITCH,
+    "do_copy_in_default_stream": SWITCH,
+    "enable_cuda_graph": SWITCH,
+    "enable_cudnn": SWITCH,
+    "enable_skip_layer_norm_strict_mode": SWITCH,
+    "fuse_conv_bias": SWITCH,
+    "prefer_nhwc": SWITCH,
+    "tunable_op_enable": SWITCH,
+    "tunable_op_tuning_enable": SWITCH,
+    "use_ep_level_unified_stream": SWITCH,
+    "use_tf32": SWITCH,
+    "has_user_compute_stream": SWITCH,
+}
 
 PROVIDER = Provider(
     name="cuda",
@@ -132,21 +151,13 @@ PROVIDER = Provider(
     reduction_arguments=("--use_cuda",),
     cmake_languages=("CUDA",),
     gib_per_job=6,
-    find_sdk=_find_sdk,
+    find_sdk=cuda_sdk.find_sdk,
     home_variables=("onnxruntime_CUDA_HOME", "onnxruntime_CUDNN_HOME"),
-    sdk_packages=_sdk_packages,
+    sdk_packages=cuda_sdk.sdk_packages,
     cross_sdk="cuda-toolkit",
     cross_compiles=cross_compiles,
     target_keys=("cuda", "cudnn"),
-    options={
-        "arena_extend_strategy": one_of("kNextPowerOfTwo", "kSameAsRequested"),
-        "cudnn_conv_algo_search": one_of("EXHAUSTIVE", "HEURISTIC", "DEFAULT"),
-        **each("device_id gpu_mem_limit sdpa_kernel tunable_op_max_tuning_duration_ms", NUMBER),
-        **each("cudnn_conv1d_pad_to_nc1d cudnn_conv_use_max_workspace do_copy_in_default_stream", SWITCH),
-        **each("enable_cuda_graph enable_cudnn enable_skip_layer_norm_strict_mode fuse_conv_bias prefer_nhwc", SWITCH),
-        **each("tunable_op_enable tunable_op_tuning_enable use_ep_level_unified_stream use_tf32", SWITCH),
-        "has_user_compute_stream": SWITCH,
-    },
+    options=_OPTIONS,
     added_operators={
         "*": ("ai.onnx:MemcpyFromHost", "ai.onnx:MemcpyToHost", "Cast"),
         "Conv": ("com.microsoft:FusedConv",),
@@ -162,13 +173,9 @@ PROVIDER = Provider(
         "LayerNormalization": ("com.microsoft:SkipLayerNormalization", "com.microsoft:EmbedLayerNormalization"),
     },
     library=_LIBRARY,
-    stack=tuple(
-        f"{prefix}{part}*"
-        for prefix in ("lib", "")
-        for part in ("cudart", "cublas", "cudnn", "cufft", "curand", "cusparse", "cusolver", "nvrtc", "nvJitLink")
-    ),
-    opens=_opens,
+    stack=_LINUX_STACK + _WINDOWS_STACK,
+    opens=_opened_at_run_time,
     device=lambda options: "NVIDIA GPU",
-    # A stub of the driver, a driver that is absent or too old, and no device.
+    # The codes mean: the driver is a stub; it is missing or too old; there is no device.
     no_driver_error=r"CUDA failure (34|35|100):",
 )

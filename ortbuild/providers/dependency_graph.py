@@ -1,4 +1,4 @@
-"""What an artifact loads on its target, given the providers that are asked for."""
+"""Which libraries an artifact loads on its target, given the providers that the user asks for."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,42 +9,58 @@ from ortbuild.binary.contents import Contents
 from ortbuild.binary.facts import Binary
 from ortbuild.binary.loader import BRIDGE_STEM, LibraryRequest, Link, resolve_links
 from ortbuild.providers import Provider, all_providers, with_foundations
-from ortbuild.targets.libraries import gpu_stack_of, matches
+from ortbuild.targets.libraries import gpu_stack_majors, matches
+
+_LIBRARY_NAME_FORMATS = {"linux": "lib{}.so", "macos": "lib{}.dylib", "windows": "{}.dll"}
 
 
 def opened_at_run_time(binary: Binary) -> list[LibraryRequest]:
-    return [wanted for provider in all_providers() for wanted in provider.opens(binary)]
+    """Return the libraries that a binary is known to open by itself, beyond those that its headers list."""
+    requests: list[LibraryRequest] = []
+    for provider in all_providers():
+        requests += provider.opens(binary)
+    return requests
 
 
 def always_loaded_by(binary: Binary) -> list[str]:
-    opened = (wanted.name for wanted in opened_at_run_time(binary) if not (wanted.optional or wanted.if_at_hand))
-    return [*binary.needed, *opened]
+    """Return the names of the libraries that a binary cannot work without."""
+    names = list(binary.needed)
+    for request in opened_at_run_time(binary):
+        if not request.optional and not request.if_at_hand:
+            names.append(request.name)
+    return names
 
 
 def needed_majors(binary: Binary) -> dict[str, int]:
-    """Of CUDA, cuDNN and TensorRT."""
-    return dict(stack for name in always_loaded_by(binary) if (stack := gpu_stack_of(name)) and stack[1])
+    """Return the major versions of CUDA, cuDNN and TensorRT that a binary needs."""
+    return gpu_stack_majors(always_loaded_by(binary))
 
 
 def owner_of(name: str) -> Provider | None:
-    """The provider that a library serves, if it serves only one."""
+    """Return the provider that a library serves, if it serves only one."""
     for provider in all_providers():
-        if (provider.library and f"{provider.library}." in name) or matches(name, provider.stack):
+        if provider.library and f"{provider.library}." in name:
+            return provider
+        if matches(name, provider.stack):
             return provider
     return None
 
 
 def library_name(stem: str, system: str) -> str:
-    return {"linux": f"lib{stem}.so", "macos": f"lib{stem}.dylib", "windows": f"{stem}.dll"}[system]
+    """Return the file name of a shared library on an operating system."""
+    return _LIBRARY_NAME_FORMATS[system].format(stem)
 
 
 @dataclass(frozen=True)
 class DependencyGraph:
+    """The requests that an artifact's binaries make of the loader, and which of them matter for these providers."""
+
     contents: Contents
     providers: Sequence[str]
 
     @cached_property
     def asked(self) -> list[Provider]:
+        """The requested providers, and those that they build on."""
         return with_foundations(self.providers)
 
     @cached_property
@@ -52,7 +68,7 @@ class DependencyGraph:
         return resolve_links(self.contents, opened_at_run_time)
 
     def is_dormant(self, entry: Binary) -> bool:
-        """Whether it loads only for a provider or a device that nobody asked for."""
+        """Return whether a binary is loaded only for a provider or a device that nobody asked for."""
         owner = owner_of(entry.path.name)
         if owner is None or entry.is_program:
             return False
@@ -61,28 +77,39 @@ class DependencyGraph:
     @cached_property
     def used(self) -> set[Path]:
         """The binaries that will really be loaded."""
-        found = {path for path, binary in self.contents.binaries.items() if not self.is_dormant(binary)}
-        return found | {link.found.path for link in self.links if link.found and not self.is_dormant(link.entry)}
+        paths = {path for path, binary in self.contents.binaries.items() if not self.is_dormant(binary)}
+        for link in self.links:
+            if link.found and not self.is_dormant(link.entry):
+                paths.add(link.found.path)
+        return paths
 
     @property
     def unmet(self) -> list[Link]:
-        """Requests that find nothing, from binaries that will be loaded."""
+        """The requests that find no library, from binaries that will be loaded."""
         return [link for link in self.links if link.missing and not self.is_dormant(link.entry)]
 
 
 def copies_of(link: Link, contents: Contents) -> list[Path]:
-    """The artifact's libraries that bear the wanted name, wherever they lie."""
+    """Return the artifact's libraries with the requested name, whether or not the loader would find them."""
     return [file for file in contents.loadable if matches(file.name, [link.file_name])]
 
 
 def absent_parts(graph: DependencyGraph) -> dict[str, Provider | None]:
-    """Libraries that ORT will open beside itself and that are not there, each with its provider."""
-    contents, system = graph.contents, graph.contents.target.os
+    """Return the missing libraries that ONNX Runtime will open beside itself. All but the bridge have a provider."""
+    contents = graph.contents
+    system = contents.target.os
     if contents.runtime is None:
         return {}
-    stems: dict[str, Provider | None] = {each.library: each for each in graph.asked if each.library}
+
+    expected: dict[str, Provider | None] = {}
+    for provider in graph.asked:
+        if provider.library:
+            expected[library_name(provider.library, system)] = provider
+
     # The Python package opens the bridge at import, whatever the providers.
-    if stems or (contents.modules and system != "macos"):
-        stems[BRIDGE_STEM] = None
-    parts = {library_name(stem, system): provider for stem, provider in stems.items()}
-    return {name: each for name, each in parts.items() if not contents.runtime.path.with_name(name).exists()}
+    opens_bridge_at_import = bool(contents.modules) and system != "macos"
+    if expected or opens_bridge_at_import:
+        expected[library_name(BRIDGE_STEM, system)] = None
+
+    folder = contents.runtime.path.parent
+    return {name: provider for name, provider in expected.items() if not (folder / name).exists()}

@@ -1,24 +1,27 @@
-"""A vendor's SDK on the machine that compiles: where it is, and whether it suits the target."""
+"""Finding a vendor's SDK on the machine that compiles, and checking that it suits the target."""
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.recipe import Source
-from ortbuild.targets import Target, numbers
+from ortbuild.targets import Target
+from ortbuild.targets.profile import major_version
 
 
 @dataclass(frozen=True)
 class Sdk:
-    """Even one with problems has its flags, with placeholders, for a dry run."""
+    """How to tell the build where an SDK is. A missing SDK has placeholders, so that a dry run can show its flags."""
 
     arguments: tuple[str, ...] = ()
-    """For build.sh."""
+    """Arguments for build.sh."""
     definitions: dict[str, str] = field(default_factory=dict)
-    """For both drivers."""
+    """CMake definitions, which both drivers use."""
     problems: tuple[MissingPrerequisiteError, ...] = ()
 
 
@@ -31,56 +34,94 @@ class SdkPackages:
     conda: tuple[str, ...] = ()
     wheel: str | None = None
     libraries: tuple[str, ...] = ()
-    """Folders from which the repair takes what the target lacks."""
+    """The folders from which a repair takes the libraries that the target does not have."""
 
 
 @dataclass(frozen=True)
 class SdkQuery:
-    """What a build asks of an SDK."""
+    """The build for which an SDK is wanted."""
 
     target: Target
     source: Source
     gcc: int | None = None
+    """The compiler's major version, if it is GCC."""
 
-    def named(self, argument: str, *variables: str) -> list[Path]:
-        """The folder that the user chose: in `args`, in `defines` or in the environment, in that order."""
-        words = [word for each in self.source.args for word in each.split("=", 1)]
-        given = [words[place + 1] for place, word in enumerate(words[:-1]) if word == argument]
-        settings: Mapping[str, str] = os.environ | self.source.defines
-        return [Path(text) for text in (*given, *map(settings.get, variables)) if text][:1]
+    def homes(self, *, option: str | None = None, variables: Iterable[str], default: list[Path]) -> list[Path]:
+        """Return the folders in which to look for an SDK: the one that the user chose, or else `default`.
+
+        The user chooses with build.sh's `option` in `args`, or with a variable in `defines` or in the environment.
+        """
+        words = []
+        for argument in self.source.args:
+            words += argument.split("=", 1)
+        for word, value in pairwise(words):
+            if word == option and value:
+                return [Path(value)]
+
+        settings = os.environ | self.source.defines
+        for variable in variables:
+            if settings.get(variable):
+                return [Path(settings[variable])]
+        return default
 
 
-def find_header(homes: Iterable[Path], name: str) -> tuple[Path, Path] | None:
-    """The first home that has it, and the header. A distribution keeps it apart from the libraries."""
+class Installation(NamedTuple):
+    """An SDK that was found by one of its headers."""
+
+    home: Path
+    header: Path
+
+
+def find_installation(homes: Iterable[Path], header_name: str) -> Installation | None:
+    """Return the first of the homes that has this header."""
     for home in homes:
+        # A Linux distribution keeps the headers apart from the libraries.
         prefix = Path("/usr") if home.is_relative_to("/usr/lib") else home
-        for folder in (prefix / "include", *prefix.glob("include/*-linux-gnu"), *prefix.glob("targets/*/include")):
-            if (folder / name).is_file():
-                return home, folder / name
+        include_folders = [prefix / "include", *prefix.glob("include/*-linux-gnu"), *prefix.glob("targets/*/include")]
+        for folder in include_folders:
+            header = folder / header_name
+            if header.is_file():
+                return Installation(home, header)
     return None
 
 
-def macro(header: Path, *names: str) -> int | None:
-    """The first of these that the header defines as a number."""
+def home_or_placeholder(installation: Installation | None, variable: str) -> str:
+    if installation is None:
+        return f"<{variable}>"
+    return installation.home.as_posix()
+
+
+def read_macro(header: Path, *names: str) -> int | None:
+    """Return the value of the first of these macros that the header defines as a number."""
     text = header.read_text(encoding="utf-8", errors="replace")
-    found = (re.search(rf"#\s*define\s+{name}\s+(\d+)", text) for name in names)
-    return next((int(each[1]) for each in found if each), None)
+    for name in names:
+        definition = re.search(rf"#\s*define\s+{name}\s+(?P<value>\d+)", text)
+        if definition:
+            return int(definition["value"])
+    return None
 
 
-def other_major(
-    what: str, home: Path, has: int | None, wanted: str | None, variable: str
+def version_problems(
+    product: str, home: Path, *, installed_major: int | None, target_version: str | None, variable: str
 ) -> list[MissingPrerequisiteError]:
-    if not (has and wanted) or has == numbers(wanted)[0]:
+    """Return a problem if the SDK in `home` and the target are known to differ in their major version."""
+    if not installed_major or not target_version:
         return []
-    message = f"{home} has {what} {has}, and the target has {what} {wanted}: a build would not load there."
-    return [
-        MissingPrerequisiteError(
-            message, f"Point {variable} at {what} {numbers(wanted)[0]}, or build in an image that has it."
-        )
-    ]
+    target_major = major_version(target_version)
+    if installed_major == target_major:
+        return []
+
+    message = (
+        f"{home} has {product} {installed_major}, and the target has {product} {target_version}: "
+        "a build would not load there."
+    )
+    fix = f"Point {variable} at {product} {target_major}, or build in an image that has it."
+    return [MissingPrerequisiteError(message, fix)]
 
 
-def absent(what: str, variable: str, image: str, *, fetchable: bool = True) -> MissingPrerequisiteError:
-    fetch = " or `--set runtime.source.sdks=fetched`" if fetchable else ""
-    fix = f"Install it and set {variable}, or use `--set image={image}`{fetch}."
-    return MissingPrerequisiteError(f"{what} was not found.", fix)
+def not_found(what: str, *, variable: str, image: str, fetchable: bool = True) -> MissingPrerequisiteError:
+    """Return the error for a missing part of an SDK, with the ways to get it."""
+    fix = f"Install it and set {variable}, or use `--set image={image}`"
+    if fetchable:
+        fix += " or `--set runtime.source.sdks=fetched`"
+    return MissingPrerequisiteError(f"{what} was not found.", f"{fix}.")

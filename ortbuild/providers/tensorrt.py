@@ -5,41 +5,112 @@ from pathlib import Path
 
 from ortbuild.binary.facts import Binary
 from ortbuild.binary.loader import LibraryRequest
-from ortbuild.providers.base import NUMBER, SWITCH, TEXT, Provider, each
+from ortbuild.errors import MissingPrerequisiteError
+from ortbuild.providers.base import NUMBER, SWITCH, TEXT, Provider
 from ortbuild.providers.cuda import cross_compiles
-from ortbuild.providers.sdk import Sdk, SdkQuery, absent, find_header, macro, other_major
+from ortbuild.providers.sdk import (
+    Installation,
+    Sdk,
+    SdkQuery,
+    find_installation,
+    home_or_placeholder,
+    not_found,
+    read_macro,
+    version_problems,
+)
+from ortbuild.targets import Target
 
 _LIBRARY = "onnxruntime_providers_tensorrt"
+_CORE_FILE = re.compile(r"(?P<prefix>(lib)?)nvinfer(\.so\.|_)\d+[.\d]*(dll)?")
+_CORE_IMPORT = re.compile(r"libnvinfer\.so\.\d+|nvinfer_\d+\.dll")
 
 
-def _opens(binary: Binary) -> list[LibraryRequest]:
-    if found := re.fullmatch(r"(lib)?nvinfer(\.so\.|_)(\d+)[.\d]*(dll)?", binary.path.name):
-        return [LibraryRequest(f"{found[1] or ''}nvinfer_builder_resource*")]
-    core = [name for name in binary.needed if re.fullmatch(r"libnvinfer\.so\.\d+|nvinfer_\d+\.dll", name)]
-    plugins = [name.replace("nvinfer", "nvinfer_plugin") for name in core if _LIBRARY in binary.path.name]
-    return [LibraryRequest(name, optional=True) for name in plugins if name not in binary.needed]
+def _opened_at_run_time(binary: Binary) -> list[LibraryRequest]:
+    """TensorRT's core opens its builder resources, and the provider may open TensorRT's plugin library."""
+    core = _CORE_FILE.fullmatch(binary.path.name)
+    if core:
+        return [LibraryRequest(f"{core['prefix']}nvinfer_builder_resource*")]
+    if _LIBRARY not in binary.path.name:
+        return []
+
+    requests = []
+    for name in binary.needed:
+        if not _CORE_IMPORT.fullmatch(name):
+            continue
+        plugin_library = name.replace("nvinfer", "nvinfer_plugin")
+        if plugin_library not in binary.needed:
+            requests.append(LibraryRequest(plugin_library, optional=True))
+    return requests
 
 
 def _find_sdk(query: SdkQuery) -> Sdk:
-    homes = query.named("--tensorrt_home", "onnxruntime_TENSORRT_HOME", "TENSORRT_HOME") or [Path("/usr")]
-    if found := find_header(homes, "NvInferVersion.h"):
-        major = macro(found[1], "NV_TENSORRT_MAJOR", "TRT_MAJOR_ENTERPRISE")
-        problems = other_major("TensorRT", found[0], major, query.target.tensorrt, "TENSORRT_HOME")
-    else:
-        problems = [absent("TensorRT with its headers", "TENSORRT_HOME", "cuda", fetchable=False)]
-    home = found[0].as_posix() if found else "<TENSORRT_HOME>"
-    return Sdk(("--tensorrt_home", home), {"onnxruntime_TENSORRT_HOME": home}, tuple(problems))
+    variables = ["onnxruntime_TENSORRT_HOME", "TENSORRT_HOME"]
+    homes = query.homes(option="--tensorrt_home", variables=variables, default=[Path("/usr")])
+    tensorrt = find_installation(homes, "NvInferVersion.h")
+
+    home = home_or_placeholder(tensorrt, "TENSORRT_HOME")
+    return Sdk(
+        arguments=("--tensorrt_home", home),
+        definitions={"onnxruntime_TENSORRT_HOME": home},
+        problems=tuple(_sdk_problems(query.target, tensorrt)),
+    )
 
 
-_SWITCHES = """bf16_enable build_heuristics_enable context_memory_sharing_enable cuda_graph_enable detailed_build_log
-dla_enable dump_ep_context_model dump_subgraphs engine_cache_enable engine_decryption_enable engine_hw_compatible
-force_sequential_engine_build force_timing_cache fp16_enable int8_enable int8_use_native_calibration_table
-layer_norm_fp32_fallback load_user_initializer sparsity_enable timing_cache_enable weight_stripped_engine_enable"""
-_NUMBERS = """auxiliary_streams builder_optimization_level dla_core ep_context_embed_mode max_partition_iterations
-max_workspace_size min_subgraph_size"""
-_TEXTS = """engine_cache_path engine_cache_prefix engine_decryption_lib_path ep_context_file_path extra_plugin_lib_paths
-int8_calibration_table_name onnx_model_folder_path op_types_to_exclude preview_features profile_max_shapes
-profile_min_shapes profile_opt_shapes tactic_sources timing_cache_path"""
+def _sdk_problems(target: Target, tensorrt: Installation | None) -> list[MissingPrerequisiteError]:
+    if tensorrt is None:
+        return [not_found("TensorRT with its headers", variable="TENSORRT_HOME", image="cuda", fetchable=False)]
+    major = read_macro(tensorrt.header, "NV_TENSORRT_MAJOR", "TRT_MAJOR_ENTERPRISE")
+    return version_problems(
+        "TensorRT", tensorrt.home, installed_major=major, target_version=target.tensorrt, variable="TENSORRT_HOME"
+    )
+
+
+_OPTIONS = {
+    "device_id": NUMBER,
+    "has_user_compute_stream": SWITCH,
+    "trt_bf16_enable": SWITCH,
+    "trt_build_heuristics_enable": SWITCH,
+    "trt_context_memory_sharing_enable": SWITCH,
+    "trt_cuda_graph_enable": SWITCH,
+    "trt_detailed_build_log": SWITCH,
+    "trt_dla_enable": SWITCH,
+    "trt_dump_ep_context_model": SWITCH,
+    "trt_dump_subgraphs": SWITCH,
+    "trt_engine_cache_enable": SWITCH,
+    "trt_engine_decryption_enable": SWITCH,
+    "trt_engine_hw_compatible": SWITCH,
+    "trt_force_sequential_engine_build": SWITCH,
+    "trt_force_timing_cache": SWITCH,
+    "trt_fp16_enable": SWITCH,
+    "trt_int8_enable": SWITCH,
+    "trt_int8_use_native_calibration_table": SWITCH,
+    "trt_layer_norm_fp32_fallback": SWITCH,
+    "trt_load_user_initializer": SWITCH,
+    "trt_sparsity_enable": SWITCH,
+    "trt_timing_cache_enable": SWITCH,
+    "trt_weight_stripped_engine_enable": SWITCH,
+    "trt_auxiliary_streams": NUMBER,
+    "trt_builder_optimization_level": NUMBER,
+    "trt_dla_core": NUMBER,
+    "trt_ep_context_embed_mode": NUMBER,
+    "trt_max_partition_iterations": NUMBER,
+    "trt_max_workspace_size": NUMBER,
+    "trt_min_subgraph_size": NUMBER,
+    "trt_engine_cache_path": TEXT,
+    "trt_engine_cache_prefix": TEXT,
+    "trt_engine_decryption_lib_path": TEXT,
+    "trt_ep_context_file_path": TEXT,
+    "trt_extra_plugin_lib_paths": TEXT,
+    "trt_int8_calibration_table_name": TEXT,
+    "trt_onnx_model_folder_path": TEXT,
+    "trt_op_types_to_exclude": TEXT,
+    "trt_preview_features": TEXT,
+    "trt_profile_max_shapes": TEXT,
+    "trt_profile_min_shapes": TEXT,
+    "trt_profile_opt_shapes": TEXT,
+    "trt_tactic_sources": TEXT,
+    "trt_timing_cache_path": TEXT,
+}
 
 PROVIDER = Provider(
     name="tensorrt",
@@ -55,15 +126,9 @@ PROVIDER = Provider(
     cross_sdk="jetpack",
     cross_compiles=cross_compiles,
     target_keys=("tensorrt",),
-    options={
-        "device_id": NUMBER,
-        "has_user_compute_stream": SWITCH,
-        **each(_SWITCHES, SWITCH, "trt_"),
-        **each(_NUMBERS, NUMBER, "trt_"),
-        **each(_TEXTS, TEXT, "trt_"),
-    },
+    options=_OPTIONS,
     library=_LIBRARY,
     stack=("*nvinfer*", "*nvonnxparser*"),
-    opens=_opens,
+    opens=_opened_at_run_time,
     device=lambda options: "NVIDIA GPU",
 )

@@ -1,4 +1,4 @@
-"""Target profiles and compatibility tables, kept as data, and their look-ups."""
+"""The machines that artifacts are built for. Their profiles and the compatibility tables are YAML files."""
 
 from pathlib import Path
 
@@ -10,52 +10,82 @@ from ortbuild.targets.profile import ARMV6, NO_NEON, Target, TargetSettings, dot
 __all__ = ["Target", "TargetSettings", "dotted", "host", "load_target", "numbers", "resolve", "target_names"]
 
 _PROFILES = Path(__file__).parent / "profiles"
-_FIX = "docs/targets.md lists the keys of a target."
+_SEE_THE_MANUAL = "docs/targets.md lists the keys of a target."
 
 
 def target_names() -> list[str]:
-    return ["host", *sorted(path.stem for path in _PROFILES.glob("*.yaml"))]
+    """Return the names of the shipped targets."""
+    profile_names = sorted(path.stem for path in _PROFILES.glob("*.yaml"))
+    return ["host", *profile_names]
 
 
 def load_target(target: str | Path | Target, _chain: tuple[Path, ...] = ()) -> Target:
-    """A target by name, or from a YAML file."""
+    """Return a shipped target by its name, or read a target from a YAML file.
+
+    `_chain` holds the files whose `base` led here, so that a cycle is noticed.
+    """
     if isinstance(target, Target):
         return target
     name = str(target).strip().lower()
     if name == "host":
         return host()
-    if name in target_names():
-        file = _PROFILES / f"{name}.yaml"
-    else:
-        file = getattr(target, "folder", Path()) / str(target).replace("\\", "/")
+
     where = f"{target.origin}: " if isinstance(target, yamlfile.Text) else ""
-    if not file.is_file() and ARMV6.fullmatch(name):
-        raise BadInput(f"{where}{target} {NO_NEON}", "A Pi Zero 2 is `rpi3`, or `rpi-armv7` with a 32-bit OS.")
+    file = _target_file(target, name)
     if not file.is_file():
-        raise BadInput(
-            f"{where}no target or target file is named `{target}`.", yamlfile.suggestion(name, target_names())
-        )
+        if ARMV6.fullmatch(name):
+            raise BadInput(f"{where}{target} {NO_NEON}", "A Pi Zero 2 is `rpi3`, or `rpi-armv7` with a 32-bit OS.")
+        fix = yamlfile.suggestion(name, target_names())
+        raise BadInput(f"{where}no target or target file is named `{target}`.", fix)
     if file.resolve() in _chain:
-        raise BadInput(f"{where}the target {file} is its own base.", "Remove one `base` of the circle.")
-    return resolve({"name": file.stem} | yamlfile.read(file), str(file), (*_chain, file.resolve()))
+        raise BadInput(f"{where}the target {file} is its own base.", "Remove one `base` to break the cycle.")
+
+    document = {"name": file.stem} | yamlfile.read(file)
+    return resolve(document, str(file), (*_chain, file.resolve()))
+
+
+def _target_file(target: str | Path, name: str) -> Path:
+    if name in target_names():
+        return _PROFILES / f"{name}.yaml"
+
+    # A path that was written in a YAML file is relative to that file.
+    folder = target.folder if isinstance(target, yamlfile.Text) else Path()
+    return folder / str(target).replace("\\", "/")
 
 
 def resolve(document: yamlfile.Document, origin: str, _chain: tuple[Path, ...] = ()) -> Target:
-    """Apply a mapping's overrides to its `base`."""
+    """Return the target that a mapping describes: either in full, or as changes to its `base`."""
     document = {key: value for key, value in document.items() if value is not None}
-    settings = yamlfile.validate(TargetSettings, document, origin, _FIX)
-    if isinstance(base_name := document.get("base"), str):
-        base = load_target(base_name, _chain)
-        changes = {key: getattr(settings, key) for key in settings.model_fields_set - {"base"}}
-        changes["libraries"] = base.libraries + settings.libraries
-        if settings.python:
-            changes["any_python"] = settings.any_python
-        target = base.model_copy(update=changes)
+    settings = yamlfile.validate(TargetSettings, document, origin, _SEE_THE_MANUAL)
+
+    base_name = document.get("base")
+    if isinstance(base_name, str):
+        target = _apply_to_base(settings, load_target(base_name, _chain))
     else:
-        target = yamlfile.validate(Target, document, origin, f"Start from a `base`, or give each key. {_FIX}")
-    if target.os == "linux" and target.libc == "glibc" and len(numbers(target.glibc or "")) < 2:
+        fix = f"Start from a `base`, or give each key. {_SEE_THE_MANUAL}"
+        target = yamlfile.validate(Target, document, origin, fix)
+
+    if _is_missing_glibc_version(target):
+        where = yamlfile.origin_of(document, ["glibc"], origin)
         raise BadInput(
-            f"{yamlfile.origin_of(document, ['glibc'], origin)}: a Linux target needs `glibc`, such as 2.31.",
+            f"{where}: a Linux target needs `glibc`, such as 2.31.",
             "`ldd --version` on the machine prints it.",
         )
     return target
+
+
+def _apply_to_base(settings: TargetSettings, base: Target) -> Target:
+    given_keys = settings.model_fields_set - {"base"}
+    changes = {key: getattr(settings, key) for key in given_keys}
+    changes["libraries"] = base.libraries + settings.libraries
+    if settings.python:
+        # A stated Python is more than a default, even if the base's was only that.
+        changes["any_python"] = settings.any_python
+    return base.model_copy(update=changes)
+
+
+def _is_missing_glibc_version(target: Target) -> bool:
+    if target.os != "linux" or target.libc != "glibc":
+        return False
+    has_major_and_minor = len(numbers(target.glibc or "")) >= 2
+    return not has_major_and_minor

@@ -1,4 +1,4 @@
-"""What follows from a target's architecture."""
+"""The architectures that a target can have, with their names in other tools."""
 
 from dataclasses import dataclass
 
@@ -6,22 +6,26 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Architecture:
     debian: str
-    """Its name in Debian's archive."""
+    """The name that Debian gives it."""
     qemu: str
-    """The emulator's program."""
+    """The qemu program that emulates it."""
     windows_platform: str
-    """Its wheel tag on Windows."""
+    """The platform tag of its Windows wheels."""
     cross_triple: str | None = None
     """The prefix of its cross compiler, if ortbuild cross-compiles for it."""
     oldest_cpu: str | None = None
-    """The core in cpus.yaml to assume if the target names none that is there."""
+    """The core to assume if the target names none that cpus.yaml lists."""
     is_32_bit: bool = False
     has_published_packages: bool = True
     """Whether the package index and conda-forge serve it. If not, Python and NumPy are the system's own."""
 
 
 ARCHITECTURES = {
-    "x86_64": Architecture(debian="amd64", qemu="qemu-x86_64", windows_platform="win_amd64"),
+    "x86_64": Architecture(
+        debian="amd64",
+        qemu="qemu-x86_64",
+        windows_platform="win_amd64",
+    ),
     "aarch64": Architecture(
         debian="arm64",
         qemu="qemu-aarch64",

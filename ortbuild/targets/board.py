@@ -1,4 +1,4 @@
-"""Whether this machine is the board that a target describes."""
+"""Telling whether this machine is the board that a target describes."""
 
 import re
 from pathlib import Path
@@ -10,15 +10,23 @@ from ortbuild.targets.tables import cpu_table
 TEGRA_RELEASE = Path("/etc/nv_tegra_release")
 CPUINFO = Path("/proc/cpuinfo")
 
+_CPU_PART = re.compile(r"^CPU part\s*: (0x\w+)", re.MULTILINE)
+
 
 def is_this_board(target: Target) -> bool:
     if target.system != host().system:
         return False
     if target.is_jetson:
-        # Each JetPack has an Ubuntu release of its own, and so a glibc.
+        # Each JetPack is based on a different Ubuntu release, so its glibc identifies it.
         return TEGRA_RELEASE.exists() and host().glibc == target.glibc
+
     cpu = cpu_table().get(target.cpu or "")
-    if not (cpu and CPUINFO.exists()):
+    if cpu is None or not CPUINFO.exists():
         return False
-    parts = re.findall(r"^CPU part\s*: (0x\w+)", CPUINFO.read_text(encoding="utf-8"), re.MULTILINE)
-    return {int(part, 16) for part in parts} == {cpu.part}
+    return _cpu_part_numbers() == {cpu.part}
+
+
+def _cpu_part_numbers() -> set[int]:
+    """Return the part numbers of this machine's Arm cores."""
+    cpuinfo = CPUINFO.read_text(encoding="utf-8")
+    return {int(part, 16) for part in _CPU_PART.findall(cpuinfo)}

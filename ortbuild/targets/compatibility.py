@@ -1,23 +1,31 @@
-"""Look-ups in compatibility.yaml and cpus.yaml."""
+"""Look-ups in compatibility.yaml and cpus.yaml. An argument named `ort` is a version of ONNX Runtime."""
 
-from ortbuild.targets.profile import Target, numbers
+from typing import NamedTuple
+
+from ortbuild.targets.profile import Target, gpu_major, major_version, numbers
 from ortbuild.targets.tables import Cpu, DebianRelease, GpuWheels, compatibility_table, cpu_table
 
 
+class ModelCeilings(NamedTuple):
+    ir: int
+    opset: int
+
+
 def series(version: str) -> tuple[int, ...]:
+    """Return the major and the minor number of a version."""
     return numbers(version)[:2]
 
 
-def model_ceilings(ort: str) -> tuple[int, int] | None:
-    """An IR version and an opset above which `ort` surely refuses a model; None if it is newer than we know."""
+def model_ceilings(ort: str) -> ModelCeilings | None:
+    """Return the IR version and the opset above which `ort` refuses a model, or None if it is newer than the table."""
     for row in compatibility_table().models:
         if series(row.ort) >= series(ort):
-            return row.ir, row.opset
+            return ModelCeilings(row.ir, row.opset)
     return None
 
 
 def lowest_loading(ir: int, opset: int) -> str | None:
-    """The first series that is known to load such a model."""
+    """Return the oldest series of ONNX Runtime that is known to load a model with this IR version and opset."""
     for row in compatibility_table().models:
         if row.ir >= ir and row.opset >= opset:
             return row.ort
@@ -29,52 +37,71 @@ def supports_numpy2(ort: str) -> bool:
 
 
 def newest_gcc(ort: str) -> int | None:
+    """Return the newest GCC that compiles `ort`, or None if no limit is known."""
     for row in compatibility_table().newest_gcc:
         if series(ort) <= series(row.up_to):
             return row.gcc
     return None
 
 
+def openvino_for(ort: str) -> str:
+    """Return the version of OpenVINO to compile `ort` with. A release that is newer than the table gets the last."""
+    rows = compatibility_table().openvino
+    for row in rows:
+        if series(ort) <= series(row.up_to):
+            return row.version
+    return rows[-1].version
+
+
 def uses_dependency(name: str, build_description: str) -> bool:
-    words = compatibility_table().optional_dependencies.words.get(name)
-    return words is None or any(word in build_description.lower() for word in words)
+    """Return whether a build needs an entry of ONNX Runtime's deps.txt, judged by the words that describe the build."""
+    trigger_words = compatibility_table().optional_dependencies.words.get(name)
+    if trigger_words is None:
+        return True
+    return any(word in build_description.lower() for word in trigger_words)
 
 
 def gpu_wheels_for(target: Target) -> str | None:
-    """The newest onnxruntime-gpu releases that fit a target's CUDA, cuDNN and GPUs, as a requirement."""
-    for row in reversed(compatibility_table().gpu_wheels):
-        stack_fits = _major_fits(target.cuda, row.cuda) and _major_fits(target.cudnn, row.cudnn)
-        gpus_fit = all(_has_code_for(gpu, row) for gpu in target.cuda_architectures)
-        if row.arch == target.arch and stack_fits and gpus_fit:
-            return f"onnxruntime-gpu{row.versions}"
+    """Return a requirement for the newest onnxruntime-gpu releases that fit a target's CUDA, cuDNN and GPUs."""
+    for wheels in reversed(compatibility_table().gpu_wheels):
+        if _wheels_fit(wheels, target):
+            return f"onnxruntime-gpu{wheels.versions}"
     return None
 
 
-def _major_fits(stated: str | None, needed: int) -> bool:
-    return not stated or numbers(stated)[0] == needed
+def _wheels_fit(wheels: GpuWheels, target: Target) -> bool:
+    if wheels.arch != target.arch:
+        return False
+    if target.cuda and major_version(target.cuda) != wheels.cuda:
+        return False
+    if target.cudnn and major_version(target.cudnn) != wheels.cudnn:
+        return False
+    return all(_has_code_for(wheels, gpu) for gpu in target.cuda_architectures)
 
 
-def _has_code_for(gpu: int, row: GpuWheels) -> bool:
-    if row.ptx and gpu >= row.ptx:
+def _has_code_for(wheels: GpuWheels, gpu: int) -> bool:
+    if wheels.ptx and gpu >= wheels.ptx:
         return True
-    return any(code <= gpu and code // 10 == gpu // 10 for code in row.code)
+    return any(code <= gpu and gpu_major(code) == gpu_major(gpu) for code in wheels.code)
 
 
 def lowest_driver(cuda_major: int) -> int | None:
+    """Return the oldest NVIDIA driver that runs this major version of CUDA."""
     return compatibility_table().lowest_driver.by_cuda.get(cuda_major)
 
 
 def cpu_facts(target: Target) -> Cpu:
-    """Of an Arm target's core, or else of the oldest that its architecture may have."""
-    named = (target.cpu or "").partition(",")[0]
-    # The table has the 64-bit features and flags of the 64-bit cores.
-    if named in cpu_table() and not target.architecture.is_32_bit:
-        return cpu_table()[named]
-    return cpu_table()[str(target.architecture.oldest_cpu)]
+    """Return the facts of an Arm target's core, or else of the oldest core that its architecture allows."""
+    cpus = cpu_table()
+    model, _, _qemu_options = (target.cpu or "").partition(",")
+    # For a 64-bit core, the table has only the features and flags of its 64-bit mode.
+    if model in cpus and not target.architecture.is_32_bit:
+        return cpus[model]
+    return cpus[str(target.architecture.oldest_cpu)]
 
 
 def release_standing_in(target: Target) -> DebianRelease:
-    """The oldest Debian release that is not older than the target."""
+    """Return the oldest Debian release whose glibc is not older than the target's, or else the newest."""
     releases = compatibility_table().debian_releases
     for release in releases:
         if numbers(release.glibc) >= numbers(target.glibc or ""):

@@ -1,48 +1,87 @@
-"""Which ORT releases, CUDA versions and GPUs go together, known before anything is fetched."""
+"""Which releases of ONNX Runtime, versions of CUDA and GPUs go together. This is known before anything is fetched."""
 
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from ortbuild.targets.compatibility import series
-from ortbuild.targets.profile import Target, numbers
-from ortbuild.targets.tables import compatibility_table
+from ortbuild.targets.profile import Target, major_version, numbers
+from ortbuild.targets.tables import GpuArchitectures, SourceRange, compatibility_table
 
 
-def source_clashes(
-    ort: str, target: Target, parts: Collection[str], pythons: Collection[str]
-) -> Iterator[tuple[str, str]]:
-    """Why that release cannot be built for the target, and the nearest that can. `parts` are as in the table."""
-    versions = {part: getattr(target, part) for part in parts if getattr(target, part)}
+class Clash(NamedTuple):
+    problem: str
+    fix: str
+
+
+def source_clashes(ort: str, target: Target, parts: Collection[str], pythons: Collection[str]) -> Iterator[Clash]:
+    """Yield the reasons why the release `ort` cannot be compiled for the target, each with the nearest that can.
+
+    `parts` are the keys of the target that matter for this build, such as `cuda`.
+    """
+    versions = {}
+    for part in parts:
+        version = getattr(target, part)
+        if version:
+            versions[part] = version
     if pythons:
         versions["python"] = min(pythons, key=numbers)
-    rules = {
-        f"{row.name} {versions[row.part]}": row
-        for row in compatibility_table().source_ranges
-        if row.part in versions and _starts_with(versions[row.part], row.version)
-    }
-    lowest = max((row.first for row in rules.values()), key=numbers, default="0")
-    highest = min((row.up_to for row in rules.values()), key=numbers, default="999")
-    if series(lowest) <= series(highest):
-        nearest = lowest if series(ort) < series(lowest) else highest
-        fix = f"The nearest release that fits {target.name} is {nearest}."
-    else:
-        fix = f"No release fits {' with '.join(rules)}. Change the target or `python`."
-    for name, row in rules.items():
-        if not series(row.first) <= series(ort) <= series(row.up_to):
-            yield f"ORT {ort} cannot be built for {name}.", fix
+
+    ranges = _ranges_for(versions)
+    for label, supported in ranges.items():
+        if not series(supported.first) <= series(ort) <= series(supported.up_to):
+            yield Clash(f"ORT {ort} cannot be built for {label}.", _suggest_release(ort, target, ranges))
+
+
+def _ranges_for(versions: dict[str, str]) -> dict[str, SourceRange]:
+    """Return the ranges of releases that apply to these versions, by a label such as `CUDA 12.6`."""
+    ranges = {}
+    for row in compatibility_table().source_ranges:
+        version = versions.get(row.part)
+        if version and _starts_with(version, row.version):
+            ranges[f"{row.name} {version}"] = row
+    return ranges
 
 
 def _starts_with(version: str, prefix: str) -> bool:
-    return numbers(version)[: len(numbers(prefix))] == numbers(prefix)
+    prefix_numbers = numbers(prefix)
+    return numbers(version)[: len(prefix_numbers)] == prefix_numbers
 
 
-def gpu_clashes(target: Target) -> Iterator[tuple[str, str]]:
-    """GPUs of the target for which its own CUDA cannot compile."""
+def _suggest_release(ort: str, target: Target, ranges: dict[str, SourceRange]) -> str:
+    oldest = max((supported.first for supported in ranges.values()), key=numbers)
+    newest = min((supported.up_to for supported in ranges.values()), key=numbers)
+    if series(oldest) > series(newest):
+        return f"No release fits {' with '.join(ranges)}. Change the target or `python`."
+
+    nearest = oldest if series(ort) < series(oldest) else newest
+    return f"The nearest release that fits {target.name} is {nearest}."
+
+
+def gpu_clashes(target: Target) -> Iterator[Clash]:
+    """Yield a clash for each GPU of the target that the target's own CUDA cannot compile for."""
     if not target.cuda:
         return
     cuda = numbers(target.cuda)
+
     for gpu in target.cuda_architectures:
-        row = next(row for row in compatibility_table().gpu_architectures if gpu <= row.up_to_sm)
-        if cuda < numbers(row.first_cuda)[: len(cuda)]:
-            yield f"CUDA {target.cuda} cannot compile for sm_{gpu}.", f"That GPU needs CUDA {row.first_cuda} or later."
-        elif row.last_major and cuda[0] > row.last_major:
-            yield f"CUDA {target.cuda} has dropped sm_{gpu}.", f"That GPU needs CUDA {row.last_major} or older."
+        support = _cuda_support_for(gpu)
+        # A target that states only `11` is not taken to be older than 11.4.
+        first_cuda = numbers(support.first_cuda)[: len(cuda)]
+        if cuda < first_cuda:
+            yield Clash(
+                problem=f"CUDA {target.cuda} cannot compile for sm_{gpu}.",
+                fix=f"That GPU needs CUDA {support.first_cuda} or later.",
+            )
+        elif support.last_major and major_version(target.cuda) > support.last_major:
+            yield Clash(
+                problem=f"CUDA {target.cuda} has dropped sm_{gpu}.",
+                fix=f"That GPU needs CUDA {support.last_major} or older.",
+            )
+
+
+def _cuda_support_for(gpu: int) -> GpuArchitectures:
+    rows = compatibility_table().gpu_architectures
+    for row in rows:
+        if gpu <= row.up_to_sm:
+            return row
+    return rows[-1]

@@ -1,4 +1,4 @@
-"""The `host` target: this machine, as found."""
+"""The `host` target, which describes this machine."""
 
 import mmap
 import os
@@ -16,50 +16,75 @@ from ortbuild.targets.profile import Target, numbers
 
 _SYSTEMS = {"linux": "linux", "win32": "windows", "darwin": "macos"}
 _ARCHITECTURES = {"x86_64": "x86_64", "amd64": "x86_64", "aarch64": "aarch64", "arm64": "aarch64"}
+_LDCONFIG_LINE = re.compile(r"^\s+(?P<name>\S+) \(.*\) => (?P<path>.+)$", re.MULTILINE)
 
 
 @cache
 def host() -> Target:
-    machine = platform.machine().lower()
-    arch = _ARCHITECTURES.get(machine)
-    # A 32-bit Pi OS often runs a 64-bit kernel, so the interpreter has the last word.
-    if sys.maxsize < 2**32:
-        arch = "armv7l" if machine.startswith(("arm", "aarch")) else None
-    if arch is None or sys.platform not in _SYSTEMS:
+    system = _SYSTEMS.get(sys.platform)
+    arch = _architecture()
+    if system is None or arch is None:
         raise MissingPrerequisiteError(
             f"ortbuild does not know this kind of machine ({sysconfig.get_platform()}).",
             "Use Linux, macOS or Windows on x86-64 or Arm.",
         )
-    facts: dict[str, Any] = {"os": _SYSTEMS[sys.platform], "arch": arch}
-    if facts["os"] == "linux":
-        facts |= _linux_facts() | {"page_size": mmap.PAGESIZE}
-    elif facts["os"] == "macos":
-        facts["macos"] = platform.mac_ver()[0]
+
+    settings: dict[str, Any] = {"os": system, "arch": arch}
+    if system == "linux":
+        settings.update(_linux_settings())
+    elif system == "macos":
+        release, _, _ = platform.mac_ver()
+        settings["macos"] = release
+
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
-    return Target(name="host", base="host", description="This machine", python=python, any_python=True, **facts)
+    return Target(name="host", base="host", description="This machine", python=python, any_python=True, **settings)
 
 
-def _linux_facts() -> dict[str, Any]:
-    family, version = platform.libc_ver()
-    if family != "glibc":
-        return {"libc": "musl"}
+def _architecture() -> str | None:
+    machine = platform.machine().lower()
+    # A 32-bit Pi OS often runs on a 64-bit kernel, so the interpreter's word size decides.
+    is_32_bit = sys.maxsize < 2**32
+    if not is_32_bit:
+        return _ARCHITECTURES.get(machine)
+    if machine.startswith(("arm", "aarch")):
+        return "armv7l"
+    return None
+
+
+def _linux_settings() -> dict[str, Any]:
+    settings: dict[str, Any] = {"page_size": mmap.PAGESIZE}
+    libc, libc_version = platform.libc_ver()
+    if libc != "glibc":
+        settings["libc"] = "musl"
+        return settings
+
     libraries = loader_libraries()
-    facts: dict[str, Any] = {"glibc": version, "libraries": tuple(libraries)}
-    if libstdcxx := libraries.get("libstdc++.so.6"):
-        content = libstdcxx.read_bytes()
-        for key in ("glibcxx", "cxxabi"):
-            defined = re.findall(rf"\0{key.upper()}_([\d.]+)(?=\0)".encode(), content)
-            facts[key] = max((number.decode() for number in defined), key=numbers, default=None)
-    return facts
+    settings["glibc"] = libc_version
+    settings["libraries"] = tuple(libraries)
+    if "libstdc++.so.6" in libraries:
+        libstdcxx = libraries["libstdc++.so.6"].read_bytes()
+        settings["glibcxx"] = _highest_symbol_version(libstdcxx, "GLIBCXX")
+        settings["cxxabi"] = _highest_symbol_version(libstdcxx, "CXXABI")
+    return settings
+
+
+def _highest_symbol_version(library: bytes, family: str) -> str | None:
+    """Return the highest number among the library's strings of the form `FAMILY_1.2.3`."""
+    pattern = rf"\0{family}_([\d.]+)(?=\0)".encode()
+    versions = [version.decode() for version in re.findall(pattern, library)]
+    return max(versions, key=numbers, default=None)
 
 
 @cache
 def loader_libraries() -> dict[str, Path]:
-    """The libraries in the Linux loader's cache."""
+    """Return the readable libraries in the cache of the Linux loader, by name."""
     ldconfig = process.find_tool("ldconfig", "/sbin/ldconfig")
-    listing = process.run([ldconfig, "-p"], check=False).stdout if ldconfig else ""
-    found: dict[str, Path] = {}
-    for name, path in re.findall(r"^\s+(\S+) \(.*\) => (.+)$", listing, re.MULTILINE):
-        if os.access(path, os.R_OK):
-            found.setdefault(name, Path(path))
-    return found
+    if not ldconfig:
+        return {}
+
+    listing = process.run([ldconfig, "-p"], check=False).stdout
+    libraries: dict[str, Path] = {}
+    for line in _LDCONFIG_LINE.finditer(listing):
+        if os.access(line["path"], os.R_OK):
+            libraries.setdefault(line["name"], Path(line["path"]))
+    return libraries

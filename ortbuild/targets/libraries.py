@@ -1,70 +1,136 @@
-"""Which libraries a target's system has: look-ups in libraries.yaml."""
+"""Look-ups in libraries.yaml, which lists the libraries that a target's system has."""
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
-from ortbuild.targets.profile import Target, numbers
+from ortbuild.targets.profile import Target, major_version, numbers
 from ortbuild.targets.tables import library_table
 
 STACK_NAMES = {"cuda": "CUDA", "cudnn": "cuDNN", "tensorrt": "TensorRT"}
+UNKNOWN_MAJOR = 0
+
+
+class GpuStackPart(NamedTuple):
+    """A part of NVIDIA's software stack."""
+
+    part: str
+    """A key of `STACK_NAMES`."""
+    major: int
+    """Its major version, or `UNKNOWN_MAJOR`."""
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
+    """Return whether a library's name matches one of the patterns. Case is ignored in a Windows name."""
     if name.lower().endswith((".dll", ".drv")):
         return any(fnmatchcase(name.lower(), pattern.lower()) for pattern in patterns)
-    return any(fnmatchcase(name, pattern) if "*" in pattern else name == pattern for pattern in patterns)
+
+    for pattern in patterns:
+        if name == pattern:
+            return True
+        if "*" in pattern and fnmatchcase(name, pattern):
+            return True
+    return False
 
 
 def system_provides(target: Target, name: str, *, with_python: bool) -> bool:
-    """A driver always counts: whoever has the device has it, and it may never be carried."""
-    known = library_table()
-    patterns = [*known.windows.python] if target.os == "windows" and with_python else []
+    """Return whether the target has a library. `with_python` also counts those that an installed Python brings."""
+    # A driver always counts: whoever has the device has its driver, and a driver must never be bundled.
+    if is_standard(target, name) or is_driver(name):
+        return True
+    if target.os == "windows" and with_python and ships_with_python(name):
+        return True
+    return matches(name, _gpu_stack_patterns(target)) or matches(name, target.libraries)
+
+
+def _gpu_stack_patterns(target: Target) -> list[str]:
+    table = library_table()
+    patterns = []
     if target.cuda:
-        patterns += cuda_libraries(numbers(target.cuda)[0])
-    for part, version in (("cudnn", target.cudnn), ("tensorrt", target.tensorrt)):
-        if version:
-            patterns += [pattern.replace("MAJOR", str(numbers(version)[0])) for pattern in getattr(known, part)]
-    return is_standard(target, name) or is_driver(name) or matches(name, [*patterns, *target.libraries])
+        patterns += cuda_libraries(major_version(target.cuda))
+    if target.cudnn:
+        patterns += _with_major(table.cudnn, major_version(target.cudnn))
+    if target.tensorrt:
+        patterns += _with_major(table.tensorrt, major_version(target.tensorrt))
+    return patterns
+
+
+def _with_major(patterns: Iterable[str], major: int | str) -> list[str]:
+    return [pattern.replace("MAJOR", str(major)) for pattern in patterns]
 
 
 def is_standard(target: Target, name: str) -> bool:
-    """Whether every system of the target's kind has it."""
-    known = library_table()
-    if target.os == "linux":
-        return matches(name, known.linux.glibc if target.libc == "glibc" else known.linux.musl)
-    return matches(name, known.windows.names if target.os == "windows" else known.macos.names)
+    """Return whether every system of the target's kind has this library."""
+    table = library_table()
+    if target.os == "windows":
+        return matches(name, table.windows.names)
+    if target.os == "macos":
+        return matches(name, table.macos.names)
+    if target.libc == "musl":
+        return matches(name, table.linux.musl)
+    return matches(name, table.linux.glibc)
 
 
 def cuda_libraries(major: int) -> list[str]:
+    """Return the Linux and Windows names of the libraries in a major version of the CUDA toolkit."""
     return list(library_table().cuda.by_major.get(major, ()))
 
 
-def gpu_stack_of(name: str) -> tuple[str, int] | None:
-    """The part of NVIDIA's stack, and its major version, that a library belongs to, if its name tells."""
-    majors = [major for major in library_table().cuda.by_major if matches(name, cuda_libraries(major))]
-    if majors:
-        return "cuda", majors[0] if len(majors) == 1 else 0
-    for part in ("cudnn", "tensorrt"):
-        if matches(name, [pattern.replace("MAJOR", "*") for pattern in getattr(library_table(), part)]):
-            return part, (numbers(name.replace("64_", "_").rpartition(".so")[2]) or (0,))[0]
+def gpu_stack_of(name: str) -> GpuStackPart | None:
+    """Return the part of NVIDIA's stack that a library belongs to, judged by its name."""
+    table = library_table()
+    cuda_majors = [major for major, libraries in table.cuda.by_major.items() if matches(name, libraries)]
+    if len(cuda_majors) == 1:
+        return GpuStackPart("cuda", cuda_majors[0])
+    if cuda_majors:
+        # Some libraries, such as cuRAND, keep their name across major versions.
+        return GpuStackPart("cuda", UNKNOWN_MAJOR)
+
+    if matches(name, _with_major(table.cudnn, "*")):
+        return GpuStackPart("cudnn", _major_in_name(name))
+    if matches(name, _with_major(table.tensorrt, "*")):
+        return GpuStackPart("tensorrt", _major_in_name(name))
     return None
 
 
+def _major_in_name(name: str) -> int:
+    """Return 9 for both libcudnn.so.9 and cudnn64_9.dll."""
+    without_word_size = name.replace("64_", "_")
+    _, _, ending = without_word_size.rpartition(".so")
+    version = numbers(ending)
+    return version[0] if version else UNKNOWN_MAJOR
+
+
+def gpu_stack_majors(names: Iterable[str]) -> dict[str, int]:
+    """Return the major version of each part of NVIDIA's stack, as far as these libraries' names reveal it."""
+    majors = {}
+    for name in names:
+        stack = gpu_stack_of(name)
+        if stack and stack.major != UNKNOWN_MAJOR:
+            majors[stack.part] = stack.major
+    return majors
+
+
 def is_driver(name: str) -> bool:
+    """Return whether a library is part of a GPU driver."""
     return matches(name, library_table().drivers.names)
 
 
 def is_usual(name: str) -> bool:
+    """Return whether a library is one that Linux desktops have, but slim images may not."""
     return matches(name, library_table().usual.names)
 
 
 def is_vc_runtime(name: str) -> bool:
+    """Return whether a DLL is part of the Visual C++ runtime."""
     return matches(name, library_table().windows.vc_runtime)
 
 
 def ships_with_python(name: str) -> bool:
+    """Return whether an installed Python brings this DLL."""
     return matches(name, library_table().windows.python)
 
 
 def windows_has_old_copy(name: str) -> bool:
+    """Return whether Windows has its own copy of a DLL, which wins over any that is not beside the program."""
     return matches(name, library_table().windows.shadowing)

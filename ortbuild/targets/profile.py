@@ -1,4 +1,4 @@
-"""What a target machine is and has."""
+"""The description of a target machine, and the parsing of its values."""
 
 import re
 from typing import Annotated, Literal
@@ -9,69 +9,96 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from ortbuild.targets.architectures import ARCHITECTURES, Architecture
 from ortbuild.yamlfile import Lowered, Many, Strict
 
+TEGRA_GPUS = frozenset({53, 62, 72, 87, 101, 110})
+"""The compute capabilities that only Jetson's GPUs have."""
+
+ARMV6 = re.compile(r"(r|raspberry)?[-_ ]?pi[-_ ]?(0|1|zero|armv6l?)[-_ ]?w?h?|armv6\w*|arm11\d\d[\w-]*")
+"""Matches the names of Armv6 boards, architectures and cores."""
+NO_NEON = "means Armv6, as in the Pi 1 and Pi Zero. It has no NEON, which ONNX Runtime requires: use a Pi 2 or later."
+
+_PYTHON_VERSION = re.compile(r"(python|py|cp)?\s*3\.?(?P<minor>\d{1,2})", re.IGNORECASE)
+_PAGE_SIZE = re.compile(r"(?P<number>\d+)\s*(?P<kilobytes>k|kb|kib)?", re.IGNORECASE)
+_COMPUTE_CAPABILITY = re.compile(r"(sm_?)?(?P<major>\d{1,2})\.?(?P<minor>\d)", re.IGNORECASE)
+
+_OLDEST_PYTHON_MINOR = 8
+_PAGE_SIZES = (4096, 16384, 65536)
+
+# The manylinux tags from before PEP 600, by the minor number of their glibc.
+_LEGACY_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
+_DEFAULT_GLIBC = "2.17"
+_DEFAULT_MACOS = "14"
+
 
 def numbers(version: str) -> tuple[int, ...]:
-    """`2.28` as `(2, 28)`, for comparing."""
-    return tuple(map(int, re.findall(r"\d+", version)))
+    """Return a version in a form that can be compared: `2.28` becomes `(2, 28)`."""
+    return tuple(int(number) for number in re.findall(r"\d+", version))
 
 
 def dotted(version: tuple[int, ...]) -> str:
-    return ".".join(map(str, version))
+    """Return a version as text: `(2, 28)` becomes `2.28`."""
+    return ".".join(str(number) for number in version)
 
 
-def _dotted_number(value: str) -> str:
+def major_version(version: str) -> int:
+    return numbers(version)[0]
+
+
+def gpu_major(compute_capability: int) -> int:
+    """Return the major number of a compute capability: 8 for 87, and 12 for 120."""
+    return compute_capability // 10
+
+
+def _check_dotted_number(value: str) -> str:
     if not re.fullmatch(r"\d+(\.\d+)*", value):
         raise ValueError(f"expected a version such as 2.31, not {value!r}.")
     return value
 
 
-def _python_version(value: object) -> str:
-    match = re.fullmatch(r"(?:python|py|cp)?\s*3\.?(\d{1,2})", str(value).strip(), re.IGNORECASE)
-    if not match or int(match[1]) < 8:
-        raise ValueError(f"expected a Python series from 3.8 on, such as 3.11, not {value!r}.")
-    return f"3.{match[1]}"
-
-
-def _page_size(value: object) -> int:
-    match = re.fullmatch(r"(\d+)\s*(k|kb|kib)?", str(value).strip(), re.IGNORECASE)
-    size = int(match[1]) * (1024 if match[2] else 1) if match else 0
-    if size not in (4096, 16384, 65536):
-        raise ValueError(f"expected 4K, 16K or 64K, not {value!r}.")
-    return size
-
-
-def _gpu_architecture(value: object) -> int:
-    match = re.fullmatch(r"(?:sm_?)?(\d{1,2})\.?(\d)", str(value).strip(), re.IGNORECASE)
-    if not match:
-        raise ValueError(f"expected a compute capability such as 87, not {value!r}.")
-    return int(match[1] + match[2])
-
-
-ARMV6 = re.compile(r"(r|raspberry)?[-_ ]?pi[-_ ]?(0|1|zero|armv6l?)[-_ ]?w?h?|armv6\w*|arm11\d\d[\w-]*")
-NO_NEON = "means Armv6, as in the Pi 1 and Pi Zero. It has no NEON, which ONNX Runtime requires: use a Pi 2 or later."
-
-
-def _with_neon(value: object) -> object:
-    if ARMV6.fullmatch(str(value).strip().lower()):
-        raise ValueError(f"{value} {NO_NEON}")
-    return value
-
-
-def _file_name(value: str) -> str:
+def _check_file_name(value: str) -> str:
     if not re.fullmatch(r"\w[\w. +-]*", value):
         raise ValueError(f"{value!r} becomes a file name: use letters, digits, `.`, `_` and `-`.")
     return value
 
 
-DottedNumber = Annotated[str, AfterValidator(_dotted_number)]
-PythonVersion = Annotated[str, BeforeValidator(_python_version)]
-FileName = Annotated[str, AfterValidator(_file_name)]
-
-_OLD_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
-TEGRA_GPUS = frozenset({53, 62, 72, 87, 101, 110})
-"""The compute capabilities that only Jetson's GPUs have."""
+def _parse_python_version(value: object) -> str:
+    match = _PYTHON_VERSION.fullmatch(str(value).strip())
+    if not match or int(match["minor"]) < _OLDEST_PYTHON_MINOR:
+        raise ValueError(f"expected a Python series from 3.8 on, such as 3.11, not {value!r}.")
+    return f"3.{match['minor']}"
 
 
+def _parse_page_size(value: object) -> int:
+    match = _PAGE_SIZE.fullmatch(str(value).strip())
+    if match:
+        size = int(match["number"])
+        if match["kilobytes"]:
+            size *= 1024
+        if size in _PAGE_SIZES:
+            return size
+    raise ValueError(f"expected 4K, 16K or 64K, not {value!r}.")
+
+
+def _parse_compute_capability(value: object) -> int:
+    match = _COMPUTE_CAPABILITY.fullmatch(str(value).strip())
+    if not match:
+        raise ValueError(f"expected a compute capability such as 87, not {value!r}.")
+    return int(match["major"] + match["minor"])
+
+
+def _refuse_armv6(value: object) -> object:
+    if ARMV6.fullmatch(str(value).strip().lower()):
+        raise ValueError(f"{value} {NO_NEON}")
+    return value
+
+
+DottedNumber = Annotated[str, AfterValidator(_check_dotted_number)]
+PythonVersion = Annotated[str, BeforeValidator(_parse_python_version)]
+FileName = Annotated[str, AfterValidator(_check_file_name)]
+_OperatingSystem = Annotated[Literal["linux", "windows", "macos"], Lowered]
+_ArchitectureName = Annotated[Literal["x86_64", "aarch64", "armv7l"], Lowered, BeforeValidator(_refuse_armv6)]
+
+
+# The docstrings of this class are the text of docs/recipe-keys.md and of the JSON Schema.
 class TargetSettings(Strict):
     """A base target and what differs from it."""
 
@@ -83,9 +110,9 @@ class TargetSettings(Strict):
     """Shown by `ortbuild list`."""
     source: str = ""
     """Where the figures come from."""
-    os: Annotated[Literal["linux", "windows", "macos"], Lowered] | None = None
+    os: _OperatingSystem | None = None
     """Its operating system."""
-    arch: Annotated[Literal["x86_64", "aarch64", "armv7l"], Lowered, BeforeValidator(_with_neon)] | None = None
+    arch: _ArchitectureName | None = None
     """Its architecture."""
     libc: Annotated[Literal["glibc", "musl"], Lowered] = "glibc"
     """Its C library, on Linux."""
@@ -97,9 +124,9 @@ class TargetSettings(Strict):
     """The highest CXXABI version of its libstdc++."""
     macos: DottedNumber | None = None
     """The macOS release."""
-    cpu: Annotated[str, Field(pattern=r"^\w[\w.,=+-]*$"), BeforeValidator(_with_neon)] | None = None
+    cpu: Annotated[str, Field(pattern=r"^\w[\w.,=+-]*$"), BeforeValidator(_refuse_armv6)] | None = None
     """A CPU model that qemu knows. Proofs are emulated on it, even on a machine of the same architecture."""
-    page_size: Annotated[int, BeforeValidator(_page_size)] = 4096
+    page_size: Annotated[int, BeforeValidator(_parse_page_size)] = 4096
     """`4K`, `16K` or `64K`."""
     python: PythonVersion | None = None
     """Its Python, such as 3.11."""
@@ -113,7 +140,7 @@ class TargetSettings(Strict):
     """Its cuDNN."""
     tensorrt: DottedNumber | None = None
     """Its TensorRT."""
-    cuda_architectures: Many[Annotated[int, BeforeValidator(_gpu_architecture)]] = ()
+    cuda_architectures: Many[Annotated[int, BeforeValidator(_parse_compute_capability)]] = ()
     """The compute capabilities of its GPUs, such as 87."""
 
 
@@ -121,8 +148,8 @@ class Target(TargetSettings):
     """A machine that an artifact must run on, with every base applied."""
 
     name: FileName
-    os: Annotated[Literal["linux", "windows", "macos"], Lowered]
-    arch: Annotated[Literal["x86_64", "aarch64", "armv7l"], Lowered, BeforeValidator(_with_neon)]
+    os: _OperatingSystem
+    arch: _ArchitectureName
     python: PythonVersion
 
     @property
@@ -135,31 +162,49 @@ class Target(TargetSettings):
 
     @property
     def is_jetson(self) -> bool:
-        return self.arch == "aarch64" and not TEGRA_GPUS.isdisjoint(self.cuda_architectures)
+        return self.arch == "aarch64" and any(gpu in TEGRA_GPUS for gpu in self.cuda_architectures)
 
     @property
     def system(self) -> str:
-        """Such as `linux-aarch64`. Programs can move only between machines that agree in this."""
-        return f"{self.os}-{self.arch}" + ("-musl" if self.libc == "musl" else "")
+        """A name such as `linux-aarch64`. A program can move only between machines that agree in it."""
+        if self.libc == "musl":
+            return f"{self.os}-{self.arch}-musl"
+        return f"{self.os}-{self.arch}"
 
     def platform_tags(self) -> list[str]:
-        """The wheel platforms that pip accepts there, best first."""
+        """Return the wheel platforms that pip accepts on this target, best first."""
         if self.os == "windows":
             return [self.architecture.windows_platform]
         if self.os == "macos":
-            major, minor, *_ = (*numbers(self.macos or "14"), 0)
-            return list(tags.mac_platforms((major, minor), "arm64" if self.arch == "aarch64" else self.arch))
-        if self.libc == "musl":
-            names = ["musllinux_1_2", "musllinux_1_1"]
-        else:
-            minors = range(numbers(self.glibc or "2.17")[1], 4, -1)
-            names = [name for m in minors for name in (f"manylinux_2_{m}", _OLD_MANYLINUX.get(m)) if name]
-        return [f"{name}_{self.arch}" for name in [*names, "linux"]]
+            return self._macos_platforms()
+
+        families = ["musllinux_1_2", "musllinux_1_1"] if self.libc == "musl" else self._manylinux_families()
+        families.append("linux")
+        return [f"{family}_{self.arch}" for family in families]
+
+    def _macos_platforms(self) -> list[str]:
+        major, *rest = numbers(self.macos or _DEFAULT_MACOS)
+        minor = rest[0] if rest else 0
+        apple_arch = "arm64" if self.arch == "aarch64" else self.arch
+        return list(tags.mac_platforms((major, minor), apple_arch))
+
+    def _manylinux_families(self) -> list[str]:
+        _major, newest_minor, *_ = numbers(self.glibc or _DEFAULT_GLIBC)
+        oldest_minor = min(_LEGACY_MANYLINUX)
+
+        families = []
+        for minor in reversed(range(oldest_minor, newest_minor + 1)):
+            families.append(f"manylinux_2_{minor}")
+            if minor in _LEGACY_MANYLINUX:
+                families.append(_LEGACY_MANYLINUX[minor])
+        return families
 
     def wheel_tags(self, python: str) -> list[tags.Tag]:
-        version, platforms = numbers(python), self.platform_tags()
+        """Return the wheel tags that this version of CPython accepts on this target, best first."""
+        version = numbers(python)
         interpreter = "cp" + python.replace(".", "")
+        platforms = self.platform_tags()
         return [
-            *tags.cpython_tags(version, [interpreter], platforms),
-            *tags.compatible_tags(version, interpreter, platforms),
+            *tags.cpython_tags(version, abis=[interpreter], platforms=platforms),
+            *tags.compatible_tags(version, interpreter=interpreter, platforms=platforms),
         ]

@@ -1,4 +1,4 @@
-"""The data files of this package as typed models. Each file explains its own tables."""
+"""Typed models for the YAML tables of this package. The comments in each file say more about its tables."""
 
 from functools import cache
 from pathlib import Path
@@ -11,34 +11,48 @@ from ortbuild.yamlfile import Strict
 
 
 class Sourced(Strict):
+    """A row or a table that names its source."""
+
     source: str
     """Where the facts come from."""
 
 
 class ModelLimits(Sourced):
+    """The highest IR version and opset that a series of ONNX Runtime loads."""
+
     ort: str
     ir: int
     opset: int
 
 
 class FirstRelease(Sourced):
+    """The first series of ONNX Runtime that has a feature."""
+
     first: str = Field(alias="from")
 
 
 class NewestGcc(Sourced):
+    """The newest GCC that compiles ONNX Runtime up to a series."""
+
     up_to: str
     gcc: int
 
 
 class OptionalDependencies(Sourced):
+    """The source dependencies that only some builds use, each with the words that call for it."""
+
     words: dict[str, list[str]]
 
 
 class DependencyLicences(Sourced):
+    """The SPDX identifier of each source dependency's licence."""
+
     names: dict[str, str]
 
 
 class GpuWheels(Sourced):
+    """What a range of published onnxruntime-gpu wheels needs, and the GPUs that it has code for."""
+
     versions: str
     arch: str
     cuda: int
@@ -48,6 +62,8 @@ class GpuWheels(Sourced):
 
 
 class SourceRange(Sourced):
+    """The series of ONNX Runtime that compile with one version of CUDA, cuDNN, TensorRT or Python."""
+
     part: str
     name: str
     version: str
@@ -56,25 +72,35 @@ class SourceRange(Sourced):
 
 
 class GpuArchitectures(Sourced):
+    """The versions of CUDA that compile for GPUs up to a compute capability."""
+
     up_to_sm: int
     first_cuda: str = Field(alias="from")
     last_major: int | None = None
 
 
 class OpenVinoRelease(Sourced):
+    """The version of OpenVINO that goes with ONNX Runtime up to a series."""
+
     up_to: str
     version: str
 
 
 class SessionConfig(Sourced):
+    """The known session config keys, separated by spaces."""
+
     keys: str
 
 
 class LowestDriver(Sourced):
+    """The oldest NVIDIA driver for each major version of CUDA."""
+
     by_cuda: dict[int, int]
 
 
 class DebianRelease(Sourced):
+    """A Debian release, and the versions that it ships."""
+
     name: str
     glibc: str
     glibcxx: str
@@ -83,23 +109,31 @@ class DebianRelease(Sourced):
 
 
 class AddedOperators(Sourced):
+    """The operators that the optimizer may add, by the kind of CPU and then by an operator of the model."""
+
     by_cpu: dict[str, dict[str, list[str]]]
 
 
 class GitHubRunners(Sourced):
+    """The label of GitHub's hosted runner for each system."""
+
     labels: dict[str, str]
 
 
 class CondaToolchain(Sourced):
+    """The conda packages of a cross compiler."""
+
     packages: list[str]
 
 
 class DebianPythonPackages(Sourced):
     names: dict[str, tuple[str, str]]
-    """For a requirement's name: its Debian package, and its top module."""
+    """The Debian package and the top-level module for each requirement's name."""
 
 
 class Compatibility(Strict):
+    """The content of compatibility.yaml."""
+
     models: list[ModelLimits]
     numpy2: FirstRelease
     newest_gcc: list[NewestGcc]
@@ -119,6 +153,8 @@ class Compatibility(Strict):
 
 
 class Cpu(Strict):
+    """An Arm core: its part number and features in /proc/cpuinfo, and GCC's flags for it."""
+
     part: int
     features: str
     flags: str
@@ -144,6 +180,8 @@ class CudaLibraries(Sourced):
 
 
 class Libraries(Strict):
+    """The content of libraries.yaml."""
+
     linux: LinuxLibraries
     usual: LibraryNames
     macos: LibraryNames
