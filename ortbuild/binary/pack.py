@@ -1,4 +1,4 @@
-"""Writing archives and folders whose bytes depend on the content alone: no times, owners or umask."""
+"""Writing reproducible archives and folders. Their bytes depend on the content, not on times, owners or the umask."""
 
 import gzip
 import os
@@ -7,81 +7,96 @@ import stat
 import tarfile
 import zipfile
 from pathlib import Path
-from typing import Any
 
-import deflate
-from isal import isal_zlib
-
-from ortbuild.binary.archive import CHUNK
+from ortbuild.binary.archive_members import ZIP_MODE_SHIFT
+from ortbuild.binary.zip_deflate import CHUNK_SIZE, write_deflated
 from ortbuild.files import files_under
 
-_EPOCH = 315532800  # 1980, the earliest date that a zip can hold
-# libdeflate packs as well as zlib at a third of the cost, but needs the whole file in memory.
-_LARGEST_IN_MEMORY = 64 * 2**20
+_FIXED_TIME = 315532800  # 1980, the earliest date that a zip can hold
+_ZIP_MADE_ON_UNIX = 3
+_GZIP_LEVEL = 6
 
 
-class _WholeFileDeflate:
-    def __init__(self) -> None:
-        self._content = bytearray()
-
-    def compress(self, data: bytes) -> bytes:
-        self._content += data
-        return b""
-
-    def flush(self) -> bytes:
-        return bytes(deflate.deflate_compress(self._content, 6))
+def _normalized_mode(file: Path) -> int:
+    is_executable = file.lstat().st_mode & stat.S_IXUSR
+    return 0o755 if is_executable else 0o644
 
 
-def _mode(file: Path) -> int:
-    return 0o755 if file.lstat().st_mode & 0o100 else 0o644
+def _member_name(file: Path, folder: Path, prefix: str) -> str:
+    return Path(prefix, file.relative_to(folder)).as_posix()
+
+
+def _zip_info(name: str, mode: int) -> zipfile.ZipInfo:
+    info = zipfile.ZipInfo(name)
+    info.create_system = _ZIP_MADE_ON_UNIX
+    info.external_attr = mode << ZIP_MODE_SHIFT
+    return info
 
 
 def add_to_zip(archive: zipfile.ZipFile, file: Path, name: str) -> None:
-    info = zipfile.ZipInfo(name)
-    info.create_system, info.compress_type = 3, archive.compression
-    info.external_attr = (stat.S_IFREG | _mode(file.resolve())) << 16
+    """Add a file with the archive's current compression method. A link is followed."""
+    info = _zip_info(name, stat.S_IFREG | _normalized_mode(file.resolve()))
+    if archive.compression == zipfile.ZIP_DEFLATED:
+        write_deflated(archive, info, file)
+        return
+
+    info.compress_type = archive.compression
     info.file_size = file.stat().st_size
-    sink: Any
-    with file.open("rb") as source, archive.open(info, "w") as sink:
-        if archive.compression == zipfile.ZIP_DEFLATED:  # zipfile has no public way to pick the compressor
-            small = info.file_size <= _LARGEST_IN_MEMORY
-            sink._compressor = _WholeFileDeflate() if small else isal_zlib.compressobj(2, wbits=-15)
-        shutil.copyfileobj(source, sink, CHUNK)
+    with file.open("rb") as source, archive.open(info, "w") as member:
+        shutil.copyfileobj(source, member, CHUNK_SIZE)
 
 
 def write_zip(folder: Path, destination: Path, prefix: str = "") -> None:
+    """Write the files of `folder` as a zip, below the top-level folder `prefix`. Links stay links."""
     with zipfile.ZipFile(destination, "w", zipfile.ZIP_DEFLATED) as archive:
         for file in files_under(folder):
-            name = Path(prefix, file.relative_to(folder)).as_posix()
+            name = _member_name(file, folder, prefix)
             if file.is_symlink():
-                info = zipfile.ZipInfo(name)
-                info.create_system, info.external_attr = 3, (stat.S_IFLNK | 0o777) << 16
+                info = _zip_info(name, stat.S_IFLNK | 0o777)
                 archive.writestr(info, file.readlink().as_posix())
             else:
                 add_to_zip(archive, file, name)
 
 
 def write_folder(folder: Path, destination: Path) -> None:
+    """Copy `folder`, and give its files the modes that they would have in an archive."""
     shutil.copytree(folder, destination, symlinks=True, copy_function=shutil.copyfile)
     for parent, _, names in os.walk(destination):
         Path(parent).chmod(0o755)
-        for copy in (file for name in names if not (file := Path(parent, name)).is_symlink()):
-            copy.chmod(_mode(folder / copy.relative_to(destination)))
+        for name in names:
+            copy = Path(parent, name)
+            if not copy.is_symlink():
+                original = folder / copy.relative_to(destination)
+                copy.chmod(_normalized_mode(original))
 
 
 def write_tar(folder: Path, destination: Path, prefix: str = "") -> None:
-    """A .tar.gz, or a plain .tar if the name says so."""
-    with destination.open("wb") as raw:
-        plain = destination.suffix == ".tar"
-        sink: Any = raw if plain else gzip.GzipFile("", "wb", compresslevel=6, fileobj=raw, mtime=0)
-        with sink, tarfile.open(fileobj=sink, mode="w") as archive:
-            for file in files_under(folder):
-                info = tarfile.TarInfo(Path(prefix, file.relative_to(folder)).as_posix())
-                info.mtime, info.mode = _EPOCH, _mode(file)
-                if file.is_symlink():
-                    info.type, info.linkname = tarfile.SYMTYPE, file.readlink().as_posix()
-                    archive.addfile(info)
-                else:
-                    info.size = file.stat().st_size
-                    with file.open("rb") as source:
-                        archive.addfile(info, source)
+    """Write the files of `folder` as a .tar.gz, or as a plain tar if the destination ends in .tar."""
+    if destination.suffix == ".tar":
+        with tarfile.open(destination, "w") as archive:
+            _add_folder_to_tar(archive, folder, prefix)
+        return
+
+    # tarfile's own compression would put the file's name and the current time into the gzip header.
+    with (
+        destination.open("wb") as stream,
+        gzip.GzipFile(filename="", mode="wb", compresslevel=_GZIP_LEVEL, fileobj=stream, mtime=0) as compressed,
+        tarfile.open(fileobj=compressed, mode="w") as archive,
+    ):
+        _add_folder_to_tar(archive, folder, prefix)
+
+
+def _add_folder_to_tar(archive: tarfile.TarFile, folder: Path, prefix: str) -> None:
+    for file in files_under(folder):
+        info = tarfile.TarInfo(_member_name(file, folder, prefix))
+        info.mtime = _FIXED_TIME
+        info.mode = _normalized_mode(file)
+
+        if file.is_symlink():
+            info.type = tarfile.SYMTYPE
+            info.linkname = file.readlink().as_posix()
+            archive.addfile(info)
+        else:
+            info.size = file.stat().st_size
+            with file.open("rb") as source:
+                archive.addfile(info, source)
