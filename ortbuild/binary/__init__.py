@@ -1,1 +1,1 @@
-"""Binaries and archives as plain facts. Nothing here runs what it reads."""
+"""Reading and writing archives, wheels and native binaries. Nothing here runs a file that it reads."""

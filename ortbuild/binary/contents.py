@@ -1,4 +1,4 @@
-"""An artifact, opened: its files, its binaries and the ONNX Runtime among them."""
+"""An opened artifact: its files, its native binaries, and the ONNX Runtime among them."""
 
 import re
 import shutil
@@ -11,49 +11,79 @@ from ortbuild.binary.facts import FORMAT_OF_OS, Binary, Format
 from ortbuild.binary.wheel import WheelTree, unpack_wheel
 from ortbuild.errors import BadInput
 from ortbuild.files import files_under, link_or_copy
-from ortbuild.targets import Target
+from ortbuild.targets import Target, dotted
 
 ARCHIVE_SUFFIXES = (".zip", ".tar.gz", ".tgz")
 MODULE_STEM = "onnxruntime_pybind11_state"
 RUNTIME_LIBRARY = re.compile(r"libonnxruntime(\.so[.\d]*|[.\d]*\.dylib)|onnxruntime\.dll", re.IGNORECASE)
+
 _LIBRARY_NAME = re.compile(r".+\.(so(\.\d+)*|dll|pyd|dylib)", re.IGNORECASE)
-_NEVER_BINARY = {".py", ".pyc", ".pyi", ".h", ".txt", ".json", ".onnx"}
-_MACHO_MAGICS = (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+_PYTHON_PROGRAM = re.compile(r"python[\d.]*(\.exe)?")
+_VERSIONED_PYTHON = re.compile(r"(lib)?python3\.?(?P<minor>\d+)\b", re.IGNORECASE)
+_VERSION_IN_SOURCE = re.compile(rb"""^__version__ = ["'](?P<version>\d+(\.\d+)+)""", re.MULTILINE)
+_VERSION_IN_FILE_NAME = re.compile(r"(lib)?onnxruntime\D*(?P<version>\d+\.\d+\.\d+)")
+_NON_BINARY_SUFFIXES = {".py", ".pyc", ".pyi", ".h", ".txt", ".json", ".onnx"}
+
+_MAGIC_SIZE = 4
+_ELF_MAGIC = b"\x7fELF"
+_PE_MAGIC = b"MZ"
+_MACHO_MAGICS = (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe")  # 64-bit, 32-bit and universal
 
 
 def read_binary(path: Path, target: Target) -> Binary | None:
-    """The facts of a native binary, or None for any other file. Readers load when first needed."""
-    with path.open("rb") as stream:
-        head = stream.read(8)
-    named_library = bool(_LIBRARY_NAME.fullmatch(path.name))
-    kind: Format = FORMAT_OF_OS[target.os]
+    """Return the facts of a native binary, or None for any other file."""
+    file_format = _detect_format(path)
+    if file_format is None:
+        if _must_be_library(path):
+            return Binary(path, FORMAT_OF_OS[target.os], (target.arch,), damage="it is not a library at all")
+        return None
+
     try:
-        if head.startswith(b"\x7fELF"):
-            from ortbuild.binary.elf import read_elf
+        return _parse(path, file_format, target)
+    except Exception as error:  # the three parsers have no common error for a malformed file
+        return Binary(path, file_format, (target.arch,), damage=f"its headers cannot be read ({error})")
 
-            kind = "elf"
-            return read_elf(path)
-        if head.startswith(b"MZ") and (named_library or path.suffix.lower() == ".exe"):
-            from ortbuild.binary.pe import read_pe
 
-            kind = "pe"
-            return read_pe(path)
-        if head[:4] in _MACHO_MAGICS and path.suffix != ".class":
-            from ortbuild.binary.macho import read_macho
+def _detect_format(path: Path) -> Format | None:
+    with path.open("rb") as stream:
+        magic = stream.read(_MAGIC_SIZE)
 
-            kind = "macho"
-            return read_macho(path, target.arch)
-    except Exception as error:  # three parsers, and no common error for a malformed file
-        return Binary(path, kind, (target.arch,), damage=f"its headers cannot be read ({error})")
-    # A plain .so may be a linker script; these names can only be code.
-    if named_library and (path.suffix != ".so" or ".cpython-" in path.name or "onnxruntime" in path.name):
-        return Binary(path, kind, (target.arch,), damage="it is not a library at all")
+    if magic == _ELF_MAGIC:
+        return "elf"
+    if magic.startswith(_PE_MAGIC) and (_LIBRARY_NAME.fullmatch(path.name) or path.suffix.lower() == ".exe"):
+        return "pe"
+    if magic in _MACHO_MAGICS and path.suffix != ".class":  # Java's magic number is that of a universal binary
+        return "macho"
     return None
+
+
+def _must_be_library(path: Path) -> bool:
+    """Return whether only a library can have this name. A plain .so may also be a linker script."""
+    if not _LIBRARY_NAME.fullmatch(path.name):
+        return False
+    return path.suffix != ".so" or ".cpython-" in path.name or "onnxruntime" in path.name
+
+
+def _parse(path: Path, file_format: Format, target: Target) -> Binary | None:
+    """Each parser is imported when it is first needed, since most artifacts have only one format."""
+    if file_format == "elf":
+        from ortbuild.binary.elf import read_elf
+
+        return read_elf(path)
+
+    if file_format == "pe":
+        from ortbuild.binary.pe import read_pe
+
+        return read_pe(path)
+
+    from ortbuild.binary.macho import read_macho
+
+    return read_macho(path, target.arch)
 
 
 @dataclass(frozen=True)
 class Contents:
-    """A view of a folder at one moment. After a change to the folder, take `rescanned()`."""
+    """A snapshot of an unpacked artifact. After changing its folder, call `rescanned()` for a new one."""
 
     root: Path
     name: str
@@ -61,7 +91,9 @@ class Contents:
 
     @property
     def wheel(self) -> WheelTree | None:
-        return WheelTree(self.root) if self.name.lower().endswith(".whl") else None
+        if self.name.lower().endswith(".whl"):
+            return WheelTree(self.root)
+        return None
 
     def rescanned(self) -> "Contents":
         return Contents(self.root, self.name, self.target)
@@ -75,82 +107,115 @@ class Contents:
 
     @cached_property
     def all_binaries(self) -> list[Binary]:
-        candidates = (f for f in self.files if f.suffix not in _NEVER_BINARY and not f.is_symlink() and f.is_file())
-        return [binary for file in candidates if (binary := read_binary(file, self.target))]
+        """Every native binary, of any format and architecture."""
+        binaries = []
+        for file in self.files:
+            if file.suffix in _NON_BINARY_SUFFIXES or file.is_symlink() or not file.is_file():
+                continue
+            binary = read_binary(file, self.target)
+            if binary:
+                binaries.append(binary)
+        return binaries
 
     @cached_property
     def binaries(self) -> dict[Path, Binary]:
-        """Those in the target's format and architecture: the only ones that its loader takes."""
+        """The binaries in the target's format and architecture. Its loader accepts no others."""
         return {binary.path: binary for binary in self.all_binaries if binary.suits(self.target)}
 
     @cached_property
     def loadable(self) -> dict[Path, Binary]:
-        """`binaries`, also under the names of links to them."""
-        real = ((file, file.resolve() if file.is_symlink() else file) for file in self.files)
-        return {file: self.binaries[path] for file, path in real if path in self.binaries}
+        """The same as `binaries`, with a further entry for each link to one of them."""
+        loadable = {}
+        for file in self.files:
+            real_path = file.resolve() if file.is_symlink() else file
+            if real_path in self.binaries:
+                loadable[file] = self.binaries[real_path]
+        return loadable
 
     @cached_property
     def modules(self) -> list[Binary]:
-        """ONNX Runtime's Python extension; more than one is a fault."""
+        """The copies of ONNX Runtime's Python extension module. More than one is a fault."""
         return [binary for binary in self.all_binaries if binary.path.name.startswith(MODULE_STEM)]
 
     @cached_property
     def runtime(self) -> Binary | None:
-        """The binary that holds ONNX Runtime: the Python extension, else the C library."""
-        libraries = [binary for binary in self.all_binaries if RUNTIME_LIBRARY.fullmatch(binary.path.name)]
-        return next(iter(self.modules + libraries), None)
+        """The binary that holds ONNX Runtime: the Python extension module, or else the C library."""
+        if self.modules:
+            return self.modules[0]
+        for binary in self.all_binaries:
+            if RUNTIME_LIBRARY.fullmatch(binary.path.name):
+                return binary
+        return None
 
     @cached_property
     def runtime_version(self) -> str | None:
+        """ONNX Runtime's version, as its Python package, a file name or a DLL's version resource states it."""
         if self.runtime is None:
             return None
-        init = self.runtime.path.parents[1] / "__init__.py"
-        source = init.read_bytes() if self.modules and init.is_file() else b""
-        if found := re.search(rb"""^__version__ = ["'](\d+(\.\d+)+)""", source, re.MULTILINE):
-            return found[1].decode()
+
+        package_init = self.runtime.path.parents[1] / "__init__.py"
+        if self.modules and package_init.is_file():
+            in_source = _VERSION_IN_SOURCE.search(package_init.read_bytes())
+            if in_source:
+                return in_source["version"].decode()
+
         for file in self.files:
-            if found_in_name := re.search(r"^(lib)?onnxruntime\D*(\d+\.\d+\.\d+)", file.name):
-                return found_in_name[2]
-        return ".".join(map(str, self.runtime.version[:3])) if self.runtime.format == "pe" else None
+            in_name = _VERSION_IN_FILE_NAME.match(file.name)
+            if in_name:
+                return in_name["version"]
+
+        if self.runtime.format == "pe":
+            return dotted(self.runtime.version[:3])
+        return None
 
     @cached_property
     def interpreter(self) -> Binary | None:
-        """A Python executable that the artifact carries."""
-        programs = (binary for binary in self.binaries.values() if binary.is_program)
-        found = [binary for binary in programs if re.fullmatch(r"python[\d.]*(\.exe)?", binary.path.name)]
-        return min(found, key=lambda binary: len(binary.path.parts), default=None)
+        """The bundled Python executable. Of several, it is the one nearest to the root."""
+        programs = [binary for binary in self.binaries.values() if binary.is_program]
+        interpreters = [program for program in programs if _PYTHON_PROGRAM.fullmatch(program.path.name)]
+        return min(interpreters, key=lambda binary: len(binary.path.parts), default=None)
 
     @cached_property
     def own_python(self) -> str | None:
-        """The version of the Python that the artifact carries, as a program or a library."""
+        """The version of the bundled Python, which may be a program or a library."""
         for path in self.binaries:
-            if found := re.match(r"(?:lib)?python3\.?(\d+)\b", path.name, re.IGNORECASE):
-                return f"3.{found[1]}"
+            match = _VERSIONED_PYTHON.match(path.name)
+            if match:
+                return f"3.{match['minor']}"
         return None
 
     @cached_property
     def frozen_folder(self) -> Path | None:
-        """PyInstaller's library folder, which its launcher puts on the loader's path."""
-        return next((file.parent for file in self.files if file.name == "base_library.zip"), None)
+        """PyInstaller's library folder, which its launcher puts on the loader's search path."""
+        for file in self.files:
+            if file.name == "base_library.zip":
+                return file.parent
+        return None
 
 
 def open_artifact(artifact: Path, target: Target, scratch: Path, *, private: bool = False) -> Contents:
-    """Unpack into `scratch`. A folder is read in place, unless the caller needs a `private` one to change."""
-    name, root = artifact.resolve().name if artifact.is_dir() else artifact.name, scratch / "artifact"
+    """Unpack an artifact into `scratch`. A folder is read in place, unless the caller wants a `private` copy."""
+    root = scratch / "artifact"
     if artifact.is_dir():
-        root = shutil.copytree(artifact, root, symlinks=True) if private else artifact
-    elif not artifact.is_file():
+        if private:
+            shutil.copytree(artifact, root, symlinks=True)
+        else:
+            root = artifact
+        return Contents(root.resolve(), artifact.resolve().name, target)
+
+    if not artifact.is_file():
         raise BadInput(f"There is no file or folder {artifact}.", "Check the path.")
-    elif name.lower().endswith(".whl"):
+
+    if artifact.name.lower().endswith(".whl"):
         unpack_wheel(artifact, root, check_hashes=private)
-    elif name.lower().endswith(ARCHIVE_SUFFIXES):
+    elif artifact.name.lower().endswith(ARCHIVE_SUFFIXES):
         unpack(artifact, root)
     else:
         raise BadInput(f"{artifact} is not an artifact.", "Give a wheel, a folder, a .zip or a .tar.gz.")
-    return Contents(root.resolve(), name, target)
+    return Contents(root.resolve(), artifact.name, target)
 
 
 def share_tree(source: Path, destination: Path) -> Path:
-    """A cheap copy whose files share their data: replace them, never edit them in place."""
+    """Copy a folder cheaply, with hard links. Replace the files of the copy; never edit them in place."""
     shutil.copytree(source, destination, symlinks=True, copy_function=link_or_copy, dirs_exist_ok=True)
     return destination

@@ -1,186 +1,202 @@
-"""ELF files, as glibc's loader sees them.
+"""Reading an ELF file as glibc's loader sees it.
 
-Headers are unpacked with struct: a bundle has hundreds of libraries, and pyelftools takes twenty times as long
-over each. It still reads what is rarely needed: symbols and Arm attributes.
+pyelftools is slow, so it reads only what is rarely needed: symbols and Arm attributes.
 """
 
 import mmap
-import struct
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from ortbuild.binary.facts import Binary, Segment
+from ortbuild.binary import elf_constants as elf
+from ortbuild.binary.elf_image import ElfImage
+from ortbuild.binary.facts import Binary
 
-_ARCHS = {62: "x86_64", 183: "aarch64", 40: "armv7l", 3: "i686"}
-_GPU_MACHINES = (190, 224)
-_ET_EXEC, _ET_DYN = 2, 3
-_PT_LOAD, _PT_DYNAMIC, _PT_INTERP, _PT_GNU_STACK = 1, 2, 3, 0x6474E551
-_DT_NEEDED, _DT_STRTAB, _DT_SONAME, _DT_RPATH, _DT_RUNPATH = 1, 5, 14, 15, 29
-_DT_VERDEF, _DT_VERNEED = 0x6FFFFFFC, 0x6FFFFFFE
-_PF_X, _WEAK_VERSION, _SOFT_FLOAT_ABI = 1, 2, 0x200
+_ARCHITECTURES = {elf.EM_X86_64: "x86_64", elf.EM_AARCH64: "aarch64", elf.EM_ARM: "armv7l", elf.EM_386: "i686"}
+_GPU_MACHINES = (elf.EM_CUDA, elf.EM_AMDGPU)
 
-
-class _Header(NamedTuple):
-    kind: int
-    flags: int
-    segment: Segment
-
-
-class _Image:
-    def __init__(self, data: mmap.mmap) -> None:
-        self.data = data
-        self._order, is_64_bit = "<" if data[5] == 1 else ">", data[4] == 2
-        self._word = "Q" if is_64_bit else "I"
-        fields = self.read("HH4xWWWI2xHHHHH", 16)
-        self.kind, self.machine, _, table, self._section_table, self.flags, size, count = fields[:8]
-        self._section_size, self._section_count, self._names_section = fields[8:]
-        self.headers = []
-        for place in (table + number * size for number in range(count)):
-            if is_64_bit:
-                kind, flags, offset, address, length, alignment = self.read("IIQQ8xQ8xQ", place)
-            else:
-                kind, offset, address, length, flags, alignment = self.read("III4xI4xII", place)
-            self.headers.append(_Header(kind, flags, Segment(offset, address, length, alignment)))
-        self.loaded = tuple(header.segment for header in self.headers if header.kind == _PT_LOAD)
-
-    def read(self, layout: str, offset: int) -> tuple[int, ...]:
-        """`W` in the layout is a word of the file's width."""
-        return struct.unpack_from(self._order + layout.replace("W", self._word), self.data, offset)
-
-    def text(self, offset: int) -> str:
-        return self.data[offset : self.data.find(b"\0", offset)].decode(errors="replace")
-
-    def header(self, kind: int) -> _Header | None:
-        return next((header for header in self.headers if header.kind == kind), None)
-
-    def offset_of(self, address: int) -> int:
-        for segment in self.loaded:
-            if 0 <= address - segment.address < segment.size:
-                return address - segment.address + segment.offset
-        raise ValueError("its dynamic tables lie in no loaded segment")
-
-    def dynamic_tags(self) -> dict[int, list[int]]:
-        tags: dict[int, list[int]] = {}
-        if dynamic := self.header(_PT_DYNAMIC):
-            start, step = self.offset_of(dynamic.segment.address), 2 * struct.calcsize(self._word)
-            for tag, value in (self.read("WW", place) for place in range(start, start + dynamic.segment.size, step)):
-                if tag == 0:
-                    break
-                tags.setdefault(tag, []).append(value)
-        return tags
-
-    def chain(self, layout: str, offset: int) -> Iterator[tuple[int, tuple[int, ...]]]:
-        """Records whose last field is the distance to the next, each with its offset."""
-        while True:
-            *fields, distance = self.read(layout, offset)
-            yield offset, tuple(fields)
-            if not distance:
-                return
-            offset += distance
-
-    def sections(self) -> dict[str, tuple[int, int]]:
-        """Offsets and sizes by name. The loader does without them, so they may be gone."""
-        places = [self._section_table + number * self._section_size for number in range(self._section_count)]
-        if self._names_section >= len(places) or places[-1] + self._section_size > len(self.data):
-            return {}
-        rows = [self.read("I4xWWWW", place) for place in places]
-        return {self.text(rows[self._names_section][3] + name): (offset, size) for name, _, _, offset, size in rows}
+# The records of the symbol version tables. The last field of each is the distance to the next record.
+_NEEDED_LIBRARY = "4xIII"  # the library's name, and the distance to its first version
+_NEEDED_VERSION = "4xH2xII"  # the version's flags, and its name
+_DEFINED_VERSION = "12xII"  # the distance to the version's name
 
 
 def read_elf(path: Path) -> Binary | None:
-    """None for what no loader loads: object files, GPU code and detached debug symbols."""
+    """Return the file's facts, or None if no loader loads it: an object file, GPU code or detached debug symbols."""
     with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        elf = _Image(data)
-        dynamic, stack, interpreter = map(elf.header, (_PT_DYNAMIC, _PT_GNU_STACK, _PT_INTERP))
-        is_loadable = elf.kind in (_ET_EXEC, _ET_DYN) and elf.machine not in _GPU_MACHINES
-        if not is_loadable or (dynamic and not dynamic.segment.size):
+        image = ElfImage(data)
+        if not _is_loadable(image):
             return None
-        arch = _ARCHS.get(elf.machine, f"machine {elf.machine}")
-        if damage := _damage(elf):
+
+        machine = image.header.machine
+        arch = _ARCHITECTURES.get(machine, f"machine {machine}")
+        damage = _find_damage(image)
+        if damage:
             return Binary(path, "elf", (arch,), damage=damage)
-        tags, sections = elf.dynamic_tags(), elf.sections()
-        strings = elf.offset_of(tags[_DT_STRTAB][0]) if tags else 0
-        texts = {
-            tag: tuple(elf.text(strings + value) for value in tags.get(tag, ()))
-            for tag in (_DT_NEEDED, _DT_SONAME, _DT_RPATH, _DT_RUNPATH)
-        }
-        return Binary(
-            path,
-            "elf",
-            (arch,),
-            is_program=elf.kind == _ET_EXEC or (interpreter is not None and _DT_SONAME not in tags),
-            name=next(iter(texts[_DT_SONAME]), None),
-            needed=texts[_DT_NEEDED],
-            rpath=next(map(_folders, texts[_DT_RPATH]), ()),
-            runpath=next(map(_folders, texts[_DT_RUNPATH]), None),
-            versions_needed=dict(_versions_needed(elf, tags.get(_DT_VERNEED, []), strings)),
-            versions_defined=tuple(_versions_defined(elf, tags.get(_DT_VERDEF, []), strings)),
-            interpreter=elf.text(interpreter.segment.offset) if interpreter else None,
-            # Without the header, the stack is executable everywhere but on AArch64.
-            executable_stack=bool(stack.flags & _PF_X) if stack else arch != "aarch64",
-            segments=elf.loaded,
-            fatbin=sections.get(".nv_fatbin"),
-            has_symbols=".symtab" in sections,
-            arm_attributes=_arm_attributes(path, elf.flags) if arch == "armv7l" and sections else {},
-        )
+        return _read_facts(path, image, arch)
 
 
-def _folders(search_path: str) -> tuple[str, ...]:
-    return tuple(search_path.split(":")) if search_path else ()
+def _is_loadable(image: ElfImage) -> bool:
+    if image.header.file_type not in (elf.ET_EXEC, elf.ET_DYN) or image.header.machine in _GPU_MACHINES:
+        return False
+    # A file of detached debug symbols keeps the header of the dynamic table, but not its content.
+    dynamic = image.find_program_header(elf.PT_DYNAMIC)
+    return dynamic is None or dynamic.segment.size > 0
 
 
-def _damage(elf: _Image) -> str | None:
-    for segment in elf.loaded:
-        if segment.size and segment.offset + segment.size > len(elf.data):
+def _find_damage(image: ElfImage) -> str | None:
+    for segment in image.loaded_segments:
+        if segment.size and segment.offset + segment.size > len(image.data):
             return "a segment reaches past the end of the file"
-        if (segment.address - segment.offset) % 4096:
+        if (segment.address - segment.offset) % elf.SMALLEST_PAGE:
             return "a segment's file offset and address disagree"
     return None
 
 
-def _versions_needed(elf: _Image, tables: list[int], strings: int) -> Iterator[tuple[str, tuple[str, ...]]]:
-    for table in tables:
-        for offset, (library, first) in elf.chain("4xIII", elf.offset_of(table)):
-            versions = (fields for _, fields in elf.chain("4xH2xII", offset + first))
-            names = tuple(elf.text(strings + name) for flags, name in versions if not flags & _WEAK_VERSION)
-            yield elf.text(strings + library), names
+def _read_facts(path: Path, image: ElfImage, arch: str) -> Binary:
+    dynamic = _DynamicTable(image)
+    sections = image.sections()
+    soname = dynamic.first_string(elf.DT_SONAME)
+    interpreter = _interpreter(image)
+
+    # A position-independent program has the file type of a library, and some libraries name an interpreter.
+    is_position_independent_program = interpreter is not None and soname is None
+
+    arm_attributes = {}
+    if arch == "armv7l" and sections:
+        arm_attributes = _arm_attributes(path, image.header.flags)
+
+    return Binary(
+        path=path,
+        format="elf",
+        archs=(arch,),
+        is_program=image.header.file_type == elf.ET_EXEC or is_position_independent_program,
+        name=soname,
+        needed=dynamic.strings(elf.DT_NEEDED),
+        rpath=dynamic.search_path(elf.DT_RPATH) or (),
+        runpath=dynamic.search_path(elf.DT_RUNPATH),
+        versions_needed=dynamic.versions_needed(),
+        versions_defined=dynamic.versions_defined(),
+        interpreter=interpreter,
+        executable_stack=_has_executable_stack(image, arch),
+        segments=image.loaded_segments,
+        fatbin=sections.get(".nv_fatbin"),
+        has_symbols=".symtab" in sections,
+        arm_attributes=arm_attributes,
+    )
 
 
-def _versions_defined(elf: _Image, tables: list[int], strings: int) -> Iterator[str]:
-    for table in tables:
-        for offset, (first,) in elf.chain("12xII", elf.offset_of(table)):
-            yield elf.text(strings + elf.read("I", offset + first)[0])
+def _interpreter(image: ElfImage) -> str | None:
+    header = image.find_program_header(elf.PT_INTERP)
+    if header is None:
+        return None
+    return image.string_at(header.segment.offset)
 
 
-def _arm_attributes(path: Path, flags: int) -> dict[str, int]:
+def _has_executable_stack(image: ElfImage, arch: str) -> bool:
+    header = image.find_program_header(elf.PT_GNU_STACK)
+    if header is None:
+        # Without the header, the stack is executable everywhere but on AArch64.
+        return arch != "aarch64"
+    return bool(header.flags & elf.PF_X)
+
+
+class _DynamicTable:
+    """The dynamic table, with the strings and the symbol version tables that it points to."""
+
+    def __init__(self, image: ElfImage) -> None:
+        self._image = image
+        self._tags = image.dynamic_tags()
+        self._string_table = 0
+        if self._tags:
+            self._string_table = image.file_offset(self._tags[elf.DT_STRTAB][0])
+
+    def _string(self, offset: int) -> str:
+        return self._image.string_at(self._string_table + offset)
+
+    def strings(self, tag: int) -> tuple[str, ...]:
+        return tuple(self._string(offset) for offset in self._tags.get(tag, ()))
+
+    def first_string(self, tag: int) -> str | None:
+        strings = self.strings(tag)
+        return strings[0] if strings else None
+
+    def search_path(self, tag: int) -> tuple[str, ...] | None:
+        """Return the folders of the RPATH or the RUNPATH, or None if the file does not have that tag."""
+        text = self.first_string(tag)
+        if text is None:
+            return None
+        if not text:
+            return ()
+        return tuple(text.split(":"))
+
+    def versions_needed(self) -> dict[str, tuple[str, ...]]:
+        versions = {}
+        for address in self._tags.get(elf.DT_VERNEED, ()):
+            table = self._image.file_offset(address)
+            for offset, (library_name, distance) in self._image.linked_records(_NEEDED_LIBRARY, table):
+                versions[self._string(library_name)] = self._required_versions(offset + distance)
+        return versions
+
+    def _required_versions(self, first_record: int) -> tuple[str, ...]:
+        """Return the versions that one library must define. The loader does not insist on weak ones."""
+        names = []
+        for _, (flags, name) in self._image.linked_records(_NEEDED_VERSION, first_record):
+            if not flags & elf.VER_FLG_WEAK:
+                names.append(self._string(name))
+        return tuple(names)
+
+    def versions_defined(self) -> tuple[str, ...]:
+        names = []
+        for address in self._tags.get(elf.DT_VERDEF, ()):
+            table = self._image.file_offset(address)
+            for offset, (distance,) in self._image.linked_records(_DEFINED_VERSION, table):
+                (name,) = self._image.unpack("I", offset + distance)
+                names.append(self._string(name))
+        return tuple(names)
+
+
+def _arm_attributes(path: Path, header_flags: int) -> dict[str, int]:
+    """Return the numeric build attributes of a 32-bit Arm file, and whether it has the soft-float ABI."""
     from elftools.elf.elffile import ELFFile
 
-    found = {"soft_float_abi": int(bool(flags & _SOFT_FLOAT_ABI))}
+    is_soft_float = bool(header_flags & elf.EF_ARM_ABI_FLOAT_SOFT)
+    attributes = {"soft_float_abi": int(is_soft_float)}
+
     with path.open("rb") as stream:
         section: Any = ELFFile(stream).get_section_by_name(".ARM.attributes")
-        for vendor in section.iter_subsections("aeabi") if section is not None else ():
+        if section is None:
+            return attributes
+        for vendor in section.iter_subsections("aeabi"):
             for scope in vendor.iter_subsubsections():
-                found |= {entry.tag: entry.value for entry in scope.iter_attributes() if isinstance(entry.value, int)}
-    return found
+                for attribute in scope.iter_attributes():
+                    if isinstance(attribute.value, int):
+                        attributes[attribute.tag] = attribute.value
+    return attributes
 
 
 def symbols_needing(path: Path, versions: set[str]) -> list[str]:
-    """The imported symbols that carry one of `versions`, as `name@version`."""
+    """Return the imported symbols that need one of `versions`, as `name@version`."""
     from elftools.elf.elffile import ELFFile
 
     with path.open("rb") as stream:
         sections: dict[str, Any] = {section["sh_type"]: section for section in ELFFile(stream).iter_sections()}
-        if not {"SHT_GNU_verneed", "SHT_GNU_versym", "SHT_DYNSYM"} <= sections.keys():
+        needed_versions = sections.get("SHT_GNU_verneed")
+        symbol_versions = sections.get("SHT_GNU_versym")
+        symbol_table = sections.get("SHT_DYNSYM")
+        if needed_versions is None or symbol_versions is None or symbol_table is None:
             return []
-        by_index = {
-            version["vna_other"]: version.name
-            for _, needed in sections["SHT_GNU_verneed"].iter_versions()
-            for version in needed
-            if version.name in versions
-        }
-        return sorted(
-            f"{sections['SHT_DYNSYM'].get_symbol(number).name}@{by_index[index]}"
-            for number, index in enumerate(memoryview(sections["SHT_GNU_versym"].data()).cast("H"))
-            if index in by_index
-        )
+
+        version_names = {}
+        for _, library_versions in needed_versions.iter_versions():
+            for version in library_versions:
+                if version.name in versions:
+                    version_names[version["vna_other"]] = version.name
+
+        # This section holds one 16-bit version index for each symbol.
+        version_indexes = memoryview(symbol_versions.data()).cast("H")
+        symbols = []
+        for symbol_index, version_index in enumerate(version_indexes):
+            if version_index in version_names:
+                symbol = symbol_table.get_symbol(symbol_index)
+                symbols.append(f"{symbol.name}@{version_names[version_index]}")
+        return sorted(symbols)

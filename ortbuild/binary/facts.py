@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ortbuild.targets import Target
 from ortbuild.targets.libraries import is_driver
@@ -10,9 +10,18 @@ from ortbuild.targets.libraries import is_driver
 Format = Literal["elf", "pe", "macho"]
 FORMAT_OF_OS: dict[str, Format] = {"linux": "elf", "windows": "pe", "macos": "macho"}
 
+_CHUNK_SIZE = 2**20
+
+
+class FileRange(NamedTuple):
+    offset: int
+    size: int
+
 
 @dataclass(frozen=True)
 class Segment:
+    """A part of an ELF file that the loader maps into memory."""
+
     offset: int
     address: int
     size: int
@@ -21,48 +30,58 @@ class Segment:
 
 @dataclass(frozen=True)
 class Binary:
+    """A program or a shared library. A field that its format does not have keeps the default."""
+
     path: Path
     format: Format
     archs: tuple[str, ...] = ()
+    """Its architectures. Only a universal Mach-O file has several."""
     is_program: bool = False
     name: str | None = None
     """The soname or install name."""
     needed: tuple[str, ...] = ()
+    """The libraries that are loaded with it."""
     delayed: tuple[str, ...] = ()
-    """Loaded at first use: PE's delay imports."""
+    """The libraries that are loaded at first use: PE's delay imports."""
     rpath: tuple[str, ...] = ()
     runpath: tuple[str, ...] | None = None
+    """None if it has no RUNPATH. Even an empty one makes the loader ignore every RPATH."""
     versions_needed: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """Symbol versions, by the library that must define them."""
+    """The symbol versions that it needs, by the library that must define them."""
     versions_defined: tuple[str, ...] = ()
     interpreter: str | None = None
+    """The path of the dynamic loader that an ELF program asks for."""
     executable_stack: bool = False
     segments: tuple[Segment, ...] = ()
     has_symbols: bool = False
     arm_attributes: dict[str, int] = field(default_factory=dict)
     version: tuple[int, ...] = ()
-    """PE: the file version. Mach-O: the lowest macOS."""
+    """For PE, the file version. For Mach-O, the oldest macOS that it runs on."""
     linker_version: tuple[int, ...] = ()
-    fatbin: tuple[int, int] | None = None
-    """The offset and size of its CUDA code."""
+    fatbin: FileRange | None = None
+    """The section that holds its CUDA code."""
     damage: str | None = None
-    """Why a loader would refuse or misload it."""
+    """The reason why a loader would refuse it or load it wrongly."""
 
     def suits(self, target: Target) -> bool:
-        """Whether it has the target's format and architecture."""
+        """Return whether it has the target's format and architecture."""
         return self.format == FORMAT_OF_OS[target.os] and target.arch in self.archs
 
     @property
     def is_driver(self) -> bool:
-        return is_driver(self.path.name) or is_driver(self.name or "")
+        """Whether it is part of a GPU driver, by its file name or by its soname."""
+        if is_driver(self.path.name):
+            return True
+        return self.name is not None and is_driver(self.name)
 
 
 def mentions(path: Path, text: bytes) -> bool:
-    """Whether a file holds `text`. Read in pieces, so that size costs no memory."""
+    """Return whether a file contains `text`. It is read in chunks, so a large file needs little memory."""
     with path.open("rb") as stream:
-        tail = b""
-        while chunk := stream.read(2**20):
-            if text in chunk or text in tail + chunk[: len(text)]:
+        previous_tail = b""
+        while chunk := stream.read(_CHUNK_SIZE):
+            across_boundary = previous_tail + chunk[: len(text)]
+            if text in chunk or text in across_boundary:
                 return True
-            tail = chunk[-len(text) :]
+            previous_tail = chunk[-len(text) :]
     return False

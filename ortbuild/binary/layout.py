@@ -1,4 +1,4 @@
-"""Conventions for where things lie in an artifact, and what their names tell."""
+"""Conventions for where files are in an artifact, and what their names say about them."""
 
 import re
 from pathlib import Path
@@ -8,29 +8,40 @@ from ortbuild.binary.facts import Binary, mentions
 
 CUSTOM_OPS = "custom_ops"
 
+_EXTENSION_TAG = re.compile(r"\.(cpython-|cp)3(?P<minor>\d+)t?-", re.IGNORECASE)
+_PYTHON_LIBRARY = re.compile(r"(lib)?python3\.?(?P<minor>\d+)\.", re.IGNORECASE)
+_MODULE_SUFFIX = r"(\.pyi?|(\.[\w-]+)?\.(so|pyd))?"  # a package's folder has none
+
 
 def custom_ops_in(contents: Contents) -> list[Path]:
-    """Operator libraries: onnxruntime/custom_ops in a wheel or app, lib/custom_ops in an SDK."""
-    shipped = (b.path for b in contents.all_binaries if b.path.parent.name == CUSTOM_OPS)
-    return [path for path in shipped if mentions(path, b"RegisterCustomOps")]
+    """Return the custom operator libraries: in onnxruntime/custom_ops of a wheel or app, lib/custom_ops of an SDK."""
+    candidates = [binary.path for binary in contents.all_binaries if binary.path.parent.name == CUSTOM_OPS]
+    return [path for path in candidates if mentions(path, b"RegisterCustomOps")]
 
 
 def extension_python(binary: Binary) -> str | None:
-    """The Python version that an extension module is built for, if it is tied to one."""
+    """Return the Python version that an extension module is built for, if it is tied to one."""
     for name in (binary.path.name, *binary.needed):
-        if found := re.search(r"\.(?:cpython-|cp)3(\d+)t?-|^(?:lib)?python3\.?(\d+)\.", name, re.IGNORECASE):
-            return f"3.{found[1] or found[2]}"
+        match = _PYTHON_LIBRARY.match(name) or _EXTENSION_TAG.search(name)
+        if match:
+            return f"3.{match['minor']}"
     return None
 
 
 def needs_numpy1(module: Binary) -> bool:
-    """NumPy's headers write the name of its core into a module, and NumPy 2 renamed it."""
-    return not mentions(module.path, b"numpy._core") and mentions(module.path, b"numpy.core")
+    """Return whether an extension module was built against NumPy 1.
+
+    NumPy's headers write the name of its core package into the module, and NumPy 2 renamed that package.
+    """
+    if mentions(module.path, b"numpy._core"):
+        return False
+    return mentions(module.path, b"numpy.core")
 
 
 def module_paths(site: Path, module: str) -> list[Path]:
-    """The folder or the files that make up a module below `site`."""
-    *parents, name = module.split(".")
-    folder = site.joinpath(*parents)
-    entries = folder.iterdir() if folder.is_dir() else ()
-    return [entry for entry in entries if re.fullmatch(rf"{name}(\.pyi?|(\.[\w-]+)?\.(so|pyd))?", entry.name)]
+    """Return the folder or the files that make up a module below `site`."""
+    *packages, name = module.split(".")
+    folder = site.joinpath(*packages)
+    if not folder.is_dir():
+        return []
+    return [entry for entry in folder.iterdir() if re.fullmatch(name + _MODULE_SUFFIX, entry.name)]

@@ -1,4 +1,4 @@
-"""Where the target's loader would find each library, worked out from the artifact alone."""
+"""Simulating the target's dynamic loader: where it would find each library, judged from the artifact alone."""
 
 import os
 import re
@@ -14,27 +14,36 @@ from ortbuild.binary.facts import Binary
 from ortbuild.targets.libraries import system_provides
 
 BRIDGE_STEM = "onnxruntime_providers_shared"
+"""The library through which ONNX Runtime and its provider libraries call each other."""
+
+_ORIGIN_RELATIVE = re.compile(r"(\$ORIGIN|\$\{ORIGIN\}|@loader_path)(?P<rest>(/.*)?)")
 
 
 @dataclass(frozen=True)
 class LibraryRequest:
+    """A library that a binary asks the loader for."""
+
     name: str
-    """A library's name; `*` matches."""
+    """The library's name, in which `*` is a wildcard."""
     optional: bool = False
-    """Only some features load it."""
+    """True if only some features load it."""
     if_at_hand: bool = False
-    """Only some releases of the importer know it, so a repair takes it along and an audit does not miss it."""
+    """True if only some releases of the importer load it. A repair bundles it if it can; an audit never misses it."""
 
 
 @dataclass(frozen=True)
 class Link:
-    """One request that the loader gets while loading `entry`."""
+    """One request that the loader gets while it loads `entry`, and its outcome."""
 
     entry: Binary
+    """The binary with which loading began."""
     importer: Binary
+    """The binary that makes the request: `entry`, or a library that it loads."""
     wanted: LibraryRequest
     found: Binary | None
+    """The library in the artifact that meets the request."""
     from_system: bool
+    """True if the artifact has no such library, but the target's system has."""
 
     @property
     def missing(self) -> bool:
@@ -42,138 +51,254 @@ class Link:
 
     @property
     def file_name(self) -> str:
-        return self.wanted.name.rpartition("/")[2]
+        return _file_name(self.wanted.name)
 
 
 Opens = Callable[[Binary], Sequence[LibraryRequest]]
-"""What a binary opens at run time, beyond what its headers list."""
+"""A function that returns the libraries that a binary opens at run time, beyond those that its headers list."""
 
 
 def resolve_links(contents: Contents, opens: Opens) -> list[Link]:
-    """Load each binary that nothing else loads, and report every request on the way."""
+    """Load each binary that nothing else loads, and return every request that is made on the way."""
     loader = _Loader(contents, opens)
-    binaries = list(contents.binaries.values())
-    requested = {loader.key(wanted.name) for binary in binaries for wanted in loader.requests(binary)}
+    binaries = contents.binaries.values()
+
+    requested_keys: set[str] = set()
+    for binary in binaries:
+        requested_keys.update(loader.key(request.name) for request in loader.requests_of(binary))
+
+    def is_requested(binary: Binary) -> bool:
+        return loader.key(binary.path.name) in requested_keys or binary.name in requested_keys
+
+    # A library may rely on the search paths of its importers. So requested libraries come last, and are loaded on
+    # their own only if nothing has reached them by then.
     links: list[Link] = []
     reached: set[Path] = set()
-    # A library that others load may rely on their search paths, so it is judged alone only if none does.
-    for binary in sorted(binaries, key=lambda b: bool({loader.key(b.path.name), b.name} & requested)):
-        if binary.path not in reached:
-            found = list(loader.load(binary))
-            reached |= {link.found.path for link in found if link.found}
-            links += found
+    for binary in sorted(binaries, key=is_requested):
+        if binary.path in reached:
+            continue
+        for link in loader.load(binary):
+            links.append(link)
+            if link.found:
+                reached.add(link.found.path)
     return links
 
 
 def is_windows_provider(binary: Binary) -> bool:
-    """ORT loads these with an altered search path: their imports are looked for beside them, and neither beside the
-    program nor in the folders that Python has registered."""
+    """Return whether it is a provider DLL, which ONNX Runtime loads with an altered search path.
+
+    Windows looks for its imports beside it, and neither beside the program nor in the folders that Python registered.
+    """
     return binary.format == "pe" and binary.path.name.lower().startswith("onnxruntime_providers_")
 
 
 def expand_origin(entry: str, binary: Binary) -> Path | None:
-    """The folder that a search path entry names, or None if it does not move with the binary."""
-    found = re.fullmatch(r"(?:\$ORIGIN|\$\{ORIGIN\}|@loader_path)(/.*)?", entry)
-    return Path(os.path.normpath(f"{binary.path.parent}{found[1] or ''}")) if found else None
+    """Return the folder that an entry of a search path names, or None if it is not relative to the binary."""
+    match = _ORIGIN_RELATIVE.fullmatch(entry)
+    if not match:
+        return None
+    return Path(os.path.normpath(f"{binary.path.parent}{match['rest']}"))
+
+
+def _file_name(library_name: str) -> str:
+    return library_name.rpartition("/")[2]
+
+
+@dataclass(frozen=True)
+class _LoadChain:
+    """The route by which a binary came to be loaded. It decides where the loader looks for that binary's imports."""
+
+    binaries: tuple[Binary, ...]
+    """The binary itself, then the one that loaded it, and so on up to the entry."""
+    program: Binary | None
+    """The program of the process, if the artifact has it."""
+
+    @property
+    def importer(self) -> Binary:
+        return self.binaries[0]
+
+    @property
+    def entry(self) -> Binary:
+        return self.binaries[-1]
+
+    def extended_to(self, library: Binary) -> "_LoadChain":
+        return _LoadChain((library, *self.binaries), self.program)
+
+    def expand(self, path: str, owner: Binary) -> Path | None:
+        """Resolve a path that is relative to the binary `owner` or to the program."""
+        if self.program and path.startswith("@executable_path"):
+            return expand_origin(path.replace("@executable_path", "@loader_path"), self.program)
+        return expand_origin(path, owner)
 
 
 class _Loader:
+    """The search rules of glibc's loader, of dyld and of Windows, applied to one artifact."""
+
     def __init__(self, contents: Contents, opens: Opens) -> None:
-        self.contents = contents
+        self._contents = contents
         self._opens = opens
-        self._real = cache(Path.resolve)
+        self._real_path = cache(Path.resolve)
         self._requests: dict[Path, list[LibraryRequest]] = {}
-        self._by_folder: dict[Path, dict[str, Binary]] = {}
+
+        self._libraries_by_folder: dict[Path, dict[str, Binary]] = {}
         for file, binary in contents.loadable.items():
-            self._by_folder.setdefault(file.parent, {})[self.key(file.name)] = binary
+            libraries = self._libraries_by_folder.setdefault(file.parent, {})
+            libraries[self.key(file.name)] = binary
 
     def key(self, name: str) -> str:
-        return name.lower() if self.contents.target.os == "windows" else name.rpartition("/")[2]
+        """Return the form in which the loader compares the names of libraries."""
+        if self._contents.target.os == "windows":
+            return name.lower()
+        return _file_name(name)
 
-    def requests(self, binary: Binary) -> list[LibraryRequest]:
+    def requests_of(self, binary: Binary) -> list[LibraryRequest]:
         if binary.path not in self._requests:
-            listed = [
-                *map(LibraryRequest, binary.needed),
-                *(LibraryRequest(name, optional=True) for name in binary.delayed),
-            ]
-            self._requests[binary.path] = [*listed, *self._opens(binary)]
+            requests = [LibraryRequest(name) for name in binary.needed]
+            requests += [LibraryRequest(name, optional=True) for name in binary.delayed]
+            requests += self._opens(binary)
+            self._requests[binary.path] = requests
         return self._requests[binary.path]
 
     def load(self, entry: Binary) -> Iterator[Link]:
-        program = entry if entry.is_program else self.contents.interpreter
+        """Load `entry` and its dependencies breadth first, and yield each request."""
+        program = entry if entry.is_program else self._contents.interpreter
         loaded = self._already_loaded(entry, program)
-        queue = deque([[entry]])
-        seen = {entry.path}
+        visited = {entry.path}
+        queue = deque([_LoadChain((entry,), program)])
+
         while queue:
             chain = queue.popleft()
-            for wanted in self.requests(chain[0]):
-                key = self.key(wanted.name)
-                # Only dyld tells libraries apart by path.
-                found = loaded.get(key) if entry.format != "macho" else None
-                found = found or self._search(wanted.name, chain, program)
-                yield Link(entry, chain[0], wanted, found, not found and self._on_system(wanted.name))
-                if found and found.path not in seen:
-                    seen.add(found.path)
-                    loaded[key] = found
-                    queue.append([found, *chain])
+            for request in self.requests_of(chain.importer):
+                library = self._find(request.name, chain, loaded)
+                from_system = library is None and self._system_has(request.name)
+                yield Link(entry, chain.importer, request, library, from_system)
+
+                if library and library.path not in visited:
+                    visited.add(library.path)
+                    loaded[self.key(request.name)] = library
+                    queue.append(chain.extended_to(library))
 
     def _already_loaded(self, entry: Binary, program: Binary | None) -> dict[str, Binary]:
+        """Return the libraries that the process has before the loader looks at the imports of `entry`."""
         loaded = {self.key(entry.name or entry.path.name): entry}
+
         # ONNX Runtime loads its bridge before any provider.
-        beside = self._by_folder.get(entry.path.parent, {})
-        loaded |= {name: binary for name, binary in beside.items() if BRIDGE_STEM in name}
-        if is_windows_provider(entry) and self.contents.runtime:
-            loaded |= {
-                self.key(link.wanted.name): link.found for link in self.load(self.contents.runtime) if link.found
-            }
+        for key, library in self._libraries_in(entry.path.parent).items():
+            if BRIDGE_STEM in key:
+                loaded[key] = library
+
+        if is_windows_provider(entry) and self._contents.runtime:
+            for link in self.load(self._contents.runtime):
+                if link.found:
+                    loaded[self.key(link.wanted.name)] = link.found
+
         if program and program is not entry:
+            program_chain = _LoadChain((program,), program)
             for name in program.needed:
-                if found := self._search(name, [program], program):
-                    loaded[self.key(name)] = found
+                dependency = self._search(name, program_chain)
+                if dependency:
+                    loaded[self.key(name)] = dependency
         return loaded
 
-    def _on_system(self, name: str) -> bool:
-        return system_provides(self.contents.target, name, with_python=self.contents.own_python is None)
+    def _libraries_in(self, folder: Path) -> dict[str, Binary]:
+        return self._libraries_by_folder.get(folder, {})
 
-    def _search(self, name: str, chain: list[Binary], program: Binary | None) -> Binary | None:
-        if "/" in name and not name.startswith("@rpath/"):
-            path = self._expand(name, chain[0], program)
-            return self._by_folder.get(path.parent, {}).get(path.name) if path else None
-        key, below = self.key(name), Path(name.removeprefix("@rpath/")).parent
-        for folder in self._folders(name, chain, program):
-            here = self._by_folder.get(self._real(folder / below), {})
-            matches = [binary for known, binary in here.items() if fnmatchcase(known, key)] if "*" in key else []
-            if found := here.get(key) or next(iter(matches), None):
-                return found
+    def _system_has(self, name: str) -> bool:
+        uses_system_python = self._contents.own_python is None
+        return system_provides(self._contents.target, name, with_python=uses_system_python)
+
+    def _find(self, name: str, chain: _LoadChain, loaded: dict[str, Binary]) -> Binary | None:
+        # A loaded library of that name is reused. Only dyld tells libraries apart by their paths.
+        key = self.key(name)
+        if key in loaded and chain.entry.format != "macho":
+            return loaded[key]
+        return self._search(name, chain)
+
+    def _search(self, name: str, chain: _LoadChain) -> Binary | None:
+        is_path = "/" in name and not name.startswith("@rpath/")
+        if is_path:
+            path = chain.expand(name, chain.importer)
+            if path is None:
+                return None
+            return self._libraries_in(path.parent).get(path.name)
+
+        key = self.key(name)
+        subfolder = Path(name.removeprefix("@rpath/")).parent
+        for folder in self._search_folders(name, chain):
+            library = self._look_in(self._real_path(folder / subfolder), key)
+            if library:
+                return library
         return None
 
-    def _folders(self, name: str, chain: list[Binary], program: Binary | None) -> list[Path]:
-        importer, entry = chain[0], chain[-1]
-        frozen = [self.contents.frozen_folder] if self.contents.frozen_folder else []
-        if is_windows_provider(entry) and self._is_imported_at_load(name, chain):
-            return [entry.path.parent, *frozen]
-        if importer.format == "pe":
-            return [*self._windows_folders(entry, program), *frozen]
-        if importer.runpath is not None:  # it switches every RPATH off, and is not inherited
-            return [*frozen, *filter(None, (expand_origin(path, importer) for path in importer.runpath))]
-        owners = [binary for binary in (*chain, program) if binary and binary.runpath is None]
-        inherited = (self._expand(path, owner, program) for owner in owners for path in owner.rpath)
-        return [*filter(None, inherited), *frozen]
+    def _look_in(self, folder: Path, key: str) -> Binary | None:
+        libraries = self._libraries_in(folder)
+        if key in libraries:
+            return libraries[key]
+        if "*" in key:
+            for candidate_key, library in libraries.items():
+                if fnmatchcase(candidate_key, key):
+                    return library
+        return None
 
-    def _is_imported_at_load(self, name: str, chain: list[Binary]) -> bool:
-        names = [name, *(binary.path.name for binary in chain[:-1])]
-        return all(self.key(each) in map(self.key, by.needed) for each, by in zip(names, chain, strict=True))
+    def _search_folders(self, name: str, chain: _LoadChain) -> list[Path]:
+        """Return the artifact's folders in which the loader looks for a library, in its order."""
+        launcher_folders = []
+        if self._contents.frozen_folder:
+            launcher_folders.append(self._contents.frozen_folder)
 
-    def _expand(self, path: str, owner: Binary, program: Binary | None) -> Path | None:
-        if program and path.startswith("@executable_path"):
-            return expand_origin(path.replace("@executable_path", "@loader_path"), program)
-        return expand_origin(path, owner)
+        if is_windows_provider(chain.entry) and self._is_imported_at_load_time(name, chain):
+            return [chain.entry.path.parent, *launcher_folders]
+        if chain.importer.format == "pe":
+            return self._windows_folders(chain) + launcher_folders
+        if chain.importer.runpath is not None:
+            # A RUNPATH makes the loader ignore every RPATH, and is not inherited.
+            return launcher_folders + _runpath_folders(chain.importer)
+        return _rpath_folders(chain) + launcher_folders
 
-    def _windows_folders(self, entry: Binary, program: Binary | None) -> list[Path]:
-        folders = [entry.path.parent, *([program.path.parent] if program else [])]
-        if not entry.is_program:
-            # A package's __init__ registers its vendored folder, and conda's Python its Library/bin.
-            vendored = [folder for folder in self._by_folder if folder.name.lower().endswith(".libs")]
-            folders += [folder for folder in vendored if entry.path.is_relative_to(folder.parent)]
-            folders += [program.path.parent / "Library" / "bin"] if program else []
+    def _is_imported_at_load_time(self, name: str, chain: _LoadChain) -> bool:
+        """Return whether each step from the entry to `name` is a plain import: not delayed, not opened at run time."""
+        imported_name = name
+        for importer in chain.binaries:
+            plain_imports = [self.key(needed) for needed in importer.needed]
+            if self.key(imported_name) not in plain_imports:
+                return False
+            imported_name = importer.path.name
+        return True
+
+    def _windows_folders(self, chain: _LoadChain) -> list[Path]:
+        entry = chain.entry
+        folders = [entry.path.parent]
+        if chain.program:
+            folders.append(chain.program.path.parent)
+        if entry.is_program:
+            return folders
+
+        # A package's __init__ registers its folder of vendored libraries, and conda's Python its Library/bin.
+        for folder in self._libraries_by_folder:
+            if folder.name.lower().endswith(".libs") and entry.path.is_relative_to(folder.parent):
+                folders.append(folder)
+        if chain.program:
+            folders.append(chain.program.path.parent / "Library" / "bin")
         return folders
+
+
+def _runpath_folders(binary: Binary) -> list[Path]:
+    folders = [expand_origin(path, binary) for path in binary.runpath or ()]
+    return [folder for folder in folders if folder]
+
+
+def _rpath_folders(chain: _LoadChain) -> list[Path]:
+    """Return the folders of the importer's RPATH, then those that it inherits along the chain and from the program."""
+    owners = list(chain.binaries)
+    if chain.program:
+        owners.append(chain.program)
+
+    folders = []
+    for owner in owners:
+        if owner.runpath is not None:
+            continue
+        for path in owner.rpath:
+            folder = chain.expand(path, owner)
+            if folder:
+                folders.append(folder)
+    return folders

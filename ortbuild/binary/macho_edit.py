@@ -1,67 +1,133 @@
-"""Renaming a Mach-O file's dependency in place, which needs none of Apple's tools."""
+"""Renaming a dependency of a Mach-O file in place, which needs none of Apple's tools."""
 
 import hashlib
 import shutil
 import struct
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from ortbuild.files import replacing
 
-_THIN_64_BIT = b"\xcf\xfa\xed\xfe"
-_LOADS = (0xC, 0x8000001F, 0x80000023)  # load, re-export and upward
-_CODE_SIGNATURE = 0x1D
-_CODE_DIRECTORY = 0xFADE0C02
-_AD_HOC = 2
-_HASHES = {1: "sha1", 2: "sha256"}
+_THIN_64_BIT_MAGIC = b"\xcf\xfa\xed\xfe"
+_LC_LOAD_DYLIB = 0xC
+_LC_REEXPORT_DYLIB = 0x8000001F
+_LC_LOAD_UPWARD_DYLIB = 0x80000023
+_LC_CODE_SIGNATURE = 0x1D
+_DEPENDENCY_COMMANDS = (_LC_LOAD_DYLIB, _LC_REEXPORT_DYLIB, _LC_LOAD_UPWARD_DYLIB)
+
+_FILE_HEADER = struct.Struct("<16xI12x")  # the number of load commands, which follow it
+_COMMAND_HEADER = struct.Struct("<II")  # kind, size
+_COMMAND_DATA_OFFSET = struct.Struct("<8xI")  # where a dependency's name, or the signature, begins
+
+# A signature is big-endian. It has a header, an index of its blobs, and the blobs.
+_SIGNATURE_HEADER = struct.Struct(">8xI")  # the number of blobs
+_INDEX_ENTRY = struct.Struct(">4xI")  # a blob's offset in the signature
+_BLOB_HEADER = struct.Struct(">I")  # its magic number
+_CODE_DIRECTORY_HEADER = struct.Struct(">12xII8xIIBBxB")
+_CODE_DIRECTORY_MAGIC = 0xFADE0C02
+_AD_HOC_FLAG = 2
+_HASH_ALGORITHMS = {1: "sha1", 2: "sha256"}
+
+
+class _LoadCommand(NamedTuple):
+    kind: int
+    offset: int
+    size: int
+
+
+class _CodeDirectory(NamedTuple):
+    """The header of the blob that holds a hash of each page of the file."""
+
+    flags: int
+    hashes_offset: int
+    page_count: int
+    signed_size: int
+    hash_size: int
+    hash_type: int
+    page_size_log2: int
 
 
 def rename_dependency(path: Path, old: str, new: str) -> bool:
-    """False, with the file untouched, if it is universal, a developer signed it, or the name does not fit."""
+    """Make the file load `new` in place of `old`.
+
+    Return False, and leave the file untouched, if it is universal, a developer signed it, or the name does not fit.
+    """
     image = bytearray(path.read_bytes())
-    if not image.startswith(_THIN_64_BIT):
+    if not image.startswith(_THIN_64_BIT_MAGIC):
         return False
-    renamed = False
-    for kind, place, size in _commands(image):
-        start = place + struct.unpack_from("<I", image, place + 8)[0]
-        room = place + size - start
-        if kind in _LOADS and image[start : start + room].rstrip(b"\0") == old.encode() and len(new.encode()) < room:
-            image[start : start + room], renamed = new.encode().ljust(room, b"\0"), True
-    if not (renamed and renew_signature(image)):
+    if not _replace_name(image, old.encode(), new.encode()):
         return False
-    with replacing(path) as draft:  # the original may share its data
+    if not renew_signature(image):
+        return False
+
+    with replacing(path) as draft:  # the original may be a hard link into the store
         draft.write_bytes(image)
         shutil.copymode(path, draft)
     return True
 
 
+def _replace_name(image: bytearray, old: bytes, new: bytes) -> bool:
+    replaced = False
+    for command in _load_commands(image):
+        if command.kind not in _DEPENDENCY_COMMANDS:
+            continue
+        (name_offset,) = _COMMAND_DATA_OFFSET.unpack_from(image, command.offset)
+        start = command.offset + name_offset
+        end = command.offset + command.size
+        capacity = end - start
+
+        if image[start:end].rstrip(b"\0") == old and len(new) < capacity:
+            image[start:end] = new.ljust(capacity, b"\0")
+            replaced = True
+    return replaced
+
+
 def renew_signature(image: bytearray) -> bool:
-    """Apple silicon loads only signed code. An ad hoc signature is just a hash of each page."""
-    for directory in _code_directories(image):
-        flags, hashes, count, limit, width, algorithm, page_bits = struct.unpack_from(
-            ">12xII8xIIBBxB", image, directory
-        )
-        if not flags & _AD_HOC or algorithm not in _HASHES:
+    """Bring an ad hoc signature up to date, since Apple silicon loads only signed code.
+
+    Such a signature is only a hash of each page. Return False if the file has another kind.
+    """
+    for offset in _code_directory_offsets(image):
+        directory = _CodeDirectory(*_CODE_DIRECTORY_HEADER.unpack_from(image, offset))
+        if not directory.flags & _AD_HOC_FLAG or directory.hash_type not in _HASH_ALGORITHMS:
             return False
-        for number in range(count):
-            page = image[number << page_bits : min((number + 1) << page_bits, limit)]
-            slot = directory + hashes + number * width
-            image[slot : slot + width] = hashlib.new(_HASHES[algorithm], page).digest()[:width]
+        _hash_pages(image, directory, offset + directory.hashes_offset)
     return True
 
 
-def _commands(image: bytearray) -> Iterator[tuple[int, int, int]]:
-    place = 32
-    for _ in range(struct.unpack_from("<I", image, 16)[0]):
-        kind, size = struct.unpack_from("<II", image, place)
-        yield kind, place, size
-        place += size
+def _hash_pages(image: bytearray, directory: _CodeDirectory, first_slot: int) -> None:
+    algorithm = _HASH_ALGORITHMS[directory.hash_type]
+    page_size = 2**directory.page_size_log2
+    for index in range(directory.page_count):
+        start = index * page_size
+        end = min(start + page_size, directory.signed_size)
+        digest = hashlib.new(algorithm, image[start:end]).digest()
+
+        slot = first_slot + index * directory.hash_size
+        image[slot : slot + directory.hash_size] = digest[: directory.hash_size]
 
 
-def _code_directories(image: bytearray) -> Iterator[int]:
-    for kind, place, _ in _commands(image):
-        if kind == _CODE_SIGNATURE:
-            (signature,) = struct.unpack_from("<I", image, place + 8)
-            (count,) = struct.unpack_from(">I", image, signature + 8)
-            blobs = (signature + struct.unpack_from(">I", image, signature + 16 + 8 * n)[0] for n in range(count))
-            yield from (blob for blob in blobs if struct.unpack_from(">I", image, blob)[0] == _CODE_DIRECTORY)
+def _load_commands(image: bytearray) -> Iterator[_LoadCommand]:
+    (command_count,) = _FILE_HEADER.unpack_from(image)
+    offset = _FILE_HEADER.size
+    for _ in range(command_count):
+        kind, size = _COMMAND_HEADER.unpack_from(image, offset)
+        yield _LoadCommand(kind, offset, size)
+        offset += size
+
+
+def _code_directory_offsets(image: bytearray) -> Iterator[int]:
+    for command in _load_commands(image):
+        if command.kind != _LC_CODE_SIGNATURE:
+            continue
+        (signature_start,) = _COMMAND_DATA_OFFSET.unpack_from(image, command.offset)
+        (blob_count,) = _SIGNATURE_HEADER.unpack_from(image, signature_start)
+        index_start = signature_start + _SIGNATURE_HEADER.size
+
+        for number in range(blob_count):
+            (blob_offset,) = _INDEX_ENTRY.unpack_from(image, index_start + number * _INDEX_ENTRY.size)
+            blob_start = signature_start + blob_offset
+            (magic,) = _BLOB_HEADER.unpack_from(image, blob_start)
+            if magic == _CODE_DIRECTORY_MAGIC:
+                yield blob_start

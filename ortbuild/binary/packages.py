@@ -1,9 +1,10 @@
-"""What a wheel, a conda or a Debian package says about itself: its name, version and licence."""
+"""Reading the name, version and licence of a wheel, a conda package or a Debian package."""
 
 import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from email.message import Message
 from pathlib import Path
 from urllib.parse import quote
 
@@ -13,10 +14,13 @@ from ortbuild.binary.wheel import read_headers
 from ortbuild.files import files_under, read_json
 
 NOTICE = re.compile(r"licen[cs]e|copying|copyright|notice|authors", re.IGNORECASE)
+"""Matches the name of a file with a licence text or a similar notice."""
 GRAFTS = "grafted.json"
-"""Lies among an artifact's licences, and lists the libraries that a repair added."""
+"""The file among an artifact's licences that lists the libraries that a repair added."""
 DEBIAN_OWNERS = "debian-owners.json"
-"""Lies at the top of a Debian root, with the package and the version for each library's name."""
+"""The file at the top of a Debian root that maps each library's name to its package and version."""
+
+_LEVELS_TO_SEARCH = 5
 
 
 @dataclass(frozen=True)
@@ -25,49 +29,114 @@ class Package:
     version: str | None
     license: str | None
     purl: str | None
+    """The package URL that identifies it in an SBOM."""
     notices: tuple[Path, ...] = ()
-    """The files with its licence's text."""
+    """The files with the text of its licence."""
 
 
 def of_dist_info(folder: Path) -> Package:
-    headers = read_headers(folder / "METADATA")
-    name, version, stated = canonicalize_name(headers["Name"]), headers["Version"], headers.get("License", "").strip()
-    classes = [each.rpartition(" :: ")[2] for each in headers.get_all("Classifier", []) if each.startswith("License")]
-    # Some put the whole text into that field.
-    licence = headers["License-Expression"] or (stated if "\n" not in stated else "") or ", ".join(classes) or None
-    notices = (f for f in files_under(folder) if NOTICE.search(f.relative_to(folder).as_posix()) and f.name != GRAFTS)
-    return Package(name, version, licence, f"pkg:pypi/{name}@{quote(version)}", tuple(notices))
+    """Return the Python package that a .dist-info folder describes."""
+    metadata = read_headers(folder / "METADATA")
+    name = canonicalize_name(metadata["Name"])
+    version = metadata["Version"]
+
+    notices = []
+    for file in files_under(folder):
+        relative_path = file.relative_to(folder).as_posix()
+        if NOTICE.search(relative_path) and file.name != GRAFTS:
+            notices.append(file)
+
+    return Package(
+        name=name,
+        version=version,
+        license=_licence_in(metadata),
+        purl=f"pkg:pypi/{name}@{quote(version)}",
+        notices=tuple(notices),
+    )
+
+
+def _licence_in(metadata: Message) -> str | None:
+    expression = metadata["License-Expression"]
+    if expression:
+        return expression
+
+    # Some packages put the whole text of their licence into this field.
+    stated = metadata.get("License", "").strip()
+    if stated and "\n" not in stated:
+        return stated
+
+    names = []
+    for classifier in metadata.get_all("Classifier", []):
+        if classifier.startswith("License"):
+            _, _, name = classifier.rpartition(" :: ")
+            names.append(name)
+    return ", ".join(names) or None
 
 
 def conda_packages(prefix: Path, file_names: set[str]) -> Iterator[Package]:
-    """Those in a prefix of ortbuild's that have a file of one of these names."""
+    """Yield the packages that have a file with one of these names, in a conda prefix that ortbuild made."""
     for listing in sorted(prefix.glob("conda-meta/*/paths.json")):
-        if any(entry["_path"].rpartition("/")[2] in file_names for entry in json.loads(listing.read_bytes())["paths"]):
-            index, licences = json.loads(listing.with_name("index.json").read_bytes()), listing.with_name("licenses")
-            purl = f"pkg:conda/{index['name']}@{quote(index['version'])}?build={quote(index['build'])}"
-            notices = tuple(files_under(licences)) if licences.is_dir() else ()
-            yield Package(index["name"], index["version"], index.get("license"), purl, notices)
+        entries = json.loads(listing.read_bytes())["paths"]
+        own_names = {entry["_path"].rpartition("/")[2] for entry in entries}
+        if own_names & file_names:
+            yield _read_conda_package(listing.parent)
+
+
+def _read_conda_package(metadata_folder: Path) -> Package:
+    index = json.loads((metadata_folder / "index.json").read_bytes())
+    licence_folder = metadata_folder / "licenses"
+    notices = files_under(licence_folder) if licence_folder.is_dir() else []
+    return Package(
+        name=index["name"],
+        version=index["version"],
+        license=index.get("license"),
+        purl=f"pkg:conda/{index['name']}@{quote(index['version'])}?build={quote(index['build'])}",
+        notices=tuple(notices),
+    )
 
 
 def package_of(file: Path) -> Package | None:
-    """The installed or unpacked package that a file belongs to."""
-    for folder in file.parents[:5]:
-        entry = f"\n{file.relative_to(folder).as_posix()},".encode()
-        for record in sorted(folder.glob("*.dist-info/RECORD")):
-            if entry in b"\n" + record.read_bytes():
-                return of_dist_info(record.parent)
-        if package := next(conda_packages(folder, {file.name}), None):
-            return package
-        if owner := read_json(folder / DEBIAN_OWNERS, {}).get(file.name):
-            name, version = owner
-            notices = tuple(folder.glob(f"usr/share/doc/{name}/copyright"))
-            return Package(name, version, None, f"pkg:deb/debian/{quote(name)}@{quote(version)}", notices)
+    """Return the installed or unpacked package that a file belongs to, from the metadata in a folder above it."""
+    for folder in file.parents[:_LEVELS_TO_SEARCH]:
+        for find_owner in (_python_owner, _conda_owner, _debian_owner):
+            package = find_owner(file, folder)
+            if package:
+                return package
     return None
 
 
+def _python_owner(file: Path, site: Path) -> Package | None:
+    row_start = f"\n{file.relative_to(site).as_posix()},".encode()
+    for record in sorted(site.glob("*.dist-info/RECORD")):
+        if row_start in b"\n" + record.read_bytes():
+            return of_dist_info(record.parent)
+    return None
+
+
+def _conda_owner(file: Path, prefix: Path) -> Package | None:
+    return next(conda_packages(prefix, {file.name}), None)
+
+
+def _debian_owner(file: Path, root: Path) -> Package | None:
+    owners = read_json(root / DEBIAN_OWNERS, {})
+    if file.name not in owners:
+        return None
+    name, version = owners[file.name]
+    return Package(
+        name=name,
+        version=version,
+        license=None,
+        purl=f"pkg:deb/debian/{quote(name)}@{quote(version)}",
+        notices=tuple(root.glob(f"usr/share/doc/{name}/copyright")),
+    )
+
+
 def notices_by_name(package: Package) -> dict[str, Path]:
-    """Under names that can share one folder."""
-    found: dict[str, Path] = {}
+    """Return the package's notices under unique names, so that they can be copied into one folder."""
+    notices: dict[str, Path] = {}
     for file in package.notices:
-        found[f"{len(found)}-{file.name}" if file.name in found else file.name] = file
-    return found
+        name = file.name
+        if name in notices:
+            name = f"{len(notices)}-{name}"
+        notices[name] = file
+    return notices

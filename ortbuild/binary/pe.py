@@ -1,38 +1,76 @@
-"""Windows executables and DLLs."""
+"""Reading Windows programs and DLLs."""
 
 from pathlib import Path
+from typing import Any
 
 import pefile
 
-from ortbuild.binary.facts import Binary
+from ortbuild.binary.facts import Binary, FileRange
 
-_ARCHS = {0x8664: "x86_64", 0xAA64: "aarch64", 0x14C: "i686", 0x1C4: "armv7l"}
-_IMPORTS, _RESOURCES, _DELAY_IMPORTS, _DOTNET = 1, 2, 13, 14
+_ARCHITECTURES = {0x8664: "x86_64", 0xAA64: "aarch64", 0x14C: "i686", 0x1C4: "armv7l"}
+_FATBIN_SECTION = b".nv_fatb"  # a section's name has at most eight bytes
+
+# Indexes into the table of data directories
+_IMPORTS = 1
+_RESOURCES = 2
+_DELAY_IMPORTS = 13
+_DOTNET = 14
 
 
 def read_pe(path: Path) -> Binary | None:
-    """None for a .NET assembly, whose machine field says nothing about where it runs."""
+    """Return the file's facts, or None for a .NET assembly, whose machine field says nothing about where it runs."""
     with pefile.PE(str(path), fast_load=True) as pe:
-        arch = _ARCHS.get(pe.FILE_HEADER.Machine, hex(pe.FILE_HEADER.Machine))
-        directories = pe.OPTIONAL_HEADER.DATA_DIRECTORY
-        if len(directories) > _DOTNET and directories[_DOTNET].VirtualAddress:
+        if _is_dotnet_assembly(pe):
             return None
-        size = path.stat().st_size
-        if any(section.PointerToRawData + section.SizeOfRawData > size for section in pe.sections):
+
+        machine = pe.FILE_HEADER.Machine
+        arch = _ARCHITECTURES.get(machine, hex(machine))
+        if _is_truncated(pe, path.stat().st_size):
             return Binary(path, "pe", (arch,), damage="a section reaches past the end of the file")
+
         pe.parse_data_directories([_IMPORTS, _RESOURCES, _DELAY_IMPORTS], import_dllnames_only=True)
-        version: tuple[int, ...] = ()
-        for info in getattr(pe, "VS_FIXEDFILEINFO", ()):
-            version = (*divmod(info.FileVersionMS, 2**16), *divmod(info.FileVersionLS, 2**16))
-        gpu_code = [section for section in pe.sections if section.Name == b".nv_fatb"]
         return Binary(
-            path,
-            "pe",
-            (arch,),
+            path=path,
+            format="pe",
+            archs=(arch,),
             is_program=not pe.FILE_HEADER.IMAGE_FILE_DLL,
-            needed=tuple(entry.dll.decode() for entry in getattr(pe, "DIRECTORY_ENTRY_IMPORT", ())),
-            delayed=tuple(entry.dll.decode() for entry in getattr(pe, "DIRECTORY_ENTRY_DELAY_IMPORT", ())),
-            version=version,
+            needed=_imported_dlls(pe, "DIRECTORY_ENTRY_IMPORT"),
+            delayed=_imported_dlls(pe, "DIRECTORY_ENTRY_DELAY_IMPORT"),
+            version=_file_version(pe),
             linker_version=(pe.OPTIONAL_HEADER.MajorLinkerVersion, pe.OPTIONAL_HEADER.MinorLinkerVersion),
-            fatbin=next(((section.PointerToRawData, section.SizeOfRawData) for section in gpu_code), None),
+            fatbin=_fatbin_section(pe),
         )
+
+
+def _is_dotnet_assembly(pe: Any) -> bool:
+    directories = pe.OPTIONAL_HEADER.DATA_DIRECTORY
+    return len(directories) > _DOTNET and directories[_DOTNET].VirtualAddress != 0
+
+
+def _is_truncated(pe: Any, file_size: int) -> bool:
+    return any(section.PointerToRawData + section.SizeOfRawData > file_size for section in pe.sections)
+
+
+def _imported_dlls(pe: Any, directory: str) -> tuple[str, ...]:
+    # pefile sets an attribute only for the directories that the file has.
+    entries = getattr(pe, directory, ())
+    return tuple(entry.dll.decode() for entry in entries)
+
+
+def _file_version(pe: Any) -> tuple[int, ...]:
+    version_resources = getattr(pe, "VS_FIXEDFILEINFO", ())
+    if not version_resources:
+        return ()
+
+    # Each of the two fields holds two 16-bit numbers.
+    resource = version_resources[-1]
+    major, minor = divmod(resource.FileVersionMS, 2**16)
+    patch, build = divmod(resource.FileVersionLS, 2**16)
+    return major, minor, patch, build
+
+
+def _fatbin_section(pe: Any) -> FileRange | None:
+    for section in pe.sections:
+        if section.Name == _FATBIN_SECTION:
+            return FileRange(section.PointerToRawData, section.SizeOfRawData)
+    return None

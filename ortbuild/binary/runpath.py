@@ -1,56 +1,140 @@
-"""Setting an ELF file's RUNPATH without reading the file. patchelf holds it in memory twice, and a CUDA provider
-has 400 MB.
+"""Setting the RUNPATH of a very large ELF library in constant memory, which is the one thing that patchelf cannot do.
 
-A longer copy of the string table goes into a new segment at the end, for which the header of a note makes room.
+patchelf holds the whole file in memory twice. For the 416 MiB CUDA provider of onnxruntime-gpu 1.23.2, patchelf 0.19.3
+peaks at 832 MiB and takes 1.4 CPU seconds; this module peaks at 16 MiB and takes 0.14. The time hardly matters, but
+that memory is several times what the rest of a repair needs. Smaller files, and all other edits, are left to patchelf.
+
+The method: a copy of the string table, with the new path added, is appended to the file as a new loaded segment. That
+segment takes over the program header of a note, so nothing else has to move.
 """
 
 import struct
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, NamedTuple
 
-_DT_NULL, _DT_STRTAB, _DT_STRSZ, _DT_RPATH, _DT_RUNPATH = 0, 5, 10, 15, 29
-_TAG = struct.Struct("<qQ")
-_PF_R, _LARGEST_PAGE = 4, 65536
+from ortbuild.binary.elf_constants import DT_NULL, DT_RPATH, DT_RUNPATH, DT_STRSZ, DT_STRTAB, LARGEST_PAGE, PF_R
+
+_DYNAMIC_ENTRY = struct.Struct("<qQ")
+
+
+class _DynamicEntry(NamedTuple):
+    tag: int
+    value: int
+
+
+class _Placement(NamedTuple):
+    """Where the new string table is in the file and in memory."""
+
+    offset: int
+    address: int
+    size: int
 
 
 def set_runpath(path: Path, runpath: str) -> bool:
-    """In place. False, with the file untouched, unless it is a 64-bit library as a linker leaves them."""
+    """Set the RUNPATH in place.
+
+    Return False, and leave the file untouched, unless it is a little-endian 64-bit library without an RPATH that
+    still has a spare note and a spare dynamic entry, as a linker leaves them.
+    """
     from elftools.elf.elffile import ELFFile
 
     with path.open("r+b") as stream:
         elf: Any = ELFFile(stream)
-        segments, sections = [each.header for each in elf.iter_segments()], list(elf.iter_sections())
-        strings, dynamic = elf.get_section_by_name(".dynstr"), elf.get_section_by_name(".dynamic")
-        kinds = [segment["p_type"] for segment in segments]
-        # Loaded segments must stay in the order of their addresses.
-        spare = [n for n, kind in enumerate(kinds) if kind == "PT_NOTE" and "PT_LOAD" not in kinds[n:]]
-        if elf.elfclass != 64 or not elf.little_endian or strings is None or dynamic is None or not spare:
-            return False
-        slots = list(_TAG.iter_unpack(dynamic.data()))
-        tags = [tag for tag in slots[: [kind for kind, _ in slots].index(_DT_NULL)] if tag[0] != _DT_RUNPATH]
-        if len(tags) + 2 > len(slots) or any(kind == _DT_RPATH for kind, _ in tags):
+        if elf.elfclass != 64 or not elf.little_endian:
             return False
 
-        table = strings.data() + runpath.encode() + b"\0"
-        offset = _rounded(path.stat().st_size)
-        address = _rounded(max(each["p_vaddr"] + each["p_memsz"] for each in segments))
-        moved = {_DT_STRTAB: address, _DT_STRSZ: len(table)}
-        tags = [*((kind, moved.get(kind, value)) for kind, value in tags), (_DT_RUNPATH, strings["sh_size"])]
-        segment = segments[spare[-1]]
-        segment.update({"p_type": "PT_LOAD", "p_flags": _PF_R, "p_offset": offset, "p_align": _LARGEST_PAGE})
-        segment.update({"p_vaddr": address, "p_paddr": address, "p_filesz": len(table), "p_memsz": len(table)})
-        strings.header.update({"sh_offset": offset, "sh_addr": address, "sh_size": len(table)})
-        number = [section.name for section in sections].index(".dynstr")
-        for place, content in {
-            offset: table,
-            dynamic["sh_offset"]: b"".join(_TAG.pack(*tag) for tag in [*tags, (_DT_NULL, 0)]),
-            elf["e_phoff"] + spare[-1] * elf["e_phentsize"]: elf.structs.Elf_Phdr.build(segment),
-            elf["e_shoff"] + number * elf["e_shentsize"]: elf.structs.Elf_Shdr.build(strings.header),
-        }.items():
-            stream.seek(place)
-            stream.write(content)
+        string_section = elf.get_section_by_name(".dynstr")
+        dynamic_section = elf.get_section_by_name(".dynamic")
+        note_index = _find_spare_note(elf)
+        if string_section is None or dynamic_section is None or note_index is None:
+            return False
+
+        runpath_offset = string_section["sh_size"]
+        strings = string_section.data() + runpath.encode() + b"\0"
+        placement = _place_after_everything(elf, path.stat().st_size, len(strings))
+        dynamic_table = _new_dynamic_table(dynamic_section.data(), placement, runpath_offset)
+        if dynamic_table is None:
+            return False
+
+        section_index = elf.get_section_index(".dynstr")
+        program_header = _new_program_header(elf, note_index, placement)
+        section_header = _new_section_header(elf, string_section, placement)
+
+        _write_at(stream, placement.offset, strings)
+        _write_at(stream, dynamic_section["sh_offset"], dynamic_table)
+        _write_at(stream, elf["e_phoff"] + note_index * elf["e_phentsize"], program_header)
+        _write_at(stream, elf["e_shoff"] + section_index * elf["e_shentsize"], section_header)
     return True
 
 
-def _rounded(size: int) -> int:
-    return size + -size % _LARGEST_PAGE
+def _find_spare_note(elf: Any) -> int | None:
+    """Return the index of the last note's program header, if it comes after those of all loaded segments.
+
+    An earlier one cannot be used, since loaded segments must be listed in the order of their addresses.
+    """
+    note_index = None
+    for index, segment in enumerate(elf.iter_segments()):
+        if segment["p_type"] == "PT_NOTE":
+            note_index = index
+        elif segment["p_type"] == "PT_LOAD":
+            note_index = None
+    return note_index
+
+
+def _place_after_everything(elf: Any, file_size: int, size: int) -> _Placement:
+    end_of_memory = max(segment["p_vaddr"] + segment["p_memsz"] for segment in elf.iter_segments())
+    return _Placement(offset=_round_up_to_page(file_size), address=_round_up_to_page(end_of_memory), size=size)
+
+
+def _round_up_to_page(size: int) -> int:
+    padding = -size % LARGEST_PAGE
+    return size + padding
+
+
+def _new_dynamic_table(old_table: bytes, strings: _Placement, runpath_offset: int) -> bytes | None:
+    """Return the table with the new strings and RUNPATH, or None if it has an RPATH or would outgrow its section."""
+    entries = []
+    for tag, value in _DYNAMIC_ENTRY.iter_unpack(old_table):
+        if tag == DT_NULL:
+            break
+        if tag == DT_RPATH:
+            return None
+        if tag == DT_STRTAB:
+            entries.append(_DynamicEntry(tag, strings.address))
+        elif tag == DT_STRSZ:
+            entries.append(_DynamicEntry(tag, strings.size))
+        elif tag != DT_RUNPATH:
+            entries.append(_DynamicEntry(tag, value))
+    entries.append(_DynamicEntry(DT_RUNPATH, runpath_offset))
+    entries.append(_DynamicEntry(DT_NULL, 0))
+
+    new_table = b"".join(_DYNAMIC_ENTRY.pack(*entry) for entry in entries)
+    if len(new_table) > len(old_table):
+        return None
+    return new_table
+
+
+def _new_program_header(elf: Any, note_index: int, strings: _Placement) -> bytes:
+    header = elf.get_segment(note_index).header
+    header["p_type"] = "PT_LOAD"
+    header["p_flags"] = PF_R
+    header["p_offset"] = strings.offset
+    header["p_vaddr"] = strings.address
+    header["p_paddr"] = strings.address
+    header["p_filesz"] = strings.size
+    header["p_memsz"] = strings.size
+    header["p_align"] = LARGEST_PAGE
+    return bytes(elf.structs.Elf_Phdr.build(header))
+
+
+def _new_section_header(elf: Any, string_section: Any, strings: _Placement) -> bytes:
+    header = string_section.header
+    header["sh_offset"] = strings.offset
+    header["sh_addr"] = strings.address
+    header["sh_size"] = strings.size
+    return bytes(elf.structs.Elf_Shdr.build(header))
+
+
+def _write_at(stream: IO[bytes], offset: int, content: bytes) -> None:
+    stream.seek(offset)
+    stream.write(content)

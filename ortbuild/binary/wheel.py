@@ -1,4 +1,4 @@
-"""The wheel format: checking, reading, writing and laying out an unpacked wheel."""
+"""The wheel format: checking, reading, packing and installing an unpacked wheel."""
 
 import base64
 import csv
@@ -22,39 +22,62 @@ from ortbuild.errors import BadInput
 from ortbuild.files import file_hash, files_under, link_or_copy
 
 _REBUILD = "Download or build the wheel again."
-_UNHASHED = ("RECORD", "RECORD.jws", "RECORD.p7s")
+_REQUIRED_METADATA = ("METADATA", "WHEEL", "RECORD")
+_RECORD_AND_SIGNATURES = ("RECORD", "RECORD.jws", "RECORD.p7s")
+_IMPORTABLE_SCHEMES = ("purelib", "platlib")
+_STRONG_HASH_PREFIXES = ("sha2", "sha3", "sha5")
+
+_CPYTHON_ABI = re.compile(r"cp3(?P<minor>\d+)")
+_VALID_TAG = re.compile(r"\w+-\w+-\w+")
+_END_OF_HEADER = re.compile(r"\n(?![ \t])")  # an indented line continues the header above it
 
 
 def filename_tags(name: str) -> frozenset[Tag]:
+    """Return the compatibility tags in a wheel's file name."""
     try:
-        return parse_wheel_filename(name)[3]
+        _name, _version, _build, tags = parse_wheel_filename(name)
     except InvalidWheelFilename:
         raise BadInput(
             f"{name} is not a wheel's name, so pip would refuse it.",
-            "Give it back its name: NAME-VERSION-PYTHON-ABI-PLATFORM.whl",
+            "Restore its original name: NAME-VERSION-PYTHON-ABI-PLATFORM.whl",
         ) from None
+    return tags
 
 
 def tagged_pythons(name: str) -> list[str]:
-    """The Python versions whose ABI a wheel's name demands; none for a pure or an abi3 wheel."""
-    return sorted({f"3.{found[1]}" for tag in filename_tags(name) if (found := re.match(r"cp3(\d+)", tag.abi))})
+    """Return the Python versions whose ABI a wheel's file name requires. A pure or an abi3 wheel has none."""
+    versions = set()
+    for tag in filename_tags(name):
+        match = _CPYTHON_ABI.match(tag.abi)
+        if match:
+            versions.add(f"3.{match['minor']}")
+    return sorted(versions)
 
 
 def read_headers(file: Path) -> Message:
+    """Read a file of email-style headers, such as METADATA or WHEEL."""
     return HeaderParser().parsestr(file.read_text(encoding="utf-8", errors="replace"))
 
 
 def set_headers(file: Path, key: str, values: Iterable[str]) -> None:
-    """Replace one field where it stands, and leave every other byte alone."""
-    head, gap, body = file.read_text(encoding="utf-8", errors="surrogateescape").partition("\n\n")
-    entries = re.split(r"\n(?![ \t])", head.rstrip("\n"))
-    ours = [entry.lower().startswith(f"{key.lower()}:") for entry in entries]
-    kept = [entry for entry, is_ours in zip(entries, ours, strict=True) if not is_ours]
-    place = ours.index(True) if any(ours) else len(kept)
-    kept[place:place] = [f"{key}: {value}" for value in values]
-    text = "\n".join(kept) + (gap or "\n") + body
-    file.unlink()  # it may share its data with the store
-    file.write_text(text, encoding="utf-8", errors="surrogateescape", newline="\n")
+    """Replace all headers named `key`, at the place of the first, and leave every other byte alone."""
+    text = file.read_text(encoding="utf-8", errors="surrogateescape")
+    header_block, blank_line, body = text.partition("\n\n")
+
+    headers: list[str] = []
+    position = None
+    for header in _END_OF_HEADER.split(header_block.rstrip("\n")):
+        if not header.lower().startswith(f"{key.lower()}:"):
+            headers.append(header)
+        elif position is None:
+            position = len(headers)
+    if position is None:
+        position = len(headers)
+    headers[position:position] = [f"{key}: {value}" for value in values]
+
+    ending = blank_line + body if blank_line else "\n"
+    file.unlink()  # it may be a hard link into the store
+    file.write_text("\n".join(headers) + ending, encoding="utf-8", errors="surrogateescape", newline="\n")
 
 
 @dataclass(frozen=True)
@@ -81,103 +104,192 @@ class WheelTree:
 
     @property
     def tags(self) -> frozenset[Tag]:
-        lines = read_headers(self.dist_info / "WHEEL").get_all("Tag", [])
-        return frozenset(tag for line in lines for tag in parse_tag(line.strip()))
+        """The compatibility tags in its WHEEL file."""
+        tags: set[Tag] = set()
+        for line in read_headers(self.dist_info / "WHEEL").get_all("Tag", []):
+            tags.update(parse_tag(line.strip()))
+        return frozenset(tags)
 
     @property
     def stem(self) -> str:
-        return f"{canonicalize_name(self.name).replace('-', '_')}-{self.version}"
+        """The name and version, as the wheel's file name and its .dist-info folder spell them."""
+        name = canonicalize_name(self.name).replace("-", "_")
+        return f"{name}-{self.version}"
 
     @property
     def filename(self) -> str:
-        parts = zip(*((tag.interpreter, tag.abi, tag.platform) for tag in self.tags), strict=True)
-        return "-".join([self.stem, *(".".join(sorted(set(part))) for part in parts)]) + ".whl"
+        tags = self.tags
+        interpreters = _compressed_tag_set(tag.interpreter for tag in tags)
+        abis = _compressed_tag_set(tag.abi for tag in tags)
+        platforms = _compressed_tag_set(tag.platform for tag in tags)
+        return f"{self.stem}-{interpreters}-{abis}-{platforms}.whl"
 
     def record(self) -> dict[str, str]:
-        """Each listed path and its hash."""
+        """Return the hash that RECORD gives for each path. It is empty where RECORD has none."""
         text = (self.dist_info / "RECORD").read_text(encoding="utf-8")
-        return {row[0].replace("\\", "/"): [*row, ""][1] for row in csv.reader(io.StringIO(text)) if row}
+        hashes = {}
+        for row in csv.reader(io.StringIO(text)):
+            if not row:
+                continue
+            path, *hash_and_size = row
+            hashes[path.replace("\\", "/")] = hash_and_size[0] if hash_and_size else ""
+        return hashes
 
     def record_mismatches(self) -> dict[str, str]:
-        """Each path on which RECORD and the content disagree, and how."""
+        """Return each path on which RECORD and the content disagree, with the words that say how."""
         record = self.record()
-        files = {file.relative_to(self.root).as_posix(): file for file in files_under(self.root)}
-        found = {
-            name: "is in RECORD but not in the wheel" for name in record.keys() - files.keys() if not name.endswith("/")
-        }
+        dist_info = self.dist_info
+        files = {self._member_name(file): file for file in files_under(self.root)}
+
+        mismatches = {}
+        for name in record:
+            is_folder = name.endswith("/")
+            if name not in files and not is_folder:
+                mismatches[name] = "is in RECORD but not in the wheel"
+
         for name, file in files.items():
-            if file.parent == self.dist_info and file.name in _UNHASHED:
+            if _is_record_or_signature(file, dist_info):
                 continue
             if name not in record:
-                found[name] = "is not in RECORD"
+                mismatches[name] = "is not in RECORD"
             elif not matches_record(file, record[name]):
-                found[name] = "differs from its hash in RECORD"
-        return dict(sorted(found.items()))
+                mismatches[name] = "differs from its hash in RECORD"
+        return dict(sorted(mismatches.items()))
 
     def pack(self, folder: Path, *, compress: bool = True, skipped: Container[Path] = ()) -> Path:
-        """Write the wheel into `folder`, with a new RECORD and its metadata last."""
-        dist_info, destination = self.dist_info, folder / self.filename
-        files = [file for file in files_under(self.root) if file.parent != dist_info or file.name not in _UNHASHED]
-        listing = io.StringIO()
-        rows = csv.writer(listing, lineterminator="\n")
-        with zipfile.ZipFile(destination, "w", zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED) as wheel:
-            for file in sorted((f for f in files if f not in skipped), key=lambda f: f.is_relative_to(dist_info)):
-                name = file.relative_to(self.root).as_posix()
-                add_to_zip(wheel, file, name)
-                rows.writerow([name, f"sha256={_record_hash(file, 'sha256')}", file.stat().st_size])
-            rows.writerow([f"{dist_info.name}/RECORD", "", ""])
-            (record := dist_info / "RECORD").unlink(missing_ok=True)
-            record.write_text(listing.getvalue(), encoding="utf-8", newline="\n")
-            add_to_zip(wheel, record, f"{dist_info.name}/RECORD")
+        """Write the wheel into `folder`, with a new RECORD, and return its path."""
+        destination = folder / self.filename
+        compression = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+        files = self._files_to_pack(skipped)
+        record = self._write_record(files)
+
+        with zipfile.ZipFile(destination, "w", compression) as wheel:
+            for file in [*files, record]:
+                add_to_zip(wheel, file, self._member_name(file))
         return destination
 
+    def _member_name(self, file: Path) -> str:
+        return file.relative_to(self.root).as_posix()
+
+    def _files_to_pack(self, skipped: Container[Path]) -> list[Path]:
+        """Return the files that RECORD must list, with the metadata last."""
+        dist_info = self.dist_info
+        content = []
+        metadata = []
+        for file in files_under(self.root):
+            if file in skipped or _is_record_or_signature(file, dist_info):
+                continue
+            if file.is_relative_to(dist_info):
+                metadata.append(file)
+            else:
+                content.append(file)
+        return content + metadata
+
+    def _write_record(self, files: Iterable[Path]) -> Path:
+        record = self.dist_info / "RECORD"
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        for file in files:
+            digest = _record_digest(file, "sha256")
+            writer.writerow([self._member_name(file), f"sha256={digest}", file.stat().st_size])
+        writer.writerow([self._member_name(record), "", ""])
+
+        record.unlink(missing_ok=True)  # it may be a hard link into the store
+        record.write_text(text.getvalue(), encoding="utf-8", newline="\n")
+        return record
+
     def install_into(self, site: Path, skipped: Container[Path] = ()) -> None:
-        """Lay out the importable files as pip would, sharing their data with this tree."""
-        made: set[Path] = set()
-        for file in (file for file in files_under(self.root) if file not in skipped):
-            parts = file.relative_to(self.root).parts
-            if parts[0].endswith(".data"):
-                if len(parts) < 3 or parts[1] not in ("purelib", "platlib"):
-                    continue
-                parts = parts[2:]
+        """Lay out the importable files in `site` as pip would, as hard links to this tree where possible."""
+        existing_folders: set[Path] = set()
+        for file in files_under(self.root):
+            if file in skipped:
+                continue
+            parts = _installed_parts(file.relative_to(self.root).parts)
+            if not parts:
+                continue
+
             destination = site.joinpath(*parts)
-            if destination.parent not in made:
+            if destination.parent not in existing_folders:
                 destination.parent.mkdir(parents=True, exist_ok=True)
-                made.add(destination.parent)
+                existing_folders.add(destination.parent)
             link_or_copy(file, destination)
 
 
+def _compressed_tag_set(values: Iterable[str]) -> str:
+    return ".".join(sorted(set(values)))
+
+
+def _is_record_or_signature(file: Path, dist_info: Path) -> bool:
+    return file.name in _RECORD_AND_SIGNATURES and file.parent == dist_info
+
+
+def _installed_parts(parts: tuple[str, ...]) -> tuple[str, ...]:
+    """Return a member's path below site-packages. It is empty for scripts, headers and data, which go elsewhere."""
+    match parts:
+        case (top, *_) if not top.endswith(".data"):
+            return parts
+        case (_, scheme, *rest) if scheme in _IMPORTABLE_SCHEMES:
+            return tuple(rest)
+    return ()
+
+
 def matches_record(file: Path, entry: str) -> bool:
-    algorithm, _, expected = entry.partition("=")
-    if algorithm not in hashlib.algorithms_guaranteed or not algorithm.startswith(("sha2", "sha3", "sha5")):
+    """Return whether a file has the hash that RECORD gives for it. A weak or unknown algorithm never matches."""
+    algorithm, _, expected_digest = entry.partition("=")
+    if algorithm not in hashlib.algorithms_guaranteed or not algorithm.startswith(_STRONG_HASH_PREFIXES):
         return False
-    return _record_hash(file, algorithm) == expected.rstrip("=")
+    return _record_digest(file, algorithm) == expected_digest.rstrip("=")
 
 
-def _record_hash(file: Path, algorithm: str) -> str:
-    return base64.urlsafe_b64encode(bytes.fromhex(file_hash(file, algorithm))).decode().rstrip("=")
+def _record_digest(file: Path, algorithm: str) -> str:
+    digest = bytes.fromhex(file_hash(file, algorithm))
+    return base64.urlsafe_b64encode(digest).decode().rstrip("=")
 
 
 def unpack_wheel(file: Path, folder: Path, name: str | None = None, *, check_hashes: bool = True) -> WheelTree:
-    """Unpack a wheel, refusing one that an installer or a repair tool could be misled by."""
+    """Unpack a wheel into `folder`, and refuse one that could mislead an installer or a repair tool."""
     name = name or file.name
-    filename_tags(name)
+    filename_tags(name)  # it refuses an invalid name
     unpack(file, folder, name=name)
-    infos, tree = list(folder.glob("*.dist-info")), WheelTree(folder)
-    if len(infos) != 1 or not all((infos[0] / part).is_file() for part in ("METADATA", "WHEEL", "RECORD")):
+
+    tree = WheelTree(folder)
+    _check_layout(tree, name)
+    _check_metadata(tree, name)
+    if check_hashes:
+        _check_hashes(tree, name)
+    return tree
+
+
+def _check_layout(tree: WheelTree, name: str) -> None:
+    has_one_dist_info = len(list(tree.root.glob("*.dist-info"))) == 1
+    if not has_one_dist_info or not all((tree.dist_info / file).is_file() for file in _REQUIRED_METADATA):
         raise BadInput(f"{name} needs one .dist-info folder with METADATA, WHEEL and RECORD.", _REBUILD)
-    if link := next((file for file in files_under(folder) if file.is_symlink()), None):
-        raise BadInput(f"{name} holds the link {link.relative_to(folder)}, which pip cannot install.", _REBUILD)
+
+    for file in files_under(tree.root):
+        if file.is_symlink():
+            link = file.relative_to(tree.root)
+            raise BadInput(f"{name} holds the link {link}, which pip cannot install.", _REBUILD)
+
+
+def _check_metadata(tree: WheelTree, name: str) -> None:
     try:
         canonicalize_name(tree.name, validate=True)
-        _ = tree.version
-        listed, tags = tree.record(), tree.tags
+        Version(tree.metadata["Version"])
+        record = tree.record()
+        tags = tree.tags
     except (InvalidVersion, ValueError, TypeError, csv.Error) as error:
         raise BadInput(f"{name} has unreadable metadata: {error}.", _REBUILD) from error
-    if not tags or not all(re.fullmatch(r"\w+-\w+-\w+", str(tag)) for tag in tags):
+
+    if not tags or not all(_VALID_TAG.fullmatch(str(tag)) for tag in tags):
         raise BadInput(f"{name} has no valid Tag in its WHEEL file.", _REBUILD)
-    if outside := next((path for path in listed if safe_parts(path) is None), None):
-        raise BadInput(f"{name} is refused: its RECORD names {outside!r}, outside the wheel.", _REBUILD)
-    for path, problem in tree.record_mismatches().items() if check_hashes else ():
-        raise BadInput(f"{name} is damaged: {path} {problem}.", _REBUILD)
-    return tree
+
+    for path in record:
+        if safe_parts(path) is None:
+            raise BadInput(f"{name} is refused: its RECORD names {path!r}, outside the wheel.", _REBUILD)
+
+
+def _check_hashes(tree: WheelTree, name: str) -> None:
+    mismatches = tree.record_mismatches()
+    if mismatches:
+        first_path = min(mismatches)
+        raise BadInput(f"{name} is damaged: {first_path} {mismatches[first_path]}.", _REBUILD)
