@@ -86,7 +86,7 @@ def read_members(stream: IO[bytes], file_name: str) -> Iterator[Member]:
     if magic == _AR_MAGIC:
         yield from read_members(_deb_data_archive(stream), "data.tar")
     elif magic.startswith(_ZSTD_MAGIC):
-        yield from _tar_members(zstd.ZstdFile(stream), "r|")
+        yield from _tar_members(zstd.ZstdFile(stream), "r:")
     elif file_name.endswith(".conda"):
         yield from _conda_members(stream)
     elif magic.startswith(_ZIP_MAGIC) or file_name.lower().endswith((".whl", ".zip")):
@@ -144,7 +144,7 @@ def _copy_zip_member(stream: IO[bytes], archive: zipfile.ZipFile, info: zipfile.
             shutil.copyfileobj(source, sink, CHUNK_SIZE)
 
 
-def _tar_members(stream: Any, mode: Literal["r|", "r:*"]) -> Iterator[Member]:
+def _tar_members(stream: Any, mode: Literal["r:", "r:*"]) -> Iterator[Member]:
     with tarfile.open(fileobj=stream, mode=mode) as archive:
         for info in archive:
             yield Member(
