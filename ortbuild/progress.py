@@ -9,9 +9,12 @@ from contextlib import contextmanager
 
 from ortbuild.redaction import redact
 
+_SECONDS_BETWEEN_REPORTS = 0.2
+
 
 def _redacted(record: logging.LogRecord) -> bool:
-    record.msg, record.args = redact(record.getMessage()), None
+    record.msg = redact(record.getMessage())
+    record.args = None
     return True
 
 
@@ -21,8 +24,9 @@ log.addFilter(_redacted)
 
 @contextmanager
 def recorded_log() -> Iterator[io.StringIO]:
-    """In memory, so that a full disk is an error of the build and not of its log."""
-    handler = logging.StreamHandler(lines := io.StringIO())
+    """Record the log in memory, so that a full disk is an error of the build and not of its log."""
+    lines = io.StringIO()
+    handler = logging.StreamHandler(lines)
     handler.addFilter(lambda record: not hasattr(record, "transient"))
     log.addHandler(handler)
     try:
@@ -62,22 +66,23 @@ def duration_text(seconds: float) -> str:
     return f"{minutes} min" if seconds >= 90 else f"{seconds:.0f} s"
 
 
-class Meter:
-    """Reports the amount done and the time left, as log records marked `transient`."""
+class DownloadMeter:
+    """Reports the bytes done and the time left, as log records marked `transient`."""
 
-    def __init__(self, label: str, *, in_bytes: bool = False) -> None:
+    def __init__(self, label: str) -> None:
         self._label = label
-        self._in_bytes = in_bytes
-        # Only the recent rate counts: cached steps fly by and say nothing of the rest.
         self._recent: deque[tuple[float, int]] = deque(maxlen=200)
+        """Moments, each with the bytes done by then. Only the recent rate predicts the rest."""
 
     def update(self, done: int, total: int) -> None:
         now = time.monotonic()
-        if self._recent and now - self._recent[-1][0] < 0.2:
+        if self._recent and now - self._recent[-1][0] < _SECONDS_BETWEEN_REPORTS:
             return
         self._recent.append((now, done))
-        text = f"{size_text(done)} of {size_text(total)}" if self._in_bytes else f"{done} of {total} steps"
-        since, done_before = self._recent[0]
-        if done_before < done < total:
-            text += f", about {duration_text((total - done) * (now - since) / (done - done_before))} left"
+
+        text = f"{size_text(done)} of {size_text(total)}"
+        since, done_then = self._recent[0]
+        if done_then < done < total:
+            seconds_per_byte = (now - since) / (done - done_then)
+            text += f", about {duration_text((total - done) * seconds_per_byte)} left"
         log.info("%s: %s", self._label, text, extra={"transient": True})

@@ -4,6 +4,7 @@ import importlib.metadata
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from ortbuild.binary.contents import share_tree
 from ortbuild.binary.wheel import WheelTree
@@ -49,7 +50,8 @@ def fetch_own_python(fetcher: Fetcher, machine: Target) -> Path:
 
 def _own_requirements() -> list[str]:
     """Return the requirements of ortbuild inside a container, pinned to the installed versions where there are any."""
-    installed_versions = {package.name.lower(): package.version for package in importlib.metadata.distributions()}
+    installed = importlib.metadata.distributions()
+    installed_versions = {str(canonicalize_name(package.name)): package.version for package in installed}
     requirements = []
     for name in sorted(_linux_dependencies() - _NOT_USED_INSIDE):
         if name in installed_versions:
@@ -65,5 +67,5 @@ def _linux_dependencies() -> set[str]:
     for line in declared:
         requirement = Requirement(line)
         if requirement.marker is None or requirement.marker.evaluate(_LINUX_WITHOUT_EXTRAS):
-            names.add(requirement.name)
+            names.add(str(canonicalize_name(requirement.name)))
     return names

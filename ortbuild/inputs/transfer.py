@@ -10,7 +10,7 @@ import httpx
 
 from ortbuild.errors import BuildFailed
 from ortbuild.inputs.http_client import client_for
-from ortbuild.progress import Meter, log
+from ortbuild.progress import DownloadMeter, log
 
 RETRY_DELAYS = (0.5, 1, 2, 4)
 """The seconds to wait before each retry."""
@@ -76,7 +76,7 @@ def _download_from_offset(client: httpx.Client, url: str, name: str, partial: Pa
         # A server may ignore the range and send the whole file.
         size = offset if response.status_code == httpx.codes.PARTIAL_CONTENT else 0
         expected_size = size + int(response.headers.get("Content-Length", 0))
-        meter = Meter(name, in_bytes=True)
+        meter = DownloadMeter(name)
         with partial.open("ab" if size > 0 else "wb") as stream:
             for chunk in response.iter_raw():
                 size += stream.write(chunk)

@@ -162,11 +162,12 @@ PROVIDER = Provider(
         "*": ("ai.onnx:MemcpyFromHost", "ai.onnx:MemcpyToHost", "Cast"),
         "Conv": ("com.microsoft:FusedConv",),
         "MatMul": ("Gemm", "com.microsoft:FusedMatMul"),
-        "Softmax": ("com.microsoft:BiasSoftmax",),
+        "Add Softmax": ("com.microsoft:BiasSoftmax",),
         "MatMul Softmax Transpose": ("com.microsoft:Attention",),
         "Dropout": ("com.microsoft:BiasDropout",),
         # The CPU provider fuses these in float32 only.
         "Erf": ("com.microsoft:Gelu", "com.microsoft:BiasGelu"),
+        "Gelu": ("com.microsoft:BiasGelu", "com.microsoft:FastGelu"),
         "Tanh": ("com.microsoft:FastGelu",),
         "Sigmoid": ("com.microsoft:QuickGelu",),
         "ReduceMean": ("LayerNormalization", "SimplifiedLayerNormalization"),

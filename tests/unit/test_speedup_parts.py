@@ -93,3 +93,11 @@ def test_a_name_that_a_macro_pastes_together_brings_only_the_companion_file(head
     caller = slot_for("attention.cu", "void attend() {\n  Impl_Add<float>();\n}")
     symbol = "void onnxruntime::cuda::Impl_Add<float>()"
     assert cuda_sources_of_symbols({symbol}, [companion, caller, namesake], compiled) == {companion}
+
+
+def test_a_function_of_a_capitalized_namespace_is_found_where_it_is_defined():
+    caller = slot_for("conv.cc", "void run() {\n  return SliceCuda::Impl(stream);\n}")
+    definer = slot_for("slice.cc", "namespace SliceCuda {\n\nStatus Impl(cudaStream_t stream) {}\n}")
+    other_caller = slot_for("pad.cc", "void run() {\n  SliceCuda::Impl(stream);\n}")
+    waiting = [definer, other_caller, slot_for("topk_impl.cu")]
+    assert cuda_sources_of_symbols({"onnxruntime::cuda::SliceCuda::Impl(CUstream_st*)"}, waiting, [caller]) == {definer}

@@ -49,14 +49,16 @@ class PrecompiledHeader:
         if slot_table.compiler_id != "GNU" or not kernels:
             return False
         command = process.run([ninja, "-t", "commands", "-s", f"{kernels[0].file}^"], cwd=build, env=env).stdout
-        found = re.search(rf'"?{re.escape(slot_table.compiler)}.*?(?= -MD )', command)
-        if not found:
+        compiler_and_flags = re.search(rf'"?{re.escape(slot_table.compiler)}.*?(?= -MD )', command)
+        if not compiler_and_flags:
             return False
+
+        escaped = compiler_and_flags[0].replace("$", "$$")
         write_if_changed(slot_table.folder / self.name, self.text)
         (build / self.rules).write_text(
             "builddir = ortbuild\n"
             "rule precompile\n"
-            f"  command = {found[0].replace('$', '$$')} -MD -MT $out -MF $out.d -x c++-header $in -o $out\n"
+            f"  command = {escaped} -MD -MT $out -MF $out.d -x c++-header $in -o $out\n"
             "  description = Precompiling the common headers\n"
             "  depfile = $out.d\n"
             f"build ortbuild/{self.name}.gch: precompile ortbuild/{self.name}\n",

@@ -86,10 +86,15 @@ def cuda_sources_of_symbols(
         sources.update(companions.intersection(definitions) or definitions)
     if sources or not symbols:
         return sources
-    folders = {Path(slot.source).parent for slot in compiled}
-    neighbours = {slot for slot in waiting if Path(slot.source).parent in folders}
+
     device_code = {slot for slot in waiting if slot.is_device_code}
-    return (companions & device_code) or (neighbours & device_code) or sources_of_symbols(symbols, waiting)
+    if companions & device_code:
+        return companions & device_code
+
+    folders = {Path(slot.source).parent for slot in compiled}
+    neighbours = {slot for slot in device_code if Path(slot.source).parent in folders}
+    guesses = [guess for guess in (neighbours, sources_of_symbols(symbols, waiting)) if guess]
+    return min(guesses, key=len, default=set())
 
 
 def _companions(compiled: Iterable[Slot], waiting: Iterable[Slot]) -> set[Slot]:

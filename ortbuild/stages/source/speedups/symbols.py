@@ -34,9 +34,14 @@ def clues_for(symbol: str) -> Clues:
     # A constructor, like a class's tables, may lie beside any of its members.
     if symbol.startswith(("vtable", "typeinfo", "VTT")) or scope == name:
         return _member_clues(name, r"\s*~?\w")
-    if scope[:1].isupper():  # ORT's classes are capitalized, and its namespaces are not
-        return _member_clues(scope, rf"\s*{name}(?!\w)")
-    return Clues(name, (rf"{_AT_LEFT_MARGIN}(?<![\w:]){name}\s*[(<]", rf"\b{name}\b"))
+    function = rf"{_AT_LEFT_MARGIN}(?<![\w:]){name}\s*[(<]"
+    if not scope[:1].isupper():
+        return Clues(name, (function, rf"\b{name}\b"))
+
+    # ORT's classes are capitalized, and so are a few of its namespaces.
+    as_member, *vaguer = _member_clues(scope, rf"\s*{name}(?!\w)").patterns
+    in_namespace = rf"^namespace {scope}\b[\s\S]*?{function}"
+    return Clues(scope, (f"{as_member}|{in_namespace}", *vaguer))
 
 
 def _member_clues(owner: str, member: str) -> Clues:
