@@ -93,7 +93,7 @@ def measure_build_sh(*settings: str) -> Cost:
     with staged_build(store, inputs, fetched.python) as build:
         variables = [f"{name}={value}" for name, value in build.env.items() if value is not None]
         for step in build.driver.steps():
-            costs.append(measure("/usr/bin/env", *variables, *step.command, cwd=build.space.build))
+            costs.append(measure("/usr/bin/env", *variables, *step.command, cwd=build.workspace.build))
 
     return Cost(
         cpu=sum(cost.cpu for cost in costs),

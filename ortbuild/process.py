@@ -35,7 +35,7 @@ def search_path() -> str:
     return os.pathsep.join([own_scripts, user_path])
 
 
-def variables_like(*beginnings: str) -> list[str]:
+def variables_starting_with(*beginnings: str) -> list[str]:
     """Return the names of the environment variables that start with one of these prefixes."""
     return [name for name in os.environ if name.startswith(beginnings)]
 

@@ -11,7 +11,7 @@ from ortbuild.redaction import redact
 Severity = Literal["error", "warning", "note"]
 Mode = Literal["native", "emulated", "device", "not-run"]
 ArtifactKind = Literal["wheel", "sdk", "bundle", "symbols"]
-PAGE = "report.html"
+REPORT_PAGE = "report.html"
 """The file name of the report in an output folder."""
 
 _EXIT_CHECK_FAILED = 1

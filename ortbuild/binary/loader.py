@@ -27,7 +27,7 @@ class LibraryRequest:
     """The library's name, in which `*` is a wildcard."""
     optional: bool = False
     """True if only some features load it."""
-    if_at_hand: bool = False
+    if_available: bool = False
     """True if only some releases of the importer load it. A repair bundles it if it can; an audit never misses it."""
 
 
@@ -39,7 +39,7 @@ class Link:
     """The binary with which loading began."""
     importer: Binary
     """The binary that makes the request: `entry`, or a library that it loads."""
-    wanted: LibraryRequest
+    request: LibraryRequest
     found: Binary | None
     """The library in the artifact that meets the request."""
     from_system: bool
@@ -51,7 +51,7 @@ class Link:
 
     @property
     def file_name(self) -> str:
-        return _file_name(self.wanted.name)
+        return _file_name(self.request.name)
 
 
 Opens = Callable[[Binary], Sequence[LibraryRequest]]
@@ -190,7 +190,7 @@ class _Loader:
         if is_windows_provider(entry) and self._contents.runtime:
             for link in self.load(self._contents.runtime):
                 if link.found:
-                    loaded[self.key(link.wanted.name)] = link.found
+                    loaded[self.key(link.request.name)] = link.found
 
         if program and program is not entry:
             program_chain = _LoadChain((program,), program)

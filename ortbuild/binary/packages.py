@@ -34,7 +34,7 @@ class Package:
     """The files with the text of its licence."""
 
 
-def of_dist_info(folder: Path) -> Package:
+def read_dist_info(folder: Path) -> Package:
     """Return the Python package that a .dist-info folder describes."""
     metadata = read_headers(folder / "METADATA")
     name = canonicalize_name(metadata["Name"])
@@ -109,7 +109,7 @@ def _python_owner(file: Path, site: Path) -> Package | None:
     row_start = f"\n{file.relative_to(site).as_posix()},".encode()
     for record in sorted(site.glob("*.dist-info/RECORD")):
         if row_start in b"\n" + record.read_bytes():
-            return of_dist_info(record.parent)
+            return read_dist_info(record.parent)
     return None
 
 

@@ -46,7 +46,7 @@ def bench(
 
         session = _session_settings(threads, optimization)
         options_by_provider = checked_options(parse_provider_options(provider_options), "--provider-option")
-        trial = bench_tool.Trial(options_by_provider, session, warmup, runs)
+        trial = bench_tool.BenchSettings(options_by_provider, session, warmup, runs)
         benchmark = bench_tool.bench(model, python, providers or (), inputs, trial)
 
         rows = [_timing_row(timing) for timing in benchmark.results]

@@ -12,7 +12,7 @@ from ortbuild.cli.options import DebugFlag, JsonFlag, LockedFlag, RecipesArgumen
 from ortbuild.cli.render import report_lines
 from ortbuild.errors import BadInput
 from ortbuild.progress import size_text
-from ortbuild.results import PAGE, Output
+from ortbuild.results import REPORT_PAGE, Output
 
 if TYPE_CHECKING:
     from ortbuild.planning.options import BuildOptions
@@ -119,7 +119,7 @@ def _show_output(console: Console, output: Output) -> None:
     console.print_lines(report_lines(output.report))
     console.print(f"{output.folder}:")
     console.print_table(rows)
-    console.print(f"Report: {output.folder / PAGE}")
+    console.print(f"Report: {output.folder / REPORT_PAGE}")
 
 
 def _write_summary(file: Path, outputs: Sequence[Output], failures: Sequence[Failure]) -> None:

@@ -31,7 +31,7 @@ def matrix(
     """Print the GitHub Actions matrix: a job for each recipe and target."""
     with run_command(as_json, debug, {"include": []}) as console:
         from ortbuild.recipe import load_recipe
-        from ortbuild.tools.matrix import changed_files, check_labels, is_affected, jobs_of
+        from ortbuild.tools.matrix import changed_files, check_labels, is_affected, matrix_jobs
 
         names = recipes or _local_recipe_files()
         runner_labels = _parse_runner_labels(runs_on or ())
@@ -43,7 +43,7 @@ def matrix(
                 recipe = load_recipe(name, settings or ())
                 loaded_recipes.append(recipe)
                 if changed is None or is_affected(recipe, changed):
-                    console.json_output["include"].extend(jobs_of(recipe, runner_labels))
+                    console.json_output["include"].extend(matrix_jobs(recipe, runner_labels))
 
         if not console.failures:  # a partial matrix must not be taken for the whole
             check_labels(runner_labels, loaded_recipes)

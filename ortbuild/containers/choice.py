@@ -66,7 +66,7 @@ def choose_placement(plan: Plan) -> Placement:
     return Placement(in_container=True, engine=engine)
 
 
-def missing_for(plan: Plan, placement: Placement, store: Store) -> list[OrtbuildError]:
+def missing_prerequisites_at(plan: Plan, placement: Placement, store: Store) -> list[OrtbuildError]:
     """Return the errors that keep the plan from being built there. What an image is missing only shows inside it."""
     image_error = placement.why_not_in_image
     if placement.in_container:

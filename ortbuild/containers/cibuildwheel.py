@@ -127,7 +127,7 @@ def _mount_argument(mount: BindMount) -> str:
 
 def _environment(container: Container) -> process.Environment:
     """Return changes that hide the user's cibuildwheel and GitHub variables, and select the engine."""
-    changes: dict[str, str | None] = dict.fromkeys(process.variables_like("CIBW_", "GITHUB_"))
+    changes: dict[str, str | None] = dict.fromkeys(process.variables_starting_with("CIBW_", "GITHUB_"))
     changes["DOCKER_HOST"] = container.engine.address
     changes["CONTAINER_HOST"] = container.engine.address
     return changes

@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 from ortbuild.binary.contents import share_tree
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.inputs import lock_keys
-from ortbuild.inputs.fetcher import TOOLS_STAY_FRESH, Fetcher
+from ortbuild.inputs.fetcher import TOOLS_MAX_AGE, Fetcher
 from ortbuild.inputs.python import conda_python, executable
 from ortbuild.inputs.wheels import fetch_wheels
 from ortbuild.stages.bundle.interpreter import standard_library
@@ -29,7 +29,7 @@ def fetch_own_python(fetcher: Fetcher, machine: Target) -> Path:
     # Like ortbuild's own installation, these packages are no part of a recipe's lock.
     unlocked_fetcher = Fetcher(store, offline=fetcher.offline)
     wheels = fetch_wheels(
-        unlocked_fetcher, lock_keys.OWN_REQUIREMENTS, _own_requirements(), machine, version, fresh_for=TOOLS_STAY_FRESH
+        unlocked_fetcher, lock_keys.OWN_REQUIREMENTS, _own_requirements(), machine, version, max_age=TOOLS_MAX_AGE
     )
     prefix = conda_python(unlocked_fetcher, machine, version).prefix
 

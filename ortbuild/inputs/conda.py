@@ -28,7 +28,7 @@ SUBDIRS = {
 """conda's name for each system that conda-forge serves."""
 
 
-def conda_prefix(fetcher: Fetcher, specs: Sequence[str], target: Target, fresh_for: float = DAY) -> Path:
+def conda_prefix(fetcher: Fetcher, specs: Sequence[str], target: Target, max_age: float = DAY) -> Path:
     """Return a folder with `specs` and their dependencies. Each package's `info` is in `conda-meta/<name>`."""
     if target.system not in SUBDIRS:
         raise MissingPrerequisiteError(
@@ -42,7 +42,7 @@ def conda_prefix(fetcher: Fetcher, specs: Sequence[str], target: Target, fresh_f
         return _resolve(fetcher.store, specs, subdir, virtual_packages)
 
     lock_key = lock_keys.conda(specs, target, subdir)
-    pins = fetcher.pins(lock_key, request=[subdir, virtual_packages], resolve=resolve, fresh_for=fresh_for)
+    pins = fetcher.pins(lock_key, request=[subdir, virtual_packages], resolve=resolve, max_age=max_age)
 
     def install(prefix: Path) -> None:
         metadata = prefix / "conda-meta"

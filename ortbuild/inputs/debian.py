@@ -38,7 +38,7 @@ def debian_root(
         return resolve_packages(fetcher.store, release, debian_arch, packages, dependencies=dependencies)
 
     lock_key = lock_keys.debian(release, debian_arch, packages, dependencies=dependencies)
-    pins = fetcher.pins(lock_key, request=None, resolve=resolve, fresh_for=_WEEK)
+    pins = fetcher.pins(lock_key, request=None, resolve=resolve, max_age=_WEEK)
 
     def fill(root: Path) -> None:
         _create_folders(root)

@@ -12,10 +12,10 @@ from ortbuild.errors import BadInput, MissingPrerequisiteError
 from ortbuild.files import write_atomically
 from ortbuild.inputs.download import download
 from ortbuild.store import Store, fingerprint
-from ortbuild.yamlfile import Strict
+from ortbuild.yamlfile import StrictModel
 
 DAY = 24 * 60 * 60
-TOOLS_STAY_FRESH = 30 * DAY
+TOOLS_MAX_AGE = 30 * DAY
 """How long to keep the versions of tools that end up in no artifact. A new release of one would start a new compile."""
 
 _RELATIVE_PATH = r"^\w[\w.+~%!@=-]*(/\w[\w.+~%!@=-]*)*$"
@@ -23,7 +23,7 @@ _SHA256 = r"^[0-9a-f]{64}$"
 _GIT_COMMIT = r"^[0-9a-f]{40,64}$"
 
 
-class Pin(Strict):
+class Pin(StrictModel):
     """One exact input: a file and its hash, or a git commit."""
 
     name: str
@@ -55,10 +55,10 @@ class Fetcher:
     addresses: dict[str, str] = field(default_factory=dict)
     """The URLs that resolving has turned up, by SHA-256. They are never stored: a lock must work behind any mirror."""
 
-    def pins(self, label: str, request: object, resolve: Callable[[], Iterable[Pin]], *, fresh_for: float = 0) -> Pins:
+    def pins(self, label: str, request: object, resolve: Callable[[], Iterable[Pin]], *, max_age: float = 0) -> Pins:
         """Return the pins for the lock key `label`.
 
-        They come from the lock, or else from a cached result for the same `request` that is less than `fresh_for`
+        They come from the lock, or else from a cached result for the same `request` that is less than `max_age`
         seconds old, or else from calling `resolve`.
         """
         if label in self.used:
@@ -69,13 +69,13 @@ class Fetcher:
         elif self.lock_required:
             raise BadInput(f"The lock has no entry for `{label}`.", "Run `ortbuild lock` on this machine.")
         else:
-            max_age = 0 if self.refresh else fresh_for
+            max_age = 0 if self.refresh else max_age
             pins = self._resolve_with_cache(label, request, resolve, max_age)
 
         self.used[label] = pins
         return pins
 
-    def note(self, label: str, pin: Pin) -> Pin:
+    def record_pin(self, label: str, pin: Pin) -> Pin:
         """Record an input that the recipe itself pins."""
         self.used[label] = (pin,)
         return pin

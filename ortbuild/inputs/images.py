@@ -78,7 +78,7 @@ def _choose_pin(fetcher: Fetcher, engine: Engine, written_name: str, reference: 
     """Return the pin of the image to use. It has no digest if the image is only known by its tag."""
     lock_key = lock_keys.image(written_name, engine.arch if reference.is_alias else None)
     if reference.digest and not reference.is_alias:
-        return fetcher.note(lock_key, Pin(name=reference.name, sha256=reference.digest))
+        return fetcher.record_pin(lock_key, Pin(name=reference.name, sha256=reference.digest))
 
     is_locked = lock_key in fetcher.locked
     if fetcher.lock_required and not is_locked:

@@ -102,7 +102,7 @@ def _fetch_pypi_wheel(fetcher: Fetcher, label: str, requirement: Requirement, sh
     if len(exact_versions) != 1:
         raise BadInput(f"{label}: `pypi` needs one exact version.", f"Write `{requirement.name}==VERSION`.")
 
-    pin = fetcher.note(label, Pin(name=requirement.name, version=exact_versions[0], sha256=sha256))
+    pin = fetcher.record_pin(label, Pin(name=requirement.name, version=exact_versions[0], sha256=sha256))
     wheel = fetch_wheel(
         fetcher, pin, target=host(), python=host().python, resolve=lambda: find_addresses_for_any_system(fetcher, pin)
     )
@@ -120,7 +120,7 @@ def _download_archive(fetcher: Fetcher, label: str, location: Location) -> _Arch
 
     remote_path = urlsplit(location.url).path if location.url else pool_path
     name = Path(remote_path).name or label
-    pin = fetcher.note(label, Pin(name=name, sha256=location.sha256))
+    pin = fetcher.record_pin(label, Pin(name=name, sha256=location.sha256))
     stored = fetcher.file(pin, locate)
     return _Archive(stored, name, sha256=stored.name)
 

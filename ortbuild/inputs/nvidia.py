@@ -8,7 +8,7 @@ from ortbuild.binary.stub_library import write_stub_library
 from ortbuild.errors import BadInput
 from ortbuild.files import files_under
 from ortbuild.inputs import lock_keys
-from ortbuild.inputs.fetcher import TOOLS_STAY_FRESH, Fetcher
+from ortbuild.inputs.fetcher import TOOLS_MAX_AGE, Fetcher
 from ortbuild.inputs.wheels import StoredWheel, fetch_wheels
 from ortbuild.providers.cuda import runtime_packages
 from ortbuild.providers.dependency_graph import needed_majors
@@ -78,7 +78,7 @@ def fetch_arm_libraries(fetcher: Fetcher, target: Target) -> Path:
         f"nvidia-cudnn-cu{cuda_major}=={release_series(target.cudnn)}.*",
     ]
     wheels = fetch_wheels(
-        fetcher, lock_keys.NVIDIA_ARM_LIBRARIES, requirements, target, target.python, fresh_for=TOOLS_STAY_FRESH
+        fetcher, lock_keys.NVIDIA_ARM_LIBRARIES, requirements, target, target.python, max_age=TOOLS_MAX_AGE
     )
 
     def merge_wheels(folder: Path) -> None:

@@ -49,7 +49,7 @@ class PipConfig:
 
 def pip_config() -> PipConfig:
     """Return pip's settings. They are looked up only once for as long as the environment stays the same."""
-    variables = tuple((name, os.environ[name]) for name in process.variables_like(*_VARIABLE_PREFIXES))
+    variables = tuple((name, os.environ[name]) for name in process.variables_starting_with(*_VARIABLE_PREFIXES))
     config_file = os.environ.get("PIP_CONFIG_FILE")
     # A relative path names another file in another working directory.
     absolute_config_file = Path(config_file).absolute() if config_file else None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ortbuild.binary.packages import Package, of_dist_info
+from ortbuild.binary.packages import Package, read_dist_info
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.inputs.wheels import StoredWheel
 from ortbuild.store import Store
@@ -31,4 +31,4 @@ class Origin:
 
 def describe_wheel(store: Store, wheel: StoredWheel) -> Input:
     tree = WheelTree(wheel.unpacked(store))
-    return Input(package=of_dist_info(tree.dist_info), address=wheel.name, sha256=wheel.sha256)
+    return Input(package=read_dist_info(tree.dist_info), address=wheel.name, sha256=wheel.sha256)

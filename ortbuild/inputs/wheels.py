@@ -44,7 +44,7 @@ def fetch_wheels(
     python: str,
     *,
     dependencies: bool = True,
-    fresh_for: float = 0,
+    max_age: float = 0,
 ) -> list[StoredWheel]:
     """Resolve requirements and fetch their wheels. `label` is one of the purposes in `lock_keys`."""
 
@@ -52,7 +52,7 @@ def fetch_wheels(
         return resolve_wheels(fetcher, requirements, target, python, dependencies=dependencies)
 
     request = [sorted(requirements), dependencies]
-    return pinned_wheels(fetcher, label, request, resolve, target=target, python=python, fresh_for=fresh_for)
+    return pinned_wheels(fetcher, label, request, resolve, target=target, python=python, max_age=max_age)
 
 
 def pinned_wheels(
@@ -62,12 +62,12 @@ def pinned_wheels(
     resolve: Callable[[], list[Pin]],
     target: Target,
     python: str,
-    fresh_for: float = 0,
+    max_age: float = 0,
 ) -> list[StoredWheel]:
     """Fetch wheels like `fetch_wheels`, but with the caller's own `resolve`. See `Fetcher.pins` for the arguments."""
     lock_key = lock_keys.wheels(label, target, python)
     preferred_platform = target.platform_tags()[0]
-    pins = fetcher.pins(lock_key, request=[request, preferred_platform], resolve=resolve, fresh_for=fresh_for)
+    pins = fetcher.pins(lock_key, request=[request, preferred_platform], resolve=resolve, max_age=max_age)
     return [fetch_wheel(fetcher, pin, target, python, resolve) for pin in pins]
 
 

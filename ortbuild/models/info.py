@@ -10,7 +10,7 @@ from ortbuild.binary.archive import safe_parts
 from ortbuild.errors import BadInput
 from ortbuild.models.graphs import all_tensors, parse_model_proto, protobuf_classes
 from ortbuild.models.probe.types import NUMPY_TYPES
-from ortbuild.targets.compatibility import lowest_loading, model_ceilings
+from ortbuild.targets.compatibility import model_ceilings, oldest_ort_for
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class ModelInfo:
             f"and ONNX Runtime {ort} loads at most IR {max_ir_version} and opset {max_opset}."
         )
         older_model = f"the model with ir_version={max_ir_version} and opset {max_opset} or lower"
-        first_release = lowest_loading(self.ir_version, self.opset)
+        first_release = oldest_ort_for(self.ir_version, self.opset)
         if first_release:
             return Incompatibility(message, f"Use ONNX Runtime {first_release} or later, or export {older_model}.")
         return Incompatibility(message, f"No known release loads it. Export {older_model}.")

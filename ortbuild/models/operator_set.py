@@ -65,7 +65,7 @@ class OperatorSet:
         return operator.name + json.dumps(self.types[key], sort_keys=True)
 
 
-def merged(sets: Sequence[OperatorSet]) -> OperatorSet:
+def merge_operator_sets(sets: Sequence[OperatorSet]) -> OperatorSet:
     """Return the union of the sets.
 
     This cannot be left to ORT, whose parser keeps only the last types that it reads for an operator.
@@ -142,7 +142,7 @@ def read_config(file: Path) -> OperatorSet:
             except ValueError:
                 raise BadInput(f"{file}:{number}: not a line of an operator config.", _LINE_FORMAT) from None
 
-    listed = merged(entries)
+    listed = merge_operator_sets(entries)
     operators = listed.operators
     if empty_means_all and not entries:
         operators = None

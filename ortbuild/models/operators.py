@@ -8,7 +8,7 @@ from ortbuild.models.graphs import all_nodes, parse_model_proto, protobuf_classe
 from ortbuild.models.info import ModelInfo
 from ortbuild.models.operator_set import ONNX, Operator
 from ortbuild.models.optimized import Optimizer
-from ortbuild.providers import with_foundations
+from ortbuild.providers import with_dependencies
 from ortbuild.targets import Target
 from ortbuild.targets.tables import compatibility_table
 
@@ -39,14 +39,14 @@ def observed_operators(model: ModelInfo, optimizer: Optimizer) -> set[Operator]:
 
     Those as written count even if they are optimized away, since constant folding runs their kernels.
     """
-    optimized_files = optimizer.every_form(model)
+    optimized_files = optimizer.at_every_level(model)
     operators = operators_in(model.path)
     for file in optimized_files:
         operators.update(operators_in(file))
     return operators
 
 
-def foreseen_operators(
+def predicted_operators(
     model: ModelInfo, observed: Collection[Operator], target: Target, providers: Collection[str]
 ) -> set[Operator]:
     """Return the operators that the optimizer adds on CPUs and devices that the reference did not run on."""
@@ -74,7 +74,7 @@ def has_float16(model: ModelInfo) -> bool:
 
 
 def _added_operator_tables(model: ModelInfo, target: Target, providers: Collection[str]) -> list[_AddedOperators]:
-    tables: list[_AddedOperators] = [provider.added_operators for provider in with_foundations(providers)]
+    tables: list[_AddedOperators] = [provider.added_operators for provider in with_dependencies(providers)]
     tables_by_cpu = compatibility_table().added_operators.by_cpu
     tables.append(tables_by_cpu.get(target.arch, {}))
     if target.arch == "aarch64" and has_float16(model):

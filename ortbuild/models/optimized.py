@@ -11,7 +11,7 @@ from ortbuild.models.info import ModelInfo
 from ortbuild.models.reference import REFERENCE_INSTALLATION, CustomOps, Reference, cpu_settings, reference_runner
 from ortbuild.models.session import run_probe, write_job
 from ortbuild.recipe import SessionSettings
-from ortbuild.runners.base import RESULTS
+from ortbuild.runners.base import RESULTS_FOLDER
 from ortbuild.store import Store, fingerprint
 from ortbuild.targets import Target
 
@@ -39,7 +39,7 @@ class Optimizer:
     settings: SessionSettings
     ops: CustomOps
 
-    def every_form(self, model: ModelInfo, suffix: str = ".onnx") -> list[Path]:
+    def at_every_level(self, model: ModelInfo, suffix: str = ".onnx") -> list[Path]:
         """Return the model at each level of optimization. The files have no weights unless `suffix` is .ort."""
         forms = [_Form(f"{level}{suffix}", level) for level in LEVELS]
         if self.target.arch == "x86_64":  # the forms above are what a CPU without AVX2 gets
@@ -82,7 +82,7 @@ class Optimizer:
     def _optimize(self, model: ModelInfo, variants: list[dict[str, Any]], folder: Path) -> None:
         """Have the reference save each variant, and move the files into `folder`."""
         libraries = []
-        if self.ops.run_here:
+        if self.ops.can_load_here:
             libraries = [str(library) for library in self.ops.libraries]
         runner = reference_runner(self.store, self.reference, self.ops)
 
@@ -95,6 +95,6 @@ class Optimizer:
                     f"The official {self.reference.name} cannot optimize {model.path.name} on this machine: {cause}",
                     "Correct the model, or name operator configs of your own in `runtime.source.operators`.",
                 )
-            for file in (job / RESULTS).iterdir():
+            for file in (job / RESULTS_FOLDER).iterdir():
                 if file.name != _WEIGHTS_FILE:
                     file.rename(folder / file.name)

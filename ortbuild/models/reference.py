@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.utils import parse_wheel_filename
 
 from ortbuild.inputs import lock_keys
-from ortbuild.inputs.fetcher import DAY, TOOLS_STAY_FRESH, Fetcher, Pin
+from ortbuild.inputs.fetcher import DAY, TOOLS_MAX_AGE, Fetcher, Pin
 from ortbuild.inputs.python import environment, host_python
 from ortbuild.inputs.resolver import NoWheel, resolve_wheels
 from ortbuild.inputs.wheels import StoredWheel, pinned_wheels
@@ -61,7 +61,7 @@ class CustomOps:
     libraries: Sequence[Path] = ()
     search: Sequence[Path] = ()
     """Folders with the libraries that these depend on."""
-    run_here: bool = True
+    can_load_here: bool = True
     """Whether this machine can load them, so that the reference can use them."""
 
     @classmethod
@@ -69,7 +69,7 @@ class CustomOps:
         """Describe libraries that were built for `target`."""
         if not libraries:
             return cls()
-        return cls(libraries, search, run_here=target.system == host().system)
+        return cls(libraries, search, can_load_here=target.system == host().system)
 
 
 def fetch_reference(fetcher: Fetcher, version: str | None, requirement: str | None = None) -> Reference:
@@ -82,8 +82,8 @@ def fetch_reference(fetcher: Fetcher, version: str | None, requirement: str | No
         return _resolve_official(fetcher, version)
 
     lock_key = lock_keys.reference(requirement or version)
-    fresh_for = TOOLS_STAY_FRESH if version else DAY
-    wheels = pinned_wheels(fetcher, lock_key, None, resolve, machine, machine.python, fresh_for=fresh_for)
+    max_age = TOOLS_MAX_AGE if version else DAY
+    wheels = pinned_wheels(fetcher, lock_key, None, resolve, machine, machine.python, max_age=max_age)
     return Reference(host_python(fetcher, machine.python), wheels)
 
 

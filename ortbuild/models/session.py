@@ -18,7 +18,7 @@ from ortbuild.models.info import ModelInfo
 from ortbuild.process import last_lines
 from ortbuild.recipe import SessionSettings
 from ortbuild.runners import Runner
-from ortbuild.runners.base import RESULTS
+from ortbuild.runners.base import RESULTS_FOLDER
 
 TIMEOUT_SECONDS = 1800
 
@@ -115,8 +115,8 @@ def run_probe(runner: Runner, job: Path, module: str, installation: Installation
     """Copy the probe into the job folder, and run the `main` of one of its modules there."""
     if not (job / _PROBE_PACKAGE).exists():
         shutil.copytree(_PROBE_SOURCE, job / _PROBE_PACKAGE, ignore=shutil.ignore_patterns("__pycache__"))
-    remove(job / RESULTS)
-    (job / RESULTS).mkdir()
+    remove(job / RESULTS_FOLDER)
+    (job / RESULTS_FOLDER).mkdir()
 
     script = f"import os, sys; sys.path.append(os.getcwd()); from {_PROBE_PACKAGE}.{module} import main; main()"
     arguments = [*installation.python_flags, "-c", script]
@@ -129,7 +129,7 @@ def run_probe(runner: Runner, job: Path, module: str, installation: Installation
 
 def _read_recorded(job: Path) -> Any:
     """Return what the probe recorded. After a crash, its file may be missing or empty."""
-    file = job / RESULTS / "result.json"
+    file = job / RESULTS_FOLDER / "result.json"
     if not file.exists():
         return {}
     return json.loads(file.read_bytes() or "{}")
@@ -166,7 +166,7 @@ def run_model(
     return Outcome(
         exit_code=probe.exit_code,
         log=_plain_text(probe.stdout + probe.stderr),
-        outputs=job / RESULTS / "outputs.npz",
+        outputs=job / RESULTS_FOLDER / "outputs.npz",
         **probe.recorded,
     )
 

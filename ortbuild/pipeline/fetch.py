@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ortbuild.binary.wheel import WheelTree
-from ortbuild.containers.choice import BuildContainer, choose_placement, fetch_container, missing_for
+from ortbuild.containers.choice import BuildContainer, choose_placement, fetch_container, missing_prerequisites_at
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.nvidia import fetch_libraries_to_bundle
 from ortbuild.inputs.wheels import StoredWheel
@@ -59,7 +59,7 @@ def fetch_plan(fetcher: Fetcher, plan: Plan, *, builds_here: bool = True) -> Pla
     """
     placement = choose_placement(plan)
     if builds_here or placement.why_not_in_image:
-        missing = missing_for(plan, placement, fetcher.store)
+        missing = missing_prerequisites_at(plan, placement, fetcher.store)
         if missing:
             raise missing[0]
     container = fetch_container(fetcher, plan, placement)

@@ -24,7 +24,7 @@ _HEADER = "# Written by `ortbuild lock`. Commit it; do not edit it.\n"
 _LINE_WIDTH = 200
 
 
-class Lock(yamlfile.Strict):
+class Lock(yamlfile.StrictModel):
     """The content of a lock file."""
 
     format_version: Annotated[Literal[1], BeforeValidator(format_version)]

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from ortbuild.containers.choice import Placement, builder_at, choose_placement, missing_for
+from ortbuild.containers.choice import Placement, builder_at, choose_placement, missing_prerequisites_at
 from ortbuild.errors import OrtbuildError
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.images import base_of
@@ -59,7 +59,7 @@ def _preview(plan: Plan, fetcher: Fetcher) -> dict[str, Any]:
 
 
 def _missing_prerequisites(plan: Plan, placement: Placement, store: Store) -> list[OrtbuildError]:
-    missing = missing_for(plan, placement, store)
+    missing = missing_prerequisites_at(plan, placement, store)
     if not plan.proof.options.verify.device:
         emulator_error = missing_emulator(plan.target)
         if emulator_error:

@@ -134,7 +134,7 @@ def _stamp_file(store: Store, recipe: Recipe, options: BuildOptions) -> Path:
 
 
 def _request_fingerprint(recipe: Recipe, options: BuildOptions) -> str:
-    variable_names = process.variables_like(*_TOOLCHAIN_VARIABLES)
+    variable_names = process.variables_starting_with(*_TOOLCHAIN_VARIABLES)
     return fingerprint(
         code_fingerprint(),
         recipe.model_dump(),

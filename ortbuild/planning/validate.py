@@ -6,7 +6,7 @@ from packaging.utils import canonicalize_name
 from ortbuild.binary.contents import read_binary
 from ortbuild.binary.facts import mentions
 from ortbuild.errors import BadInput
-from ortbuild.providers import all_providers, find_provider, with_foundations
+from ortbuild.providers import all_providers, find_provider, with_dependencies
 from ortbuild.recipe import Recipe
 from ortbuild.targets import Target
 
@@ -46,7 +46,7 @@ def check_providers(recipe: Recipe, target: Target, names: tuple[str, ...]) -> N
 
 def _check_bundled_gpu_libraries(recipe: Recipe, target: Target, providers: tuple[str, ...]) -> None:
     error = recipe.origins.error
-    if find_provider("cuda") not in with_foundations(providers):
+    if find_provider("cuda") not in with_dependencies(providers):
         problem = "only the cuda provider loads NVIDIA's libraries."
         raise error("gpu_libraries", problem, "Add it to `providers`, or remove this key.")
     if target.is_jetson:

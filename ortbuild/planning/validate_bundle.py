@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 
 from ortbuild.inputs.conda import SUBDIRS
-from ortbuild.results import PAGE
+from ortbuild.results import REPORT_PAGE
 from ortbuild.stages.bundle.engines.portable import RESERVED_NAMES
 from ortbuild.stages.bundle.settings import BundleSettings
-from ortbuild.stages.bundle.windows_exe import manifest_of
-from ortbuild.stages.report.manifest import MANIFEST, SUMS
+from ortbuild.stages.bundle.windows_exe import windows_manifest
+from ortbuild.stages.report.manifest import CHECKSUMS, MANIFEST
 from ortbuild.stages.report.sbom import LICENCES, SBOM
 from ortbuild.targets import Target
 
-_TAKEN_NAMES = {name.lower() for name in (*RESERVED_NAMES, "_internal", SUMS, MANIFEST, SBOM, LICENCES, PAGE)}
+_TAKEN_NAMES = {
+    name.lower() for name in (*RESERVED_NAMES, "_internal", CHECKSUMS, MANIFEST, SBOM, LICENCES, REPORT_PAGE)
+}
 
 
 def check_bundle(settings: BundleSettings, all_targets: Sequence[Target]) -> None:
@@ -23,7 +25,7 @@ def check_bundle(settings: BundleSettings, all_targets: Sequence[Target]) -> Non
     all_have_packages = all(target.architecture.has_published_packages for target in all_targets)
     if settings.options.extra_index and all_have_packages:
         raise error("bundle.extra_index", "it is for armv7 targets.", "Set PIP_EXTRA_INDEX_URL instead.")
-    manifest_of(settings.options)  # refuses an application manifest that Windows would refuse
+    windows_manifest(settings.options)  # refuses an application manifest that Windows would refuse
 
 
 def _check_python(settings: BundleSettings) -> None:

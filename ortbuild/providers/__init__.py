@@ -10,7 +10,7 @@ from ortbuild.errors import BadInput
 from ortbuild.providers.base import Provider
 from ortbuild.recipe.fields import provider_key
 
-__all__ = ["Provider", "all_providers", "find_provider", "is_cpu_only", "provider_names", "with_foundations"]
+__all__ = ["Provider", "all_providers", "find_provider", "is_cpu_only", "provider_names", "with_dependencies"]
 
 
 @cache
@@ -35,7 +35,7 @@ def find_provider(name: str, where: str = "") -> Provider:
     raise BadInput(f"{prefix}there is no provider `{name}`.", yamlfile.suggestion(key, known_names))
 
 
-def with_foundations(names: Iterable[str]) -> list[Provider]:
+def with_dependencies(names: Iterable[str]) -> list[Provider]:
     """Return the named providers and the providers that they build on, each once."""
     providers = {}
     for name in names:

@@ -57,8 +57,8 @@ def _opened_by_cudnn(major: str, *, is_linux: bool) -> list[LibraryRequest]:
 
     nvrtc = "libnvrtc.so.*" if is_linux else "nvrtc64_*_0.dll"
     requests = [LibraryRequest(file_name(part)) for part in _CUDNN_PARTS.get(major, ())]
-    requests += [LibraryRequest(file_name(part), if_at_hand=True) for part in _LATER_CUDNN_PARTS]
-    requests.append(LibraryRequest(nvrtc, if_at_hand=True))
+    requests += [LibraryRequest(file_name(part), if_available=True) for part in _LATER_CUDNN_PARTS]
+    requests.append(LibraryRequest(nvrtc, if_available=True))
     return requests
 
 

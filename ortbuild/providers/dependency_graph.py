@@ -8,7 +8,7 @@ from pathlib import Path
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.facts import Binary
 from ortbuild.binary.loader import BRIDGE_STEM, LibraryRequest, Link, resolve_links
-from ortbuild.providers import Provider, all_providers, with_foundations
+from ortbuild.providers import Provider, all_providers, with_dependencies
 from ortbuild.targets.libraries import gpu_stack_majors, matches
 
 _LIBRARY_NAME_FORMATS = {"linux": "lib{}.so", "macos": "lib{}.dylib", "windows": "{}.dll"}
@@ -26,7 +26,7 @@ def always_loaded_by(binary: Binary) -> list[str]:
     """Return the names of the libraries that a binary cannot work without."""
     names = list(binary.needed)
     for request in opened_at_run_time(binary):
-        if not request.optional and not request.if_at_hand:
+        if not request.optional and not request.if_available:
             names.append(request.name)
     return names
 
@@ -59,34 +59,34 @@ class DependencyGraph:
     providers: Sequence[str]
 
     @cached_property
-    def asked(self) -> list[Provider]:
+    def requested(self) -> list[Provider]:
         """The requested providers, and those that they build on."""
-        return with_foundations(self.providers)
+        return with_dependencies(self.providers)
 
     @cached_property
     def links(self) -> list[Link]:
         return resolve_links(self.contents, opened_at_run_time)
 
-    def is_dormant(self, entry: Binary) -> bool:
+    def is_unused(self, entry: Binary) -> bool:
         """Return whether a binary is loaded only for a provider or a device that nobody asked for."""
         owner = owner_of(entry.path.name)
         if owner is None or entry.is_program:
             return False
-        return owner not in self.asked or matches(entry.path.name, owner.optional_parts)
+        return owner not in self.requested or matches(entry.path.name, owner.optional_parts)
 
     @cached_property
     def used(self) -> set[Path]:
         """The binaries that will really be loaded."""
-        paths = {path for path, binary in self.contents.binaries.items() if not self.is_dormant(binary)}
+        paths = {path for path, binary in self.contents.binaries.items() if not self.is_unused(binary)}
         for link in self.links:
-            if link.found and not self.is_dormant(link.entry):
+            if link.found and not self.is_unused(link.entry):
                 paths.add(link.found.path)
         return paths
 
     @property
     def unmet(self) -> list[Link]:
         """The requests that find no library, from binaries that will be loaded."""
-        return [link for link in self.links if link.missing and not self.is_dormant(link.entry)]
+        return [link for link in self.links if link.missing and not self.is_unused(link.entry)]
 
 
 def copies_of(link: Link, contents: Contents) -> list[Path]:
@@ -94,7 +94,7 @@ def copies_of(link: Link, contents: Contents) -> list[Path]:
     return [file for file in contents.loadable if matches(file.name, [link.file_name])]
 
 
-def absent_parts(graph: DependencyGraph) -> dict[str, Provider | None]:
+def missing_runtime_libraries(graph: DependencyGraph) -> dict[str, Provider | None]:
     """Return the missing libraries that ONNX Runtime will open beside itself. All but the bridge have a provider."""
     contents = graph.contents
     system = contents.target.os
@@ -102,7 +102,7 @@ def absent_parts(graph: DependencyGraph) -> dict[str, Provider | None]:
         return {}
 
     expected: dict[str, Provider | None] = {}
-    for provider in graph.asked:
+    for provider in graph.requested:
         if provider.library:
             expected[library_name(provider.library, system)] = provider
 

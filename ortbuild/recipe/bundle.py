@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 from ortbuild.recipe import fields, paths
 from ortbuild.recipe.location import Location
 from ortbuild.targets.profile import FileName
-from ortbuild.yamlfile import Lowered, Many, Strict, Text
+from ortbuild.yamlfile import Lowered, OneOrMany, StrictModel, Text
 
 _DOTTED_NAME = r"[^\W\d]\w*(?:\.\w+)*"
 _MODULE_AND_FUNCTION = re.compile(rf"(?P<module>{_DOTTED_NAME}):(?P<function>{_DOTTED_NAME})")
@@ -17,7 +17,7 @@ _REQUIREMENTS_FILE_OPTION = re.compile(r"\s*(-r|--requirement)[ =]*")
 _WRITTEN_AS_TEXT = WithJsonSchema({"type": "string"})
 
 
-class Entry(Strict):
+class Entry(StrictModel):
     """Where the app starts: a script, or a function of a module."""
 
     script: Path | None = None
@@ -27,7 +27,7 @@ class Entry(Strict):
     """The folder that holds the app's own modules."""
 
 
-class Copy(Strict):
+class Copy(StrictModel):
     """Files to copy into the bundle, and their place beside the entry script."""
 
     origin: paths.FilesAndFolders = Field(alias="from")
@@ -84,20 +84,20 @@ def _parse_python(value: object) -> object:
 
 _EntryPoint = Annotated[Entry, BeforeValidator(_parse_entry), _WRITTEN_AS_TEXT]
 _Requirement = Annotated[str | Path, BeforeValidator(_parse_requirement), _WRITTEN_AS_TEXT]
-_Copies = Many[Annotated[Copy, BeforeValidator(_expand_bare_path)]]
+_Copies = OneOrMany[Annotated[Copy, BeforeValidator(_expand_bare_path)]]
 _PythonChoice = Annotated[Literal["bundled", "system"] | Location, BeforeValidator(_parse_python)]
 _IndexUrl = Annotated[str, fields.matching(r"(https?|file)://[^\s@]+", "an index's address, with no login")]
 _ExecutionLevel = Literal["asInvoker", "highestAvailable", "requireAdministrator"]
 
 
-class Bundle(Strict):
+class Bundle(StrictModel):
     """An app that starts on a clean target machine."""
 
     name: FileName | None = None
     """The launcher's name. On Windows, `.exe` is added. Default: the recipe's name."""
     entry: _EntryPoint
     """A script, or `package.module:function`. The modules beside it that it imports are bundled too."""
-    requirements: Many[_Requirement] = ()
+    requirements: OneOrMany[_Requirement] = ()
     """Requirements, requirements files (`.txt`, `.in`, `-r FILE`) and local wheels."""
     files: _Copies = ()
     """Files to put beside the entry script, where the models go too: paths, or `{from, to}`."""
@@ -111,13 +111,13 @@ class Bundle(Strict):
     """How the bundle is packed. `onefile` needs the pyinstaller engine."""
     telemetry: bool = False
     """False sets `ORT_DISABLE_TELEMETRY=1` for the app."""
-    test: Many[str] | None = None
+    test: OneOrMany[str] | None = None
     """Arguments for a test run of the launcher on the target. The run must exit with 0."""
-    hidden_imports: Many[fields.ModuleName] = ()
+    hidden_imports: OneOrMany[fields.ModuleName] = ()
     """Modules that the app imports in ways that cannot be seen in its code."""
     prune: bool = True
     """Leave out the test suites, headers, static libraries and unused native libraries of packages."""
-    keep: Many[str] = ()
+    keep: OneOrMany[str] = ()
     """Patterns for files of packages that pruning must keep, such as `numpy/_core/include/*`."""
     execution_level: Annotated[_ExecutionLevel, fields.any_case(*get_args(_ExecutionLevel))] = "asInvoker"
     """For Windows: the privileges that the launcher requests from UAC."""

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, model_validator
 
 from ortbuild.catalog import SHIPPED
 from ortbuild.recipe import fields, paths
-from ortbuild.yamlfile import Strict
+from ortbuild.yamlfile import StrictModel
 
 BUILDERS = SHIPPED.parent / "docker"
 """The shipped builder images. Each is a folder with a Dockerfile."""
@@ -58,7 +58,7 @@ _Reference = Annotated[str, fields.matching(REFERENCE.pattern, _EXPECTED_REFEREN
 _BuildArgumentName = Annotated[str, fields.matching(r"[A-Za-z_]\w*", "a build argument's name")]
 
 
-class Image(Strict):
+class Image(StrictModel):
     """The container image to build in. A bare name is short for `name`."""
 
     name: Annotated[Path | str, BeforeValidator(_parse_image_name)]

@@ -6,10 +6,10 @@ from pydantic import model_validator
 
 from ortbuild.recipe import fields, paths
 from ortbuild.recipe.proof import Device
-from ortbuild.yamlfile import Strict
+from ortbuild.yamlfile import StrictModel
 
 
-class JetPackFiles(Strict):
+class JetPackFiles(StrictModel):
     """One place that has files of JetPack: `path`, `url` or `device`. A bare path is short for `path`."""
 
     path: paths.FileOrFolder | None = None

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Self
 from pydantic import model_validator
 
 from ortbuild.recipe import fields, paths
-from ortbuild.yamlfile import Strict
+from ortbuild.yamlfile import StrictModel
 
 LOCATION_KINDS = ("git", "path", "url", "debian", "pypi")
 _DOWNLOADED_KINDS = ("url", "debian", "pypi")
@@ -15,7 +15,7 @@ _GitAddress = Annotated[str, fields.matching(r"[^-].*", "a repository's address"
 _GitRef = Annotated[str, fields.matching(r"\w[\w./+@-]*", "a tag, branch or full commit")]
 
 
-class Location(Strict):
+class Location(StrictModel):
     """Where a tree of files comes from: `git`, `path`, `url`, `debian` or `pypi`."""
 
     _requires_a_kind: ClassVar[bool] = True

@@ -21,7 +21,7 @@ from ortbuild.recipe.proof import SessionSettings, VerifySettings
 from ortbuild.recipe.runtime import Runtime
 from ortbuild.targets import Target, TargetSettings
 from ortbuild.targets.profile import PythonVersion
-from ortbuild.yamlfile import Lowered, Many, Strict
+from ortbuild.yamlfile import Lowered, OneOrMany, StrictModel
 
 _WheelNamePart = Annotated[
     str,
@@ -29,7 +29,7 @@ _WheelNamePart = Annotated[
 ]
 
 
-class WheelSettings(Strict):
+class WheelSettings(StrictModel):
     """The name and the version of the wheel."""
 
     name: _WheelNamePart | None = None
@@ -38,7 +38,7 @@ class WheelSettings(Strict):
     """What follows `+` in the version. Default: the recipe's name."""
 
 
-class Recipe(Strict):
+class Recipe(StrictModel):
     """What to build, for which machines, and what must run there."""
 
     format_version: Annotated[Literal[1], BeforeValidator(fields.format_version)] = 1
@@ -47,21 +47,21 @@ class Recipe(Strict):
     """A line of text, shown by `ortbuild list` and in the report."""
     extends: str | None = None
     """A recipe to start from: beside this file, or a shipped one."""
-    target: Many[TargetSettings] = ()
+    target: OneOrMany[TargetSettings] = ()
     """A target's name or file, a mapping with `base` and overrides, or a list. Default: `host`."""
-    python: Many[PythonVersion] = ()
+    python: OneOrMany[PythonVersion] = ()
     """The Python versions. One wheel is made for each. Default: the target's."""
-    providers: Many[fields.ProviderName] = ("cpu",)
+    providers: OneOrMany[fields.ProviderName] = ("cpu",)
     """The providers, in order of priority: `cpu`, `cuda`, `tensorrt`, `openvino`, `directml`, `coreml`, `dnnl`."""
     models: paths.Files = ()
     """The .onnx files that must run; `*` and `**` match. Default: a small generated Conv model."""
     runtime: Runtime
     """A published wheel to start from, or source code to compile."""
-    outputs: Many[Annotated[Literal["wheel", "sdk"], Lowered]] = ("wheel",)
+    outputs: OneOrMany[Annotated[Literal["wheel", "sdk"], Lowered]] = ("wheel",)
     """`wheel`, and from source also `sdk`: headers, libraries and a CMake config. May be empty beside a `bundle`."""
     custom_ops: paths.Files = ()
     """Operator libraries to ship, and to register for the proof."""
-    lib_paths: Many[paths.FileOrFolder] = ()
+    lib_paths: OneOrMany[paths.FileOrFolder] = ()
     """Folders or wheels from which repair may take libraries that the target does not have."""
     gpu_libraries: Annotated[Literal["system", "bundled"], Lowered] = "system"
     """Whether the target provides CUDA's libraries or the artifact bundles them."""
@@ -75,7 +75,7 @@ class Recipe(Strict):
     """Remove symbols from Linux binaries where that is safe."""
     debug_symbols: bool = False
     """For a source build: keep the libraries as they were before stripping, in an archive beside the output."""
-    exclude_modules: Many[fields.ModuleName] = ()
+    exclude_modules: OneOrMany[fields.ModuleName] = ()
     """Python modules to leave out of the wheel and the bundle."""
     wheel: WheelSettings = Field(default_factory=WheelSettings)
     """The wheel's name and version."""

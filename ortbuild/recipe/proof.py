@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from ortbuild.recipe import fields, paths
-from ortbuild.yamlfile import Strict
+from ortbuild.yamlfile import StrictModel
 
 DEVICE_PATTERN = r"(ssh://)?\w[\w.@:\[\]%-]*"
 Device = Annotated[str, fields.matching(DEVICE_PATTERN, "`user@host` or `ssh://user@host:port`")]
@@ -48,7 +48,7 @@ _OptimizationLevel = Annotated[
 ]
 
 
-class VerifySettings(Strict):
+class VerifySettings(StrictModel):
     """How the artifact is proven."""
 
     required: bool = False
@@ -67,7 +67,7 @@ class VerifySettings(Strict):
     """The runtime to compare with. Default: the official CPU wheel of the same version."""
 
 
-class SessionSettings(Strict):
+class SessionSettings(StrictModel):
     """ONNX Runtime's session options, used for the proof. An option that is not given keeps ORT's default."""
 
     graph_optimization_level: _OptimizationLevel | None = None

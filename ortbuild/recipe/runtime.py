@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, model_validator
 from ortbuild.recipe import fields, paths
 from ortbuild.recipe.jetpack import JetPackFiles
 from ortbuild.recipe.location import LOCATION_KINDS, Location
-from ortbuild.yamlfile import Lowered, Many, Strict, as_list
+from ortbuild.yamlfile import Lowered, OneOrMany, StrictModel, as_list
 
 
 def _parse_operators(value: object) -> object:
@@ -65,7 +65,7 @@ class Source(Location):
     """CMake's generator. Visual Studio's needs no developer prompt, and does not use ccache."""
     sdks: Annotated[Literal["installed", "fetched"], Lowered] = "installed"
     """Use the CUDA, cuDNN and OpenVINO of the machine that compiles, or fetch and pin them."""
-    jetpack: Many[JetPackFiles] = ()
+    jetpack: OneOrMany[JetPackFiles] = ()
     """To cross-compile TensorRT: where JetPack's headers and libraries are."""
     dependencies: dict[str, Location] = {}
     """A location for an entry of ORT's cmake/deps.txt, by its name there."""
@@ -73,7 +73,7 @@ class Source(Location):
     """UTF-8 unified diffs for ORT's tree, applied in order with `patch -p1`."""
     defines: dict[_CMakeVariable, str] = {}
     """Extra CMake definitions."""
-    args: Many[str] = ()
+    args: OneOrMany[str] = ()
     """Extra build.sh arguments."""
 
     @property
@@ -106,7 +106,7 @@ class Source(Location):
         return self
 
 
-class Runtime(Strict):
+class Runtime(StrictModel):
     """Where ONNX Runtime comes from: `pip` or `source`."""
 
     pip: fields.RequirementOrWheel | None = None

@@ -8,7 +8,7 @@ from typing import Protocol
 from ortbuild.results import Mode
 
 Finished = subprocess.CompletedProcess[str]
-RESULTS = "out"
+RESULTS_FOLDER = "out"
 """The subfolder for a job's output. It is the only part of the job that every runner brings back."""
 
 WITHOUT_HOST_PATHS = {"PYTHONPATH": None, "PYTHONHOME": None, "LD_LIBRARY_PATH": None, "LD_PRELOAD": None}

@@ -8,7 +8,7 @@ from ortbuild.inputs.debian import debian_root
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.python import conda_python
 from ortbuild.targets import Target
-from ortbuild.targets.compatibility import release_standing_in
+from ortbuild.targets.compatibility import closest_debian_release
 
 _BASE_PACKAGES = ("libc6", "libstdc++6", "libcrypt1", "zlib1g", "dash")
 
@@ -26,7 +26,7 @@ def system_root(fetcher: Fetcher, target: Target, python: str | None) -> SystemR
     if target.libc != "glibc":
         raise MissingPrerequisiteError("There is no root to run a musl target in.", "Use --device with such a machine.")
 
-    release = release_standing_in(target)
+    release = closest_debian_release(target)
     uses_debian_python = python == release.python
     packages = list(_BASE_PACKAGES)
     if uses_debian_python:

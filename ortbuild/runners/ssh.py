@@ -15,7 +15,7 @@ from ortbuild.errors import BadInput, MissingPrerequisiteError
 from ortbuild.files import remove
 from ortbuild.recipe.proof import DEVICE_PATTERN
 from ortbuild.results import Mode
-from ortbuild.runners.base import RESULTS, Finished
+from ortbuild.runners.base import RESULTS_FOLDER, Finished
 from ortbuild.targets import Target
 
 _SSH_FAILED = 255
@@ -28,9 +28,9 @@ _SIGNAL_NUMBERS = range(1, 32)
 # It runs in /var/tmp, since /tmp on a small board is often in memory or forbids running programs.
 _RUN_JOB_SCRIPT = f"""job=$(mktemp -d "${{TMPDIR:-/var/tmp}}/ortbuild.XXXXXX") || exit {_SSH_FAILED}
 trap 'rm -rf "$job"' EXIT; trap 'exit 1' HUP PIPE TERM
-cd "$job" && tar xf - && mkdir -p {RESULTS} || exit {_SSH_FAILED}
+cd "$job" && tar xf - && mkdir -p {RESULTS_FOLDER} || exit {_SSH_FAILED}
 ORT_DISABLE_TELEMETRY=1 "$@" </dev/null >&2; code=$?
-tar cf - {RESULTS}; exit $code
+tar cf - {RESULTS_FOLDER}; exit $code
 """
 # The arguments are patterns, which the device's shell expands. The files that match go to stdout as a tar archive.
 _ARCHIVE_FILES_SCRIPT = """cd / || exit
@@ -66,8 +66,8 @@ class SshRunner:
             # The results are not unpacked into the job's folder, since that shares files with the user's own.
             received = Path(temporary, "received")
             unpack(results_archive, received)
-            remove(job / RESULTS)
-            (received / RESULTS).rename(job / RESULTS)
+            remove(job / RESULTS_FOLDER)
+            (received / RESULTS_FOLDER).rename(job / RESULTS_FOLDER)
 
         signal_number = result.returncode - _SIGNAL_OFFSET
         if signal_number in _SIGNAL_NUMBERS:

@@ -24,7 +24,7 @@ def model_ceilings(ort: str) -> ModelCeilings | None:
     return None
 
 
-def lowest_loading(ir: int, opset: int) -> str | None:
+def oldest_ort_for(ir: int, opset: int) -> str | None:
     """Return the oldest series of ONNX Runtime that is known to load a model with this IR version and opset."""
     for row in compatibility_table().models:
         if row.ir >= ir and row.opset >= opset:
@@ -100,7 +100,7 @@ def cpu_facts(target: Target) -> Cpu:
     return cpus[str(target.architecture.oldest_cpu)]
 
 
-def release_standing_in(target: Target) -> DebianRelease:
+def closest_debian_release(target: Target) -> DebianRelease:
     """Return the oldest Debian release whose glibc is not older than the target's, or else the newest."""
     releases = compatibility_table().debian_releases
     for release in releases:

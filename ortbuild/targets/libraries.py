@@ -116,7 +116,7 @@ def is_driver(name: str) -> bool:
     return matches(name, library_table().drivers.names)
 
 
-def is_usual(name: str) -> bool:
+def is_desktop_library(name: str) -> bool:
     """Return whether a library is one that Linux desktops have, but slim images may not."""
     return matches(name, library_table().usual.names)
 

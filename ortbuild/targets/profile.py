@@ -7,7 +7,7 @@ from packaging import tags
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from ortbuild.targets.architectures import ARCHITECTURES, Architecture
-from ortbuild.yamlfile import Lowered, Many, Strict
+from ortbuild.yamlfile import Lowered, OneOrMany, StrictModel
 
 TEGRA_GPUS = frozenset({53, 62, 72, 87, 101, 110})
 """The compute capabilities that only Jetson's GPUs have."""
@@ -99,7 +99,7 @@ _ArchitectureName = Annotated[Literal["x86_64", "aarch64", "armv7l"], Lowered, B
 
 
 # The docstrings of this class are the text of docs/recipe-keys.md and of the JSON Schema.
-class TargetSettings(Strict):
+class TargetSettings(StrictModel):
     """A base target and what differs from it."""
 
     base: str | None = None
@@ -132,7 +132,7 @@ class TargetSettings(Strict):
     """Its Python, such as 3.11."""
     any_python: bool = False
     """True if `python` is only a default, since such machines come with no particular one."""
-    libraries: Many[str] = ()
+    libraries: OneOrMany[str] = ()
     """Libraries that the system has beyond its OS's standard set and its GPU stack; `*` matches."""
     cuda: DottedNumber | None = None
     """The CUDA that is installed there."""
@@ -140,7 +140,7 @@ class TargetSettings(Strict):
     """Its cuDNN."""
     tensorrt: DottedNumber | None = None
     """Its TensorRT."""
-    cuda_architectures: Many[Annotated[int, BeforeValidator(_parse_compute_capability)]] = ()
+    cuda_architectures: OneOrMany[Annotated[int, BeforeValidator(_parse_compute_capability)]] = ()
     """The compute capabilities of its GPUs, such as 87."""
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import yaml
 from pydantic import Field, TypeAdapter
 
-from ortbuild.yamlfile import Strict
+from ortbuild.yamlfile import StrictModel
 
 
-class Sourced(Strict):
+class Sourced(StrictModel):
     """A row or a table that names its source."""
 
     source: str
@@ -131,7 +131,7 @@ class DebianPythonPackages(Sourced):
     """The Debian package and the top-level module for each requirement's name."""
 
 
-class Compatibility(Strict):
+class Compatibility(StrictModel):
     """The content of compatibility.yaml."""
 
     models: list[ModelLimits]
@@ -152,7 +152,7 @@ class Compatibility(Strict):
     debian_python_packages: DebianPythonPackages
 
 
-class Cpu(Strict):
+class Cpu(StrictModel):
     """An Arm core: its part number and features in /proc/cpuinfo, and GCC's flags for it."""
 
     part: int
@@ -179,7 +179,7 @@ class CudaLibraries(Sourced):
     by_major: dict[int, list[str]]
 
 
-class Libraries(Strict):
+class Libraries(StrictModel):
     """The content of libraries.yaml."""
 
     linux: LinuxLibraries

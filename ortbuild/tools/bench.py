@@ -51,7 +51,7 @@ class Benchmark(Report):
 
 
 @dataclass(frozen=True)
-class Trial:
+class BenchSettings:
     """How the model is run, and how often."""
 
     options: Mapping[str, dict[str, str]]
@@ -66,7 +66,9 @@ class _ProviderResult(NamedTuple):
     problem: Finding | None = None
 
 
-def bench(model: Path, python: str | None, providers: Sequence[str], inputs: Path | None, trial: Trial) -> Benchmark:
+def bench(
+    model: Path, python: str | None, providers: Sequence[str], inputs: Path | None, trial: BenchSettings
+) -> Benchmark:
     """Time the model on the CPU and on `providers`.
 
     Without `providers`, time all that the environment has. One of those that fails or falls back is only a warning.
@@ -120,7 +122,7 @@ class _Harness:
     runner: Runner
     job: Path
     model: ModelInfo
-    trial: Trial
+    trial: BenchSettings
 
     @property
     def _feed_file(self) -> Path:

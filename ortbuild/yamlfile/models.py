@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 T = TypeVar("T")
 
 
-class Strict(BaseModel):
+class StrictModel(BaseModel):
     """A frozen model that refuses unknown keys. The docstrings of its fields become their descriptions."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=True)
@@ -26,7 +26,7 @@ def _lower_case(value: object) -> object:
     return value
 
 
-Many = Annotated[tuple[T, ...], BeforeValidator(as_list)]
+OneOrMany = Annotated[tuple[T, ...], BeforeValidator(as_list)]
 """A list field that also accepts a single value."""
 
 Lowered = BeforeValidator(_lower_case)

@@ -27,22 +27,22 @@ template const char* launch<float>(float*);
 
 def built(cache, compiler_cache=None):
     (plan,) = make_plans(load_recipe("cpu-source", ["runtime.source.accelerate=false"]), BuildOptions())
-    space = drivers.Workspace(Path(cache, "builds/1").absolute(), Path(sys.executable), "Release")
-    library(space.root / "sdk/libsdk.so")
-    space.tree.mkdir()
-    (space.tree / "CMakeLists.txt").write_text(PROJECT)
-    (space.tree / "templates.cu").write_text(TEMPLATES)
-    hook.install(space, plan.compile.source, [])
-    env = drivers.environment(plan.target, space, Path(cache, "ccache").absolute())
+    workspace = drivers.Workspace(Path(cache, "builds/1").absolute(), Path(sys.executable), "Release")
+    library(workspace.root / "sdk/libsdk.so")
+    workspace.tree.mkdir()
+    (workspace.tree / "CMakeLists.txt").write_text(PROJECT)
+    (workspace.tree / "templates.cu").write_text(TEMPLATES)
+    hook.install(workspace, plan.compile.source, [])
+    env = drivers.environment(plan.target, workspace, Path(cache, "ccache").absolute())
     env["CCACHE_DIR"] = str(Path(compiler_cache or cache, "ccache").absolute())
     cuda = {"COMPILER": tool("nvcc"), "COMPILER_LAUNCHER": "ccache", "ARCHITECTURES": 86, "RUNTIME_LIBRARY": "None"}
     env["LIBRARY_PATH"] = str(Path(tool("nvcc")).parents[1] / "lib")  # where NVIDIA's wheels have it
-    defines = hook.definitions(space) | {f"CMAKE_CUDA_{key}": value for key, value in cuda.items()}
+    defines = hook.definitions(workspace) | {f"CMAKE_CUDA_{key}": value for key, value in cuda.items()}
     flags = [f"-D{key}={value}" for key, value in defines.items()]
-    process.run([tool("cmake"), "-S", space.tree, "-B", space.build, *flags], env=env)
-    process.run([tool("cmake"), "--build", space.build], env=env)
-    output_of("strip", space.build / "libprovider.so")
-    return (space.build / "libprovider.so").read_bytes(), space.cache_statistics.read_text()
+    process.run([tool("cmake"), "-S", workspace.tree, "-B", workspace.build, *flags], env=env)
+    process.run([tool("cmake"), "--build", workspace.build], env=env)
+    output_of("strip", workspace.build / "libprovider.so")
+    return (workspace.build / "libprovider.so").read_bytes(), workspace.cache_statistics.read_text()
 
 
 def test_the_provider_is_the_same_in_every_folder_and_shares_the_compiler_cache():

@@ -32,7 +32,7 @@ CLASSIFIER = Path(__file__).parents[2] / "examples/classifier/stripes.onnx"
 def config_for(model, *settings):
     recipe = load_recipe("cpu-source-debian", [f"models={model}", "runtime.source.operators=models", *settings])
     (plan,), fetcher, source = make_plans(recipe, BuildOptions()), Fetcher(Store()), recipe.runtime.source
-    tools = {"": Tools(Path(), fetch_wheels(fetcher, "", ["flatbuffers"], host(), host().python, fresh_for=1e7))}
+    tools = {"": Tools(Path(), fetch_wheels(fetcher, "", ["flatbuffers"], host(), host().python, max_age=1e7))}
     inputs = SourceInputs(
         plan.compile, fetch_location(fetcher, "", source), "1.21.0", [], {}, tools, Builder(), None, None, []
     )

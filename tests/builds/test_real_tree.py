@@ -34,20 +34,20 @@ def configured(name, *settings):
 
 def compiled(build, source):
     """The object file of a source that has no slot."""
-    process.run([build.space.ninja, f"{build.space.tree / source}^"], cwd=build.space.build, env=build.env)
-    return next(build.space.build.rglob(f"{Path(source).name}.o"))
+    process.run([build.workspace.ninja, f"{build.space.tree / source}^"], cwd=build.workspace.build, env=build.env)
+    return next(build.workspace.build.rglob(f"{Path(source).name}.o"))
 
 
 @pytest.mark.parametrize("driver", ["build.sh", "cmake"])
 def test_each_driver_configures_a_reduced_build(driver):
     with configured("cpu-source-debian", f"runtime.source.driver={driver}") as build:
-        cache = (build.space.build / "CMakeCache.txt").read_text()
+        cache = (build.workspace.build / "CMakeCache.txt").read_text()
         defined = re.findall(r"(?: |-D)(onnxruntime_\w+)=", " ".join(map(process.command_text, commands(build))))
         assert defined
         assert [name for name in defined if f"{name}:BOOL=" not in cache] == []
         assert "onnxruntime_REDUCED_OPS_BUILD:BOOL=ON" in cache
         assert re.search(r"^CMAKE_MODULE_LINKER_FLAGS:.*noexecstack", cache, re.MULTILINE)
-        kernels = read_registrations(build.space)
+        kernels = read_registrations(build.workspace)
         assert ("ai.onnx", "Flatten", 13, 20) in kernels.kept
         assert {("ai.onnx", "Flatten", 11, 12), ("com.microsoft", "FusedConv", 1, None)} <= kernels.left_out
 
@@ -59,7 +59,7 @@ def commands(build):
 def test_a_kernel_and_a_batch_compile_with_the_speed_ups(caplog):
     with configured("cpu-source-debian") as build, caplog.at_level("INFO", "ortbuild"):
         fast_build = build.fast_build()
-        fast_build.prepare(build.space.ninja, build.env)
+        fast_build.prepare(build.workspace.ninja, build.env)
         slots = {slot.name: slot for slot in fast_build.slot_table.slots}
         batch = min(
             (s for s in slots.values() if s.target == "re2" and s.file.read_text().count("#include") > 1), key=str
@@ -69,7 +69,7 @@ def test_a_kernel_and_a_batch_compile_with_the_speed_ups(caplog):
         assert slots["flatten.cc"].file.read_text().startswith('#include "common.h"')
         assert slots["einsum.cc"].file.read_text() == ""
         assert "sqnbitgemm_kernel_avx2.cpp" not in slots
-        kernel = next(build.space.build.rglob(f"{slots['flatten.cc'].file.name}.o"))
+        kernel = next(build.workspace.build.rglob(f"{slots['flatten.cc'].file.name}.o"))
         assert "kCpuExecutionProvider_Flatten" in output_of("nm", kernel)
         assert str(Store().root).encode() not in kernel.read_bytes()
 
@@ -88,11 +88,11 @@ def test_the_32_bit_build_has_neon_and_the_targets_headers():
         fast_build = build.fast_build()
         slot = next(slot for slot in fast_build.slot_table.slots if slot.name == "qgemm_kernel_neon.cpp")
         binding = next(slot for slot in fast_build.slot_table.slots if slot.name == "onnxruntime_pybind_module.cc")
-        process.run([build.space.ninja, f"{slot.file}^"], cwd=build.space.build, env=build.env)
-        attributes = output_of("readelf", "-A", next(build.space.build.rglob(f"{slot.file.name}.o")))
+        process.run([build.workspace.ninja, f"{slot.file}^"], cwd=build.workspace.build, env=build.env)
+        attributes = output_of("readelf", "-A", next(build.workspace.build.rglob(f"{slot.file.name}.o")))
         assert "Tag_Advanced_SIMD_arch: NEON" in attributes
         assert "Tag_ABI_VFP_args: VFP registers" in attributes
         command = process.run(
-            [build.space.ninja, "-t", "commands", "-s", f"{binding.file}^"], cwd=build.space.build
+            [build.workspace.ninja, "-t", "commands", "-s", f"{binding.file}^"], cwd=build.workspace.build
         ).stdout
         assert "/root-" in re.search(r"\S+/include/python3\.11", command)[0]

@@ -109,10 +109,16 @@ def test_a_source_build_lists_what_is_compiled_in_and_tells_no_secret(cli, proje
     project.site.files["/tiny-2.5.tar.gz?token=hunter3"] = archive
     runs += [cli("lock", recipe, expect=0), cli("build", recipe, "--debug", "--summary=summary.md", expect=0)]
 
-    space, folder = workspace_in(runs[-1].err), Path("dist/r/host")
-    assert "DEPLOY_TOKEN=***" in (space / "build.log").read_text()
+    workspace, folder = workspace_in(runs[-1].err), Path("dist/r/host")
+    assert "DEPLOY_TOKEN=***" in (workspace / "build.log").read_text()
     shutil.unpack_archive(next(folder.glob("*.whl")), "wheel", "zip")
-    files = [Path("r.lock"), Path("summary.md"), space / "build.log", *files_under(folder), *files_under(Path("wheel"))]
+    files = [
+        Path("r.lock"),
+        Path("summary.md"),
+        workspace / "build.log",
+        *files_under(folder),
+        *files_under(Path("wheel")),
+    ]
     files += Store().area("resolved").glob("built-*")
     texts = [*(each.out + each.err for each in runs), *(file.read_text(errors="replace") for file in files)]
     assert [text for text in texts if any(f"hunter{number}" in text for number in (2, 3, 4))] == []
@@ -120,8 +126,8 @@ def test_a_source_build_lists_what_is_compiled_in_and_tells_no_secret(cli, proje
     tiny = components_of({"folder": folder})["tiny"]
     assert (tiny["role"], tiny["version"], tiny["hashes"][0]["content"]) == ("compiled-in", "2.5", sha256)
     assert "The terms of tiny" in (folder / "THIRD_PARTY_LICENSES.txt").read_text(encoding="utf-8")
-    assert f"NOTE:UNINITIALIZED={HOSTILE}\n" in (space / "build/Release/CMakeCache.txt").read_text(encoding="utf-8")
-    assert list(space.rglob("owned")) == []
+    assert f"NOTE:UNINITIALIZED={HOSTILE}\n" in (workspace / "build/Release/CMakeCache.txt").read_text(encoding="utf-8")
+    assert list(workspace.rglob("owned")) == []
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def add_pythons(client, base, repository):
             prefix = scratch / "cp{0}-cp{0}".format(version.replace(".", ""))
             skipped = shutil.ignore_patterns("share", "*.a", "test", "__pycache__", "libpython*")
             shutil.copytree(conda_python(fetcher, machine, version)[0], prefix, symlinks=True, ignore=skipped)
-            for wheel in fetch_wheels(fetcher, "build", ["build"], machine, version, fresh_for=1e7):
+            for wheel in fetch_wheels(fetcher, "build", ["build"], machine, version, max_age=1e7):
                 WheelTree(wheel.unpacked(Store())).install_into(prefix / f"lib/python{version}/site-packages")
             (prefix / "bin/pip").touch(0o755)  # looked for, and never run
         (scratch / "cp39-cp39").symlink_to("cp311-cp311")  # for cibuildwheel's own helper scripts

@@ -132,7 +132,7 @@ def test_pips_settings_are_read_only_when_the_network_is_needed(monkeypatch):
 
         Path("pip.conf").write_text("this file has no section\n")
         monkeypatch.setenv("PIP_CONFIG_FILE", "pip.conf")
-        assert fetch_demo_wheel("rpi4", fresh_for=DAY).name == wheel.name
+        assert fetch_demo_wheel("rpi4", max_age=DAY).name == wheel.name
         with pytest.raises(BadInput, match=r"(?s)Cannot read pip's settings.*pip\.conf"):
             fetch_demo_wheel("rpi4")
 

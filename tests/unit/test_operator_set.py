@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from ortbuild.errors import BadInput
-from ortbuild.models.operator_set import merged, read_config
+from ortbuild.models.operator_set import merge_operator_sets, read_config
 
 FLOAT_CAST = 'Cast{"inputs": {"0": ["float"]}, "outputs": {"0": ["int64_t"]}}'
 GLOBAL = "!globally_allowed_types;"
@@ -12,7 +12,7 @@ GLOBAL = "!globally_allowed_types;"
 def merge(*texts):
     for number, text in enumerate(texts):
         Path(f"{number}.config").write_text(text, encoding="utf-8", newline="")
-    return merged([read_config(Path(f"{number}.config")) for number in range(len(texts))]).as_config()
+    return merge_operator_sets([read_config(Path(f"{number}.config")) for number in range(len(texts))]).as_config()
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from ortbuild.providers import with_foundations
+from ortbuild.providers import with_dependencies
 from ortbuild.stages.assemble.metadata import corrected_requirements
 from ortbuild.stages.source import jobs
 from ortbuild.stages.source.inputs import cmake_requirement
@@ -14,7 +14,7 @@ from ortbuild.stages.source.watcher import Watcher
     ("gib", "providers", "count"), [(9, ("cpu",), 4), (13, ("cuda",), 2), (13, ("tensorrt",), 2), (1, ("cpu",), 1)]
 )
 def test_jobs_fit_the_memory(gib, providers, count):
-    assert jobs.fitting_jobs(with_foundations(providers), ResourceLimits(64, gib * 2**30)) == count
+    assert jobs.fitting_jobs(with_dependencies(providers), ResourceLimits(64, gib * 2**30)) == count
 
 
 def test_a_containers_limits_count(monkeypatch, tmp_path):

@@ -21,7 +21,7 @@ def bundled_library_versions(context: AuditContext) -> Iterator[Finding]:
         if library is None or not library.versions_defined:
             continue
 
-        needed_versions = link.importer.versions_needed.get(link.wanted.name, ())
+        needed_versions = link.importer.versions_needed.get(link.request.name, ())
         missing_versions = [version for version in needed_versions if version not in library.versions_defined]
         if missing_versions:
             yield context.finding(

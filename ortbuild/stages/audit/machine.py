@@ -112,8 +112,8 @@ def symbol_versions(context: AuditContext) -> Iterator[Finding]:
 
 def _always_bundled(links: Sequence[Link]) -> set[tuple[Path, str]]:
     """Return each importer and library name for which the loader always finds a copy in the artifact."""
-    inside = {(link.importer.path, link.wanted.name) for link in links if link.found}
-    outside = {(link.importer.path, link.wanted.name) for link in links if not link.found}
+    inside = {(link.importer.path, link.request.name) for link in links if link.found}
+    outside = {(link.importer.path, link.request.name) for link in links if not link.found}
     return inside - outside
 
 

@@ -11,7 +11,7 @@ from ortbuild.results import Finding, Severity
 from ortbuild.stages.audit.context import AuditContext, severity_rank
 from ortbuild.targets import Target
 from ortbuild.targets.compatibility import gpu_wheels_for
-from ortbuild.targets.libraries import STACK_NAMES, gpu_stack_of, is_usual, is_vc_runtime
+from ortbuild.targets.libraries import STACK_NAMES, gpu_stack_of, is_desktop_library, is_vc_runtime
 
 
 class _LibraryKind(Enum):
@@ -56,19 +56,19 @@ def explain_missing_libraries(context: AuditContext) -> Iterator[Finding]:
 
 def _missing_links(graph: DependencyGraph) -> list[Link]:
     """Return one link for each importer and missing library. Where there are several, the most severe one counts."""
-    missing = [link for link in graph.links if link.missing and not link.wanted.if_at_hand]
+    missing = [link for link in graph.links if link.missing and not link.request.if_available]
     missing.sort(key=lambda link: severity_rank(_severity(graph, link)))
 
     most_severe: dict[tuple[Path, str], Link] = {}
     for link in missing:
-        most_severe.setdefault((link.importer.path, link.wanted.name), link)
+        most_severe.setdefault((link.importer.path, link.request.name), link)
     return list(most_severe.values())
 
 
 def _severity(graph: DependencyGraph, link: Link) -> Severity:
-    if graph.is_dormant(link.entry):
+    if graph.is_unused(link.entry):
         return "note"
-    if link.wanted.optional or is_usual(link.file_name):
+    if link.request.optional or is_desktop_library(link.file_name):
         return "warning"
     return "error"
 
@@ -83,7 +83,7 @@ def _kind_of(file_name: str) -> _LibraryKind:
 
 def _group_finding(context: AuditContext, group: _Group, links: Sequence[Link]) -> Finding:
     advice = _advice(context.target, group.kind, [link.file_name for link in links])
-    names = ", ".join(link.wanted.name for link in links)
+    names = ", ".join(link.request.name for link in links)
     message = f"It needs {names}. {advice.explanation}"
 
     reason = _why_not_an_error(context.graph, links[0])
@@ -94,13 +94,13 @@ def _group_finding(context: AuditContext, group: _Group, links: Sequence[Link]) 
 
 def _why_not_an_error(graph: DependencyGraph, link: Link) -> str | None:
     provider = owner_of(link.entry.path.name)
-    if provider and graph.is_dormant(link.entry):
-        if provider in graph.asked:
+    if provider and graph.is_unused(link.entry):
+        if provider in graph.requested:
             return f"It serves only {provider.name} on another device."
         return f"It serves only {provider.name}."
-    if link.wanted.optional:
+    if link.request.optional:
         return "Only some features load it."
-    if is_usual(link.file_name):
+    if is_desktop_library(link.file_name):
         return "Desktop systems have it; minimal ones do not."
     return None
 

@@ -10,7 +10,7 @@ from ortbuild.binary.facts import Binary
 from ortbuild.binary.layout import needs_numpy1
 from ortbuild.errors import BadInput
 from ortbuild.models.info import ModelInfo, read_model
-from ortbuild.providers.dependency_graph import absent_parts
+from ortbuild.providers.dependency_graph import missing_runtime_libraries
 from ortbuild.results import Finding
 from ortbuild.stages.audit.context import AuditContext, rule
 
@@ -29,7 +29,7 @@ def provider_libraries(context: AuditContext) -> Iterator[Finding]:
 
 def _missing_provider_libraries(context: AuditContext, runtime: Binary) -> Iterator[Finding]:
     """Report the libraries that ONNX Runtime opens from its own folder, if they are not there."""
-    for file_name, provider in absent_parts(context.graph).items():
+    for file_name, provider in missing_runtime_libraries(context.graph).items():
         path = context.contents.relative(runtime.path.with_name(file_name))
         if provider is None:
             message = f"{file_name} is not beside ONNX Runtime, which opens it by name to load any provider."
@@ -44,7 +44,7 @@ def _missing_provider_libraries(context: AuditContext, runtime: Binary) -> Itera
 def _missing_built_in_providers(context: AuditContext, runtime: Binary) -> Iterator[Finding]:
     """Report the providers that are part of the runtime's own binary, if it does not link with their library."""
     linked_names = " ".join([*runtime.needed, *runtime.delayed]).lower()
-    for provider in context.graph.asked:
+    for provider in context.graph.requested:
         if provider.linked_with and provider.linked_with not in linked_names:
             yield context.finding(
                 "provider-missing",

@@ -46,7 +46,7 @@ def vc_runtime_age(context: AuditContext) -> Iterator[Finding]:
         )
         crashes = _crashes_importer(library, importer)
         # A wheel that bundles a copy under a mangled name was tested with that copy.
-        is_mangled = "-" in link.wanted.name
+        is_mangled = "-" in link.request.name
         if not is_mangled:
             fix = "`ortbuild repair` replaces it with a current one."
             yield context.finding("vc-runtime-old", importer, message, fix, severity="error" if crashes else "warning")
@@ -64,7 +64,7 @@ def shadowed_dlls(context: AuditContext) -> Iterator[Finding]:
         copies_by_name.setdefault(binary.path.name.lower(), []).append(binary)
 
     for link in context.graph.links:
-        name = link.wanted.name.lower()
+        name = link.request.name.lower()
         copies = copies_by_name.get(name, [])
         if link.missing and windows_has_old_copy(name):
             yield _shadowed_by_windows(context, link.importer, name, copies)

@@ -17,7 +17,7 @@ from ortbuild.providers import all_providers
 from ortbuild.stages.bundle.imports import Import
 from ortbuild.stages.bundle.requirements import check_hashes, requirements_identity
 from ortbuild.stages.bundle.settings import BundleSettings
-from ortbuild.targets.compatibility import release_standing_in
+from ortbuild.targets.compatibility import closest_debian_release
 
 # The published onnxruntime-* packages that are not the distribution of one of ortbuild's providers.
 _OTHER_RUNTIME_VARIANTS = ("migraphx", "qnn", "rocm", "silicon", "training", "webgpu")
@@ -42,7 +42,7 @@ def fetch_app_packages(fetcher: Fetcher, settings: BundleSettings, runtime_requi
         # A lock without that entry stands for a bundle that uses the system's NumPy.
         return AppPackages(_fetch_from_index(fetcher, settings, for_runtime=[]), library_folders=[])
 
-    fetcher.note(lock_keys.DEBIAN_APP_PACKAGES, Pin(name="debian"))
+    fetcher.record_pin(lock_keys.DEBIAN_APP_PACKAGES, Pin(name="debian"))
     debian = _fetch_from_debian(fetcher, settings, [*for_runtime, *options.requirements])
     other_wheels = _fetch_from_index(fetcher, settings, for_runtime, debian.wheels)
     return AppPackages([*other_wheels, *debian.wheels], debian.libraries)
@@ -86,7 +86,7 @@ def _fetch_from_debian(fetcher: Fetcher, settings: BundleSettings, requirements:
     known = [requirement for requirement in requirements if _package_name(requirement) in debian_names()]
     parsed = [Requirement(str(requirement)) for requirement in known]
 
-    release = release_standing_in(settings.target)
+    release = closest_debian_release(settings.target)
     if release.python != settings.python:
         problem = f"Debian {release.name}'s packages are for Python {release.python}, not {settings.python}."
         raise settings.origins.error("bundle", problem, "Name an index in `bundle.extra_index`.")

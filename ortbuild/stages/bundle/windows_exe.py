@@ -45,7 +45,7 @@ class _SectionHeader(NamedTuple):
     flags: int
 
 
-def manifest_of(bundle: Bundle) -> bytes:
+def windows_manifest(bundle: Bundle) -> bytes:
     """Return the app's manifest: the recipe's own, if Windows would accept it, or one for its `execution_level`."""
     if bundle.manifest is None:
         return _MANIFEST_TEMPLATE.format(level=bundle.execution_level).encode()
@@ -69,7 +69,7 @@ def write_exe(destination: Path, target: Target, bundle: Bundle) -> None:
     stub_name = "t64.exe" if target.arch == "x86_64" else "t64-arm.exe"
     stub = (resources.files("distlib") / stub_name).read_bytes()
 
-    program = _with_manifest(stub, manifest_of(bundle))
+    program = _with_manifest(stub, windows_manifest(bundle))
     destination.write_bytes(program + _SHEBANG + _zipped_main_script())
     destination.chmod(0o755)
 

@@ -9,7 +9,7 @@ from ortbuild.binary.contents import Contents
 from ortbuild.binary.strip import strip_elf
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.progress import log
-from ortbuild.providers.dependency_graph import DependencyGraph, absent_parts
+from ortbuild.providers.dependency_graph import DependencyGraph, missing_runtime_libraries
 from ortbuild.stages.repair.licences import add_licences
 from ortbuild.stages.repair.linux import repair_linux
 from ortbuild.stages.repair.macos import repair_macos
@@ -99,7 +99,7 @@ def _restore_provider_libraries(contents: Contents, providers: Sequence[str], se
         return False
 
     restored_any = False
-    for file_name in absent_parts(DependencyGraph(contents, providers)):
+    for file_name in missing_runtime_libraries(DependencyGraph(contents, providers)):
         library = search_path.find(file_name)
         if library:
             search_path.copy_in(library, contents.runtime.path.with_name(library.path.name))

@@ -27,7 +27,7 @@ def run_auditwheel(graph: DependencyGraph, search_path: LibrarySearchPath, scrat
         if binary.damage or binary.path not in contents.binaries:
             return contents  # the audit will say what is wrong with it
 
-    grafts = search_path.find_with_dependencies(link.wanted.name for link in graph.unmet)
+    grafts = search_path.find_with_dependencies(link.request.name for link in graph.unmet)
     grafts_folder = scratch / "offered"
     grafts_folder.mkdir()
     for library in grafts:
@@ -68,7 +68,7 @@ def _libraries_to_exclude(graph: DependencyGraph, grafts: Sequence[Binary], with
     allowed = {library.path.name for library in grafts}
     for link in graph.links:
         if link.found and link.found.path not in withheld:
-            allowed.add(link.wanted.name)
+            allowed.add(link.request.name)
 
     return sorted(name for name in needed - allowed if not is_standard(contents.target, name))
 

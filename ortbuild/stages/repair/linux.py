@@ -9,7 +9,7 @@ from ortbuild.providers.dependency_graph import DependencyGraph, copies_of, owne
 from ortbuild.stages.repair.auditwheel import run_auditwheel
 from ortbuild.stages.repair.patchelf import patch_binary
 from ortbuild.stages.repair.search_path import LibrarySearchPath
-from ortbuild.targets.libraries import is_usual
+from ortbuild.targets.libraries import is_desktop_library
 
 
 def repair_linux(
@@ -54,7 +54,7 @@ def _find_or_add(link: Link, contents: Contents, search_path: LibrarySearchPath)
         return copies[0]
 
     # Adding a library to a wheel is auditwheel's job, but auditwheel renames what it adds.
-    must_keep_name = owner_of(link.file_name) is not None or is_usual(link.file_name)
+    must_keep_name = owner_of(link.file_name) is not None or is_desktop_library(link.file_name)
     if contents.wheel and not must_keep_name:
         return None
 

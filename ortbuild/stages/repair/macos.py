@@ -26,7 +26,7 @@ def repair_macos(
         graph = DependencyGraph(graph.contents.rescanned(), providers)
     contents = graph.contents
 
-    grafts = search_path.find_with_dependencies(link.wanted.name for link in graph.unmet)
+    grafts = search_path.find_with_dependencies(link.request.name for link in graph.unmet)
     if not grafts:
         return contents
     if host().os != "macos":
@@ -54,9 +54,9 @@ def _point_at_bundled_copy(link: Link, contents: Contents) -> bool:
 
     relative_path = Path(os.path.relpath(copies[0], link.importer.path.parent))
     new_name = f"@loader_path/{relative_path.as_posix()}"
-    if new_name == link.wanted.name:
+    if new_name == link.request.name:
         return False
-    return rename_dependency(link.importer.path, link.wanted.name, new_name)
+    return rename_dependency(link.importer.path, link.request.name, new_name)
 
 
 def _run_delocate(

@@ -25,7 +25,7 @@ def repair_windows(
     if not contents.wheel:
         return contents
 
-    grafts = search_path.find_with_dependencies(link.wanted.name for link in graph.unmet)
+    grafts = search_path.find_with_dependencies(link.request.name for link in graph.unmet)
     if not grafts or any(binary.damage for binary in contents.all_binaries):
         return contents
     contents = _run_delvewheel(contents, grafts, search_path, scratch)

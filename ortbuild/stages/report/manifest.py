@@ -12,7 +12,7 @@ from ortbuild.results import Artifact, ArtifactKind, Finding, Output, Proof, Rep
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
-SUMS = "SHA256SUMS"
+CHECKSUMS = "SHA256SUMS"
 
 
 def describe(folder: Path, kinds: Mapping[str, ArtifactKind]) -> tuple[Artifact, ...]:
@@ -30,7 +30,7 @@ def describe(folder: Path, kinds: Mapping[str, ArtifactKind]) -> tuple[Artifact,
         sha256 = _folder_hash(hashes.values()) if path.is_dir() else hashes[path]
         artifacts.append(Artifact(path=name, kind=kind, size=size, sha256=sha256))
 
-    (folder / SUMS).write_text("".join(checksum_lines), encoding="utf-8", newline="\n")
+    (folder / CHECKSUMS).write_text("".join(checksum_lines), encoding="utf-8", newline="\n")
     return tuple(artifacts)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ortbuild.progress import duration_text, size_text
-from ortbuild.results import PAGE, Artifact, Finding, Output, Proof
+from ortbuild.results import REPORT_PAGE, Artifact, Finding, Output, Proof
 from ortbuild.stages.report.inventory import ArtifactInventory
 from ortbuild.stages.report.markup import Html, bar_chart, table, tag
 
@@ -51,7 +51,7 @@ def write_page(
     )
 
     text = "<!DOCTYPE html>\n" + tag("html", head, body, lang="en")
-    (folder / PAGE).write_text(text, encoding="utf-8", errors="replace", newline="\n")
+    (folder / REPORT_PAGE).write_text(text, encoding="utf-8", errors="replace", newline="\n")
 
 
 def _verdict(proofs: Sequence[Proof]) -> Html:

@@ -28,7 +28,7 @@ class Build:
         """`tree_state` changes whenever a file of the staged tree does."""
         self.driver = driver
         self.env = env
-        self.space = driver.space
+        self.workspace = driver.workspace
         self._source = driver.settings.source
         self._tree_state = tree_state
         self._hints_file = hints_file
@@ -40,9 +40,9 @@ class Build:
         """With the speed-ups, do only as much of it as a change calls for."""
         commands = [step.command for step in self.driver.steps() if step.phase == "configure"]
         settings = fingerprint(commands, dict(self.env), self._tree_state)
-        operators = file_hash(self.space.operators) if self._source.is_reduced else None
+        operators = file_hash(self.workspace.operators) if self._source.is_reduced else None
 
-        stamp = self.space.root / "configured.json"
+        stamp = self.workspace.root / "configured.json"
         last_settings, last_operators = read_json(stamp, [None, None])
         stamp.unlink(missing_ok=True)
         settings_changed = settings != last_settings or not self._source.accelerate
@@ -56,7 +56,7 @@ class Build:
         stamp.write_text(json.dumps([settings, operators]))
 
     def compile(self) -> None:
-        self.space.cache_statistics.unlink(missing_ok=True)
+        self.workspace.cache_statistics.unlink(missing_ok=True)
         if not is_cpu_only(self.driver.settings.provider_names):
             # Linking the binding is what copies the providers into the package, and Ninja does not know that.
             for module in self.driver.products.glob(f"{MODULE_STEM}.*"):
@@ -64,12 +64,12 @@ class Build:
         with self._timed("compile"):
             fast_build = self.fast_build()
             if fast_build:
-                fast_build.prepare(self.space.ninja, self.env)
+                fast_build.prepare(self.workspace.ninja, self.env)
                 fast_build.compile()
             self._update_estimate()
             self._run_phase("compile")
             self._run_phase("package")
-        hits, compiles = cache_hits(self.space.cache_statistics, self.space.build)
+        hits, compiles = cache_hits(self.workspace.cache_statistics, self.workspace.build)
         if compiles:
             log.info("The compiler cache had %d of %d units", hits, compiles)
 
@@ -77,7 +77,7 @@ class Build:
         """Return the compile with the speed-ups, if they are wanted and apply."""
         if not self._source.accelerate:
             return None
-        slot_table = read_slot_table(self.space.build)
+        slot_table = read_slot_table(self.workspace.build)
         if not slot_table:
             log.info("The speed-ups do not apply to this tree or compiler; compiling the plain way.")
             return None
@@ -90,10 +90,10 @@ class Build:
         """Return the names in the operator config and those that ORT's reduction adds, or None for all."""
         if not self._source.is_reduced:
             return None
-        configured = read_config(self.space.operators).operators
+        configured = read_config(self.workspace.operators).operators
         if configured is None:
             return None
-        registered = read_registrations(self.space).kept
+        registered = read_registrations(self.workspace).kept
         return {operator.name for operator in configured} | {kernel.name for kernel in registered}
 
     def _ninja(self, arguments: Sequence[str | Path]) -> Failure | None:
@@ -104,10 +104,10 @@ class Build:
         if self._source.generator != "Ninja":
             return
         # Given build.ninja itself, a dry run stops at the check whether CMake must run again.
-        whole_build = self.space.build / "ortbuild-all.ninja"
+        whole_build = self.workspace.build / "ortbuild-all.ninja"
         write_if_changed(whole_build, "include build.ninja\n")
         command = self.driver.ninja(["-n", "-f", whole_build.name])
-        listing = process.run(command, cwd=self.space.build, env=self.env, check=False).stdout
+        listing = process.run(command, cwd=self.workspace.build, env=self.env, check=False).stdout
         steps = STEP.findall(listing)
         if not self._fast_build:
             self._estimate.expect(steps, units={}, slots=())
@@ -130,15 +130,15 @@ class Build:
     def _attempt(self, phase: str, command: process.Command) -> Failure | None:
         # While CMake configures, it runs small builds of its own.
         watcher = Watcher(self._estimate.finish_step) if phase == "compile" else Watcher()
-        log_file = self.space.log
-        exit_code = process.stream(command, cwd=self.space.build, env=self.env, log_file=log_file, on_line=watcher)
+        log_file = self.workspace.log
+        exit_code = process.stream(command, cwd=self.workspace.build, env=self.env, log_file=log_file, on_line=watcher)
         if exit_code == 0:
             return None
         return watcher.failure(phase, exit_code, self.driver.jobs, log_file)
 
     @contextmanager
     def _timed(self, phase: str) -> Iterator[None]:
-        log.info("%s: %s (jobs: %d, log: %s)", self.driver.settings.name, phase, self.driver.jobs, self.space.log)
+        log.info("%s: %s (jobs: %d, log: %s)", self.driver.settings.name, phase, self.driver.jobs, self.workspace.log)
         started = time.monotonic()
         cpu_before = _children_cpu_seconds()
         yield

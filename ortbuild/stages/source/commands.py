@@ -19,22 +19,22 @@ _ASSUMED_SCRIPT_HELP = "--allow_running_as_root --compile_no_warning_as_error"
 
 
 def make_driver(
-    settings: CompileSettings, builder: Builder, space: Workspace, paths: ToolPaths, script_help: str
+    settings: CompileSettings, builder: Builder, workspace: Workspace, paths: ToolPaths, script_help: str
 ) -> Driver:
     """Return the driver that the recipe asks for. `script_help` is the output of the tree's `build.py --help`."""
-    definitions = shared_definitions(settings, paths, hook.definitions(space))
+    definitions = shared_definitions(settings, paths, hook.definitions(workspace))
     jobs = job_count(settings, builder.limits)
     if settings.source.driver == "cmake":
-        return CMakeDriver(settings, space, jobs, definitions)
-    return BuildScriptDriver(settings, space, jobs, definitions, script_help)
+        return CMakeDriver(settings, workspace, jobs, definitions)
+    return BuildScriptDriver(settings, workspace, jobs, definitions, script_help)
 
 
 def preview_commands(settings: CompileSettings, builder: Builder) -> list[str]:
     """Return the commands of the compile, with placeholders for what is not fetched yet."""
     settings = settings.with_sdk_homes(_placeholder_homes(settings, builder))
-    space = Workspace(Path("<workspace>"), Path("<tools>/bin/python"), settings.source.config)
+    workspace = Workspace(Path("<workspace>"), Path("<tools>/bin/python"), settings.source.config)
     paths = _placeholder_paths(settings, builder)
-    driver = make_driver(settings, builder, space, paths, _ASSUMED_SCRIPT_HELP)
+    driver = make_driver(settings, builder, workspace, paths, _ASSUMED_SCRIPT_HELP)
 
     steps = driver.steps()
     commands = [step.command for step in steps if step.phase == "configure"]

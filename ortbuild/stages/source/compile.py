@@ -51,7 +51,7 @@ def compile_runtime(store: Store, inputs: SourceInputs, python: str, folder: Pat
         with stopwatch.timing("compile"):
             build.compile()
         wheel = _collect_wheel(build.driver, python, folder) if settings.makes_wheel else None
-        sdk = _collect_sdk(settings.target, build.space, folder) if settings.makes_sdk else None
+        sdk = _collect_sdk(settings.target, build.workspace, folder) if settings.makes_sdk else None
 
     symbols = None
     if settings.keeps_symbols:
@@ -64,17 +64,17 @@ def _remove_earlier_packages(driver: Driver) -> None:
     """setup.py packs whatever it finds from an earlier run."""
     remove(driver.products / "dist")
     remove(driver.products / "build")
-    remove(driver.space.sdk)
+    remove(driver.workspace.sdk)
 
 
 def _collect_wheel(driver: Driver, python: str, folder: Path) -> Path:
     wheel_files = list(driver.products.glob("dist/*.whl"))
     if not wheel_files:
-        raise BuildFailed("The build ended without a wheel.", f"See {driver.space.log}")
+        raise BuildFailed("The build ended without a wheel.", f"See {driver.workspace.log}")
 
     wheel = unpack_wheel(wheel_files[0], folder / "compiled", check_hashes=False)
     _retag(wheel, driver.settings.target, python)
-    _record_left_out_kernels(driver.space, wheel.root / "onnxruntime" / "capi")
+    _record_left_out_kernels(driver.workspace, wheel.root / "onnxruntime" / "capi")
     return wheel.root
 
 
@@ -86,16 +86,16 @@ def _retag(wheel: WheelTree, target: Target, python: str) -> None:
     set_headers(wheel.dist_info / "WHEEL", "Tag", tags)
 
 
-def _collect_sdk(target: Target, space: Workspace, folder: Path) -> Path:
+def _collect_sdk(target: Target, workspace: Workspace, folder: Path) -> Path:
     sdk = folder / "sdk"
-    shutil.copytree(space.sdk, sdk, symlinks=True)
+    shutil.copytree(workspace.sdk, sdk, symlinks=True)
     for name in _SDK_NOTICES:
-        notice = space.tree / name
+        notice = workspace.tree / name
         if notice.exists():
             shutil.copy(notice, sdk)
 
     library_folder = "bin" if target.os == "windows" else "lib"
-    _record_left_out_kernels(space, sdk / library_folder)
+    _record_left_out_kernels(workspace, sdk / library_folder)
     return sdk
 
 
@@ -117,8 +117,8 @@ def _archive_symbols(settings: CompileSettings, python: str, results: list[Path]
     return archive
 
 
-def _record_left_out_kernels(space: Workspace, library_folder: Path) -> None:
+def _record_left_out_kernels(workspace: Workspace, library_folder: Path) -> None:
     """Write the list of kernels that a reduced build dropped, beside the runtime's library."""
-    left_out = read_registrations(space).left_out
+    left_out = read_registrations(workspace).left_out
     if left_out:
         write_left_out(library_folder, left_out)

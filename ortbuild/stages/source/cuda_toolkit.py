@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ortbuild.binary.contents import share_tree
 from ortbuild.inputs.conda import conda_prefix
-from ortbuild.inputs.fetcher import TOOLS_STAY_FRESH, Fetcher
+from ortbuild.inputs.fetcher import TOOLS_MAX_AGE, Fetcher
 from ortbuild.inputs.nvidia import fetch_arm_libraries, release_series
 from ortbuild.store import fingerprint
 from ortbuild.targets import Target
@@ -25,7 +25,7 @@ def fetch_cross_toolkit(fetcher: Fetcher, target: Target, builder: Target) -> Pa
     """Return a folder that serves as the home of both CUDA and cuDNN."""
     version = release_series(target.cuda)
     packages = [f"cuda-version {version}.*", *_COMPILER_PACKAGES]
-    compiler = conda_prefix(fetcher, packages, builder, TOOLS_STAY_FRESH)
+    compiler = conda_prefix(fetcher, packages, builder, TOOLS_MAX_AGE)
     libraries = fetch_arm_libraries(fetcher, target)
 
     def fill(home: Path) -> None:

@@ -142,7 +142,7 @@ def _download_and_check(fetcher: Fetcher, entry: Entry, url: str) -> Path:
         return [Pin(name=entry.name, sha256=stored.name)]
 
     lock_key = lock_keys.dependency(entry.name, entry.sha1)
-    pins = fetcher.pins(lock_key, None, resolve, fresh_for=_ENTRIES_STAY_FRESH)
+    pins = fetcher.pins(lock_key, None, resolve, max_age=_ENTRIES_STAY_FRESH)
     archive = fetcher.file(pins[0], lambda: url)
 
     actual_sha1 = file_hash(archive, "sha1")

@@ -13,22 +13,22 @@ _FILES = [Path(__file__).parent / name for name in _NAMES]
 _COMPILED = ("include", "onnxruntime/core", "onnxruntime/contrib_ops", "onnxruntime/python", "onnxruntime/lora")
 
 
-def definitions(space: Workspace) -> dict[str, str]:
-    return {"CMAKE_PROJECT_onnxruntime_INCLUDE": space.hook.as_posix()}
+def definitions(workspace: Workspace) -> dict[str, str]:
+    return {"CMAKE_PROJECT_onnxruntime_INCLUDE": workspace.hook.as_posix()}
 
 
-def install(space: Workspace, source: Source, python_headers: Sequence[Path]) -> None:
+def install(workspace: Workspace, source: Source, python_headers: Sequence[Path]) -> None:
     """A change to any of these files makes Ninja run CMake again."""
     for file in _FILES:
-        write_if_changed(space.hook.with_name(file.name), file.read_text(encoding="utf-8"))
+        write_if_changed(workspace.hook.with_name(file.name), file.read_text(encoding="utf-8"))
     settings = {
-        "ORTBUILD_CACHE": [space.root.parents[1].as_posix()],
-        "ORTBUILD_WORKSPACE": [space.root.as_posix()],
+        "ORTBUILD_CACHE": [workspace.root.parents[1].as_posix()],
+        "ORTBUILD_WORKSPACE": [workspace.root.as_posix()],
         "ORTBUILD_ACCELERATE": [str(source.accelerate)],
-        "ORTBUILD_HIDE_REDUCTION": [str(source.accelerate and not _tests_for_reduction(space.tree))],
+        "ORTBUILD_HIDE_REDUCTION": [str(source.accelerate and not _tests_for_reduction(workspace.tree))],
         "ORTBUILD_PYTHON_HEADERS": [folder.as_posix() for folder in python_headers],
     }
-    write_if_changed(space.hook.with_name("settings.cmake"), cmake_settings(settings))
+    write_if_changed(workspace.hook.with_name("settings.cmake"), cmake_settings(settings))
 
 
 def _tests_for_reduction(tree: Path) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ortbuild import process
 from ortbuild.errors import BadInput
 from ortbuild.inputs import lock_keys
-from ortbuild.inputs.fetcher import TOOLS_STAY_FRESH, Fetcher
+from ortbuild.inputs.fetcher import TOOLS_MAX_AGE, Fetcher
 from ortbuild.inputs.locations import Tree, fetch_location
 from ortbuild.inputs.python import conda_python, environment, host_python, numpy_headers
 from ortbuild.inputs.wheels import StoredWheel, fetch_wheels
@@ -195,9 +195,7 @@ def _read_requirements(file: Path) -> list[str]:
 
 def _fetch_tools(fetcher: Fetcher, builder: Builder, python: str, requirements: list[str]) -> Tools:
     interpreter = _fetch_interpreter(fetcher, builder, python)
-    wheels = fetch_wheels(
-        fetcher, lock_keys.BUILD_TOOLS, requirements, builder.machine, python, fresh_for=TOOLS_STAY_FRESH
-    )
+    wheels = fetch_wheels(fetcher, lock_keys.BUILD_TOOLS, requirements, builder.machine, python, max_age=TOOLS_MAX_AGE)
     return Tools(interpreter, wheels)
 
 

@@ -36,7 +36,7 @@ _PATTERNS_ON_THE_BOARD = (
 )
 
 
-def tensorrt_files_missing(target: Target) -> MissingPrerequisiteError:
+def missing_tensorrt_error(target: Target) -> MissingPrerequisiteError:
     """Return the error for a recipe that does not say where JetPack's files are."""
     major = numbers(target.tensorrt or "10")[0]
     packages = [f"{package}{major}" for package in _REQUIRED_LIBRARIES.values()]
@@ -60,7 +60,7 @@ def fetch_tensorrt(fetcher: Fetcher, locations: Sequence[JetPackFiles], target: 
     `origin` is where the recipe names the locations, for an error message.
     """
     if not locations:
-        raise tensorrt_files_missing(target)
+        raise missing_tensorrt_error(target)
 
     folders = []
     for location in locations:
@@ -91,7 +91,7 @@ def _fetch_folders(fetcher: Fetcher, location: JetPackFiles) -> list[Path]:
     if location.url:
         url = location.url
         name = Path(urlsplit(url).path).name
-        pin = fetcher.note(lock_keys.jetpack_file(name), Pin(name=name, sha256=location.sha256))
+        pin = fetcher.record_pin(lock_keys.jetpack_file(name), Pin(name=name, sha256=location.sha256))
         archive = fetcher.file(pin, lambda: url)
         return [unpacked(store, archive, name, archive.name)]
 
@@ -129,7 +129,7 @@ def _fetch_from_board(fetcher: Fetcher, device: str) -> Path:
     def resolve() -> list[Pin]:
         return [Pin(name="TensorRT on the board", sha256=copy_into_store().name)]
 
-    (pin,) = fetcher.pins(lock_keys.BOARD_FILES, device, resolve, fresh_for=DAY)
+    (pin,) = fetcher.pins(lock_keys.BOARD_FILES, device, resolve, max_age=DAY)
     return fetcher.file(pin, lambda: copy_into_store().as_uri())
 
 

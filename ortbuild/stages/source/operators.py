@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ortbuild.models.info import ModelInfo
-from ortbuild.models.operator_set import OperatorSet, merged, read_config
-from ortbuild.models.operators import foreseen_operators, has_float16, observed_operators
+from ortbuild.models.operator_set import OperatorSet, merge_operator_sets, read_config
+from ortbuild.models.operators import has_float16, observed_operators, predicted_operators
 from ortbuild.models.optimized import Optimizer
 from ortbuild.progress import log
 from ortbuild.stages.source.inputs import SourceInputs
@@ -27,7 +27,7 @@ def with_operators(inputs: SourceInputs, models: Sequence[ModelInfo], optimizer:
             else:
                 operator_sets.append(_operators_of_model(inputs, model, optimizer))
 
-    kept = merged(operator_sets)
+    kept = merge_operator_sets(operator_sets)
     if kept.operators is not None:
         names = {(operator.domain, operator.name) for operator in kept.operators}
         log.info("Keeping %d operators", len(names))
@@ -46,11 +46,11 @@ def _operators_of_model(inputs: SourceInputs, model: ModelInfo, optimizer: Optim
     """Return the operators that the reference runtime uses for the model, and those that the target may add."""
     settings = inputs.settings
     observed = observed_operators(model, optimizer)
-    foreseen = foreseen_operators(model, observed, settings.target, settings.provider_names)
+    foreseen = predicted_operators(model, observed, settings.target, settings.provider_names)
 
     types = {}
     if _can_reduce_types(settings, model):
-        ort_files = optimizer.every_form(model, ".ort")
+        ort_files = optimizer.at_every_level(model, ".ort")
         types = typed_operators(optimizer.store, inputs, ort_files).types
         # No run has shown which types these operators get, so they keep all of them.
         for operator in foreseen - observed:

@@ -11,7 +11,7 @@ from ortbuild.binary.elf import read_elf
 from ortbuild.errors import MissingPrerequisiteError, OrtbuildError
 from ortbuild.stages.source import cross
 from ortbuild.stages.source.dependencies import CMAKE_LISTS
-from ortbuild.stages.source.jetpack import tensorrt_files_missing
+from ortbuild.stages.source.jetpack import missing_tensorrt_error
 from ortbuild.stages.source.patches import patch_tool
 from ortbuild.stages.source.sdks import providers_to_fetch, sdk_problems
 from ortbuild.stages.source.settings import CompileSettings
@@ -73,7 +73,7 @@ def _wrong_machine(target: Target) -> MissingPrerequisiteError:
 def _missing_for_cross_compile(settings: CompileSettings) -> list[OrtbuildError]:
     missing: list[OrtbuildError] = []
     if settings.has_jetpack_provider and not settings.source.jetpack:
-        missing.append(tensorrt_files_missing(settings.target))
+        missing.append(missing_tensorrt_error(settings.target))
 
     name = cross.compiler_name(settings.target)
     program = compiler_command(settings)[0]

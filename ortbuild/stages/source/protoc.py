@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ortbuild.errors import MissingPrerequisiteError, OrtbuildError
 from ortbuild.inputs.conda import conda_prefix
-from ortbuild.inputs.fetcher import TOOLS_STAY_FRESH, Fetcher
+from ortbuild.inputs.fetcher import TOOLS_MAX_AGE, Fetcher
 from ortbuild.inputs.locations import Tree
 from ortbuild.progress import log
 from ortbuild.stages.source.cross import is_cross
@@ -43,7 +43,7 @@ def fetch_protoc(
 
     try:
         version = _protobuf_version(protobuf.folder)
-        prefix = conda_prefix(fetcher, [f"libprotobuf =={version}"], builder, TOOLS_STAY_FRESH)
+        prefix = conda_prefix(fetcher, [f"libprotobuf =={version}"], builder, TOOLS_MAX_AGE)
     except OrtbuildError as error:
         if is_cross(settings.target, builder):
             raise  # a protoc that is compiled for the target could not run here

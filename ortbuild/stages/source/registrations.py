@@ -20,12 +20,12 @@ class Registrations:
     left_out: frozenset[Kernel]
 
 
-def read_registrations(space: Workspace) -> Registrations:
+def read_registrations(workspace: Workspace) -> Registrations:
     """Read the CPU provider's kernels, since it takes every node that another provider leaves."""
-    domains = _domain_constants(space)
+    domains = _domain_constants(workspace)
     kept: set[Kernel] = set()
     commented_out: set[Kernel] = set()
-    for table in (space.build / "op_reduction.generated").rglob("*.cc"):
+    for table in (workspace.build / "op_reduction.generated").rglob("*.cc"):
         for entry in _ENTRY.finditer(table.read_text(encoding="utf-8")):
             kernel = _cpu_kernel(entry, domains)
             if kernel and entry["comment"]:
@@ -35,8 +35,8 @@ def read_registrations(space: Workspace) -> Registrations:
     return Registrations(frozenset(kept), frozenset(commented_out - kept))
 
 
-def _domain_constants(space: Workspace) -> dict[str, str]:
-    header = space.tree / "include" / "onnxruntime" / "core" / "graph" / "constants.h"
+def _domain_constants(workspace: Workspace) -> dict[str, str]:
+    header = workspace.tree / "include" / "onnxruntime" / "core" / "graph" / "constants.h"
     if not header.exists():
         return {}
     return dict(_DOMAIN_CONSTANT.findall(header.read_text(encoding="utf-8")))

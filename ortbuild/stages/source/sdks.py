@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.inputs.conda import conda_prefix
-from ortbuild.inputs.fetcher import TOOLS_STAY_FRESH, Fetcher
+from ortbuild.inputs.fetcher import TOOLS_MAX_AGE, Fetcher
 from ortbuild.inputs.wheels import fetch_wheels
 from ortbuild.providers import Provider
 from ortbuild.providers.sdk import SdkPackages
@@ -75,7 +75,7 @@ def _fetch_for_cross_compile(fetcher: Fetcher, provider: Provider, settings: Com
 def _fetch_packages(fetcher: Fetcher, packages: SdkPackages, settings: CompileSettings, builder: Target) -> Path:
     """Return the folder in which the SDK's conda packages, or its wheel, lie unpacked."""
     if not packages.wheel:
-        return conda_prefix(fetcher, packages.conda, builder, TOOLS_STAY_FRESH)
+        return conda_prefix(fetcher, packages.conda, builder, TOOLS_MAX_AGE)
 
     python = settings.pythons[0]
     (wheel,) = fetch_wheels(fetcher, packages.wheel, [packages.wheel], settings.target, python, dependencies=False)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from ortbuild.providers import Provider, with_foundations
+from ortbuild.providers import Provider, with_dependencies
 from ortbuild.providers.sdk import Sdk, SdkQuery
 from ortbuild.recipe import KeyOrigins, Source
 from ortbuild.stages.source.cross import is_cross
@@ -30,7 +30,7 @@ class CompileSettings:
     @property
     def providers(self) -> list[Provider]:
         """The recipe's providers, and the providers that they build on."""
-        return with_foundations(self.provider_names)
+        return with_dependencies(self.provider_names)
 
     @property
     def wheel_pythons(self) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from ortbuild.inputs import lock_keys
 from ortbuild.inputs.conda import conda_prefix
 from ortbuild.inputs.debian import debian_root
-from ortbuild.inputs.fetcher import TOOLS_STAY_FRESH, Fetcher
+from ortbuild.inputs.fetcher import TOOLS_MAX_AGE, Fetcher
 from ortbuild.inputs.python import conda_python, numpy_headers
 from ortbuild.inputs.wheels import fetch_wheels
 from ortbuild.stages.source.cross import PINNED_TRIPLE, debian_release
@@ -39,7 +39,7 @@ def _fetch_conda_sysroot(
     fetcher: Fetcher, settings: CompileSettings, builder: Target, numpy_requirement: str
 ) -> Sysroot:
     packages = compatibility_table().old_aarch64_toolchain.packages
-    prefix = conda_prefix(fetcher, packages, builder, TOOLS_STAY_FRESH)
+    prefix = conda_prefix(fetcher, packages, builder, TOOLS_MAX_AGE)
 
     headers = {}
     for python in settings.wheel_pythons:
@@ -69,9 +69,7 @@ def _fetch_debian_sysroot(
 
 def _fetch_published_headers(fetcher: Fetcher, target: Target, python: str, numpy_requirement: str) -> list[Path]:
     """Return the headers of conda-forge's Python and of NumPy's wheel for the target."""
-    wheels = fetch_wheels(
-        fetcher, lock_keys.NUMPY_HEADERS, [numpy_requirement], target, python, fresh_for=TOOLS_STAY_FRESH
-    )
+    wheels = fetch_wheels(fetcher, lock_keys.NUMPY_HEADERS, [numpy_requirement], target, python, max_age=TOOLS_MAX_AGE)
     prefix, _interpreter = conda_python(fetcher, target, python)
     return [prefix / f"include/python{python}", numpy_headers(fetcher.store, wheels)]
 

@@ -37,25 +37,25 @@ def staged_build(store: Store, inputs: SourceInputs, python: str) -> Iterator[Bu
     paths = _tool_paths(store, inputs, tools)
     options = _compile_options(settings, compiler_identity(compiler, settings))
     key = _workspace_key(inputs, options, interpreter, paths)
-    space = Workspace(store.area("builds") / f"{inputs.version}-{key}", interpreter, source.config)
+    workspace = Workspace(store.area("builds") / f"{inputs.version}-{key}", interpreter, source.config)
 
-    with store.lock(f"build-{space.root.name}"):
+    with store.lock(f"build-{workspace.root.name}"):
         # A build that was killed may have left its compilers running.
-        process.end_marked(WORKSPACE_MARK, str(space.root))
+        process.end_marked(WORKSPACE_MARK, str(workspace.root))
 
-        tree_state = stage_tree(store, inputs, space.tree)
-        space.build.mkdir(parents=True, exist_ok=True)
-        space.log.write_text("")
-        os.utime(space.root)  # `cache prune` goes by this time
+        tree_state = stage_tree(store, inputs, workspace.tree)
+        workspace.build.mkdir(parents=True, exist_ok=True)
+        workspace.log.write_text("")
+        os.utime(workspace.root)  # `cache prune` goes by this time
         if inputs.operators is not None:
-            write_if_changed(space.operators, inputs.operators)
-        hook.install(space, source, inputs.other_headers(store, python))
+            write_if_changed(workspace.operators, inputs.operators)
+        hook.install(workspace, source, inputs.other_headers(store, python))
 
-        env = environment(settings.target, space, store.area("ccache"))
+        env = environment(settings.target, workspace, store.area("ccache"))
         script_help = ""
         if source.driver == "build.sh":
-            script_help = process.run([interpreter, space.build_script, "--help"], env=env).stdout
-        driver = make_driver(settings, inputs.builder, space, paths, script_help)
+            script_help = process.run([interpreter, workspace.build_script, "--help"], env=env).stdout
+        driver = make_driver(settings, inputs.builder, workspace, paths, script_help)
         yield Build(driver, env, tree_state, _hints_file(store, inputs, options))
 
 

@@ -67,7 +67,7 @@ class _CaseMaker:
             files.append(input_file)
         file_hashes = [file_hash(file) for file in files]
         wheel_hashes = [wheel.sha256 for wheel in self.reference.wheels]
-        return fingerprint(file_hashes, wheel_hashes, self.session.model_dump(), self.custom_ops.run_here)
+        return fingerprint(file_hashes, wheel_hashes, self.session.model_dump(), self.custom_ops.can_load_here)
 
     def _write_arrays(self, folder: Path, model: ModelInfo, input_file: Path | None) -> str:
         """Write the inputs and the expected outputs. Return where those outputs come from, or why there are none."""
@@ -79,7 +79,7 @@ class _CaseMaker:
             save(str(folder / _INPUTS_FILE), user_feed.inputs)
             save(str(folder / _EXPECTED_FILE), user_feed.expected_outputs)
             return "the outputs in the .npz"
-        if not self.custom_ops.run_here:
+        if not self.custom_ops.can_load_here:
             return "the reference cannot load the target's custom operators; add the expected outputs to the .npz"
 
         candidates = [user_feed.inputs] if user_feed else seeded_feeds(model)

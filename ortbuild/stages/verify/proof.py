@@ -10,7 +10,7 @@ from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.models.reference import ProofCase
 from ortbuild.models.session import Outcome, run_model
 from ortbuild.progress import log
-from ortbuild.providers import Provider, find_provider, with_foundations
+from ortbuild.providers import Provider, find_provider, with_dependencies
 from ortbuild.results import Finding, Proof, Report, not_run
 from ortbuild.runners import Runner
 from ortbuild.runners.qemu import QemuRunner
@@ -74,7 +74,7 @@ def session_providers(provider: Provider, options: Mapping[str, dict[str, str]])
 
     `provider` comes first. Those behind it take the nodes that it leaves.
     """
-    chain = with_foundations([provider.name, "cpu"])
+    chain = with_dependencies([provider.name, "cpu"])
     return {member.ort_name: options.get(member.name, {}) for member in chain}
 
 

@@ -10,7 +10,7 @@ from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.nvidia import fetch_arm_libraries
 from ortbuild.inputs.wheels import StoredWheel, fetch_wheels
 from ortbuild.progress import log
-from ortbuild.providers import with_foundations
+from ortbuild.providers import with_dependencies
 from ortbuild.runners import Runner, choose_runner, missing_emulator
 from ortbuild.runners.qemu import QemuRunner
 from ortbuild.stages.verify.settings import VerifyOptions
@@ -65,7 +65,7 @@ def fetch_testbed(
     except MissingPrerequisiteError as error:
         return NoTestbed(python, error.message, error.fix)
 
-    can_load_without_gpu = any(provider.no_driver_error for provider in with_foundations(options.providers))
+    can_load_without_gpu = any(provider.no_driver_error for provider in with_dependencies(options.providers))
     if isinstance(runner, QemuRunner) and target.is_jetson and can_load_without_gpu:
         runner = replace(runner, gpu_libraries=_fetch_gpu_libraries(fetcher, target))
     return Testbed(python, runner, packages)

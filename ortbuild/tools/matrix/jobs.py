@@ -35,7 +35,7 @@ class Job(TypedDict):
     source: bool
 
 
-def jobs_of(recipe: Recipe, labels: Mapping[str, list[str]]) -> list[Job]:
+def matrix_jobs(recipe: Recipe, labels: Mapping[str, list[str]]) -> list[Job]:
     """Return a job for each of the recipe's targets.
 
     `labels` holds the user's runner labels, by the name of a recipe, a target, a provider or a platform.

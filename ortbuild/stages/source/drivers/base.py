@@ -26,7 +26,7 @@ class Driver(ABC):
     """Makes the commands of a compile. It runs none of them."""
 
     settings: CompileSettings
-    space: Workspace
+    workspace: Workspace
     jobs: int
     definitions: Mapping[str, str]
     """The CMake definitions that do not depend on the driver."""
@@ -39,8 +39,8 @@ class Driver(ABC):
     def products(self) -> Path:
         """The folder in which the libraries land and setup.py runs."""
         if self.settings.uses_ninja:
-            return self.space.build
-        return self.space.build / self.source.config
+            return self.workspace.build
+        return self.workspace.build / self.source.config
 
     def steps(self) -> list[Step]:
         """Return every command of the build, in order."""
@@ -54,16 +54,16 @@ class Driver(ABC):
 
         With the speed-ups, it runs between the configure step and the compile step, until nothing is missing.
         """
-        return [self.space.ninja, "-j", str(self.jobs), *arguments]
+        return [self.workspace.ninja, "-j", str(self.jobs), *arguments]
 
     def reduction(self) -> Step:
         """Return the step that writes the kernel tables for the operator config.
 
         build.sh does the same while it configures.
         """
-        space = self.space
-        script = space.build_script.with_name("reduce_op_kernels.py")
-        command: Arguments = [space.python, script, space.operators, "--cmake_build_dir", space.build]
+        workspace = self.workspace
+        script = workspace.build_script.with_name("reduce_op_kernels.py")
+        command: Arguments = [workspace.python, script, workspace.operators, "--cmake_build_dir", workspace.build]
 
         if not self.source.minimal:
             command.append("--is_extended_minimal_build_or_higher")
@@ -78,8 +78,8 @@ class Driver(ABC):
         """Return the steps that configure, compile, and make the wheel."""
 
     def _install_sdk(self) -> Step:
-        space = self.space
-        command: Arguments = [space.cmake, "--install", space.build, "--prefix", space.sdk]
+        workspace = self.workspace
+        command: Arguments = [workspace.cmake, "--install", workspace.build, "--prefix", workspace.sdk]
         return Step("package", command + self._config_arguments())
 
     def _config_arguments(self) -> Arguments:

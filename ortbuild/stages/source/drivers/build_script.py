@@ -28,17 +28,17 @@ class BuildScriptDriver(Driver):
         ]
 
     def _script(self) -> Arguments:
-        tree = self.space.tree
+        tree = self.workspace.tree
         has_whitespace = len(str(tree).split()) > 1
         if has_whitespace:
             # build.sh does not quote its own folder. All that it does is run build.py.
-            return [self.space.python, self.space.build_script]
+            return [self.workspace.python, self.workspace.build_script]
         if os.name == "nt":
             return [tree / "build.bat"]
         return ["bash", tree / "build.sh"]
 
     def _general_arguments(self) -> Arguments:
-        arguments: Arguments = ["--build_dir", self.space.build.parent]
+        arguments: Arguments = ["--build_dir", self.workspace.build.parent]
         arguments += ["--config", self.source.config]
         arguments += ["--parallel", str(self.jobs)]
         arguments += ["--cmake_generator", self.source.generator]
@@ -52,7 +52,7 @@ class BuildScriptDriver(Driver):
         if self.settings.makes_wheel:
             arguments.append("--build_wheel")
         if self.source.is_reduced:
-            arguments += ["--include_ops_by_config", self.space.operators]
+            arguments += ["--include_ops_by_config", self.workspace.operators]
         if self.source.reduce_types:
             arguments.append("--enable_reduced_operator_type_support")
         if self.source.minimal:

@@ -15,8 +15,8 @@ class CMakeDriver(Driver):
         return steps
 
     def _configure(self) -> Step:
-        space = self.space
-        command: Arguments = [space.cmake, "-S", space.tree / "cmake", "-B", space.build]
+        workspace = self.workspace
+        command: Arguments = [workspace.cmake, "-S", workspace.tree / "cmake", "-B", workspace.build]
         command += ["-G", self.source.generator]
 
         cuda_home = self.definitions.get("onnxruntime_CUDA_HOME")
@@ -34,7 +34,7 @@ class CMakeDriver(Driver):
         """Return the definitions that build.sh would derive from its flags."""
         definitions = {
             "CMAKE_BUILD_TYPE": self.source.config,
-            "Python_EXECUTABLE": str(self.space.python),
+            "Python_EXECUTABLE": str(self.workspace.python),
             "onnxruntime_BUILD_SHARED_LIB": "ON",
             # The one default in which build.sh differs: both drivers then give the same code and share ccache.
             "onnxruntime_ENABLE_CPU_FP16_OPS": "OFF",
@@ -50,16 +50,16 @@ class CMakeDriver(Driver):
         return definitions
 
     def _compile(self) -> Step:
-        command: Arguments = [self.space.cmake, "--build", self.space.build, "--parallel", str(self.jobs)]
+        command: Arguments = [self.workspace.cmake, "--build", self.workspace.build, "--parallel", str(self.jobs)]
         return Step("compile", command + self._config_arguments())
 
     def _package_wheel(self) -> Step:
-        space = self.space
+        workspace = self.workspace
         command: Arguments = []
         if not self.settings.uses_ninja:
             # Steps run in the build folder, and Visual Studio puts its products in a folder below it.
-            command += [space.cmake, "-E", "chdir", self.products]
-        command += [space.python, space.tree / "setup.py", "bdist_wheel"]
+            command += [workspace.cmake, "-E", "chdir", self.products]
+        command += [workspace.python, workspace.tree / "setup.py", "bdist_wheel"]
         command += self._variant_argument()
         return Step("package", command)
 

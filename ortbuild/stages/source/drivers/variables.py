@@ -12,12 +12,12 @@ WORKSPACE_MARK = "ORTBUILD_WORKSPACE"
 """Every process of a compile has this variable, so the next build can find any that an interrupted one left."""
 
 
-def environment(target: Target, space: Workspace, compiler_cache: Path) -> dict[str, str | None]:
+def environment(target: Target, workspace: Workspace, compiler_cache: Path) -> dict[str, str | None]:
     """Return the changes to this process's environment. A value of None removes the variable."""
-    tools_folder = space.python.parent
+    tools_folder = workspace.python.parent
     changes: dict[str, str | None] = {
         "PATH": os.pathsep.join([str(tools_folder), process.search_path()]),
-        WORKSPACE_MARK: str(space.root),
+        WORKSPACE_MARK: str(workspace.root),
         "PYTHONPATH": None,
         "PYTHONHOME": None,
         "PYTHONDONTWRITEBYTECODE": "1",
@@ -28,9 +28,9 @@ def environment(target: Target, space: Workspace, compiler_cache: Path) -> dict[
         # The build's output is parsed, so its form and its language are fixed.
         "NINJA_STATUS": "[%f/%t] ",
         "LC_MESSAGES": "C",
-        **_ccache_variables(space, compiler_cache),
+        **_ccache_variables(workspace, compiler_cache),
         # ORT writes the commit of whatever repository surrounds it into the binary.
-        "GIT_CEILING_DIRECTORIES": str(space.root),
+        "GIT_CEILING_DIRECTORIES": str(workspace.root),
     }
 
     if target.system != host().system:
@@ -40,7 +40,7 @@ def environment(target: Target, space: Workspace, compiler_cache: Path) -> dict[
 
     if uses_distcc():
         changes["CCACHE_PREFIX"] = "distcc"
-        changes["DISTCC_DIR"] = str(space.root)
+        changes["DISTCC_DIR"] = str(workspace.root)
 
     if target.os == "linux":
         # MLAS's assembly files ask for an executable stack, which glibc 2.41 refuses.
@@ -49,7 +49,7 @@ def environment(target: Target, space: Workspace, compiler_cache: Path) -> dict[
     return changes
 
 
-def _ccache_variables(space: Workspace, compiler_cache: Path) -> dict[str, str]:
+def _ccache_variables(workspace: Workspace, compiler_cache: Path) -> dict[str, str]:
     return {
         "CCACHE_DIR": str(compiler_cache),
         # With paths relative to the build folder, other workspaces and other caches hit the same entries.
@@ -60,7 +60,7 @@ def _ccache_variables(space: Workspace, compiler_cache: Path) -> dict[str, str]:
         "CCACHE_COMPILERCHECK": "content",
         # Nobody edits the private tree during a compile, however new its files are.
         "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime",
-        "CCACHE_STATSLOG": str(space.cache_statistics),
+        "CCACHE_STATSLOG": str(workspace.cache_statistics),
         # This saves a run of the preprocessor on every miss.
         "CCACHE_DEPEND": "1",
     }

@@ -19,7 +19,7 @@ from ortbuild.stages.bundle.engines.pyinstaller.spec import TocEntry
 from ortbuild.stages.bundle.interpreter import PythonInstallation, copy_conda_licences
 from ortbuild.stages.bundle.launcher import prelude_source
 from ortbuild.stages.bundle.settings import BundleSettings
-from ortbuild.stages.bundle.windows_exe import manifest_of
+from ortbuild.stages.bundle.windows_exe import windows_manifest
 from ortbuild.targets.libraries import is_standard
 
 _TIMEOUT_SECONDS = 3600
@@ -108,7 +108,7 @@ class PyInstallerJob:
         prelude = prelude_source(options, app.imports, bundles_python=True)
         (self.folder / spec.PRELUDE_SCRIPT).write_text(prelude, encoding="ascii")
         (self.folder / f"{spec.PROBE}.py").write_text(_PROBE_SCRIPT, encoding="ascii")
-        (self.folder / spec.MANIFEST_FILE).write_bytes(manifest_of(options))
+        (self.folder / spec.MANIFEST_FILE).write_bytes(windows_manifest(options))
 
     def _run_pyinstaller(self, repaired_files: Sequence[TocEntry] = ()) -> None:
         source = spec.spec_source(self.settings, self.folder, self._python.site_packages, repaired_files)

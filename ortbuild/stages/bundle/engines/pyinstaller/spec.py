@@ -10,7 +10,7 @@ from ortbuild.binary.packages import NOTICE
 from ortbuild.files import files_under
 from ortbuild.recipe import Bundle
 from ortbuild.stages.bundle.settings import BundleSettings
-from ortbuild.stages.bundle.windows_exe import manifest_of
+from ortbuild.stages.bundle.windows_exe import windows_manifest
 from ortbuild.targets import Target
 
 PROBE = "ortbuild-probe"
@@ -108,5 +108,5 @@ def _exe_arguments(name: str, options: Bundle, target: Target) -> dict[str, obje
     arguments: dict[str, object] = {"name": name, "upx": False, "runtime_tmpdir": options.runtime_tmpdir}
     if target.os == "windows":
         arguments["manifest"] = MANIFEST_FILE
-        arguments["uac_admin"] = b"requireAdministrator" in manifest_of(options)
+        arguments["uac_admin"] = b"requireAdministrator" in windows_manifest(options)
     return arguments
