@@ -34,7 +34,7 @@ def configured(name, *settings):
 
 def compiled(build, source):
     """The object file of a source that has no slot."""
-    process.run([build.workspace.ninja, f"{build.space.tree / source}^"], cwd=build.workspace.build, env=build.env)
+    process.run([build.workspace.ninja, f"{build.workspace.tree / source}^"], cwd=build.workspace.build, env=build.env)
     return next(build.workspace.build.rglob(f"{Path(source).name}.o"))
 
 
