@@ -56,7 +56,7 @@ def types(session: nox.Session) -> None:
 @nox.session(python=False, default=False)
 def unit(session: nox.Session) -> None:
     """Run the quick tests, which need no network."""
-    _python(session, "-m", "pytest", "tests/unit", *session.posargs)
+    _python(session, "-m", "pytest", "-n", "auto", "--maxprocesses=4", "tests/unit", *session.posargs)
 
 
 @nox.session(python=False)

@@ -43,7 +43,7 @@ def test_each_command_parses(line):
 
 def test_the_page_of_keys_is_the_schemas():
     generator = runpy.run_path(str(ROOT / "docs/generate.py"))
-    assert generator["REPORT_PAGE"].read_text(encoding="utf-8") == generator["page"](), "run `nox -s docs`"
+    assert generator["PAGE"].read_text(encoding="utf-8") == generator["page"](), "run `nox -s docs`"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,48 +1,26 @@
-"""Seeded random inputs. ORTBUILD_TEST_ROUNDS multiplies their number."""
+"""Recipes and archives with seeded random contents."""
 
 import os
-import random
 import shutil
-import struct
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 import yaml
-from support.machine import output_of, tool
-from support.natives import MINGW, library
-from support.wheels import ORT, published, unpacked
+from support.chance import mutated, seeds
+from support.wheels import ORT
 
 from ortbuild import load_recipe
 from ortbuild.binary.archive import unpack
-from ortbuild.binary.contents import read_binary
-from ortbuild.binary.facts import Binary
-from ortbuild.binary.fatbin import gpu_code
 from ortbuild.binary.pack import write_tar, write_zip
 from ortbuild.errors import BadInput
 from ortbuild.files import files_under, remove
 from ortbuild.planning.options import BuildOptions
 from ortbuild.planning.resolve import make_plans
 from ortbuild.recipe.schema import recipe_schema
-from ortbuild.targets import load_target
 
-ROUNDS = int(os.environ.get("ORTBUILD_TEST_ROUNDS", "1"))
 WORDS = ["", " ", "3.10", "ON", "-1", "1e999", "9" * 5000, "rpi4", "host", "cuda", "models", "é", "a\0b", "a" * 300]
 WORDS += ["*", "**x", "[", "a/../b", "~nobody-here/x", "main.py", "a:b", "http://[", ORT, "x.whl", "\n", "12"]
-
-
-def seeds(count):
-    return map(random.Random, range(count * ROUNDS))
-
-
-def mutated(content, chance, reach=None):
-    data = bytearray(content)
-    for _ in range(chance.randint(1, 8)):
-        place = chance.randrange(min(reach or len(data), len(data)))
-        data[place : place + 4] = chance.choice(
-            [b"\xff" * 4, bytes(4), chance.randbytes(4), data[place : place + 4][::-1]]
-        )
-    return data[: chance.randrange(len(data))] if chance.random() < 0.2 else data
 
 
 def key_paths(schema, definitions, path=()):
@@ -133,38 +111,3 @@ def test_an_archive_comes_back_as_it_was_or_is_refused(write, name):
             with suppress(BadInput):
                 unpack(Path(name), Path("ours"))
         assert {path.name for path in Path().iterdir()} <= {"in", "ours", "theirs", name}
-
-
-@pytest.mark.needs("linux", "gcc", "arm-linux-gnueabihf-gcc", MINGW)
-@pytest.mark.parametrize("target", ["linux-x86_64", "rpi-armv7", "windows-x64", "macos-arm64"])
-def test_a_damaged_binary_is_read_or_called_damaged(target):
-    if target == "macos-arm64":
-        original = next(unpacked(published("markupsafe", target), "mac").rglob("*.so"))
-    else:
-        compiler = {"rpi-armv7": "arm-linux-gnueabihf-gcc", "windows-x64": MINGW}.get(target, "gcc")
-        original = library("a.dll", "int puts(const char*); int f(void) { return puts(0); }", "-s", compiler=compiler)
-    machine, content, damaged = load_target(target), original.read_bytes(), 0
-    assert read_binary(original, machine).suits(machine)
-    for chance in seeds(100):
-        Path("b.dll").write_bytes(mutated(content, chance, chance.choice([1500, None])))
-        binary = read_binary(Path("b.dll"), machine)
-        damaged += bool(binary and binary.damage)
-        assert binary is None or all(isinstance(name, str) for name in binary.needed)
-    assert 3 < damaged < 100 * ROUNDS
-
-
-@pytest.mark.needs("linux", "nvcc", "g++")
-def test_damaged_gpu_code_is_read_to_its_end():
-    Path("k.cu").write_text("__global__ void k(float* x) { x[0] = 1; }")
-    output_of(
-        tool("nvcc"), "-fatbin", "-gencode=arch=compute_80,code=[sm_80,sm_86,compute_80]", "-o", "k.fatbin", "k.cu"
-    )
-    content, file = Path("k.fatbin").read_bytes() * 2, Path("damaged")
-    assert len(gpu_code(Binary(Path("k.fatbin"), "elf", fatbin=(0, len(content))))) == 3
-    for chance in seeds(1000):
-        data = mutated(content, chance, chance.choice([100, None]))
-        if chance.random() < 0.3:
-            data[8:16] = struct.pack("<Q", chance.choice([0, 2**63, 2**64 - 1]))
-        file.write_bytes(data)
-        section = (chance.choice([0, 0, 3, 2**40]), chance.choice([len(content), 2**62]))
-        assert len(gpu_code(Binary(file, "elf", fatbin=section))) <= len(data) // 48
