@@ -78,3 +78,49 @@ def test_accelerate_false_compiles_each_file_as_it_is(compiled):
 def test_a_real_fault_is_still_reported(compiled, project, file, text, message):
     (project.tree / file).write_text(text)
     assert message in compiled("Conv", expect=3).err
+
+
+def edit(file, old, new):
+    text = file.read_text()
+    assert old in text
+    file.write_text(text.replace(old, new))
+
+
+@pytest.mark.parametrize("target", ["onnxruntime_optimizer", "onnxruntime_providers"])
+def test_a_renamed_target_is_compiled_plainly_with_a_note(compiled, project, target):
+    edit(project.tree / "cmake/CMakeLists.txt", target, "renamed")
+    result = compiled("Relu,Conv")
+    assert sums(result) == [EVERY_OPTIMIZER, "21"]
+    assert target in next(line for line in result.err.splitlines() if "This tree has no target" in line)
+
+
+def test_a_module_of_any_name_gets_the_kernels_that_it_lacks(compiled, project):
+    lists = project.tree / "cmake/CMakeLists.txt"
+    edit(lists, "target_link_options(onnxruntime PRIVATE LINKER:--no-undefined)", "")
+    edit(lists, "add_library(onnxruntime SHARED", "add_library(renamed MODULE")
+    edit(lists, "(onnxruntime onnxruntime_opt", "(renamed onnxruntime_opt")
+    lists.write_text(lists.read_text() + "set_target_properties(renamed PROPERTIES OUTPUT_NAME onnxruntime)")
+    assert sums(compiled("Conv")) == [EVERY_OPTIMIZER, "20"]
+
+
+def test_kernels_that_are_linked_whole_are_all_compiled(compiled, project):
+    edit(project.tree / "cmake/CMakeLists.txt", "onnxruntime_providers STATIC", "onnxruntime_providers OBJECT")
+    assert {"matmul"} in units(compiled("Relu"))
+
+
+@pytest.mark.parametrize("checks_links", [True, False])
+@pytest.mark.parametrize(
+    "never_linked",
+    [
+        "namespace onnxruntime {\nint nowhere();\nint unused() { return nowhere(); }\n}",
+        'extern "C" int kernels() { return -1; }',
+    ],
+    ids=["lacks a symbol", "doubles a symbol"],
+)
+def test_a_file_that_only_a_batch_brings_to_the_linker_is_taken_out(compiled, project, never_linked, checks_links):
+    (project.tree / "optimizer/fourth.cc").write_text(never_linked)
+    if not checks_links:
+        edit(project.tree / "cmake/CMakeLists.txt", "--no-undefined", "--as-needed")
+    result = compiled("Relu")
+    assert sums(result) == [EVERY_OPTIMIZER, "1"]
+    assert {"fourth"} in units(result)

@@ -18,7 +18,7 @@ from ortbuild.stages.source.estimate import CompileEstimate
 from ortbuild.stages.source.registrations import read_registrations
 from ortbuild.stages.source.sharing import cache_hits
 from ortbuild.stages.source.speedups.fast_build import FastBuild
-from ortbuild.stages.source.speedups.slots import read_slot_table
+from ortbuild.stages.source.speedups.slots import BINDING, CORE_TARGETS, SlotTable, read_slot_table
 from ortbuild.stages.source.watcher import STEP, Failure, Watcher
 from ortbuild.store import fingerprint
 
@@ -81,6 +81,7 @@ class Build:
         if not slot_table:
             log.info("The speed-ups do not apply to this tree or compiler; compiling the plain way.")
             return None
+        _note_unknown_targets(slot_table, self.driver.settings.makes_wheel)
         is_linux = self.driver.settings.target.os == "linux"
         operators = self._kept_operators()
         self._fast_build = FastBuild(slot_table, self._ninja, operators, self._hints_file, asks_linker=is_linux)
@@ -144,6 +145,13 @@ class Build:
         yield
         duration = duration_text(time.monotonic() - started)
         log.info("%s took %s (%.0f CPU s)", phase, duration, _children_cpu_seconds() - cpu_before)
+
+
+def _note_unknown_targets(slot_table: SlotTable, makes_wheel: bool) -> None:
+    expected = [*CORE_TARGETS, BINDING] if makes_wheel else CORE_TARGETS
+    absent = [target for target in expected if target not in slot_table.targets]
+    if absent:
+        log.info("This tree has no target %s; whatever replaces it is compiled the plain way.", ", ".join(absent))
 
 
 def _children_cpu_seconds() -> float:

@@ -10,7 +10,8 @@ from ortbuild.stages.source.drivers import Workspace
 
 _NAMES = ("hook.cmake", "nvcc.cmake", "speedups/slots.cmake", "speedups/nvcc-launcher.sh")
 _FILES = [Path(__file__).parent / name for name in _NAMES]
-_COMPILED = ("include", "onnxruntime/core", "onnxruntime/contrib_ops", "onnxruntime/python", "onnxruntime/lora")
+_CODE_FOLDERS = ("include", "onnxruntime")
+_CODE_SUFFIXES = (".h", ".hpp", ".inc", ".c", ".cc", ".cpp", ".cu", ".cuh")
 
 
 def definitions(workspace: Workspace) -> dict[str, str]:
@@ -33,8 +34,9 @@ def install(workspace: Workspace, source: Source, python_headers: Sequence[Path]
 
 def _tests_for_reduction(tree: Path) -> bool:
     """Whether any code behaves differently in a reduced build. If none does, the definition can be left out."""
-    for folder in _COMPILED:
+    for folder in _CODE_FOLDERS:
         for file in (tree / folder).rglob("*"):
-            if file.suffix in (".h", ".cc", ".cu", ".cuh") and b"REDUCED_OPS_BUILD" in file.read_bytes():
+            is_compiled = file.suffix in _CODE_SUFFIXES and "test" not in file.relative_to(tree).parts
+            if is_compiled and b"REDUCED_OPS_BUILD" in file.read_bytes():
                 return True
     return False

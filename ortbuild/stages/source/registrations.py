@@ -44,8 +44,8 @@ def _domain_constants(workspace: Workspace) -> dict[str, str]:
 
 def _cpu_kernel(entry: re.Match[str], domains: dict[str, str]) -> Kernel | None:
     """An entry's arguments are the provider, the domain, one or two versions, any types, and the operator."""
-    provider, domain, first_version, *rest = re.findall(r"[\w:]+", entry["arguments"])
-    if provider != "kCpuExecutionProvider":
-        return None
-    last_version = int(rest[0]) if "VERSIONED" in entry["macro"] else None
-    return Kernel(domains.get(domain) or ONNX, rest[-1], int(first_version), last_version)
+    match re.findall(r"[\w:]+", entry["arguments"]):
+        case ["kCpuExecutionProvider", domain, first, *rest] if first.isdecimal() and rest:
+            last_version = int(rest[0]) if "VERSIONED" in entry["macro"] and rest[0].isdecimal() else None
+            return Kernel(domains.get(domain) or ONNX, rest[-1], int(first), last_version)
+    return None

@@ -1,18 +1,16 @@
 """The compile with the speed-ups. Each is tried on the tree at hand, and a file that it breaks is compiled plainly."""
 
-import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
 from ortbuild import process
-from ortbuild.errors import BuildFailed
 from ortbuild.files import write_if_changed
 from ortbuild.progress import log
-from ortbuild.stages.source.speedups import on_demand
+from ortbuild.stages.source.speedups import blame, modules, on_demand
 from ortbuild.stages.source.speedups.header import HEADERS, PrecompiledHeader
 from ortbuild.stages.source.speedups.hints import Hints
 from ortbuild.stages.source.speedups.kernel_tables import reduced_table
-from ortbuild.stages.source.speedups.slots import BINDING, CUDA_KERNELS, KERNELS, Slot, SlotTable
+from ortbuild.stages.source.speedups.slots import BINDING, CUDA_KERNELS, KERNELS, SHARED_LIBRARY, Slot, SlotTable
 from ortbuild.stages.source.speedups.unity import batch_text, make_batches
 from ortbuild.stages.source.watcher import Failure
 
@@ -21,10 +19,6 @@ Ninja = Callable[[Sequence[str | Path]], Failure | None]
 
 # Each attempt at a batch costs as much as compiling a file, so one that keeps failing is given up.
 _MOST_REPAIRS = 3
-_ERROR_LINE = re.compile(r"\berror\b|required from here")
-_MISSING_IN_BINDING = re.compile(r"^\s+U (.*\b(?:onnxruntime|onnx|flatbuffers)::.*)", re.MULTILINE)
-# Any C++ name without a symbol version: those of libstdc++ and of NVIDIA's libraries have one.
-_MISSING_IN_CUDA = re.compile(r"^\s+U ([^@\n]*(?:\(|::)[^@\n]*)$", re.MULTILINE)
 
 
 class FastBuild:
@@ -46,13 +40,14 @@ class FastBuild:
         """The slots that are not empty, each with the sources that it includes."""
         self._run_ninja = run_ninja
         self._operators = operators
+        self._asks_linker = asks_linker
         self._hints = Hints(hints_file, operators)
         self._headers: list[PrecompiledHeader] = []
 
         is_reduced = operators is not None
         self._on_demand: set[Slot] = set()
         if asks_linker:
-            self._on_demand = {slot for slot in slot_table.slots if on_demand.is_on_demand(slot, is_reduced)}
+            self._on_demand = on_demand.on_demand_slots(slot_table, is_reduced)
         self._guessed = on_demand.sources_of_operators(operators or (), self._on_demand)
         self._hints.needed |= {slot.source for slot in self._guessed}
         self._batches = self._make_batches()
@@ -75,7 +70,7 @@ class FastBuild:
 
     def prepare(self, ninja: Path, env: process.Environment) -> None:
         """Precompile the headers."""
-        fitting = [header for header in HEADERS if header.targets[0] in self.slot_table.targets]
+        fitting = [header for header in HEADERS if header.has_users_in(self.slot_table)]
         self._headers = [header for header in fitting if header.name not in self._hints.plain]
         for header in fitting:
             if header in self._headers and self._precompile(header, ninja, env):
@@ -95,13 +90,15 @@ class FastBuild:
         return not failure
 
     def compile(self) -> None:
-        if "onnxruntime" in self.slot_table.targets:
+        libraries = self.slot_table.libraries
+        if SHARED_LIBRARY in libraries:
             # Only this library's link reports what is missing. The binding's objects keep the other cores busy.
             binding_objects = [f"{slot.file}^" for slot in self.slot_table.slots if slot.target == BINDING]
-            self.make("onnxruntime", *binding_objects)
-        if CUDA_KERNELS in self.slot_table.targets:  # first, since linking the binding copies it into the package
-            self._complete_module([CUDA_KERNELS], f"lib{CUDA_KERNELS}.so", _MISSING_IN_CUDA, self._add_cuda_sources)
-        self._complete_module([], f"{BINDING}.so", _MISSING_IN_BINDING, self._add_core_sources)
+            self.make(SHARED_LIBRARY, *binding_objects)
+        if CUDA_KERNELS in libraries:  # first, since linking the binding copies it into the package
+            self._make_complete([CUDA_KERNELS], checked=[CUDA_KERNELS])
+        self._make_complete([], checked=libraries)
+
         self._hints.save()
         compiled = sum(len(sources) for sources in self.units.values())
         total = len(self.slot_table.slots)
@@ -109,15 +106,43 @@ class FastBuild:
 
     def make(self, *targets: str) -> None:
         """Run Ninja until it succeeds, and after each failure drop a speed-up or add what the linker asks for."""
-        self._fill_slots()
-        while failure := self._run_ninja(targets):
-            if failure.starved:
-                raise failure.error
-            dropped_speed_up = self._go_plain(failure)
-            added_sources = self._add_missing_sources(failure)
-            if not (dropped_speed_up or added_sources):
-                raise failure.error
+        while True:
             self._fill_slots()
+            failure = self._run_ninja(targets)
+            if not failure:
+                return
+            if failure.starved or not self._repair(failure):
+                raise failure.error
+
+    def _repair(self, failure: Failure) -> bool:
+        """Change what is compiled so that the failure may go away. Return False if the speed-ups are not its cause."""
+        dropped_speed_up = self._go_plain(self._blamed_for_compile_errors(failure))
+        added_sources = self._add_missing_sources(failure)
+        if dropped_speed_up or added_sources:
+            return True
+        return self._go_plain(self._blamed_for_link_errors(failure))
+
+    def _make_complete(self, targets: Sequence[str], checked: Collection[str]) -> None:
+        """Make the targets, and go on until the `checked` libraries lack no symbol."""
+        self.make(*targets)
+        while self._asks_linker:
+            missing = {library: modules.missing_symbols(self.slot_table, library) for library in checked}
+            if not self._repair_libraries(missing):
+                return
+            self.make(*targets)
+
+    def _repair_libraries(self, missing: Mapping[str, set[str]]) -> bool:
+        """Do what `_repair` does, for libraries that have linked with these symbols undefined."""
+        added = [self._add_sources(library, symbols) for library, symbols in missing.items()]
+        if any(added):
+            return True
+
+        symbols = set().union(*missing.values())
+        if self._go_plain(blame.for_missing_symbols(self._sped_up_units(), symbols)):
+            return True
+        if symbols:
+            log.warning("No source of this tree defines %s, so a library may not load.", min(symbols))
+        return False
 
     def _fill_slots(self) -> None:
         self.units.clear()
@@ -152,74 +177,64 @@ class FastBuild:
             return None
         return next((header for header in self._headers if header.suits(slot)), None)
 
-    def _go_plain(self, failure: Failure) -> bool:
-        """Take the files that the errors name out of their failed units. Return False if none was sped up."""
-        went_plain = False
+    def _sped_up_units(self) -> dict[Slot, list[Slot]]:
+        sped_up = {}
         for slot, members in self.units.items():
-            output = failure.output_of(slot.file.name)
-            is_sped_up = len(members) > 1 or self._header_of(slot) or self._reduced_table(slot)
-            if output is None or not is_sped_up:
-                continue
-            blamed = self._blamed(slot, output)
-            names = ", ".join(member.name for member in blamed)
-            log.info("A speed-up does not suit %s; compiling the plain way.", names)
-            self._hints.plain |= {member.source for member in blamed}
-            went_plain = True
-        return went_plain
+            if len(members) > 1 or self._header_of(slot) or self._reduced_table(slot):
+                sped_up[slot] = members
+        return sped_up
 
-    def _blamed(self, slot: Slot, output: Sequence[str]) -> list[Slot]:
-        members = self.units[slot]
-        whole_batch = next(batch for batch in self._batches if slot in batch)
-        if len(whole_batch) - len(members) >= _MOST_REPAIRS:
-            return members
-        errors = [line for line in output if _ERROR_LINE.search(line)]
-        return _named_in(members, errors) or _named_in(members, output) or members
+    def _blamed_for_compile_errors(self, failure: Failure) -> list[Slot]:
+        blamed = []
+        for slot, members in self._sped_up_units().items():
+            output = failure.output_of(slot.file.name)
+            if output is None:
+                continue
+            whole_batch = next(batch for batch in self._batches if slot in batch)
+            if len(whole_batch) - len(members) >= _MOST_REPAIRS:
+                blamed += members
+            else:
+                blamed += blame.for_compile_error(members, output)
+        return blamed
+
+    def _blamed_for_link_errors(self, failure: Failure) -> list[Slot]:
+        blamed = []
+        for output in failure.outputs.values():
+            blamed += blame.for_link_error(self._sped_up_units(), output)
+        return blamed
+
+    def _go_plain(self, sources: Collection[Slot]) -> bool:
+        if sources:
+            log.info("A speed-up does not suit %s; compiling the plain way.", _names_of(sources))
+        self._hints.plain |= {slot.source for slot in sources}
+        return bool(sources)
 
     def _add_missing_sources(self, failure: Failure) -> bool:
         """Answer each failed link from the sources of its own library. Return False if none is left to add."""
         added = False
         for step, lines in failure.outputs.items():
-            symbols = on_demand.undefined_in(lines)
-            if f"lib{CUDA_KERNELS}.so" in step:
-                added |= self._add_cuda_sources(symbols)
-            else:
-                added |= self._add_core_sources(symbols)
+            library = CUDA_KERNELS if f"lib{CUDA_KERNELS}.so" in step else SHARED_LIBRARY
+            added |= self._add_sources(library, on_demand.undefined_in(lines))
         return added
 
-    def _add_core_sources(self, symbols: set[str]) -> bool:
-        waiting = [slot for slot in self._waiting() if slot.target != CUDA_KERNELS]
-        return self._add(on_demand.sources_of_symbols(symbols, waiting))
+    def _add_sources(self, library: str, symbols: set[str]) -> bool:
+        """Add the sources that probably define what the library lacks. Return False if there are none."""
+        if library == CUDA_KERNELS:
+            waiting = [slot for slot in self._waiting() if slot.target == CUDA_KERNELS]
+            compiled = [slot for slot in self.units if slot.target == CUDA_KERNELS]
+            sources = on_demand.cuda_sources_of_symbols(symbols, waiting, compiled)
+        else:
+            waiting = [slot for slot in self._waiting() if slot.target != CUDA_KERNELS]
+            sources = on_demand.sources_of_symbols(symbols, waiting)
 
-    def _add_cuda_sources(self, symbols: set[str]) -> bool:
-        waiting = [slot for slot in self._waiting() if slot.target == CUDA_KERNELS]
-        compiled = [slot for slot in self.units if slot.target == CUDA_KERNELS]
-        return self._add(on_demand.cuda_sources_of_symbols(symbols, waiting, compiled))
+        if sources:
+            log.info("The linker asks for %s", _names_of(sources))
+        self._hints.needed |= {slot.source for slot in sources}
+        return bool(sources)
 
     def _waiting(self) -> list[Slot]:
         return [slot for slot in self._on_demand if slot.source not in self._hints.needed]
 
-    def _add(self, slots: set[Slot]) -> bool:
-        if slots:
-            log.info("The linker asks for %s", ", ".join(sorted(slot.name for slot in slots)))
-        self._hints.needed |= {slot.source for slot in slots}
-        return bool(slots)
 
-    def _complete_module(
-        self, targets: Sequence[str], file_name: str, ours: re.Pattern[str], add_sources: Callable[[set[str]], bool]
-    ) -> None:
-        """A module links with symbols undefined and would only fail when loaded, so read which ones it lacks."""
-        module = self.slot_table.folder.parent / file_name
-        while True:
-            self.make(*targets)
-            if not (self._on_demand and module.exists()):
-                return
-            listing = process.run([self.slot_table.nm, "--dynamic", "--undefined-only", "--demangle", module]).stdout
-            missing = set(ours.findall(listing))
-            if not missing:
-                return
-            if not add_sources(missing):
-                raise BuildFailed(f"{file_name} lacks {min(missing)}.", "Set `accelerate: false`.")
-
-
-def _named_in(members: Sequence[Slot], lines: Sequence[str]) -> list[Slot]:
-    return [member for member in members if any(f"{member.source}:" in line for line in lines)]
+def _names_of(slots: Collection[Slot]) -> str:
+    return ", ".join(sorted({slot.name for slot in slots}))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ortbuild import process
 from ortbuild.files import write_if_changed
-from ortbuild.stages.source.speedups.slots import CUDA_KERNELS, KERNELS, Slot, SlotTable
+from ortbuild.stages.source.speedups.slots import CORE_TARGETS, CUDA_KERNELS, Slot, SlotTable
 from ortbuild.stages.source.speedups.unity import header_settings
 
 _CORE_TEXT = """#include "core/framework/op_kernel.h"
@@ -38,6 +38,9 @@ class PrecompiledHeader:
     def rules(self) -> Path:
         """Its Ninja file, relative to the build folder."""
         return Path("ortbuild", f"{self.name}.ninja")
+
+    def has_users_in(self, slot_table: SlotTable) -> bool:
+        return any(slot.target == self.targets[0] for slot in slot_table.slots)
 
     def suits(self, slot: Slot) -> bool:
         return slot.target in self.targets and not slot.is_device_code and not header_settings(slot)
@@ -67,8 +70,7 @@ class PrecompiledHeader:
         return True
 
 
-_CORE_TARGETS = (KERNELS, "onnxruntime_optimizer", "onnxruntime_framework", "onnxruntime_graph", "onnxruntime_session")
 HEADERS = (
-    PrecompiledHeader("common.h", _CORE_TEXT, _CORE_TARGETS),
+    PrecompiledHeader("common.h", _CORE_TEXT, CORE_TARGETS),
     PrecompiledHeader("common-cuda.h", _CUDA_TEXT, (CUDA_KERNELS,)),
 )

@@ -12,8 +12,8 @@ from ortbuild.stages.source.speedups.slots import CUDA_KERNELS, KERNELS, Slot, S
 from ortbuild.stages.source.speedups.symbols import clues_for, registration_pattern
 
 _RARELY_LINKED = re.compile(r"flatbuffers-src/|/onnx/(version_converter|inliner)/")
-# Nothing in the CUDA provider refers to its entry point, so the linker would never ask for these.
-_CUDA_PROVIDER_ITSELF = re.compile(r"/core/providers/(cuda|shared_library)/\w+\.cc$")
+_CUDA_TOP_FOLDER = re.compile(r"/core/providers/(cuda|shared_library)/\w+\.cc$")
+_ENTRY_POINT = re.compile(r'^extern "C" \{', re.MULTILINE)
 _UNDEFINED = re.compile(r"undefined (?:reference to [`'](?P<gnu>.+)'|(?:hidden )?symbol: (?P<lld>.+))")
 _BRIDGE = "ProviderHostCPU& GetProviderHostCPU() {"
 # The real table points at a third of all kernels, and only a provider's shared library ever asks for it.
@@ -29,12 +29,24 @@ ProviderHostCPU& GetProviderHostCPU() {
 """
 
 
+def on_demand_slots(slot_table: SlotTable, is_reduced: bool) -> set[Slot]:
+    """Return the slots that stay empty until something asks for their source."""
+    # From an archive, a linker takes only what is referred to. So leaving out the rest changes nothing.
+    targets = {*slot_table.archives, CUDA_KERNELS}
+    return {slot for slot in slot_table.slots if slot.target in targets and is_on_demand(slot, is_reduced)}
+
+
 def is_on_demand(slot: Slot, is_reduced: bool) -> bool:
     if slot.target == CUDA_KERNELS:
-        return is_reduced and not _CUDA_PROVIDER_ITSELF.search(slot.source)
+        return is_reduced and not _is_cuda_provider_itself(slot)
     if slot.target == KERNELS and is_reduced:
         return True
     return bool(_RARELY_LINKED.search(slot.source))
+
+
+def _is_cuda_provider_itself(slot: Slot) -> bool:
+    """Nothing in the provider refers to its entry points, so the linker would never ask for them."""
+    return bool(_CUDA_TOP_FOLDER.search(slot.source) or _ENTRY_POINT.search(slot.text))
 
 
 def unneeded_text(slot: Slot, slot_table: SlotTable) -> str:
@@ -66,7 +78,7 @@ def sources_of_symbols(symbols: Collection[str], waiting: Collection[Slot]) -> s
     sources: set[Slot] = set()
     for clues in {clues_for(symbol) for symbol in symbols}:
         sources.update(_first_matches(clues.word, clues.patterns, waiting))
-    if not sources and any("onnxruntime::" in symbol for symbol in symbols):
+    if not sources and any("::" in symbol for symbol in symbols):
         return set(waiting)
     return sources
 

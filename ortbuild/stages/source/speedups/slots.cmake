@@ -14,6 +14,8 @@ add_compile_options(
 # ORT sets this after Abseil has looked for threads. Before glibc 2.34, Abseil's flags would then change at the second
 # configure step, and all of it would be compiled again.
 set(THREADS_PREFER_PTHREAD_FLAG ON)
+# With C++20, CMake would preprocess every file once more, to look for modules that ORT does not have.
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 function(ortbuild_is_ordinary target source result)
   set(${result} FALSE PARENT_SCOPE)
@@ -54,6 +56,10 @@ function(ortbuild_give_slots target)
     list(APPEND replaced "${source}")
   endforeach()
   set_property(TARGET ${target} PROPERTY SOURCES "${replaced}")
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL "STATIC_LIBRARY")
+    string(APPEND lines "archive\t${target}\n")
+  endif()
   file(APPEND "${ORTBUILD_DIR}/inventory.txt" "${lines}")
 endfunction()
 
@@ -82,11 +88,22 @@ function(ortbuild_prepare_cuda target)
     sh "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/nvcc-launcher.sh" "${CMAKE_CXX_COMPILER}" ${launcher})
 endfunction()
 
+function(ortbuild_list_libraries targets)
+  foreach(target IN LISTS targets)
+    get_target_property(type ${target} TYPE)
+    if(type MATCHES "^(SHARED|MODULE)_LIBRARY$")
+      string(APPEND lines "${target}\t$<TARGET_FILE:${target}>\n")
+    endif()
+  endforeach()
+  file(GENERATE OUTPUT "${ORTBUILD_DIR}/libraries.txt" CONTENT "${lines}")
+endfunction()
+
 function(ortbuild_accelerate)
   get_directory_property(targets BUILDSYSTEM_TARGETS)
   list(JOIN targets "\t" names)
   file(WRITE "${ORTBUILD_DIR}/inventory.txt"
     "compiler\t${CMAKE_CXX_COMPILER_ID}\t${CMAKE_CXX_COMPILER}\nnm\t${CMAKE_NM}\ntargets\t${names}\n")
+  ortbuild_list_libraries("${targets}")
   if(ORTBUILD_HIDE_REDUCTION)
     ortbuild_hide_reduction("${targets}")
   endif()

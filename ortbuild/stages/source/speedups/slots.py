@@ -12,7 +12,9 @@ from pathlib import Path
 # The names of ORT's CMake targets.
 KERNELS = "onnxruntime_providers"
 CUDA_KERNELS = "onnxruntime_providers_cuda"
+SHARED_LIBRARY = "onnxruntime"
 BINDING = "onnxruntime_pybind11_state"
+CORE_TARGETS = (KERNELS, "onnxruntime_optimizer", "onnxruntime_framework", "onnxruntime_graph", "onnxruntime_session")
 
 _COMMENT_OR_LITERAL = re.compile(
     r"""
@@ -76,6 +78,10 @@ class SlotTable:
     nm: str
     targets: tuple[str, ...]
     """All of ORT's CMake targets, with or without slots."""
+    archives: frozenset[str]
+    """The targets with slots that are static libraries."""
+    libraries: dict[str, Path]
+    """The file of each shared library and module, by its target."""
     slots: tuple[Slot, ...]
 
 
@@ -88,12 +94,15 @@ def read_slot_table(build: Path) -> SlotTable | None:
 
     # Each line is a keyword and its values, separated by tabs.
     slots = []
+    archives = set()
     facts = {}
     for line in inventory.read_text(encoding="utf-8").splitlines():
         keyword, *values = line.split("\t")
         if keyword == "slot":
             target, file_name, source = values
             slots.append(Slot(target, folder / file_name, source))
+        elif keyword == "archive":
+            archives.update(values)
         else:
             facts[keyword] = values
     if not slots:
@@ -107,5 +116,15 @@ def read_slot_table(build: Path) -> SlotTable | None:
         compiler=compiler,
         nm=nm,
         targets=tuple(facts["targets"]),
+        archives=frozenset(archives),
+        libraries=_read_libraries(folder / "libraries.txt"),
         slots=tuple(dict.fromkeys(slots)),  # a target may list a source twice
     )
+
+
+def _read_libraries(file: Path) -> dict[str, Path]:
+    libraries = {}
+    for line in file.read_text(encoding="utf-8").splitlines():
+        target, path = line.split("\t")
+        libraries[target] = Path(path)
+    return libraries
