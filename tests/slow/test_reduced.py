@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from huggingface_hub import hf_hub_download
 from support import images, models, services
+from support.changed_tree import copy_of_real_tree, move_file, rename_target
 from support.wheels import published, unpacked
 
 import docker
@@ -76,3 +77,16 @@ def test_in_a_pinned_image_then_through_cibuildwheel_then_from_redis(cli, tmp_pa
         assert results(both.json["builds"][0]) == [("native", True)] * 2
         hits, units = map(int, re.search(r"cache had (\d+) of (\d+)", built("second").err).groups())
         assert hits >= 0.95 * units
+
+
+@pytest.mark.parametrize("settings", ["{driver: cmake}", "{driver: cmake, reduce_types: true}"])
+def test_the_cmake_driver_with_the_speed_ups_gives_a_proven_wheel(build, settings):
+    assert results(build(REDUCED, f"--set=runtime.source={settings}")) == [("native", True)]
+
+
+def test_a_tree_with_a_renamed_target_and_moved_files_gives_a_proven_wheel(build):
+    tree = copy_of_real_tree()
+    rename_target(tree, "onnxruntime_common", "onnxruntime_base")
+    move_file(tree, "core/providers/cpu/nn/pool.cc", "core/providers/cpu/pooling/kernels.cc")
+    move_file(tree, "core/providers/cpu/nn/flatten.cc", "core/providers/cpu/shapes/to_matrix.cc")
+    assert results(build(REDUCED, "--set=runtime.source.path=ort")) == [("native", True)]
