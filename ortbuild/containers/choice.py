@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ortbuild import process
+from ortbuild.containers.bases import check_has_base, fitted_image
 from ortbuild.containers.own_python import fetch_own_python
 from ortbuild.errors import MissingPrerequisiteError, OrtbuildError
 from ortbuild.inputs.engine import Engine, connect
@@ -60,6 +61,7 @@ def choose_placement(plan: Plan) -> Placement:
 
     try:
         _check_architecture(plan, plan.container)
+        check_has_base(plan.container.image, plan)
         engine = connect()
     except MissingPrerequisiteError as error:
         return Placement(in_container=plan.container.is_required, why_not_in_image=error)
@@ -108,7 +110,7 @@ def fetch_container(fetcher: Fetcher, plan: Plan, placement: Placement) -> Build
         _log_fallback_to_host(plan, placement.why_not_in_image)
         return None
 
-    image = fetch_image(fetcher, engine, settings.image)
+    image = fetch_image(fetcher, engine, fitted_image(settings.image, plan, fetcher.locked))
     container = Container(engine, image, fetcher.store)
     uses_cibuildwheel = _uses_cibuildwheel(plan, settings, container)
     builder = builder_at(placement, image.id, manylinux_pythons=uses_cibuildwheel)
