@@ -18,7 +18,9 @@ inputs:
     description: "build: one entry of the matrix, as JSON"
     default: "{}"
   attest:
-    description: "build: attest the artifacts' provenance. Needs the id-token and attestations permissions"
+    description: >-
+      build: true, false or required. Attesting the artifacts' provenance needs the id-token and attestations
+      permissions. With true, a failure is only a warning in a private repository, which needs Enterprise Cloud for it
     default: "true"
   by-target:
     description: "index: one index for each target, for wheels that share a name"
@@ -77,6 +79,16 @@ runs:
         JOB: ${{ inputs.job }}
       run: bash "$GITHUB_ACTION_PATH/steps.sh" build
 
+    # First, so that no later step can cost a finished build. A job that is run again replaces its earlier upload.
+    - name: Upload the output
+      if: inputs.step == 'build'
+      uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6
+      with:
+        name: dist-${{ fromJSON(inputs.job).artifact }}
+        path: ${{ runner.temp }}/ortbuild/outputs/
+        if-no-files-found: error
+        overwrite: ${{ github.run_attempt != '1' }}
+
     # Also after a failure or a timeout, so that the next run goes on from there. An entry cannot be replaced.
     - name: Save the compiler cache
       if: always() && inputs.step == 'build' && fromJSON(inputs.job).source
@@ -85,7 +97,11 @@ runs:
         path: ${{ runner.temp }}/ortbuild/cache/ccache
         key: ${{ fromJSON(inputs.job).cache_key }}-${{ github.run_id }}-${{ github.run_attempt }}
 
-    - if: inputs.step == 'build' && inputs.attest == 'true'
+    # No context tells whether the repository's plan has attestations, so the next step judges a failure.
+    - name: Attest
+      id: attest
+      if: inputs.step == 'build' && (inputs.attest == 'true' || inputs.attest == 'required')
+      continue-on-error: true
       uses: actions/attest-build-provenance@977bb373ede98d70efdf65b84cb5f73e068dcc2a # v3
       with:
         subject-path: |
@@ -94,12 +110,13 @@ runs:
           dist/*/*/*.tar.gz
           dist/*/*/SHA256SUMS
 
-    - if: inputs.step == 'build'
-      uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6
-      with:
-        name: dist-${{ fromJSON(inputs.job).artifact }}
-        path: ${{ runner.temp }}/ortbuild/outputs/
-        if-no-files-found: error
+    - name: Report a failed attestation
+      if: steps.attest.outcome == 'failure'
+      shell: bash
+      env:
+        IS_REQUIRED: ${{ inputs.attest == 'required' }}
+        IS_PRIVATE: ${{ github.event.repository.private }}
+      run: bash "$GITHUB_ACTION_PATH/steps.sh" not_attested
 
     - if: inputs.step == 'index'
       uses: actions/download-artifact@37930b1c2abaa49bbe596cd826c3c89aef350131 # v7.0.0
@@ -121,3 +138,4 @@ runs:
         name: index
         path: index/
         if-no-files-found: ignore
+        overwrite: ${{ github.run_attempt != '1' }}

@@ -4,10 +4,20 @@ set -euo pipefail
 
 home="$RUNNER_TEMP/ortbuild"
 export ORTBUILD_CACHE_DIR="${ORTBUILD_CACHE_DIR:-$home/cache}" ORT_DISABLE_TELEMETRY=1
-export PATH="$home/venv/bin:$home/venv/Scripts:$PATH"
+# On Windows, the colon after the drive letter would split an entry of PATH.
+venv=$(cd "$RUNNER_TEMP" && pwd)/ortbuild/venv
+export PATH="$venv/bin:$venv/Scripts:$PATH"
 
 field() {
     python -c 'import json, os, sys; print(json.loads(os.environ["JOB"])[sys.argv[1]], end="")' "$1"
+}
+
+# The job's optional `settings`, each ended by a NUL.
+settings() {
+    python -c '
+import json, os
+for setting in json.loads(os.environ["JOB"]).get("settings", []):
+    print(setting, end="\0")'
 }
 
 step_install() {
@@ -33,7 +43,10 @@ step_tools() {
     case "$RUNNER_OS/$RUNNER_ARCH/$(field source)" in
         Linux/X64/True) packages+=(g++-aarch64-linux-gnu g++-arm-linux-gnueabihf) ;;
         macOS/*/True) brew install ccache ;;
-        Windows/*/True) choco install --no-progress ccache ;;
+        Windows/*/True)
+            choco install --no-progress ccache
+            git config --global core.longpaths true # ONNX Runtime's deepest files, below the cache folder
+            ;;
     esac
     if [ "$RUNNER_OS" = Linux ]; then
         sudo apt-get update -qq
@@ -42,12 +55,28 @@ step_tools() {
 }
 
 step_build() {
-    local arguments=("--target=$(field target)" "--summary=$GITHUB_STEP_SUMMARY")
+    local arguments=("--target=$(field target)" "--summary=$GITHUB_STEP_SUMMARY") setting
+    settings >"$home/settings"
+    while IFS= read -r -d '' setting; do arguments+=("--set=$setting"); done <"$home/settings"
     [ "$(field locked)" = False ] || arguments+=(--locked)
     python -m ortbuild build "${arguments[@]}" -- "$(field file)"
     # An artifact of Actions loses the modes and links of a bundle.
     mkdir -p "$home/outputs"
     tar -cf - "dist/$(field recipe)/$(field target)" >"$home/outputs/$(field artifact).tar"
+}
+
+step_not_attested() {
+    local level=error
+    local problem="The output was built and uploaded, but it is not attested."
+    local fix="The job needs the permissions id-token: write and attestations: write."
+    if [ "$IS_PRIVATE" = true ]; then
+        fix="A private repository needs GitHub Enterprise Cloud for that. Without it, set attest: false."
+        [ "$IS_REQUIRED" = true ] || level=warning
+    fi
+
+    echo "::$level::$problem $fix"
+    printf '\n%s\n' "$problem $fix" >>"$GITHUB_STEP_SUMMARY"
+    [ "$level" = warning ]
 }
 
 step_index() {

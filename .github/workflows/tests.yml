@@ -18,6 +18,7 @@ jobs:
       matrix:
         runner: [ubuntu-24.04, macos-15, windows-2022]
     runs-on: ${{ matrix.runner }}
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:

@@ -20,6 +20,11 @@ from ortbuild.yamlfile import suggestion
 _DEFAULT_PLATFORM = "linux-x86_64"
 _UNSAFE_IN_ARTIFACT_NAME = re.compile(r"[^\w.+-]")
 
+_ASSEMBLY_MINUTES = 90
+# GitHub ends a hosted job after 6 hours, and any job's token after 24. The compiler cache must be saved before that.
+_HOSTED_COMPILE_MINUTES = 345
+_SELF_HOSTED_COMPILE_MINUTES = 1380
+
 
 class Job(TypedDict):
     """One entry of the matrix's `include` list."""
@@ -33,6 +38,7 @@ class Job(TypedDict):
     cache_prefix: str
     locked: bool
     source: bool
+    timeout_minutes: int
 
 
 def matrix_jobs(recipe: Recipe, labels: Mapping[str, list[str]]) -> list[Job]:
@@ -75,7 +81,17 @@ def _make_job(recipe: Recipe, plan: Plan, labels: Mapping[str, list[str]]) -> Jo
         cache_prefix=cache_prefix,
         locked=recipe.lock_path.exists(),
         source=recipe.runtime.source is not None,
+        timeout_minutes=_timeout_minutes(plan, runner_labels),
     )
+
+
+def _timeout_minutes(plan: Plan, runner_labels: list[str]) -> int:
+    if not plan.compile:
+        return _ASSEMBLY_MINUTES
+    hosted_labels = compatibility_table().runners.labels.values()
+    if set(runner_labels).issubset(hosted_labels):
+        return _HOSTED_COMPILE_MINUTES
+    return _SELF_HOSTED_COMPILE_MINUTES
 
 
 def _build_platform(target: Target) -> str:
