@@ -4,8 +4,9 @@ set -euo pipefail
 
 home="$RUNNER_TEMP/ortbuild"
 export ORTBUILD_CACHE_DIR="${ORTBUILD_CACHE_DIR:-$home/cache}" ORT_DISABLE_TELEMETRY=1
+mkdir -p "$home"
 # On Windows, the colon after the drive letter would split an entry of PATH.
-venv=$(cd "$RUNNER_TEMP" && pwd)/ortbuild/venv
+venv=$(cd "$home" && pwd)/venv
 export PATH="$venv/bin:$venv/Scripts:$PATH"
 
 field() {
