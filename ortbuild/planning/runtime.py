@@ -7,6 +7,7 @@ from ortbuild.binary.wheel import filename_tags, tagged_pythons
 from ortbuild.recipe import Recipe
 from ortbuild.stages.assemble.published import PublishedWheel
 from ortbuild.stages.source.settings import CompileSettings
+from ortbuild.stages.source.tree_facts import assumed_facts
 from ortbuild.targets import Target
 from ortbuild.targets.compatibility import gpu_wheels_for
 
@@ -60,6 +61,7 @@ def runtime_for(
         keeps_symbols=recipe.debug_symbols,
         jobs=jobs,
         origins=recipe.origins,
+        tree=assumed_facts(recipe.runtime.source.version),
     )
 
 

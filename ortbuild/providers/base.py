@@ -43,6 +43,9 @@ class Provider:
     build_arguments: tuple[str, ...] = ()
     """Arguments for ONNX Runtime's build.sh."""
     cmake_definitions: dict[str, str] = field(default_factory=dict)
+    """What build.sh makes of `build_arguments`, for the cmake driver."""
+    optional_definitions: dict[str, str] = field(default_factory=dict)
+    """Definitions for both drivers, each passed only to a tree that has its variable."""
     wheel_arguments: tuple[str, ...] = ()
     """Arguments for ONNX Runtime's setup.py. build.sh passes them by itself."""
     reduction_arguments: tuple[str, ...] = ()

@@ -147,6 +147,12 @@ PROVIDER = Provider(
     distribution="onnxruntime-gpu",
     build_arguments=("--use_cuda",),
     cmake_definitions={"onnxruntime_USE_CUDA": "ON"},
+    optional_definitions={
+        # These kernels stop the configure step before CUDA 12.8, and need far more memory than a job is given.
+        "onnxruntime_USE_FP4_QMOE": "OFF",
+        # build.py gives flash attention threads of its own, and the number of jobs assumes one each.
+        "onnxruntime_FLASH_NVCC_THREADS": "1",
+    },
     wheel_arguments=("--wheel_name_suffix=gpu",),
     reduction_arguments=("--use_cuda",),
     cmake_languages=("CUDA",),

@@ -41,11 +41,31 @@ def find_sdk(query: SdkQuery) -> Sdk:
     if target.cuda_architectures:
         definitions["CMAKE_CUDA_ARCHITECTURES"] = ";".join(str(gpu) for gpu in target.cuda_architectures)
 
+    # setup.py names NVIDIA's packages after this version. build.py finds it in a file that conda-forge's toolkit lacks.
+    version = _toolkit_version(toolkit) or _series_of(target) or "<CUDA_VERSION>"
+    arguments = ["--cuda_home", cuda_home, "--cudnn_home", cudnn_home]
+    if target.os == "linux":  # with Visual Studio, the flag would choose a toolkit by its version and not by its folder
+        arguments += ["--cuda_version", version]
+        definitions["onnxruntime_CUDA_VERSION"] = version
+
     return Sdk(
-        arguments=("--cuda_home", cuda_home, "--cudnn_home", cudnn_home),
+        arguments=tuple(arguments),
         definitions=definitions,
+        wheel_arguments=(f"--cuda_version={version}",),
         problems=tuple(problems),
     )
+
+
+def _toolkit_version(toolkit: Installation | None) -> str | None:
+    number = read_macro(toolkit.header, "CUDA_VERSION") if toolkit else None
+    if not number:
+        return None
+    major, rest = divmod(number, 1000)  # 12060 is CUDA 12.6
+    return f"{major}.{rest // 10}"
+
+
+def _series_of(target: Target) -> str:
+    return dotted(numbers(target.cuda or "")[:2])
 
 
 def _find_toolkit(query: SdkQuery) -> Installation | None:
@@ -76,8 +96,8 @@ def _toolkit_problems(query: SdkQuery, toolkit: Installation | None) -> list[Mis
     if toolkit is None:
         return [not_found("The CUDA toolkit", variable="CUDA_HOME", image="cuda")]
 
-    version_number = read_macro(toolkit.header, "CUDA_VERSION")  # 12060 is CUDA 12.6
-    major = version_number // 1000 if version_number else None
+    version = _toolkit_version(toolkit)
+    major = major_version(version) if version else None
     problems = version_problems(
         "CUDA", toolkit.home, installed_major=major, target_version=query.target.cuda, variable="CUDA_HOME"
     )
@@ -132,8 +152,7 @@ def _cudnn_problems(target: Target, cudnn: Installation | None) -> list[MissingP
 
 def sdk_packages(target: Target, _ort_version: str) -> SdkPackages:
     """Return conda-forge's packages of the CUDA and the cuDNN that the target has."""
-    cuda_series = dotted(numbers(target.cuda or "")[:2])
     cudnn_major = major_version(target.cudnn or "")
-    specs = [f"cuda-version {cuda_series}.*", "cuda-nvcc-impl", f"cudnn {cudnn_major}.*"]
+    specs = [f"cuda-version {_series_of(target)}.*", "cuda-nvcc-impl", f"cudnn {cudnn_major}.*"]
     specs += [f"{library}-dev" for library in _CONDA_LIBRARIES]
     return SdkPackages(conda=tuple(specs))

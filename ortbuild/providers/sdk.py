@@ -22,6 +22,8 @@ class Sdk:
     """Arguments for build.sh."""
     definitions: dict[str, str] = field(default_factory=dict)
     """CMake definitions, which both drivers use."""
+    wheel_arguments: tuple[str, ...] = ()
+    """Arguments for setup.py. build.sh passes them by itself."""
     problems: tuple[MissingPrerequisiteError, ...] = ()
 
 

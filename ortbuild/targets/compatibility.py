@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ortbuild.targets.profile import Target, gpu_major, major_version, numbers
-from ortbuild.targets.tables import Cpu, DebianRelease, GpuWheels, compatibility_table, cpu_table
+from ortbuild.targets.tables import Cpu, DebianRelease, GpuWheels, TreeChange, compatibility_table, cpu_table
 
 
 class ModelCeilings(NamedTuple):
@@ -42,6 +42,11 @@ def newest_gcc(ort: str) -> int | None:
         if series(ort) <= series(row.up_to):
             return row.gcc
     return None
+
+
+def changes_up_to(ort: str) -> list[TreeChange]:
+    """Return the known changes to the source that this release has."""
+    return [change for change in compatibility_table().tree_changes if series(change.first) <= series(ort)]
 
 
 def openvino_for(ort: str) -> str:

@@ -24,6 +24,14 @@ numpy2: {from: "1.19", source: "measured: 1.16.3 crashes, 1.17.3 and 1.18.1 fail
 newest_gcc:
   - {up_to: "1.21", gcc: 14, source: microsoft/onnxruntime issue 24583}
 
+# For planning and dry runs only: a build asks the tree. A variable may be older than its row.
+tree_changes:
+  - {from: "1.22", oldest_gcc: 11, source: microsoft/onnxruntime pull request 24148}
+  - from: "1.32"
+    variables: [onnxruntime_FLASH_NVCC_THREADS, onnxruntime_USE_FP4_QMOE, onnxruntime_USE_KLEIDIAI, onnxruntime_USE_SVE,
+      ONNX_MINIMAL_BUILD]
+    source: upstream's build.py and cmake/CMakeLists.txt of about 1.32
+
 # Entries of cmake/deps.txt that only some builds use, and the words that call for each: a provider,
 # the system, or part of a build.sh argument or CMake definition. An entry not listed is always fetched.
 optional_dependencies:

@@ -38,6 +38,14 @@ class NewestGcc(Sourced):
     gcc: int
 
 
+class TreeChange(Sourced):
+    """What the source of ONNX Runtime has or demands from a series on."""
+
+    first: str = Field(alias="from")
+    oldest_gcc: int = 0
+    variables: list[str] = []
+
+
 class OptionalDependencies(Sourced):
     """The source dependencies that only some builds use, each with the words that call for it."""
 
@@ -137,6 +145,7 @@ class Compatibility(StrictModel):
     models: list[ModelLimits]
     numpy2: FirstRelease
     newest_gcc: list[NewestGcc]
+    tree_changes: list[TreeChange]
     optional_dependencies: OptionalDependencies
     dependency_licences: DependencyLicences
     gpu_wheels: list[GpuWheels]

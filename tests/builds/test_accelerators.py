@@ -112,6 +112,7 @@ def test_every_source_recipes_flags_exist_in_the_real_tree(cli):
         text for name in SOURCE_RECIPES for text in plan_of(cli, name, "runtime.source.driver=cmake")["commands"]
     ]
     files = [*tree.glob("cmake/*.cmake"), *tree.glob("cmake/external/*.cmake"), tree / "cmake/CMakeLists.txt"]
+    files.append(tree / "tools/ci_build/build.py")  # it sets some of ONNX's own options
     known = set(re.findall(r"\w+", "".join(file.read_text(encoding="utf-8") for file in files)))
     defined = set(re.findall(r"-D((?:onnxruntime|ONNX)_\w+)=", " ".join(commands)))
     assert "onnxruntime_USE_TENSORRT" in defined

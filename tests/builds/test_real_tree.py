@@ -1,35 +1,17 @@
 """The shipped recipes' archives, each driver's flags, the speed-ups and the cross toolchains, on the real ORT."""
 
 import re
-from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from support.machine import output_of
+from support.real_tree import configured
 
-from ortbuild import load_recipe, process
-from ortbuild.inputs.fetcher import Fetcher
-from ortbuild.planning.options import BuildOptions
-from ortbuild.planning.resolve import make_plans
-from ortbuild.stages.source.inputs import fetch_source_inputs
+from ortbuild import process
 from ortbuild.stages.source.registrations import read_registrations
-from ortbuild.stages.source.settings import Builder
-from ortbuild.stages.source.workspace import staged_build
 from ortbuild.store import Store
 
 pytestmark = [pytest.mark.heavy, pytest.mark.needs("linux", "g++", "patch", "debian")]
-
-
-@contextmanager
-def configured(name, *settings):
-    Path("ops.config").write_text("ai.onnx;13;Flatten\n")
-    recipe = load_recipe(name, ["runtime.source.operators=ops.config", *settings])
-    (plan,) = make_plans(recipe, BuildOptions())
-    inputs = replace(fetch_source_inputs(Fetcher(Store()), plan.compile, Builder()), operators="ai.onnx;13;Flatten\n")
-    with staged_build(Store(), inputs, plan.pythons[0]) as build:
-        build.configure()
-        yield build
 
 
 def compiled(build, source):

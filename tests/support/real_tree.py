@@ -1,8 +1,15 @@
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from ortbuild import load_recipe
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.locations import fetch_location
+from ortbuild.planning.options import BuildOptions
+from ortbuild.planning.resolve import make_plans
+from ortbuild.stages.source.inputs import fetch_source_inputs
+from ortbuild.stages.source.settings import Builder
+from ortbuild.stages.source.workspace import staged_build
 from ortbuild.store import Store
 from support.natives import library
 
@@ -14,3 +21,20 @@ def negate_operator(path, *flags, compiler="gcc"):
     tree = fetch_location(Fetcher(Store()), "source", load_recipe("cpu-source-debian").runtime.source).folder
     headers = tree / "include" / "onnxruntime" / "core" / "session"
     return library(path, (DATA / "negate_op.c").read_text(), f"-I{headers}", *flags, compiler=compiler)
+
+
+def fetched(name, *settings):
+    """The inputs of a recipe's compile, reduced to one operator."""
+    config = "ai.onnx;13;Flatten\n"
+    Path("ops.config").write_text(config)
+    recipe = load_recipe(name, ["runtime.source.operators=ops.config", *settings])
+    (plan,) = make_plans(recipe, BuildOptions())
+    return replace(fetch_source_inputs(Fetcher(Store()), plan.compile, Builder()), operators=config)
+
+
+@contextmanager
+def configured(name, *settings):
+    inputs = fetched(name, *settings)
+    with staged_build(Store(), inputs, inputs.settings.pythons[0]) as build:
+        build.configure()
+        yield build

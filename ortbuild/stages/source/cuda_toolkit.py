@@ -1,6 +1,5 @@
 """A CUDA toolkit that runs on x86-64 and compiles for Arm: conda-forge's nvcc over NVIDIA's Arm libraries."""
 
-import json
 from pathlib import Path
 
 from ortbuild.binary.contents import share_tree
@@ -29,14 +28,14 @@ def fetch_cross_toolkit(fetcher: Fetcher, target: Target, builder: Target) -> Pa
     libraries = fetch_arm_libraries(fetcher, target)
 
     def fill(home: Path) -> None:
-        _assemble_toolkit(home, compiler, libraries, version)
+        _assemble_toolkit(home, compiler, libraries)
 
     # Both are folders in the store, where the parent's name is the key of the content.
     key = fingerprint(compiler.parent.name, libraries.parent.name)
     return fetcher.store.tree(f"cuda-cross-{key}", fill)
 
 
-def _assemble_toolkit(home: Path, compiler: Path, libraries: Path, version: str) -> None:
+def _assemble_toolkit(home: Path, compiler: Path, libraries: Path) -> None:
     share_tree(libraries, home)
     share_tree(compiler / "bin", home / "bin")
     share_tree(compiler / "nvvm", home / "nvvm")
@@ -47,7 +46,3 @@ def _assemble_toolkit(home: Path, compiler: Path, libraries: Path, version: str)
     device_runtime = home / "lib" / "libcudadevrt.a"
     if not device_runtime.exists():
         device_runtime.write_bytes(_EMPTY_STATIC_LIBRARY)
-
-    # ORT's build.py reads the version for the wheel's metadata from this file.
-    version_text = json.dumps({"cuda": {"version": version}})
-    (home / "version.json").write_text(version_text, encoding="ascii")

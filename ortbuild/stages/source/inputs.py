@@ -1,7 +1,7 @@
 """Everything that a compile reads, fetched before it starts."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ortbuild import process
@@ -19,6 +19,7 @@ from ortbuild.stages.source.protoc import fetch_protoc
 from ortbuild.stages.source.sdks import fetch_sdks
 from ortbuild.stages.source.settings import Builder, CompileSettings
 from ortbuild.stages.source.sysroot import Sysroot, fetch_sysroot
+from ortbuild.stages.source.tree_facts import build_files, read_facts
 from ortbuild.stages.source.versions import check_version_fits
 from ortbuild.store import Store
 from ortbuild.targets import numbers
@@ -119,7 +120,9 @@ def fetch_source_inputs(fetcher: Fetcher, settings: CompileSettings, builder: Bu
 
     with fetcher.store.scratch() as scratch:
         # A patch may change what is to be fetched, and one that does not apply should fail now.
-        patched = patched_copy(tree, settings.source.patches, [DEPS_FILE, _REQUIREMENTS_FILE], scratch)
+        described_in = [DEPS_FILE, _REQUIREMENTS_FILE, *build_files(tree.folder)]
+        patched = patched_copy(tree, settings.source.patches, described_in, scratch)
+        settings = replace(settings, tree=read_facts(patched))
         entries = read_entries(patched)
         requirements = _read_requirements(patched / _REQUIREMENTS_FILE)
 

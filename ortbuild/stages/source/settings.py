@@ -6,6 +6,7 @@ from ortbuild.providers import Provider, with_dependencies
 from ortbuild.providers.sdk import Sdk, SdkQuery
 from ortbuild.recipe import KeyOrigins, Source
 from ortbuild.stages.source.cross import is_cross
+from ortbuild.stages.source.tree_facts import TreeFacts
 from ortbuild.targets import Target, host
 
 
@@ -26,6 +27,8 @@ class CompileSettings:
     jobs: int | None
     """None means as many as the machine has cores and memory for."""
     origins: KeyOrigins
+    tree: TreeFacts = field(default_factory=TreeFacts)
+    """What the source says about itself. Until it is fetched, this is what the tables say of its version."""
 
     @property
     def providers(self) -> list[Provider]:

@@ -49,6 +49,7 @@ def shared_definitions(
 
     for provider in settings.providers:
         definitions.update(settings.find_sdk(provider).definitions)
+        definitions.update(settings.tree.known(provider.optional_definitions))
 
     definitions.update(paths.definitions())
     if hook_definitions:
