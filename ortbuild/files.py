@@ -3,16 +3,20 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import stat
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 _LARGE_FILE_BYTES = 4 * 1024 * 1024
+_MAX_NAMED_PATHS = 5
+_DRAFT_NAME = re.compile(r"\.[0-9a-f]{32}\.draft")
+_WINDOWS_JUNCTION = 0xA0000003
 
 
 def file_hash(path: Path, algorithm: str = "sha256") -> str:
@@ -52,16 +56,25 @@ def file_state(path: Path) -> str | None:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
 
 
+def new_draft(folder: Path) -> Path:
+    """Return an unused, hidden path for something that is only half there."""
+    return folder / f".{uuid.uuid4().hex}.draft"
+
+
+def is_draft(path: Path) -> bool:
+    return _DRAFT_NAME.fullmatch(path.name) is not None
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path to write to. It replaces `path` atomically if the `with` block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
+    draft = new_draft(path.parent)
     try:
         yield draft
         draft.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        remove(draft)
 
 
 def write_atomically(path: Path, text: str) -> None:
@@ -97,30 +110,87 @@ def files_under(folder: Path) -> list[Path]:
     return files
 
 
+def entries_of(folder: Path) -> list[Path]:
+    """Return what lies directly in a folder, sorted. A folder that is not there has nothing."""
+    try:
+        return sorted(folder.iterdir()) if folder.is_dir() else []
+    except FileNotFoundError:  # another process has just deleted it
+        return []
+
+
+def is_real_folder(path: Path) -> bool:
+    """Return whether this is a folder itself, and not a link or a Windows junction that leads to one."""
+    try:
+        status = path.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    is_junction = getattr(status, "st_reparse_tag", None) == _WINDOWS_JUNCTION
+    return stat.S_ISDIR(status.st_mode) and not is_junction
+
+
+def lies_in(path: Path, place: Path) -> bool:
+    """Return whether `path` is `place` or lies below it, whichever links, mounts or letter case lead to either."""
+    if not place.exists():
+        return False
+    real_path = Path(os.path.realpath(path))
+    return any(candidate.exists() and candidate.samefile(place) for candidate in (real_path, *real_path.parents))
+
+
 def size_of(path: Path) -> int:
-    """Return the size in bytes of a file, or of everything in a folder."""
-    if not path.is_dir():
+    """Return the size in bytes of a file, or of everything in a folder.
+
+    What cannot be read, or is deleted by another process meanwhile, counts as nothing.
+    """
+    try:
+        if is_real_folder(path):
+            return sum(size_of(entry) for entry in path.iterdir())
         return path.lstat().st_size
-    return sum(file.lstat().st_size for file in files_under(path))
+    except OSError:
+        return 0
+
+
+def move(source: Path, destination: Path) -> None:
+    """Move a file or a folder to an unused path. To another disk this is a copy, which can stop halfway."""
+    with suppress(OSError):
+        source.rename(destination)
+        return
+
+    if is_real_folder(source):
+        _copy_folder(source, destination)
+    else:
+        shutil.copy2(source, destination)
+    remove(source)
+
+
+def _copy_folder(source: Path, destination: Path) -> None:
+    try:
+        shutil.copytree(source, destination, symlinks=True)
+    except shutil.Error as error:  # on a full disk, it lists every file
+        _source, _destination, first_reason = error.args[0][0]
+        raise OSError(first_reason) from error
 
 
 def remove(path: Path) -> None:
-    """Remove a file, a link or a whole folder, if it exists."""
-    if path.is_symlink() or not path.is_dir():
+    """Remove a file, a link or a whole folder, if it exists. No link is followed."""
+    if not is_real_folder(path):
         path.unlink(missing_ok=True)
         return
 
     try:
         shutil.rmtree(path)
     except PermissionError:  # caused by git's objects on Windows, and by read-only folders anywhere
-        _make_writable(path)
+        _make_removable(path)
         shutil.rmtree(path)
 
 
-def _make_writable(folder: Path) -> None:
-    for path in [folder, *folder.rglob("*")]:
-        if not path.is_symlink():
-            path.chmod(stat.S_IRWXU)
+def _make_removable(folder: Path) -> None:
+    folder.chmod(stat.S_IRWXU)
+    for entry in folder.iterdir():
+        if is_real_folder(entry):
+            _make_removable(entry)
+        elif os.name == "nt" and not entry.is_symlink():
+            # Elsewhere a file's mode does not matter, and it may be shared with a file of the user's by a hard link.
+            entry.chmod(stat.S_IWRITE)
 
 
 def link_or_copy(source: str | Path, destination: str | Path) -> None:
@@ -130,3 +200,11 @@ def link_or_copy(source: str | Path, destination: str | Path) -> None:
         os.link(source, destination)
     except OSError:
         shutil.copy2(source, destination)
+
+
+def name_some(paths: Sequence[Path]) -> str:
+    """Return the first few paths for a message, and the number of the others."""
+    named = ", ".join(str(path) for path in paths[:_MAX_NAMED_PATHS])
+    if len(paths) <= _MAX_NAMED_PATHS:
+        return named
+    return f"{named} and {len(paths) - _MAX_NAMED_PATHS} more"

@@ -20,7 +20,9 @@ class Action(StrEnum):
 
 
 def cache(
-    action: Annotated[Action, Argument(help="prune removes what is old; clear removes everything.")] = Action.show,
+    action: Annotated[
+        Action, Argument(help="prune removes what is old; clear, all that ortbuild wrote.")
+    ] = Action.show,
     older_than: Annotated[
         float | None,
         Option(min=0, metavar="DAYS", help=f"Prune what was not used for this long. Default: {_DEFAULT_DAYS_TO_KEEP}."),
@@ -30,12 +32,15 @@ def cache(
 ) -> None:
     """Show the cache's size, or prune it."""
     with run_command(as_json, debug) as console:
-        from ortbuild.store import AREAS, Store
+        from ortbuild.files import name_some
+        from ortbuild.store import Store
+        from ortbuild.store.areas import AREAS
 
         if older_than is not None and action != Action.prune:
             raise BadInput("--older-than goes with prune.", f"Run `ortbuild cache prune --older-than {older_than:g}`.")
 
         store = Store()
+        store.recover_outputs()
         freed = 0
         if action != Action.show:
             freed = store.prune(_days_to_keep(action, older_than))
@@ -47,9 +52,14 @@ def cache(
 
         rows = []
         for area, size in area_sizes.items():
-            rows.append([area, size_text(size), AREAS[area]])
+            rows.append([area, size_text(size), AREAS[area].description])
         console.print(f"{store.root}: {size_text(total_size)}")
         console.print_table(rows)
+
+        foreign_paths = store.foreign_paths()
+        console.json_output["kept"] = foreign_paths
+        if foreign_paths:
+            console.print(f"Not written by ortbuild, so not counted and never removed: {name_some(foreign_paths)}")
 
 
 def _days_to_keep(action: Action, older_than: float | None) -> float:

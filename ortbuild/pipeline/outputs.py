@@ -12,6 +12,7 @@ from ortbuild.stages.report.manifest import describe, write_manifest
 from ortbuild.stages.report.page import write_page
 from ortbuild.stages.report.publish import publish
 from ortbuild.stages.report.sbom import write_licences, write_sbom
+from ortbuild.store.failed import keep_failed
 
 
 class PendingOutput:
@@ -54,11 +55,10 @@ class PendingOutput:
         context = self._context
         date = time.strftime("%Y%m%d")
         name = f"{context.plan.name}-{context.plan.target.name}-{date}-{context.scratch.name}"
-        kept = self.folder.rename(context.store.area("failed") / name)
 
         report_text = json.dumps(self.report.as_json(), indent=2)
-        (kept / "report.json").write_text(report_text, encoding="utf-8")
-        (kept / "ortbuild.log").write_text(context.log_text.getvalue(), encoding="utf-8", errors="replace")
+        kept = context.store.area("failed") / name
+        keep_failed(self.folder, kept, report=report_text, log_text=context.log_text.getvalue())
         return f"{context.plan.folder} is unchanged. The artifact, its report and the log are in {kept}"
 
     def _check_every_proof_ran(self) -> None:

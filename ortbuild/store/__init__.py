@@ -1,6 +1,7 @@
 """The cache folder: downloads by hash, folders derived from them, and build folders.
 
 Several processes may use it at once, and any of them may be killed at any moment.
+It may also hold the user's own files; `areas` tells those from ours.
 """
 
 import hashlib
@@ -17,23 +18,11 @@ from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from ortbuild.errors import MissingPrerequisiteError
-from ortbuild.files import file_hash, files_under, remove, size_of
+from ortbuild.files import file_hash, files_under, is_real_folder, move, remove, replacing, size_of, write_atomically
 from ortbuild.progress import log
-from ortbuild.store import integrity
+from ortbuild.store import areas, integrity, swap
 
-AREAS = {
-    "blobs": "downloads, by SHA-256",
-    "partial": "unfinished downloads",
-    "resolved": "what each request last resolved to",
-    "trees": "unpacked inputs and tool environments",
-    "builds": "source trees being compiled",
-    "failed": "artifacts that failed a check",
-    "scratch": "files of running commands",
-    "ccache": "compiler cache",
-    "indexes": "package index metadata",
-}
-"""The subfolders of the cache, and what each one holds."""
-
+_REMINDERS = "publishing"
 _FINGERPRINT_LENGTH = 16
 _SCRATCH_NAME_LENGTH = 12
 _SECONDS_BEFORE_WAIT_MESSAGE = 2
@@ -66,18 +55,37 @@ class Store:
             root = _default_root()
         self.root = Path(root).expanduser().resolve()
         self._checked_trees: set[str] = set()
+        self._is_open = False
 
     def area(self, name: str) -> Path:
         """Return a subfolder of the cache, creating it if it is missing."""
         folder = self.root / name
-        try:
+        self.open()
+        with self._explaining_errors(folder):
             folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def open(self) -> None:
+        """Note which files were here before ortbuild, and put right any output that a killed command was replacing.
+
+        The first use of any area does this.
+        """
+        if self._is_open:
+            return
+        with self._explaining_errors(self.root):
+            areas.note_preexisting(self.root)
+        self._is_open = True
+        self.recover_outputs()
+
+    @contextmanager
+    def _explaining_errors(self, folder: Path) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
             raise MissingPrerequisiteError(
                 f"Cannot create the cache folder {folder}: {error.strerror}.",
                 "Set ORTBUILD_CACHE_DIR to a folder that you can write to.",
             ) from error
-        return folder
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
@@ -109,7 +117,10 @@ class Store:
 
     def adopt(self, file: Path) -> Path:
         """Move a finished file from elsewhere in the cache to the blobs. Its new name is its SHA-256."""
-        return file.replace(self.area("blobs") / file_hash(file))
+        blob = self.area("blobs") / file_hash(file)
+        with replacing(blob) as draft:
+            move(file, draft)  # an area may be a link to another disk
+        return blob
 
     def tree(self, key: str, fill: Callable[[Path], object], *, volatile: str = "") -> Path:
         """Return the folder for `key`, and call `fill` to make it if it is missing or damaged. Callers only read it.
@@ -118,22 +129,27 @@ class Store:
         the index of its files, which is written last. Files that match the pattern `volatile` may change.
         """
         entry = self.area("trees") / key
-        content = entry / "content"
-        index_file = entry / "complete"
+        content = entry / areas.TREE_CONTENT
+        index_file = entry / areas.TREE_INDEX
 
         with self.lock(key):
+            if not is_real_folder(entry) and not integrity.matches_index(content, index_file, volatile):
+                remove(entry)  # if it is a link, what it leads to stays as it is
+
             if index_file.exists() and not self._is_intact(key, content, index_file, volatile):
                 log.warning("Dropping the damaged store entry %s", entry)
                 index_file.unlink()
 
             if not index_file.exists():
-                remove(entry)
+                remove(content)
                 content.mkdir(parents=True)
                 try:
                     fill(content)
                     integrity.write_index(content, index_file, volatile)
                 except BaseException:
-                    remove(entry)
+                    remove(content)
+                    with suppress(OSError):
+                        entry.rmdir()
                     raise
 
             self._checked_trees.add(key)
@@ -181,49 +197,81 @@ class Store:
     def sweep(self) -> None:
         """Remove the scratch folders of commands that were killed."""
         with self.lock("prune"):
-            for entry in self.area("scratch").iterdir():
-                if not self.is_running(entry.stem):
-                    with suppress(OSError):  # it may belong to another user
-                        remove(entry)
+            for entry in areas.sort_out(self.root, "scratch").ours:
+                with suppress(OSError):  # it may belong to another user
+                    if not self.is_running(entry.stem):
+                        self._remove_scratch(entry)
+
+    def _remove_scratch(self, entry: Path) -> None:
+        if entry.suffix == ".lock":  # it is what marks the folder as ours, so the folder must go first
+            remove(entry.with_suffix(""))
+        remove(entry)
+
+    @contextmanager
+    def replacing_output(self, destination: Path) -> Iterator[None]:
+        """Lock the place of an output. If this process is killed meanwhile, the next command puts the place right."""
+        reminder = self.area(_REMINDERS) / f"{uuid.uuid4().hex}.output"
+        with swap.locked(destination):
+            write_atomically(reminder, json.dumps(str(destination)))
+            try:
+                yield
+            finally:
+                reminder.unlink(missing_ok=True)
+
+    def recover_outputs(self) -> None:
+        """Put right every output that a killed command was replacing."""
+        for reminder in (self.root / _REMINDERS).glob("*.output"):
+            with suppress(OSError, ValueError):  # it may belong to another user, or be in use
+                destination = Path(json.loads(reminder.read_bytes()))
+                swap.recover_unless_locked(destination)
+                reminder.unlink()
 
     def sizes(self) -> dict[str, int]:
-        """Return the size in bytes of each area."""
-        return {name: size_of(self.area(name)) for name in AREAS}
+        """Return the size in bytes of what ortbuild has in each area."""
+        sizes = {}
+        for name in areas.AREAS:
+            entries = areas.sort_out(self.root, name).ours
+            sizes[name] = sum(size_of(entry) for entry in entries)
+        return sizes
+
+    def foreign_paths(self) -> list[Path]:
+        """Return what lies in the areas although ortbuild did not write it."""
+        paths = []
+        for name in areas.AREAS:
+            paths += areas.sort_out(self.root, name).foreign
+        return paths
 
     def prune(self, older_than_days: float) -> int:
-        """Remove what has not been used for that many days, and return the number of bytes freed."""
-        cutoff = time.time() - older_than_days * _SECONDS_PER_DAY
-        with self.lock("prune"):
-            self._require_idle()
+        """Remove what ortbuild wrote and has not used for that many days, and return the number of bytes freed."""
+        if not self.root.exists():
+            return 0
 
-            entries = self._entries_to_prune(cutoff)
-            freed = sum(size_of(entry) for entry in entries)
-            for entry in entries:
-                # Renamed first, so that an interrupted prune leaves no half-deleted entry where a build would use it.
-                trash = entry.rename(self.area("scratch") / uuid.uuid4().hex)
-                remove(trash)
+        cutoff = time.time() - older_than_days * _SECONDS_PER_DAY
+        freed = 0
+        with self.lock("prune"):
+            leftovers = areas.sort_out(self.root, "scratch").ours
+            self._require_idle(leftovers)
+            for entry in leftovers + self._unused_entries(cutoff):
+                size_before = size_of(entry)
+                areas.discard(self.root, entry)
+                freed += size_before - size_of(entry)
         return freed
 
-    def _require_idle(self) -> None:
-        for lock_file in self.area("scratch").glob("*.lock"):
-            if self.is_running(lock_file.stem):
+    def _require_idle(self, scratch_entries: list[Path]) -> None:
+        for entry in scratch_entries:
+            if self.is_running(entry.stem):
                 raise MissingPrerequisiteError(
                     f"Another ortbuild is using {self.root}.",
                     "Prune again when it has finished.",
                 )
 
-    def _entries_to_prune(self, cutoff: float) -> list[Path]:
-        """Return everything in the scratch area, and whatever else was last used before `cutoff`."""
-        leftovers = list(self.area("scratch").iterdir())
-
-        # ccache's folders are shards, so each of its files has an age of its own.
-        entries = files_under(self.area("ccache"))
-        for name in AREAS:
-            if name not in ("scratch", "ccache"):
-                entries += self.area(name).iterdir()
-
-        unused = [entry for entry in entries if entry.lstat().st_mtime <= cutoff]
-        return leftovers + unused
+    def _unused_entries(self, cutoff: float) -> list[Path]:
+        """Return our entries that were last used before `cutoff`, in every area but that of scratch folders."""
+        entries = []
+        for name in areas.AREAS:
+            if name != "scratch":
+                entries += areas.sort_out(self.root, name).ours
+        return [entry for entry in entries if entry.lstat().st_mtime <= cutoff]
 
 
 def _default_root() -> Path:

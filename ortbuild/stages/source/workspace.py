@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ortbuild import process
+from ortbuild.errors import BadInput
 from ortbuild.files import file_hash, write_if_changed
 from ortbuild.stages.source import cross, hook
 from ortbuild.stages.source.build import Build
@@ -40,6 +41,7 @@ def staged_build(store: Store, inputs: SourceInputs, python: str) -> Iterator[Bu
     workspace = Workspace(store.area("builds") / f"{inputs.version}-{key}", interpreter, source.config)
 
     with store.lock(f"build-{workspace.root.name}"):
+        _refuse_links(workspace)
         # A build that was killed may have left its compilers running.
         process.end_marked(WORKSPACE_MARK, str(workspace.root))
 
@@ -57,6 +59,16 @@ def staged_build(store: Store, inputs: SourceInputs, python: str) -> Iterator[Bu
             script_help = process.run([interpreter, workspace.build_script, "--help"], env=env).stdout
         driver = make_driver(settings, inputs.builder, workspace, paths, script_help)
         yield Build(driver, env, tree_state, _hints_file(store, inputs, options))
+
+
+def _refuse_links(workspace: Workspace) -> None:
+    """A build deletes whatever it does not expect in these folders, so none may lead to one of the user's."""
+    for folder in (workspace.root, workspace.tree, workspace.build.parent, workspace.build):
+        if folder.is_symlink():
+            raise BadInput(
+                f"{folder} is a link, and a build would delete files where it leads.",
+                f"Remove the link. To compile on another disk, make {workspace.root.parent} a link instead.",
+            )
 
 
 def _tool_paths(store: Store, inputs: SourceInputs, tools: Tools) -> ToolPaths:

@@ -1,0 +1,190 @@
+"""The cache's subfolders, and which of their entries ortbuild wrote.
+
+The cache folder may be any folder, so an area such as `builds` or `ccache` may also be the user's. An entry is ours
+if it has the name and the shape that we give ours, and was not there before ortbuild first used the folder.
+"""
+
+import json
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from ortbuild.files import entries_of, is_draft, is_real_folder, new_draft, read_json, remove, write_atomically
+from ortbuild.store.failed import discard_failed, is_failed_output
+
+TREE_CONTENT = "content"
+TREE_INDEX = "complete"
+
+# Files come first. They say that the folders are complete, so they must be the first to go.
+_TREE_PARTS = (TREE_INDEX, TREE_CONTENT)
+_WORKSPACE_FILES = ("configured.json", "staged.json", "operators.config", "build.log", "ccache.log")
+_WORKSPACE_PARTS = (*_WORKSPACE_FILES, "lock", "state", "hook", "sdk", "build", "src")
+
+_PREEXISTING = Path("locks", "preexisting.json")
+_FINGERPRINT = "[0-9a-f]{16}"
+_CCACHE_FOLDER = re.compile(r"[0-9a-f](/[0-9a-f])*|tmp|lock|ortbuild")
+_CCACHE_FILE = re.compile(
+    r"([0-9a-f]/)+(stats|CACHEDIR\.TAG|[0-9a-f]{2}[0-9a-v]{26,}[MRW0-9]*)(\.(lock|alive|tmp\..+))?"
+    r"|tmp/(inode-cache|cpp_stdout|tmp\.|\.cleaned).*"
+    r"|lock/subdir_.+"
+    rf"|ortbuild/{_FINGERPRINT}\.json"
+)
+
+
+def _discard_whole(entry: Path) -> None:
+    if is_real_folder(entry):
+        # Renamed first, so that an interrupted prune leaves no half-deleted entry where a build would use it.
+        entry = entry.rename(new_draft(entry.parent))
+    remove(entry)
+
+
+def _discard_parts(names: tuple[str, ...]) -> Callable[[Path], None]:
+    """Return a function that deletes these parts of an entry, and leaves whatever the user has put beside them."""
+
+    def discard(entry: Path) -> None:
+        drafts = [part for part in entries_of(entry) if is_draft(part)]
+        for part in (*drafts, *(entry / name for name in names)):
+            if part.exists() and not part.is_symlink():
+                remove(part.rename(new_draft(entry.parent)))
+        with suppress(OSError):  # it is not empty
+            entry.rmdir()
+
+    return discard
+
+
+class Area(NamedTuple):
+    description: str
+    recognizes: Callable[[Path], bool]
+    """Tells whether an entry looks like one of ours."""
+    discard: Callable[[Path], None] = _discard_whole
+    """Deletes an entry that was recognized."""
+
+
+class SortedEntries(NamedTuple):
+    ours: list[Path]
+    foreign: list[Path]
+
+
+def _file_named(pattern: str) -> Callable[[Path], bool]:
+    def recognizes(entry: Path) -> bool:
+        return re.fullmatch(pattern, entry.name) is not None and entry.is_file()
+
+    return recognizes
+
+
+def _is_tree(entry: Path) -> bool:
+    has_content = (entry / TREE_CONTENT).is_dir()
+    if has_content and (entry / TREE_INDEX).is_file():
+        return True
+    is_half_made = has_content or not any(entry.iterdir())
+    return is_half_made and re.fullmatch(rf".+-{_FINGERPRINT}[0-9a-f]*", entry.name) is not None
+
+
+def _is_workspace(entry: Path) -> bool:
+    if not re.fullmatch(rf"\d.*-{_FINGERPRINT}", entry.name):
+        return False
+    return is_real_folder(entry / "src") or not any(entry.iterdir())
+
+
+def _is_scratch(entry: Path) -> bool:
+    """A scratch folder has a lock file of the same name beside it."""
+    if re.fullmatch(r"[0-9a-f]{12}\.lock", entry.name):
+        return entry.is_file()
+    return re.fullmatch(r"[0-9a-f]{12}", entry.name) is not None and entry.with_suffix(".lock").is_file()
+
+
+def _is_ccache_folder(entry: Path) -> bool:
+    return _CCACHE_FOLDER.fullmatch(_name_in_ccache(entry)) is not None and is_real_folder(entry)
+
+
+def _is_ccache_file(entry: Path) -> bool:
+    return _CCACHE_FILE.fullmatch(_name_in_ccache(entry)) is not None and entry.is_file()
+
+
+def _name_in_ccache(entry: Path) -> str:
+    _root, _, name = entry.as_posix().rpartition("/ccache/")
+    return name
+
+
+def _is_index_cache(entry: Path) -> bool:
+    return entry.name in ("uv", "conda") and entry.is_dir()
+
+
+AREAS = {
+    "blobs": Area("downloads, by SHA-256", _file_named("[0-9a-f]{64}")),
+    "partial": Area("unfinished downloads", _file_named(_FINGERPRINT)),
+    "resolved": Area("what each request last resolved to", _file_named(rf"([a-z]+-)*{_FINGERPRINT}\.json")),
+    "trees": Area("unpacked inputs and tool environments", _is_tree, _discard_parts(_TREE_PARTS)),
+    "builds": Area("source trees being compiled", _is_workspace, _discard_parts(_WORKSPACE_PARTS)),
+    "failed": Area("artifacts that failed a check", is_failed_output, discard_failed),
+    "scratch": Area("files of running commands", _is_scratch),
+    "ccache": Area("compiler cache", _is_ccache_file),
+    "indexes": Area("package index metadata", _is_index_cache),
+}
+
+
+def note_preexisting(root: Path) -> None:
+    """Record what the areas hold, if ortbuild is about to use this folder for the first time."""
+    if _has_been_used(root):
+        return
+    names = _entry_names(root)
+    # Another ortbuild writes its record before anything else. If there still is none, none of these names is its work.
+    if not _has_been_used(root):
+        write_atomically(root / _PREEXISTING, json.dumps(names))
+
+
+def _has_been_used(root: Path) -> bool:
+    if (root / _PREEXISTING).exists():
+        return True
+    # Version 0.1 wrote no record, and CI restores only the compiler cache.
+    if (root / "locks" / "prune.lock").exists() or (root / "ccache" / "ortbuild").is_dir():
+        return True
+    return any(root.glob(f"trees/wheel-*/{TREE_INDEX}"))
+
+
+def _entry_names(root: Path) -> list[str]:
+    names = []
+    for area_name in AREAS:
+        names += [f"{area_name}/{entry.name}" for entry in entries_of(root / area_name)]
+    return names
+
+
+def sort_out(root: Path, area_name: str) -> SortedEntries:
+    """Divide the entries of an area into ours and the user's. It changes nothing, and may run beside a build."""
+    area_folder = root / area_name
+    if not _has_been_used(root):
+        return SortedEntries(ours=[], foreign=entries_of(area_folder))
+
+    preexisting = set(read_json(root / _PREEXISTING, []))
+    result = SortedEntries(ours=[], foreign=[])
+
+    def visit(folder: Path) -> None:
+        for entry in entries_of(folder):
+            if entry.relative_to(root).as_posix() in preexisting or entry.is_symlink():
+                result.foreign.append(entry)
+            elif area_name == "ccache" and _is_ccache_folder(entry):
+                visit(entry)  # its folders are shards, and each of their files has an age of its own
+            elif _is_recognized(area_name, entry):
+                result.ours.append(entry)
+            elif entry.exists():
+                result.foreign.append(entry)
+
+    visit(area_folder)
+    return result
+
+
+def _is_recognized(area_name: str, entry: Path) -> bool:
+    with suppress(OSError):  # it may be unreadable, or have vanished
+        return is_draft(entry) or AREAS[area_name].recognizes(entry)
+    return False
+
+
+def discard(root: Path, entry: Path) -> None:
+    """Delete one of our entries."""
+    area_name = entry.relative_to(root).parts[0]
+    if is_draft(entry):
+        remove(entry)
+    else:
+        AREAS[area_name].discard(entry)

@@ -1,0 +1,89 @@
+"""A listing says which files ortbuild wrote in a folder, so that it can later delete those and no others."""
+
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from ortbuild.files import entries_of, file_hash, is_real_folder
+
+Listing = dict[str, str]
+"""Maps each relative path to what `content_of` returned for it. A lone file is listed as `.`."""
+
+_FOLDER = "folder"
+_BYTECODE_FOLDER = "__pycache__"
+_FILE_MANAGER_LITTER = (".DS_Store", "Thumbs.db")
+
+
+def content_of(path: Path) -> str:
+    """Return a file's SHA-256, a link's target, or the kind of anything else."""
+    if path.is_symlink():
+        return f"link to {path.readlink()}"
+    if path.is_file():
+        return file_hash(path)
+    return _FOLDER if path.is_dir() else "special file"
+
+
+def list_contents(root: Path) -> Listing:
+    """List a file, or the files, links and empty folders in a folder. What is not there has an empty listing."""
+    if not root.exists():
+        return {}
+    return {path.relative_to(root).as_posix(): content_of(path) for path in _leaves(root)}
+
+
+def _leaves(path: Path) -> list[Path]:
+    entries = entries_of(path) if is_real_folder(path) else []
+    if not entries:
+        return [path]
+
+    leaves = []
+    for entry in entries:
+        leaves += _leaves(entry)
+    return leaves
+
+
+def unlisted_files(found: Listing, *known: Listing) -> list[str]:
+    """Return the files of `found` that none of the `known` listings has with the same content."""
+    names = []
+    for name, content in found.items():
+        is_known = any(listing.get(name) == content for listing in known)
+        if not is_known and content != _FOLDER and not is_disposable(Path(name)):
+            names.append(name)
+    return names
+
+
+def is_disposable(file: Path) -> bool:
+    """Return whether this file appears merely because someone ran an app or looked at its folder."""
+    is_bytecode = file.parent.name == _BYTECODE_FOLDER and file.suffix == ".pyc"
+    return is_bytecode or file.name in _FILE_MANAGER_LITTER
+
+
+def top_level_names(listing: Listing) -> set[str]:
+    return {name.partition("/")[0] for name in listing}
+
+
+def remove_listed(root: Path, listing: Listing) -> None:
+    """Delete the files that are still as listed, and the folders that this empties. No link is followed."""
+    our_folders = top_level_names(listing) | {_BYTECODE_FOLDER}
+
+    def visit(folder: Path) -> None:
+        with suppress(OSError):
+            folder.chmod(folder.stat().st_mode | stat.S_IRWXU)
+
+        for entry in folder.iterdir():
+            name = entry.relative_to(root).as_posix()
+            if not is_real_folder(entry):
+                _remove_if_unchanged(entry, listing.get(name))
+            elif folder != root or name in our_folders:
+                visit(entry)
+
+        with suppress(OSError):  # it is not empty
+            folder.rmdir()
+
+    visit(root)
+
+
+def _remove_if_unchanged(file: Path, listed_content: str | None) -> None:
+    with suppress(PermissionError):  # what cannot be read or deleted stays, as a changed file does
+        is_unchanged = listed_content is not None and content_of(file) == listed_content
+        if is_unchanged or is_disposable(file):
+            file.unlink()
