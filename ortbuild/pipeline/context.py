@@ -6,9 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ortbuild.errors import BadInput
+from ortbuild.files import lies_in
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.planning.plan import Plan
 from ortbuild.progress import Stopwatch, recorded_log
+from ortbuild.recipe.model import paths_in
+from ortbuild.stages.assemble.published import PublishedWheel
 from ortbuild.store import Store
 
 
@@ -29,5 +33,31 @@ class BuildContext:
 
 @contextmanager
 def build_context(plan: Plan, fetcher: Fetcher) -> Iterator[BuildContext]:
+    _refuse_inputs_in_output(plan, fetcher.store)
     with fetcher.store.scratch() as scratch, recorded_log() as log_text:
         yield BuildContext(plan, fetcher, scratch, log_text)
+
+
+def _refuse_inputs_in_output(plan: Plan, store: Store) -> None:
+    """A build that replaced its own input could never be repeated."""
+    for path in (store.root, *_named_inputs(plan)):
+        if lies_in(path, plan.folder):
+            raise BadInput(
+                f"This build reads {path}, which lies in the folder that it replaces, {plan.folder}.",
+                "Move it out of there, or use another --out.",
+            )
+
+
+def _named_inputs(plan: Plan) -> Iterator[Path]:
+    """Yield the files and folders that the recipe names."""
+    for model in plan.proof.models:
+        yield from model.files.values()
+    yield from plan.proof.input_files.values()
+    yield from plan.repair.library_paths
+
+    if not isinstance(plan.runtime, PublishedWheel):
+        yield from paths_in(plan.runtime.source.model_dump())
+    elif plan.runtime.local_file:
+        yield plan.runtime.local_file
+    if plan.bundle:
+        yield from paths_in(plan.bundle.options.model_dump())

@@ -83,6 +83,9 @@ class BuildStamp:
             return
 
         output_states = _path_states(output.folder.absolute() for output in outputs)
+        if not all(_is_still_in_place(output) for output in outputs):
+            return
+
         stamp = _StoredStamp(
             request=self._request,
             path_states=self._input_states | output_states,
@@ -112,6 +115,14 @@ def _has_movable_ref(source: Source) -> bool:
 
 def _was_proven_on_this_machine(output: Output) -> bool:
     return all(proof.mode in ("native", "emulated") for proof in output.report.verification)
+
+
+def _is_still_in_place(output: Output) -> bool:
+    """While later targets compile, an output may be deleted, or replaced by a build with other settings."""
+    try:
+        return read_manifest(output.folder).artifacts == output.artifacts
+    except FileNotFoundError:
+        return False
 
 
 def _installed_compilers() -> list[Path]:

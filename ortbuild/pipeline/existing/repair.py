@@ -1,53 +1,44 @@
 """The repair of an existing artifact."""
 
-import os
 from pathlib import Path
 
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.pack import write_tar, write_zip
 from ortbuild.errors import BadInput
-from ortbuild.files import files_under
+from ortbuild.files import lies_in
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.pipeline.existing import opened
 from ortbuild.results import CheckFailed, Repaired, errors_in
 from ortbuild.stages.audit import audit_contents
 from ortbuild.stages.repair import RepairSettings, repair
-from ortbuild.stages.report.publish import check_writable, publish
+from ortbuild.stages.report.publish import check_writable
+from ortbuild.stages.report.repaired import publish_repaired
 from ortbuild.store import Store
 
 
 def repair_artifact(artifact: Path, out: Path, settings: RepairSettings, python: str | None) -> Repaired:
-    original = artifact.resolve()
-    if out.resolve().is_relative_to(original):
+    store = Store()
+    if lies_in(out, artifact):
         raise BadInput(f"{out} lies inside {artifact}, which a repair never changes.", "Use another --out.")
+    if lies_in(store.root, artifact):
+        message = f"The cache {store.root} lies inside {artifact}, which a repair never changes."
+        raise BadInput(message, "Set ORTBUILD_CACHE_DIR to another folder.")
     check_writable(out)
 
-    store = Store()
     with opened(store, artifact, settings.target, private=True) as contents, store.scratch() as scratch:
         repaired = repair(Fetcher(store), settings, contents)
-        finished = repaired.root if original.is_dir() else _packed(repaired, scratch)
+        finished = repaired.root if artifact.is_dir() else _packed(repaired, scratch)
 
         destination = out / repaired.name
-        if original.is_relative_to(destination.resolve()):
-            raise BadInput(f"The repaired copy would replace {artifact}.", "Use another --out.")
-        _check_nothing_is_lost(destination, finished)
+        for path in (artifact, *settings.library_paths, store.root):
+            if lies_in(path, destination):
+                raise BadInput(f"The repaired copy would replace {path}.", "Use another --out.")
 
         report = audit_contents(repaired.rescanned(), settings.providers, python=python)
         if errors_in(report.findings):
-            raise CheckFailed(f"{original.name} cannot be fully repaired.", "Nothing was written.", report)
-        publish(store, finished, destination)
+            raise CheckFailed(f"{artifact.resolve().name} cannot be fully repaired.", "Nothing was written.", report)
+        publish_repaired(store, finished, destination)
     return Repaired(destination, report)
-
-
-def _check_nothing_is_lost(destination: Path, finished: Path) -> None:
-    """An earlier repair's result may be replaced, but not another folder of that name."""
-    if not destination.is_dir():
-        return
-    for file in files_under(destination):
-        replacement = finished / file.relative_to(destination)
-        if not os.path.lexists(replacement):
-            message = f"{destination} exists, and replacing it would lose {file}."
-            raise BadInput(message, "Move it, or use another --out.")
 
 
 def _packed(contents: Contents, folder: Path) -> Path:

@@ -1,0 +1,125 @@
+"""Which files of an output folder ortbuild wrote, and with what content.
+
+SHA256SUMS covers the files of the artifacts. The rest is listed in the seal: a comment at the end of report.html.
+So the record travels with the folder, and the folder needs no further file.
+"""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+
+from ortbuild.files import files_under, is_real_folder
+from ortbuild.results import REPORT_PAGE
+from ortbuild.stages.report.manifest import CHECKSUMS, MANIFEST, read_manifest
+from ortbuild.stages.report.sbom import LICENCES, SBOM
+from ortbuild.store.listing import Listing, content_of
+
+_SEAL_START = b"<!-- ortbuild wrote "
+_SEAL_END = b" -->\n"
+_REPORTS = (MANIFEST, CHECKSUMS, SBOM, LICENCES, REPORT_PAGE)
+_SECONDS_FROM_MANIFEST_TO_PAGE = 60
+
+
+def seal(folder: Path) -> None:
+    """Record the finished folder's content in its report page."""
+    listing = {}
+    for file in files_under(folder):
+        if file.parent == folder or file.is_symlink():
+            listing[file.relative_to(folder).as_posix()] = content_of(file)
+
+    with (folder / REPORT_PAGE).open("ab") as page:
+        page.write(_seal_text(listing))
+
+
+def _seal_text(listing: Listing) -> bytes:
+    # No file name can end the comment, or open an element.
+    text = json.dumps(listing).replace("<", r"\u003c").replace(">", r"\u003e")
+    return _SEAL_START + text.encode() + _SEAL_END
+
+
+def written_files(folder: Path) -> Listing:
+    """Return what ortbuild wrote into an output folder. It is empty if the folder is not one of ortbuild's."""
+    return _sealed_files(folder) or _unsealed_files(folder)
+
+
+def _sealed_files(folder: Path) -> Listing:
+    page_text = _read(folder / REPORT_PAGE)
+    body, _, rest = page_text.rpartition(_SEAL_START)
+    listing_text, _, _added_text = rest.partition(_SEAL_END)
+    try:
+        listing: Listing = dict(json.loads(listing_text))
+    except (ValueError, TypeError):
+        return {}
+    if not body or REPORT_PAGE not in listing:
+        return {}
+
+    # The seal has the hash of the page as it was before it.
+    if _sha256(body) == listing[REPORT_PAGE]:
+        listing[REPORT_PAGE] = _sha256(body + _seal_text(listing))
+    if _sha256(_read(folder / CHECKSUMS)) == listing.get(CHECKSUMS):
+        listing.update(_read_checksums(folder))
+    return listing
+
+
+def _unsealed_files(folder: Path) -> Listing:
+    """Version 0.1 wrote no seal, so its outputs go by their manifest."""
+    try:
+        artifacts = read_manifest(folder).artifacts
+    except (OSError, ValueError, KeyError, TypeError):  # there is none, or it is another program's
+        return {}
+
+    # A file that is listed without its content is not deleted, but is known as a part of the output.
+    listing = dict.fromkeys(_REPORTS, "")
+    for artifact in artifacts:
+        listing[artifact.path] = artifact.sha256
+        if is_real_folder(folder / artifact.path):
+            listing.update(_files_of_folder_artifact(folder, artifact.path, artifact.sha256))
+    for name in _untouched_reports(folder):
+        listing[name] = content_of(folder / name)
+    return listing
+
+
+def _files_of_folder_artifact(folder: Path, name: str, sha256: str) -> Listing:
+    """Return the artifact's lines of SHA256SUMS if they add up to its hash, and the links among its files."""
+    listing = {path: content for path, content in _read_checksums(folder).items() if path.startswith(f"{name}/")}
+    sorted_hashes = "".join(f"{content}\n" for content in sorted(listing.values()))
+    if _sha256(sorted_hashes.encode()) != sha256:
+        return {}
+
+    for file in files_under(folder / name):
+        if file.is_symlink() and Path(os.path.realpath(file)).is_relative_to(folder / name):
+            listing[file.relative_to(folder).as_posix()] = content_of(file)
+    return listing
+
+
+def _untouched_reports(folder: Path) -> list[str]:
+    """Return the files beside the artifacts that seem unedited. They have no hashes, but the page was written last."""
+    page = folder / REPORT_PAGE
+    page_text = _read(page)
+    if b"What was proven, and how" not in page_text or not page_text.endswith(b"</html>\n"):
+        return []
+    if _time_of(page) > _time_of(folder / MANIFEST) + _SECONDS_FROM_MANIFEST_TO_PAGE:
+        return []
+    return [name for name in _REPORTS if (folder / name).is_file() and _time_of(folder / name) <= _time_of(page)]
+
+
+def _time_of(file: Path) -> float:
+    return file.lstat().st_mtime
+
+
+def _read_checksums(folder: Path) -> Listing:
+    listing = {}
+    for line in _read(folder / CHECKSUMS).decode(errors="replace").split("\n"):
+        sha256, _, name = line.partition("  ")
+        if name:
+            listing[name] = sha256
+    return listing
+
+
+def _read(file: Path) -> bytes:
+    return file.read_bytes() if file.is_file() else b""
+
+
+def _sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
