@@ -22,12 +22,15 @@ def index(
 ) -> None:
     """Write a static package index, for `pip install --index-url`."""
     with run_command(as_json, debug, {"indexes": []}) as console:
+        from ortbuild.store import Store
         from ortbuild.tools.index import find_wheels, update_index
 
+        store = Store()
+        store.recover_outputs()
         all_wheels = find_wheels(sources or [Path("dist")], out)
         wheels_by_folder = _group_by_index_folder(all_wheels, out, by_target=by_target)
         for folder, wheels in wheels_by_folder.items():
-            wheel_names = update_index(folder, wheels)
+            wheel_names = update_index(store, folder, wheels)
 
             index_url = folder.absolute().as_uri()
             console.json_output["indexes"].append({"folder": folder, "wheels": wheel_names})
@@ -39,7 +42,13 @@ def _group_by_index_folder(wheels: Iterable[Path], out: Path, *, by_target: bool
     for wheel in wheels:
         folder = out
         if by_target:
-            target_name = wheel.resolve().parent.name  # a build writes to OUT/<recipe>/<target>
-            folder = out / target_name
+            folder = out / _target_name(wheel)
         groups.setdefault(folder, []).append(wheel)
     return groups
+
+
+def _target_name(wheel: Path) -> str:
+    """A build writes to OUT/<recipe>/<target>. If that is a link, the link has the target's name."""
+    if wheel.parent.is_symlink():
+        return wheel.parent.name
+    return wheel.resolve().parent.name

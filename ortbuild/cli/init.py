@@ -1,6 +1,7 @@
 """`ortbuild init`."""
 
 import json
+import os
 import re
 from pathlib import Path
 from typing import Annotated
@@ -44,10 +45,13 @@ def init(
         from ortbuild.files import write_atomically
         from ortbuild.stages.report.publish import check_writable
 
-        check_writable(folder)
-        for name, text in _starter_files(github).items():
-            file = folder / name
-            if file.exists():
+        texts = {folder / name: text for name, text in _starter_files(github).items()}
+        missing_files = [file for file in texts if not os.path.lexists(file)]  # even a broken link is the user's
+        for file in missing_files:
+            check_writable(file.parent, fix="Move it, or name another folder.")
+
+        for file, text in texts.items():
+            if file not in missing_files:
                 console.json_output["kept"].append(file)
                 console.print(f"Kept {file}")
             else:
@@ -56,7 +60,7 @@ def init(
                 console.print(f"Wrote {file}")
 
         noxfile = folder / "noxfile.py"
-        if b"ortbuild.nox" not in noxfile.read_bytes():
+        if not noxfile.is_file() or b"ortbuild.nox" not in noxfile.read_bytes():
             console.print("Add `import ortbuild.nox` and `ortbuild.nox.register()` to your noxfile.")
         console.print("Next: ortbuild build runtime")
 
