@@ -14,6 +14,8 @@ from ortbuild.yamlfile import Lowered, OneOrMany, StrictModel, Text
 _DOTTED_NAME = r"[^\W\d]\w*(?:\.\w+)*"
 _MODULE_AND_FUNCTION = re.compile(rf"(?P<module>{_DOTTED_NAME}):(?P<function>{_DOTTED_NAME})")
 _REQUIREMENTS_FILE_OPTION = re.compile(r"\s*(-r|--requirement)[ =]*")
+# The usual names of files that list requirements, and that would also be valid names for packages.
+_OTHER_REQUIREMENTS_FILE = re.compile(r"(.*/)?(requirements[\w-]*\.\w+|pyproject\.toml|pylock\.toml)")
 _WRITTEN_AS_TEXT = WithJsonSchema({"type": "string"})
 
 
@@ -63,6 +65,8 @@ def _parse_requirement(value: object) -> object:
 
     if fields.names_local_file(value, suffixes=(".txt", ".in", ".whl")):
         return paths.existing_file(value)
+    if _OTHER_REQUIREMENTS_FILE.fullmatch(value.strip()):
+        raise ValueError(f"{value} is taken for the name of a package. For a file, write `-r {value}`.")
     return fields.requirement(value)
 
 

@@ -10,6 +10,10 @@ from pydantic import AfterValidator, BeforeValidator
 from ortbuild.recipe.paths import existing_file
 
 _MAJOR_MINOR = re.compile(r"\d+\.\d+")
+_VERSION = re.compile(r"v?\d+(\.\d+)+((a|b|rc|\.post|\.dev)\d+|\.\*)?", re.IGNORECASE)
+_NAME_AND_VERSION = re.compile(r"(?P<name>[\w.-]+)-(?P<version>\d+(\.\d+)+)")
+_COMPARISONS = ("==", "!=", "~=", "<", ">")
+_SOURCE_ARCHIVES = (".tar.gz", ".tgz", ".zip")
 # It has no leading slash, no `..` part, no backslash and no drive.
 _INNER_PATH_PATTERN = r"(?!/)(?!(.*/)?\.\.(/|$))[^\\:]+"
 
@@ -52,6 +56,7 @@ def provider_key(name: str) -> str:
 
 def requirement(value: str) -> str:
     """Check a pip requirement, and return its normalized form."""
+    _refuse_mistaken_name(value.strip())
     try:
         parsed = Requirement(value.strip())
     except InvalidRequirement:
@@ -61,16 +66,35 @@ def requirement(value: str) -> str:
     return str(parsed)
 
 
+def _refuse_mistaken_name(text: str) -> None:
+    """Refuse a version or a file name that happens to be a valid name for a package."""
+    if _VERSION.fullmatch(text):
+        raise ValueError(f"{text} is only a version. Write NAME=={text}.")
+    if names_local_file(text, _SOURCE_ARCHIVES):
+        raise ValueError(f"{text} is not a wheel. Build one with `pip wheel`, and give its path.")
+
+    joined = _NAME_AND_VERSION.fullmatch(text)
+    if joined:
+        raise ValueError(f"{text} would be the name of a package. Write {joined['name']}=={joined['version']}.")
+
+
 def names_local_file(text: str, suffixes: tuple[str, ...]) -> bool:
     """Return whether `text` is the path, and not the URL, of a file with one of these suffixes."""
     return text.strip().lower().endswith(suffixes) and "://" not in text
 
 
-def _requirement_or_wheel(value: object) -> object:
+def _runtime_requirement_or_wheel(value: object) -> object:
+    """A version, or a range of versions, stands for the package onnxruntime."""
     if not isinstance(value, str):
         return value
     if names_local_file(value, suffixes=(".whl",)):
         return str(existing_file(value))
+
+    text = value.strip()
+    if _VERSION.fullmatch(text):
+        return requirement(f"onnxruntime=={text.lower().removeprefix('v')}")
+    if text.startswith(_COMPARISONS):
+        return requirement(f"onnxruntime{text}")
     return requirement(value)
 
 
@@ -86,7 +110,7 @@ def _release(value: str) -> str:
 
 
 PackageRequirement = Annotated[str, AfterValidator(requirement)]
-RequirementOrWheel = Annotated[str, BeforeValidator(_requirement_or_wheel)]
+RequirementOrWheel = Annotated[str, BeforeValidator(_runtime_requirement_or_wheel)]
 Release = Annotated[str, AfterValidator(_release)]
 ProviderName = Annotated[str, AfterValidator(provider_key)]
 ModuleName = Annotated[str, matching(r"\w+(\.\w+)*", "a module's dotted name")]

@@ -110,7 +110,7 @@ class Runtime(StrictModel):
     """Where ONNX Runtime comes from: `pip` or `source`."""
 
     pip: fields.RequirementOrWheel | None = None
-    """A published wheel as a requirement, or the path of a local one."""
+    """A published wheel as a requirement, a version of `onnxruntime`, or the path of a local wheel."""
     source: Source | None = None
     """A source build."""
 

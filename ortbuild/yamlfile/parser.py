@@ -13,6 +13,8 @@ from ortbuild.yamlfile.document import Document, Text, Value
 MAX_BYTES = 1_000_000
 MAX_VALUES = 50_000
 MAX_DEPTH = 32
+MAX_CHARACTERS = 1_000_000
+"""The limit on all keys and values together, where each alias counts as the text that it stands for."""
 
 _NULL_SPELLINGS = {"", "~", "null", "Null", "NULL"}
 _MERGE_KEY = "<<"
@@ -90,6 +92,7 @@ class _NodeConverter:
         self._folder = folder
         self._line_numbers = line_numbers
         self._value_count = 0
+        self._character_count = 0
 
     def origin(self, mark: yaml.Mark | None) -> str:
         if self._line_numbers and mark:
@@ -97,42 +100,78 @@ class _NodeConverter:
         return self._name
 
     def convert(self, node: yaml.Node, depth: int) -> Value:
+        if _is_null(node):
+            self._count(node, depth)
+            return None
+        return self._convert_as_written(node, depth)
+
+    def _convert_as_written(self, node: yaml.Node, depth: int) -> Value:
+        """Convert a node, and take `null` and `~` for text. In a list or as a key, they have nothing to reset."""
+        self._count(node, depth)
+        if isinstance(node, yaml.ScalarNode):
+            return Text.at(node.value, self.origin(node.start_mark), self._folder)
+        if isinstance(node, yaml.SequenceNode):
+            return self._convert_sequence(node, depth)
+        return self._convert_mapping(node, depth)
+
+    def _count(self, node: yaml.Node, depth: int) -> None:
         self._value_count += 1
         if self._value_count > MAX_VALUES or depth > MAX_DEPTH:
             raise _too_complex_error(self.origin(node.start_mark))
 
         if isinstance(node, yaml.ScalarNode):
-            return self._convert_scalar(node)
-        if isinstance(node, yaml.SequenceNode):
-            return self._convert_sequence(node, depth)
-        return self._convert_mapping(node, depth)
-
-    def _convert_scalar(self, node: yaml.ScalarNode) -> Text | None:
-        is_unquoted = node.style is None
-        if is_unquoted and node.value in _NULL_SPELLINGS:
-            return None
-        return Text.at(node.value, self.origin(node.start_mark), self._folder)
+            self._character_count += len(node.value)
+        if self._character_count > MAX_CHARACTERS:
+            raise BadInput(
+                f"{self.origin(node.start_mark)}: more than {MAX_CHARACTERS:,} characters once aliases are expanded.",
+                "Look for aliases that repeat a long value.",
+            )
 
     def _convert_sequence(self, node: yaml.SequenceNode, depth: int) -> list[Value]:
-        items = [self.convert(child, depth + 1) for child in node.value]
-        return [item for item in items if item is not None]
+        items = []
+        for child in node.value:
+            item = self._convert_as_written(child, depth + 1)
+            if not _is_blank(child):
+                items.append(item)
+        return items
 
     def _convert_mapping(self, node: yaml.Node, depth: int) -> Document:
         inherited: Document = {}
         written: Document = {}
         for key_node, value_node in node.value:
-            key = self.convert(key_node, depth + 1)
+            key = self._convert_as_written(key_node, depth + 1)
             value = self.convert(value_node, depth + 1)
-            if not isinstance(key, Text):
+            if not isinstance(key, Text) or _is_blank(key_node):
                 raise BadInput(f"{self.origin(key_node.start_mark)}: a key must be a word.", "Write `key: value`.")
             if key in written:
                 raise BadInput(f"{key.origin}: `{key}` is given twice.", "Keep one of the two.")
 
-            if key == _MERGE_KEY and isinstance(value, dict):
-                inherited.update(value)
+            if key == _MERGE_KEY:
+                inherited.update(_merged_mappings(value, key.origin))
             else:
                 written[key] = value
         return inherited | written
+
+
+def _is_null(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and node.style is None and node.value in _NULL_SPELLINGS
+
+
+def _is_blank(node: yaml.Node) -> bool:
+    """Return whether nothing at all was written, as after a lone `-`."""
+    return _is_null(node) and not node.value
+
+
+def _merged_mappings(value: Value, origin: str) -> Document:
+    """Return the keys that `<<` brings in. If it names several mappings, the first that has a key wins."""
+    mappings = value if isinstance(value, list) else [value]
+    merged: Document = {}
+    for mapping in mappings:
+        if not isinstance(mapping, dict):
+            raise BadInput(f"{origin}: `<<` merges mappings only.", "Write `<<: *name` or `<<: [*first, *second]`.")
+        for key, item in mapping.items():
+            merged.setdefault(key, item)
+    return merged
 
 
 def _syntax_advice(error: yaml.MarkedYAMLError) -> str:

@@ -14,6 +14,8 @@ from ortbuild.yamlfile.document import Document, Text, origin_of
 Model = TypeVar("Model", bound=BaseModel)
 
 _MAX_QUOTED_CHARACTERS = 60
+_MAX_LINE_LENGTH = 1000
+_MAX_LISTED_MISTAKES = 50
 # Types that wrap other types without adding a level of keys.
 _WRAPPER_TYPES = (Annotated, Union, types.UnionType, tuple)
 
@@ -27,7 +29,7 @@ class ListItemError(ValueError):
 
 
 def validate(model: type[Model], document: Document, name: str, fix: str) -> Model:
-    """Return `document` as an instance of `model`, or raise one BadInput that lists every mistake.
+    """Return `document` as an instance of `model`, or raise one BadInput that lists the mistakes.
 
     `name` stands in for the place of a mistake that has no line of its own.
     """
@@ -37,11 +39,16 @@ def validate(model: type[Model], document: Document, name: str, fix: str) -> Mod
         errors = validation_error.errors()
 
     lines = []
-    for error in errors:
+    for error in errors[:_MAX_LISTED_MISTAKES]:
         origin = _origin_of_error(error, document, name)
         line = f"{origin}: {_describe_error(error, model)}"
+        if len(line) > _MAX_LINE_LENGTH:
+            line = f"{line[:_MAX_LINE_LENGTH]}..."
         if line not in lines:
             lines.append(line)
+
+    if len(errors) > _MAX_LISTED_MISTAKES:
+        lines.append(f"... and {len(errors) - _MAX_LISTED_MISTAKES:,} more.")
     raise BadInput("\n".join(lines), fix)
 
 
