@@ -2,11 +2,10 @@
 
 import base64
 import csv
-import hashlib
 import io
 import re
 import zipfile
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from email.message import Message
 from email.parser import HeaderParser
@@ -25,7 +24,8 @@ _REBUILD = "Download or build the wheel again."
 _REQUIRED_METADATA = ("METADATA", "WHEEL", "RECORD")
 _RECORD_AND_SIGNATURES = ("RECORD", "RECORD.jws", "RECORD.p7s")
 _IMPORTABLE_SCHEMES = ("purelib", "platlib")
-_STRONG_HASH_PREFIXES = ("sha2", "sha3", "sha5")
+# The wheel specification asks for "sha256 or better".
+_STRONG_HASHES = ("sha256", "sha384", "sha512", "sha3_256", "sha3_384", "sha3_512", "blake2b", "blake2s")
 
 _CPYTHON_ABI = re.compile(r"cp3(?P<minor>\d+)")
 _VALID_TAG = re.compile(r"\w+-\w+-\w+")
@@ -152,6 +152,8 @@ class WheelTree:
                 continue
             if name not in record:
                 mismatches[name] = "is not in RECORD"
+            elif not _is_strong_hash(record[name]):
+                mismatches[name] = "has no hash in RECORD that is sha256 or better"
             elif not matches_record(file, record[name]):
                 mismatches[name] = "differs from its hash in RECORD"
         return dict(sorted(mismatches.items()))
@@ -235,10 +237,15 @@ def _installed_parts(parts: tuple[str, ...]) -> tuple[str, ...]:
 
 def matches_record(file: Path, entry: str) -> bool:
     """Return whether a file has the hash that RECORD gives for it. A weak or unknown algorithm never matches."""
-    algorithm, _, expected_digest = entry.partition("=")
-    if algorithm not in hashlib.algorithms_guaranteed or not algorithm.startswith(_STRONG_HASH_PREFIXES):
+    if not _is_strong_hash(entry):
         return False
+    algorithm, _, expected_digest = entry.partition("=")
     return _record_digest(file, algorithm) == expected_digest.rstrip("=")
+
+
+def _is_strong_hash(entry: str) -> bool:
+    algorithm, _, _digest = entry.partition("=")
+    return algorithm in _STRONG_HASHES
 
 
 def _record_digest(file: Path, algorithm: str) -> str:
@@ -256,7 +263,7 @@ def unpack_wheel(file: Path, folder: Path, name: str | None = None, *, check_has
     _check_layout(tree, name)
     _check_metadata(tree, name)
     if check_hashes:
-        _check_hashes(tree, name)
+        refuse_mismatches(name, tree.record_mismatches())
     return tree
 
 
@@ -288,8 +295,8 @@ def _check_metadata(tree: WheelTree, name: str) -> None:
             raise BadInput(f"{name} is refused: its RECORD names {path!r}, outside the wheel.", _REBUILD)
 
 
-def _check_hashes(tree: WheelTree, name: str) -> None:
-    mismatches = tree.record_mismatches()
+def refuse_mismatches(name: str, mismatches: Mapping[str, str], fix: str = _REBUILD) -> None:
+    """Raise an error if the wheel `name` has any of the mismatches that `record_mismatches` returns."""
     if mismatches:
         first_path = min(mismatches)
-        raise BadInput(f"{name} is damaged: {first_path} {mismatches[first_path]}.", _REBUILD)
+        raise BadInput(f"{name} is damaged: {first_path} {mismatches[first_path]}.", fix)

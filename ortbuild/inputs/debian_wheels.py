@@ -52,9 +52,10 @@ def fetch_debian_wheels(fetcher: Fetcher, release: str, target: Target, wanted: 
     wheels = []
     versions = {}
     for file in sorted(folder.glob("*.whl")):
-        project, version, *_ = file.name.split("-")
-        versions[project] = version
-        wheels.append(StoredWheel.of(file))
+        wheel = StoredWheel.of(file)
+        _distribution, version, *_ = file.name.split("-")
+        versions[wheel.project] = version
+        wheels.append(wheel)
     for requirement in wanted:
         _check_version(requirement, versions[canonicalize_name(requirement.name)], release)
 

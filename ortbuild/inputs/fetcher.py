@@ -11,6 +11,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from ortbuild.errors import BadInput, MissingPrerequisiteError
 from ortbuild.files import write_atomically
 from ortbuild.inputs.download import download
+from ortbuild.progress import log
 from ortbuild.store import Store, fingerprint
 from ortbuild.yamlfile import StrictModel
 
@@ -44,6 +45,8 @@ class Fetcher:
     offline: bool = False
     locked: Mapping[str, Pins] = field(default_factory=dict)
     """The lock's pins, by lock key."""
+    locked_requests: Mapping[str, str] = field(default_factory=dict)
+    """A fingerprint of the request that each of the lock's sets of wheels was resolved for. Older locks have none."""
     lock_required: bool = False
     """Refuse any input that the lock does not pin."""
     refresh: bool = False
@@ -52,6 +55,10 @@ class Fetcher:
     """Also copy images from the engine into the store, for a machine with no network."""
     used: dict[str, Pins] = field(default_factory=dict)
     """The pins that have been handed out so far, by lock key."""
+    requests: dict[str, str] = field(default_factory=dict)
+    """A fingerprint of each request for wheels so far, by lock key."""
+    local_wheels: set[str] = field(default_factory=set)
+    """The SHA-256 of each wheel that resolving has found on this machine, with no hash to hold it against."""
     addresses: dict[str, str] = field(default_factory=dict)
     """The URLs that resolving has turned up, by SHA-256. They are never stored: a lock must work behind any mirror."""
 
@@ -67,13 +74,47 @@ class Fetcher:
         if label in self.locked:
             pins = self.locked[label]
         elif self.lock_required:
-            raise BadInput(f"The lock has no entry for `{label}`.", "Run `ortbuild lock` on this machine.")
+            raise BadInput(
+                f"The lock has no entry for `{label}`: it is stale, or was made on another kind of machine.",
+                "Run `ortbuild lock` on this machine.",
+            )
         else:
             max_age = 0 if self.refresh else max_age
             pins = self._resolve_with_cache(label, request, resolve, max_age)
 
         self.used[label] = pins
         return pins
+
+    def record_request(self, label: str, request: object, unmet: Callable[[Pins], str | None]) -> str:
+        """Note what the lock key `label` stands for, and stop following an entry that stands for something else.
+
+        An entry of an older lock is judged by its pins: `unmet` returns a requirement that they do not meet, or None.
+        Return the key to use, which is `label` unless another request of the same recipe has that key too.
+        """
+        digest = fingerprint(request)
+        distinct_label = f"{label} {digest}"
+        is_taken = self.requests.get(label, digest) != digest
+        if is_taken or distinct_label in self.locked:
+            label = distinct_label
+        self.requests[label] = digest
+
+        if label in self.locked_requests:
+            if self.locked_requests[label] != digest:
+                self._reject_entry(label, "was resolved for other requirements")
+        elif label in self.locked:
+            requirement = unmet(self.locked[label])
+            if requirement:
+                self._reject_entry(label, f"does not meet {requirement}")
+        return label
+
+    def _reject_entry(self, label: str, reason: str) -> None:
+        problem = f"The lock is stale: its entry `{label}` {reason}."
+        if self.lock_required:
+            raise BadInput(problem, "Run `ortbuild lock` on this machine.")
+
+        log.warning("%s The entry is ignored; `ortbuild lock` renews it.", problem)
+        self.locked = {key: pins for key, pins in self.locked.items() if key != label}
+        self.locked_requests = {key: digest for key, digest in self.locked_requests.items() if key != label}
 
     def record_pin(self, label: str, pin: Pin) -> Pin:
         """Record an input that the recipe itself pins."""

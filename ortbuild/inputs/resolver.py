@@ -9,7 +9,7 @@ from ortbuild.inputs.uv_resolver import resolve_with_uv
 from ortbuild.inputs.wheel_request import NoWheel, WheelRequest
 from ortbuild.targets import Target
 
-__all__ = ["NoWheel", "resolve_wheels"]
+__all__ = ["NoWheel", "resolve_request", "resolve_wheels"]
 
 
 def resolve_wheels(
@@ -20,17 +20,20 @@ def resolve_wheels(
     *,
     dependencies: bool = True,
     without: Collection[str] = (),
-    for_pip: Sequence[str] = (),
 ) -> list[Pin]:
     """Return a pin for each wheel that the requirements need, and note its URL in `fetcher.addresses`.
 
-    A path among the requirements is a wheel or a requirements file. Packages in `without` count as already present,
-    whichever package needs them. `for_pip` holds extra options, which only apply when pip does the resolving.
+    A path among the requirements is a wheel. Packages in `without` count as already present, whichever package needs
+    them.
     """
-    if not requirements:
-        return []
-
     request = WheelRequest(requirements, target, python, dependencies=dependencies, excluded=without)
-    if target.architecture.has_published_packages:
+    return resolve_request(fetcher, request)
+
+
+def resolve_request(fetcher: Fetcher, request: WheelRequest, for_pip: Sequence[str] = ()) -> list[Pin]:
+    """Resolve like `resolve_wheels`. `for_pip` holds extra options, which only apply when pip does the resolving."""
+    if not request.requirements:
+        return []
+    if request.target.architecture.has_published_packages:
         return resolve_with_uv(fetcher, request)
     return resolve_with_pip(fetcher, request, extra_options=for_pip)

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 import uv
 from packaging.utils import parse_wheel_filename
@@ -14,6 +14,7 @@ from ortbuild import process
 from ortbuild.inputs.download import download
 from ortbuild.inputs.fetcher import Fetcher, Pin
 from ortbuild.inputs.settings import uv_settings
+from ortbuild.inputs.urls import file_name_of, is_local
 from ortbuild.inputs.wheel_request import NoWheel, WheelRequest, resolver_error
 from ortbuild.store import Store
 from ortbuild.targets import Target, host, numbers
@@ -40,11 +41,15 @@ def resolve_with_uv(fetcher: Fetcher, request: WheelRequest) -> list[Pin]:
             excludes_file = scratch / "excludes.txt"
             excludes_file.write_text("\n".join(request.excluded), encoding="utf-8")
             options += ["--excludes", excludes_file.as_uri()]
+        if request.constraints:
+            constraints_file = scratch / "constraints.txt"
+            constraints_file.write_text("\n".join(request.constraints), encoding="utf-8")
+            options += ["--constraints", constraints_file.as_uri()]
         packages = _compile(fetcher.store, request, options)
 
     pins = []
     for package in packages:
-        _note_addresses(fetcher, package)
+        _note_addresses(fetcher, package, request)
         pins.append(_pin_best_wheel(fetcher, package, request))
     return pins
 
@@ -64,7 +69,7 @@ def find_addresses_for_any_system(fetcher: Fetcher, pin: Pin) -> None:
             continue
 
         for package in packages:
-            _note_addresses(fetcher, package)
+            _note_addresses(fetcher, package, request)
         return
 
 
@@ -98,7 +103,7 @@ def _uv_platform(target: Target) -> str:
     return f"{target.arch}-manylinux_2_{glibc_minor}"
 
 
-def _files_of(package: _Package) -> list[_IndexFile]:
+def _files_of(package: _Package, request: WheelRequest) -> list[_IndexFile]:
     entries = list(package.get("wheels", []))
     if package.get("archive"):
         entries.append(package["archive"])
@@ -108,14 +113,26 @@ def _files_of(package: _Package) -> list[_IndexFile]:
         url = entry.get("url")
         if not url:
             url = Path(entry["path"]).absolute().as_uri()
-        _, _, quoted_name = urlsplit(url).path.rpartition("/")
         sha256 = entry.get("hashes", {}).get("sha256", "")
-        files.append(_IndexFile(unquote(quoted_name), url, sha256))
+        files.append(_IndexFile(file_name_of(url), _with_login(url, request), sha256))
     return files
 
 
-def _note_addresses(fetcher: Fetcher, package: _Package) -> None:
-    for file in _files_of(package):
+def _with_login(url: str, request: WheelRequest) -> str:
+    """Put back the login that the request has for the URL's server. uv leaves it out of what it reports."""
+    address = urlsplit(url)
+    for word in " ".join(request.requirement_lines()).split():
+        if "://" not in word:
+            continue
+        given = urlsplit(word)
+        login, _, server = given.netloc.rpartition("@")
+        if login and given.scheme == address.scheme and server == address.netloc:
+            return address._replace(netloc=given.netloc).geturl()
+    return url
+
+
+def _note_addresses(fetcher: Fetcher, package: _Package, request: WheelRequest) -> None:
+    for file in _files_of(package, request):
         if file.sha256:
             fetcher.addresses[file.sha256] = file.url
 
@@ -127,25 +144,30 @@ def _pin_best_wheel(fetcher: Fetcher, package: _Package, request: WheelRequest) 
         stored = download(fetcher.store, wheel.url, wheel.name, expected=None)
         sha256 = stored.name
         fetcher.addresses[sha256] = wheel.url
+
+    if is_local(wheel.url) and package["name"] not in request.hashes:
+        fetcher.local_wheels.add(sha256)
     return Pin(name=package["name"], version=package["version"], file=wheel.name, sha256=sha256)
 
 
 def _best_wheel(package: _Package, request: WheelRequest) -> _IndexFile:
-    """Return the wheel whose tag the target prefers most."""
+    """Return the wheel whose tag the target prefers most. As in pip, one whose hash the user lists comes first."""
     preferred_tags = request.target.wheel_tags(request.python)
     rank_of = {tag: rank for rank, tag in enumerate(preferred_tags)}
+    listed_hashes = request.hashes.get(package["name"], ())
 
     ranked_wheels = []
-    for file in _files_of(package):
+    for file in _files_of(package, request):
         if not file.name.endswith(".whl"):
             continue
         *_, tags = parse_wheel_filename(file.name)
+        is_unlisted = file.sha256 not in listed_hashes
         for tag in tags:
             if tag in rank_of:
-                ranked_wheels.append((rank_of[tag], file))
+                ranked_wheels.append((is_unlisted, rank_of[tag], file))
 
     if not ranked_wheels:
         cause = "It comes as source only, or for other systems."
         raise NoWheel([package["name"]], request.target, request.python, cause)
-    _, best = min(ranked_wheels)
+    *_, best = min(ranked_wheels)
     return best

@@ -1,8 +1,8 @@
 """A request for wheels, and the errors that resolving one can end in."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ortbuild import process
@@ -14,6 +14,8 @@ _UNUSABLE_REQUIREMENT = re.compile(
     r"parse requirement|Error parsing|Invalid requirement|Unexpected '|Building source dist"
 )
 _IGNORED_LOCATION_WARNING = re.compile(r"^WARNING: Location .*\n", re.MULTILINE)
+_CONFLICT = re.compile(r"ResolutionImpossible|conflicting URLs")
+_REQUIREMENTS_IN_MESSAGE = 8
 
 
 class NoWheel(BadInput):
@@ -29,19 +31,24 @@ class NoWheel(BadInput):
 @dataclass(frozen=True)
 class WheelRequest:
     requirements: Sequence[str | Path]
-    """Each is a requirement, the path of a wheel, or the path of a requirements file."""
+    """Each is a requirement, the path of a wheel, or the path of a file that the resolver is to read."""
     target: Target
     python: str
     dependencies: bool = True
     excluded: Collection[str] = ()
     """Packages that count as already present, whichever package needs them."""
+    constraints: Sequence[str] = ()
+    options: Sequence[str] = ()
+    """The lines of options from requirements files, such as `--extra-index-url URL`."""
+    hashes: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """For each project whose hashes the user lists, the SHA-256 digests among them."""
 
     def requirement_files(self) -> list[str]:
         return [str(requirement) for requirement in self.requirements if _is_requirements_file(requirement)]
 
     def requirement_lines(self) -> list[str]:
-        """Return the requirements that are not in a file. A local wheel is given as a `file:` URL."""
-        lines = []
+        """Return a requirements file with the options, and the requirements that are not in a file already."""
+        lines = list(self.options)
         for requirement in self.requirements:
             if not isinstance(requirement, Path):
                 lines.append(requirement)
@@ -54,6 +61,8 @@ class WheelRequest:
         options = ["--python-version", self.python, "--only-binary", ":all:"]
         if not self.dependencies:
             options.append("--no-deps")
+        if "--pre" in self.options:  # uv takes it only here
+            options.append("--pre")
         return options
 
 
@@ -65,6 +74,8 @@ def resolver_error(request: WheelRequest, output: str, *, no_match_text: str) ->
     had_connection_errors = "Retrying (" in output
     if no_match_text in output and not had_connection_errors:
         return NoWheel(request.requirements, request.target, request.python, cause)
+    if _CONFLICT.search(output) and not had_connection_errors:
+        return BadInput(f"The requirements contradict one another:\n{cause}", "Loosen or remove one of them.")
     if _UNUSABLE_REQUIREMENT.search(output):
         return BadInput(f"Cannot use the requirements:\n{cause}", "Name packages that have wheels, or local wheels.")
     if process.DISK_FULL in output:
@@ -80,4 +91,6 @@ def _is_requirements_file(requirement: str | Path) -> bool:
 
 
 def _comma_separated(requirements: Sequence[str | Path]) -> str:
-    return ", ".join(str(requirement) for requirement in requirements)
+    named = ", ".join(str(requirement) for requirement in requirements[:_REQUIREMENTS_IN_MESSAGE])
+    other_count = len(requirements) - _REQUIREMENTS_IN_MESSAGE
+    return f"{named} and {other_count} more" if other_count > 0 else named

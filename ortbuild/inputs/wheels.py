@@ -1,21 +1,27 @@
 """Fetches pinned wheels for any target into the store."""
 
+import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from ortbuild.binary.wheel import unpack_wheel
+from packaging.utils import canonicalize_name
+
+from ortbuild.binary.wheel import WheelTree, refuse_mismatches, unpack_wheel
 from ortbuild.errors import BuildFailed
 from ortbuild.files import file_hash
 from ortbuild.inputs import lock_keys
-from ortbuild.inputs.fetcher import Fetcher, Pin
-from ortbuild.inputs.resolver import NoWheel, resolve_wheels
+from ortbuild.inputs.fetcher import Fetcher, Pin, Pins
+from ortbuild.inputs.pin_check import unmet_requirement
+from ortbuild.inputs.resolver import NoWheel, resolve_request, resolve_wheels
+from ortbuild.inputs.wheel_request import WheelRequest
 from ortbuild.store import Store
 from ortbuild.targets import Target
 
 _HASH_DIGITS_IN_KEY = 24
+_MISMATCHES = "mismatches.json"
 
 
 @dataclass(frozen=True)
@@ -24,16 +30,51 @@ class StoredWheel:
     """The wheel's file name. `path` may not show it, since the store names files by their hash."""
     path: Path
     sha256: str
+    is_pinned: bool = False
+    """Whether the file has the hash that an index or a lock gives for it. Then it is as its publisher made it."""
 
     @classmethod
     def of(cls, file: Path) -> Self:
         """Describe a wheel file that still has its own name."""
         return cls(file.name, file, file_hash(file))
 
+    @property
+    def project(self) -> str:
+        """The normalized name of the wheel's project."""
+        distribution, _, _rest = self.name.partition("-")
+        return canonicalize_name(distribution)
+
     def unpacked(self, store: Store) -> Path:
-        """Return a folder with the wheel's files, which is checked and unpacked only once. Do not change it."""
+        """Return a folder with the wheel's files, which is checked and unpacked only once. Do not change it.
+
+        A pinned wheel may differ from its RECORD: some publishers sign or strip their libraries after packing.
+        """
+        if not self.is_pinned:
+            refuse_mismatches(self.name, self.record_mismatches(store))
+        return self._unpacked_as_it_is(store)
+
+    def record_mismatches(self, store: Store) -> dict[str, str]:
+        """Return each path on which RECORD and the content disagree, with the words that say how."""
+        tree = WheelTree(self._unpacked_as_it_is(store))
+
+        def compare(folder: Path) -> None:
+            (folder / _MISMATCHES).write_text(json.dumps(tree.record_mismatches()), encoding="ascii")
+
+        folder = store.tree(f"record-{self.sha256[:_HASH_DIGITS_IN_KEY]}", compare)
+        return dict(json.loads((folder / _MISMATCHES).read_bytes()))
+
+    def _unpacked_as_it_is(self, store: Store) -> Path:
         key = f"wheel-{self.sha256[:_HASH_DIGITS_IN_KEY]}"
-        return store.tree(key, lambda folder: unpack_wheel(self.path, folder, self.name))
+        return store.tree(key, lambda folder: unpack_wheel(self.path, folder, self.name, check_hashes=False))
+
+
+def check_local_wheel(store: Store, wheel: StoredWheel) -> None:
+    """Refuse a required wheel that differs from its RECORD. Nothing else shows that a local file is whole."""
+    fix = (
+        "Download or build the wheel again. If it was published like this, take it from an index, "
+        "or list it in a requirements file with the `--hash` that its publisher gives."
+    )
+    refuse_mismatches(wheel.name, wheel.record_mismatches(store), fix)
 
 
 def fetch_wheels(
@@ -51,8 +92,11 @@ def fetch_wheels(
     def resolve() -> list[Pin]:
         return resolve_wheels(fetcher, requirements, target, python, dependencies=dependencies)
 
+    def unmet(pins: Pins) -> str | None:
+        return unmet_requirement(requirements, pins, target, python)
+
     request = [sorted(requirements), dependencies]
-    return pinned_wheels(fetcher, label, request, resolve, target=target, python=python, max_age=max_age)
+    return pinned_wheels(fetcher, label, request, resolve, target, python, max_age=max_age, unmet=unmet)
 
 
 def pinned_wheels(
@@ -63,25 +107,52 @@ def pinned_wheels(
     target: Target,
     python: str,
     max_age: float = 0,
+    *,
+    unmet: Callable[[Pins], str | None] = lambda pins: None,
+    index_options: Sequence[str] = (),
 ) -> list[StoredWheel]:
-    """Fetch wheels like `fetch_wheels`, but with the caller's own `resolve`. See `Fetcher.pins` for the arguments."""
-    lock_key = lock_keys.wheels(label, target, python)
+    """Fetch wheels like `fetch_wheels`, but with the caller's own `resolve`.
+
+    The lock records `request`, and is stale once it changes. So it must hold all that `resolve` asks for, and nothing
+    that differs between machines, such as a path. See `Fetcher.pins` and `Fetcher.record_request` for the arguments.
+    """
+
+    def fetch(pin: Pin) -> StoredWheel:
+        return fetch_wheel(fetcher, pin, target, python, resolve, index_options)
+
+    def resolve_and_check() -> list[Pin]:
+        pins = resolve()
+        for pin in pins:
+            if pin.sha256 in fetcher.local_wheels:
+                check_local_wheel(fetcher.store, fetch(pin))
+        return pins
+
+    lock_key = fetcher.record_request(lock_keys.wheels(label, target, python), request, unmet)
     preferred_platform = target.platform_tags()[0]
-    pins = fetcher.pins(lock_key, request=[request, preferred_platform], resolve=resolve, max_age=max_age)
-    return [fetch_wheel(fetcher, pin, target, python, resolve) for pin in pins]
+    pins = fetcher.pins(lock_key, request=[request, preferred_platform], resolve=resolve_and_check, max_age=max_age)
+    return [fetch(pin) for pin in pins]
 
 
-def fetch_wheel(fetcher: Fetcher, pin: Pin, target: Target, python: str, resolve: Callable[[], object]) -> StoredWheel:
+def fetch_wheel(
+    fetcher: Fetcher,
+    pin: Pin,
+    target: Target,
+    python: str,
+    resolve: Callable[[], object],
+    index_options: Sequence[str] = (),
+) -> StoredWheel:
     """Fetch one pinned wheel.
 
-    A pin has no URL, so the index is asked for that exact version. If it does not have the file, `resolve` repeats the
-    request that produced the pin, which may know of other places.
+    A pin has no URL, so the indexes are asked for that exact version, with the `index_options` of any requirements
+    files. If none has the file, `resolve` repeats the request that produced the pin, which may know of other places.
     """
+    requirement = f"{pin.name}=={pin.version}"
+    exact_version = WheelRequest([requirement], target, python, dependencies=False, options=index_options)
 
     def locate() -> str:
         # Resolving fills `fetcher.addresses`.
         with suppress(NoWheel):
-            resolve_wheels(fetcher, [f"{pin.name}=={pin.version}"], target, python, dependencies=False)
+            resolve_request(fetcher, exact_version)
         if pin.sha256 not in fetcher.addresses:
             with suppress(NoWheel):
                 resolve()
@@ -94,4 +165,4 @@ def fetch_wheel(fetcher: Fetcher, pin: Pin, target: Target, python: str, resolve
         return fetcher.addresses[pin.sha256]
 
     stored = fetcher.file(pin, locate)
-    return StoredWheel(name=pin.file or pin.name, path=stored, sha256=stored.name)
+    return StoredWheel(name=pin.file or pin.name, path=stored, sha256=stored.name, is_pinned=True)

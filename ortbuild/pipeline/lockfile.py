@@ -1,24 +1,22 @@
 """Read and write lock files. A lock holds versions, file names and hashes, and never an index's or mirror's address."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import yaml
 from pydantic import BeforeValidator
 
 from ortbuild import yamlfile
 from ortbuild.errors import BadInput
-from ortbuild.files import file_hash, write_atomically
-from ortbuild.inputs.fetcher import Fetcher, Pin, Pins
+from ortbuild.files import write_atomically
+from ortbuild.inputs.fetcher import Fetcher, Pin
+from ortbuild.pipeline.locks.older_fingerprint import older_fingerprint
+from ortbuild.pipeline.locks.older_pins import unmet_by_pins
+from ortbuild.pipeline.locks.recipe_keys import key_fingerprints
 from ortbuild.progress import log
-from ortbuild.recipe import Bundle, Location, Recipe, Source
+from ortbuild.recipe import Recipe
 from ortbuild.recipe.fields import format_version
-from ortbuild.recipe.image import Image
-from ortbuild.recipe.runtime import Runtime
-from ortbuild.stages.bundle.requirements import requirements_identity
 from ortbuild.store import Store, fingerprint
-from ortbuild.targets import Target
 
 _HEADER = "# Written by `ortbuild lock`. Commit it; do not edit it.\n"
 _LINE_WIDTH = 200
@@ -29,51 +27,87 @@ class Lock(yamlfile.StrictModel):
 
     format_version: Annotated[Literal[1], BeforeValidator(format_version)]
     recipe: str
-    """The `recipe_fingerprint` at the time of locking. The lock is stale once that changes."""
+    """One fingerprint of the recipe at the time of locking."""
+    recipe_keys: dict[str, str] | None = None
+    """A fingerprint of each key that went into it. An older lock has none."""
+    requests: dict[str, str] = {}
+    """A fingerprint of the request that each set of wheels was resolved for. An older lock has none."""
     inputs: dict[str, tuple[Pin, ...]]
     """The pinned files of each input."""
 
 
 def fetcher_for(recipe: Recipe, store: Store, *, locked: bool, offline: bool) -> Fetcher:
     """Return a fetcher that follows the recipe's lock, if it has a current one. With `locked`, it must have one."""
-    pins = _current_pins(recipe, required=locked)
-    return Fetcher(store, offline=offline, locked=pins, lock_required=locked)
+    lock = _current_lock(recipe, required=locked)
+    if lock is None:
+        return Fetcher(store, offline=offline)
+    return Fetcher(store, offline=offline, locked=lock.inputs, locked_requests=lock.requests, lock_required=locked)
 
 
-def _current_pins(recipe: Recipe, *, required: bool) -> Mapping[str, Pins]:
+def _current_lock(recipe: Recipe, *, required: bool) -> Lock | None:
     path = recipe.lock_path
     fix = f"Run `ortbuild lock {recipe.name}`, with the same --set."
     if not path.exists():
         if required:
             raise BadInput(f"There is no lock {path}.", fix)
-        return {}
+        return None
 
     lock = _read_lock(path)
-    if lock.recipe == recipe_fingerprint(recipe):
-        return lock.inputs
+    reason = _why_stale(lock, recipe)
+    if reason is None:
+        return lock
 
-    problem = f"The lock {path} is stale: the recipe asks for other inputs now."
+    problem = f"The lock {path} is stale: the recipe asks for other inputs now. {reason}"
     if required:
         raise BadInput(problem, fix)
     log.warning("%s It is ignored; `ortbuild lock` renews it.", problem)
-    return {}
+    return None
 
 
-def write_lock(recipe: Recipe, pins: Mapping[str, Pins]) -> Path:
-    """Write the recipe's lock, and return its path."""
+def _why_stale(lock: Lock, recipe: Recipe) -> str | None:
+    """Return what the recipe alone shows to be stale. The fetcher checks each entry again when it is asked for."""
+    if lock.recipe_keys is None:
+        return _why_older_lock_is_stale(lock, recipe)
+
+    current = key_fingerprints(recipe)
+    if lock.recipe == fingerprint(current):
+        return None
+
+    all_keys = sorted({*current, *lock.recipe_keys})
+    changed = [f"`{key}`" for key in all_keys if current.get(key) != lock.recipe_keys.get(key)]
+    return f"{', '.join(changed) or 'Its fingerprint'} changed."
+
+
+def _why_older_lock_is_stale(lock: Lock, recipe: Recipe) -> str | None:
+    if lock.recipe != older_fingerprint(recipe):
+        return "Its fingerprint changed."
+    unmet = unmet_by_pins(recipe, lock.inputs)
+    if unmet:
+        return f"Its pins do not meet {unmet}."
+    return None
+
+
+def write_lock(recipe: Recipe, fetcher: Fetcher) -> Path:
+    """Write the recipe's lock with all that the fetcher has resolved, and return its path."""
     path = recipe.lock_path
-    current_fingerprint = recipe_fingerprint(recipe)
+    inputs = fetcher.used
+    requests = {key: digest for key, digest in fetcher.requests.items() if key in inputs}
 
     # Each kind of machine needs its own tools, and one lock serves them all. So a current lock keeps its other pins.
-    all_pins: dict[str, Pins] = {}
     if path.exists():
         old_lock = _read_lock(path)
-        if old_lock.recipe == current_fingerprint:
-            all_pins.update(old_lock.inputs)
-    all_pins.update(pins)
+        if _why_stale(old_lock, recipe) is None:
+            inputs = old_lock.inputs | inputs
+            requests = old_lock.requests | requests
 
-    sorted_pins = dict(sorted(all_pins.items()))
-    lock = Lock(format_version=1, recipe=current_fingerprint, inputs=sorted_pins)
+    recipe_keys = key_fingerprints(recipe)
+    lock = Lock(
+        format_version=1,
+        recipe=fingerprint(recipe_keys),
+        recipe_keys=recipe_keys,
+        requests=dict(sorted(requests.items())),
+        inputs=dict(sorted(inputs.items())),
+    )
     document = lock.model_dump(mode="json", exclude_none=True)
     text = yaml.safe_dump(document, sort_keys=False, width=_LINE_WIDTH)
     write_atomically(path, _HEADER + text)
@@ -83,74 +117,3 @@ def write_lock(recipe: Recipe, pins: Mapping[str, Pins]) -> Path:
 def _read_lock(path: Path) -> Lock:
     document = yamlfile.read(path)
     return yamlfile.validate(Lock, document, str(path), fix="Delete it and run `ortbuild lock` again.")
-
-
-def recipe_fingerprint(recipe: Recipe) -> str:
-    """Return a fingerprint of the parts of a recipe that decide its inputs.
-
-    Locks store it, so it must never change for an existing recipe. Add to it only when a new key is used.
-    """
-    requested: dict[str, Any] = {
-        "targets": sorted(_target_identity(target) for target in recipe.targets),
-        "python": sorted(recipe.python),
-        "providers": sorted(recipe.providers),
-        "pip": _wheel_identity(recipe.runtime),
-        "reference": recipe.verify.reference,
-    }
-
-    source = recipe.runtime.source
-    if source:
-        requested["source"] = _source_identity(source)
-        if source.sdks == "fetched":
-            requested["sdks"] = sorted(_sdk_versions(target) for target in recipe.targets)
-
-    if recipe.bundle:
-        requested["bundle"] = _bundle_identity(recipe.bundle)
-        if recipe.bundle.extra_index:
-            requested["extra_index"] = True
-
-    if recipe.image:
-        requested["image"] = _image_identity(recipe.image)
-    return fingerprint(requested)
-
-
-def _target_identity(target: Target) -> str:
-    if target.is_host:
-        return "host"
-    platform_tag = target.platform_tags()[0]
-    return f"{target.name} {platform_tag} {target.python}"
-
-
-def _sdk_versions(target: Target) -> list[str]:
-    return [target.cuda or "", target.cudnn or ""]
-
-
-def _wheel_identity(runtime: Runtime) -> str | None:
-    if runtime.local_wheel:
-        return file_hash(runtime.local_wheel)
-    return runtime.pip
-
-
-def _source_identity(source: Source) -> list[object]:
-    dependencies = {name: _location_identity(location) for name, location in source.dependencies.items()}
-    define_names = sorted(source.defines)
-    return [source.version, _location_identity(source), dependencies, source.args, define_names]
-
-
-def _bundle_identity(bundle: Bundle) -> list[object]:
-    python: object = bundle.python
-    if isinstance(python, Location):
-        python = _location_identity(python)
-    return [python, bundle.engine, requirements_identity(bundle)]
-
-
-def _image_identity(image: Image) -> list[str | None]:
-    if isinstance(image.name, Path):
-        dockerfile_folder = image.name
-        return [dockerfile_folder.name, image.base]
-    return [image.name, image.base]
-
-
-def _location_identity(location: Location) -> list[str | None]:
-    """Leave out an archive's address, which does not matter, and a local path, which differs between machines."""
-    return [location.git, location.ref, location.sha256]

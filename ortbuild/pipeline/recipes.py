@@ -76,7 +76,7 @@ def lock_recipe(recipe: Recipe, runner: RunnerChoice = "auto") -> tuple[Path, in
 
     fetcher = Fetcher(Store(), refresh=True)
     count = _fetch_targets(fetcher, recipe, runner)
-    return write_lock(recipe, fetcher.used), count
+    return write_lock(recipe, fetcher), count
 
 
 def _fetch_targets(fetcher: "Fetcher", recipe: Recipe, runner: RunnerChoice) -> int:

@@ -7,9 +7,8 @@ from ortbuild import targets, yamlfile
 from ortbuild.errors import BadInput
 from ortbuild.recipe.lookup import find_base, find_recipe
 from ortbuild.recipe.merge import merge
-from ortbuild.recipe.model import Recipe
+from ortbuild.recipe.model import LoadedTarget, Recipe
 from ortbuild.recipe.overrides import parse_override
-from ortbuild.targets import Target
 from ortbuild.yamlfile import Document
 
 
@@ -54,23 +53,35 @@ def _read_with_bases(file: Path, extended_by: tuple[Path, ...] = ()) -> Document
     return merge(base_document, document)
 
 
-def _resolve_targets(document: Document, file: Path) -> tuple[Target, ...]:
+def _resolve_targets(document: Document, file: Path) -> tuple[LoadedTarget, ...]:
     origin = yamlfile.origin_of(document, ["target"], default=str(file))
     entries = document.get("target")
     if not entries:
         entries = {"base": "host"}
 
-    resolved = []
+    resolved: dict[str, LoadedTarget] = {}
     for entry in yamlfile.as_list(entries):
         # An entry with `os` describes a whole machine. Any other changes its base, by default this machine.
         if "os" not in entry:
             entry = {"base": "host"} | entry
-        resolved.append(targets.resolve(entry, origin))
+        loaded = _load_target(entry, origin)
 
-    distinct_names = {target.name.lower() for target in resolved}
-    if len(distinct_names) < len(resolved):
-        raise BadInput(
-            f"{origin}: two targets have the same name, and would share an output folder.",
-            "Give one of them its own `name`.",
-        )
-    return tuple(resolved)
+        name = loaded.target.name.lower()
+        if name in resolved:
+            raise BadInput(
+                f"{origin}: two targets have the same name, and would share an output folder.",
+                "Give one of them its own `name`.",
+            )
+        resolved[name] = loaded
+    return tuple(resolved.values())
+
+
+def _load_target(entry: Document, origin: str) -> LoadedTarget:
+    with yamlfile.recording_reads() as target_files:
+        target = targets.resolve(entry, origin)
+
+    stated_keys = set(entry)
+    for file in target_files:
+        # This read also puts the file among those of the whole recipe.
+        stated_keys.update(key for key, value in yamlfile.read(file).items() if value is not None)
+    return LoadedTarget(target, frozenset(stated_keys))

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field, PrivateAttr
 
@@ -36,6 +36,11 @@ class WheelSettings(StrictModel):
     """A new distribution name. The import name stays `onnxruntime`."""
     local_version: _WheelNamePart | None = None
     """What follows `+` in the version. Default: the recipe's name."""
+
+
+class LoadedTarget(NamedTuple):
+    target: Target
+    stated_keys: frozenset[str]
 
 
 class Recipe(StrictModel):
@@ -86,9 +91,11 @@ class Recipe(StrictModel):
 
     _files: tuple[Path, ...] = PrivateAttr()
     _document: yamlfile.Document = PrivateAttr()
-    _targets: tuple[Target, ...] = PrivateAttr()
+    _targets: tuple[LoadedTarget, ...] = PrivateAttr()
 
-    def finish_loading(self, files: Sequence[Path], document: yamlfile.Document, targets: tuple[Target, ...]) -> None:
+    def finish_loading(
+        self, files: Sequence[Path], document: yamlfile.Document, targets: tuple[LoadedTarget, ...]
+    ) -> None:
         """Attach what only the loader knows. The first of `files` is the recipe's own."""
         self._files = tuple(files)
         self._document = document
@@ -120,7 +127,11 @@ class Recipe(StrictModel):
     @property
     def targets(self) -> tuple[Target, ...]:
         """The entries of `target`, each resolved against its base."""
-        return self._targets
+        return tuple(loaded.target for loaded in self._targets)
+
+    def stated_keys(self, target: Target) -> frozenset[str]:
+        """Return the keys of a target that the recipe or a target's file gives, unlike those that `host` finds out."""
+        return self._targets[self.targets.index(target)].stated_keys
 
     @property
     def lock_path(self) -> Path:

@@ -1,6 +1,7 @@
 """A loopback file server that can misbehave."""
 
 import base64
+import hashlib
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -59,10 +60,11 @@ def serving(files, tls=None):
             server.shutdown()
 
 
-def index_of(*wheels):
+def index_of(*wheels, with_hashes=False):
     """The files of a simple package index."""
     files = {f"/files/{wheel.name}": wheel.read_bytes() for wheel in wheels}
     for wheel in wheels:
         page = f"/simple/{wheel.name.partition('-')[0].replace('_', '-')}/"
-        files[page] = files.get(page, b"") + f'<a href="/files/{wheel.name}">{wheel.name}</a>'.encode()
+        fragment = f"#sha256={hashlib.sha256(wheel.read_bytes()).hexdigest()}" if with_hashes else ""
+        files[page] = files.get(page, b"") + f'<a href="/files/{wheel.name}{fragment}">{wheel.name}</a>'.encode()
     return files

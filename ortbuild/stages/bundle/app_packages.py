@@ -1,26 +1,25 @@
 """Fetching the packages that the app and ONNX Runtime require, from an index or from Debian."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
-
 from ortbuild.errors import BadInput
 from ortbuild.inputs import lock_keys
-from ortbuild.inputs.debian_wheels import DebianWheels, debian_names, fetch_debian_wheels
+from ortbuild.inputs.debian_wheels import DebianWheels, fetch_debian_wheels
+from ortbuild.inputs.download import download
 from ortbuild.inputs.fetcher import Fetcher, Pin
-from ortbuild.inputs.resolver import NoWheel, resolve_wheels
-from ortbuild.inputs.wheels import StoredWheel, pinned_wheels
-from ortbuild.providers import all_providers
+from ortbuild.inputs.requirement_set import read_requirements
+from ortbuild.inputs.resolver import NoWheel, resolve_request
+from ortbuild.inputs.urls import file_name_of
+from ortbuild.inputs.wheels import StoredWheel, fetch_wheel, pinned_wheels
+from ortbuild.stages.bundle.app_request import AppRequest, project_of
 from ortbuild.stages.bundle.imports import Import
-from ortbuild.stages.bundle.requirements import check_hashes, requirements_identity
+from ortbuild.stages.bundle.requirements import check_all_have_hashes, check_hashes, check_locations
 from ortbuild.stages.bundle.settings import BundleSettings
 from ortbuild.targets.compatibility import closest_debian_release
 
-# The published onnxruntime-* packages that are not the distribution of one of ortbuild's providers.
-_OTHER_RUNTIME_VARIANTS = ("migraphx", "qnn", "rocm", "silicon", "training", "webgpu")
 _TOOL_SUBPACKAGES = ("backend", "quantization", "tools", "transformers")
 
 
@@ -33,28 +32,20 @@ class AppPackages(NamedTuple):
 def fetch_app_packages(fetcher: Fetcher, settings: BundleSettings, runtime_requirements: Sequence[str]) -> AppPackages:
     options = settings.options
     for_runtime = _used_runtime_requirements(runtime_requirements, settings.app.imports)
+    request = AppRequest(settings, read_requirements(options.requirements), for_runtime)
 
     has_index = settings.target.architecture.has_published_packages or bool(options.extra_index)
     if has_index:
-        return AppPackages(_fetch_from_index(fetcher, settings, for_runtime), library_folders=[])
+        return AppPackages(_fetch_from_index(fetcher, request), library_folders=[])
 
     if fetcher.lock_required and lock_keys.DEBIAN_APP_PACKAGES not in fetcher.locked:
         # A lock without that entry stands for a bundle that uses the system's NumPy.
-        return AppPackages(_fetch_from_index(fetcher, settings, for_runtime=[]), library_folders=[])
+        return AppPackages(_fetch_from_index(fetcher, replace(request, for_runtime=[])), library_folders=[])
 
     fetcher.record_pin(lock_keys.DEBIAN_APP_PACKAGES, Pin(name="debian"))
-    debian = _fetch_from_debian(fetcher, settings, [*for_runtime, *options.requirements])
-    other_wheels = _fetch_from_index(fetcher, settings, for_runtime, debian.wheels)
+    debian = _fetch_from_debian(fetcher, request)
+    other_wheels = _fetch_from_index(fetcher, replace(request, debian_wheels=debian.wheels))
     return AppPackages([*other_wheels, *debian.wheels], debian.libraries)
-
-
-def runtime_package_names(own_name: str | None) -> list[str]:
-    """Return every name under which a requirement could bring in a second ONNX Runtime."""
-    names = {provider.distribution for provider in all_providers() if provider.distribution}
-    names.update(f"onnxruntime-{variant}" for variant in _OTHER_RUNTIME_VARIANTS)
-    if own_name:
-        names.add(own_name)
-    return sorted(canonicalize_name(name) for name in names)
 
 
 def _used_runtime_requirements(requirements: Sequence[str], app_imports: Sequence[Import]) -> list[str]:
@@ -64,7 +55,7 @@ def _used_runtime_requirements(requirements: Sequence[str], app_imports: Sequenc
     """
     if any(_is_runtime_tool(imported.module) for imported in app_imports):
         return list(requirements)
-    return [requirement for requirement in requirements if _package_name(requirement) == "numpy"]
+    return [requirement for requirement in requirements if project_of(requirement) == "numpy"]
 
 
 def _is_runtime_tool(module: str) -> bool:
@@ -74,39 +65,37 @@ def _is_runtime_tool(module: str) -> bool:
     return subpackage in _TOOL_SUBPACKAGES
 
 
-def _package_name(requirement: str | Path) -> str | None:
-    """Return the canonical name that a requirement asks for, or None for a wheel or a requirements file."""
-    if isinstance(requirement, Path):
-        return None
-    return canonicalize_name(Requirement(requirement).name)
-
-
-def _fetch_from_debian(fetcher: Fetcher, settings: BundleSettings, requirements: Sequence[str | Path]) -> DebianWheels:
+def _fetch_from_debian(fetcher: Fetcher, request: AppRequest) -> DebianWheels:
     """Fetch, as wheels, those of the requirements for which a Debian package is known."""
-    known = [requirement for requirement in requirements if _package_name(requirement) in debian_names()]
-    parsed = [Requirement(str(requirement)) for requirement in known]
+    requirements = request.for_debian()
+    if not requirements:
+        return DebianWheels(wheels=[], libraries=[])
 
+    settings = request.settings
     release = closest_debian_release(settings.target)
     if release.python != settings.python:
         problem = f"Debian {release.name}'s packages are for Python {release.python}, not {settings.python}."
         raise settings.origins.error("bundle", problem, "Name an index in `bundle.extra_index`.")
-    return fetch_debian_wheels(fetcher, release.name, settings.target, parsed)
+    return fetch_debian_wheels(fetcher, release.name, settings.target, requirements)
 
 
-def _fetch_from_index(
-    fetcher: Fetcher, settings: BundleSettings, for_runtime: list[str], debian_wheels: Sequence[StoredWheel] = ()
-) -> list[StoredWheel]:
-    """Fetch the app's requirements and those `for_runtime`, except what `debian_wheels` already provide."""
-    options = settings.options
+def _fetch_from_index(fetcher: Fetcher, request: AppRequest) -> list[StoredWheel]:
+    settings = request.settings
+    check_locations(fetcher.store, request.for_index())
 
-    def resolve() -> list[Pin]:
-        return _resolve(fetcher, settings, [*options.requirements, *for_runtime], debian_wheels)
-
-    includes_tools = len(for_runtime) > 1  # more than NumPy
+    includes_tools = len(request.for_runtime) > 1  # more than NumPy
     lock_key = lock_keys.APP_PACKAGES_WITH_TOOLS if includes_tools else lock_keys.APP_PACKAGES
-    identity = [requirements_identity(options), for_runtime]
     try:
-        wheels = pinned_wheels(fetcher, lock_key, identity, resolve, settings.target, settings.python)
+        wheels = pinned_wheels(
+            fetcher,
+            lock_key,
+            request.identity(),
+            lambda: _resolve(fetcher, request),
+            settings.target,
+            settings.python,
+            unmet=request.unmet_by,
+            index_options=request.requirements.options,
+        )
     except NoWheel as error:
         raise BadInput(
             f"{settings.origins.where('bundle.requirements')}: {error.message}",
@@ -114,29 +103,37 @@ def _fetch_from_index(
             "Or drop it and use `python: system` with the system's own package.",
         ) from error
 
-    check_hashes(options, wheels)
+    _check_hashes(request, wheels)
     return wheels
 
 
-def _resolve(
-    fetcher: Fetcher, settings: BundleSettings, requirements: Sequence[str | Path], debian_wheels: Sequence[StoredWheel]
-) -> list[Pin]:
-    provided = [wheel.name.partition("-")[0] for wheel in debian_wheels]
-    remaining = [requirement for requirement in requirements if _package_name(requirement) not in provided]
-    return resolve_wheels(
-        fetcher,
-        remaining,
-        settings.target,
-        settings.python,
-        without=[*runtime_package_names(settings.runtime_name), *provided],
-        for_pip=_pip_source_options(settings.options.extra_index, debian_wheels),
-    )
+def _resolve(fetcher: Fetcher, request: AppRequest) -> list[Pin]:
+    if request.requirements.unread_urls:
+        return _resolve_with_remote_files(fetcher, request)
+    return resolve_request(fetcher, request.wheel_request(), request.pip_options())
 
 
-def _pip_source_options(extra_index: str | None, local_wheels: Sequence[StoredWheel]) -> list[str]:
-    options = []
-    if extra_index:
-        options.append(f"--extra-index-url={extra_index}")
-    for folder in dict.fromkeys(wheel.path.parent for wheel in local_wheels):
-        options.append(f"--find-links={folder}")
-    return options
+def _resolve_with_remote_files(fetcher: Fetcher, request: AppRequest) -> list[Pin]:
+    """Read the included files that are on a server too. Their hashes are checked now: a lock has no need of them."""
+    settings = request.settings
+
+    def download_file(url: str) -> Path:
+        return download(fetcher.store, url, file_name_of(url), expected=None)
+
+    request = replace(request, requirements=read_requirements(settings.options.requirements, download_file))
+    check_locations(fetcher.store, request.for_index())
+    pins = _resolve(fetcher, request)
+
+    wheels = [fetch_wheel(fetcher, pin, settings.target, settings.python, resolve=list) for pin in pins]
+    _check_hashes(request, wheels)
+    return pins
+
+
+def _check_hashes(request: AppRequest, wheels: Sequence[StoredWheel]) -> None:
+    listed = request.applicable()
+    check_hashes(listed, [*wheels, *request.debian_wheels])
+
+    requirements = request.requirements
+    if requirements.requires_hashes and not requirements.unread_urls:
+        added_for_runtime = [project_of(requirement) for requirement in request.for_runtime]
+        check_all_have_hashes(listed, wheels, exempt=added_for_runtime)

@@ -11,6 +11,7 @@ from ortbuild.stages.bundle.engines import BuiltApp, EngineTools, find_engine
 from ortbuild.stages.bundle.exclusions import modules_to_drop
 from ortbuild.stages.bundle.inputs import BundleInputs
 from ortbuild.stages.bundle.needs import missing_imports, runtime_version_conflicts
+from ortbuild.stages.bundle.requirements import differences_from_record
 from ortbuild.store import Store
 
 
@@ -31,13 +32,8 @@ def build_app(inputs: BundleInputs, runtime: StoredWheel, tools: EngineTools) ->
     findings: list[Finding] = []
     if inputs.bundled_python:  # the system's Python may have any package
         findings += missing_imports(settings.app.imports, import_roots, origin)
-    findings += runtime_version_conflicts(
-        package_wheels,
-        runtime_version=runtime_wheel.version.public,
-        runtime_name=settings.runtime_name,
-        python=settings.python,
-        origin=origin,
-    )
+    findings += runtime_version_conflicts(package_wheels, runtime_wheel.version.public, settings, origin)
+    findings += differences_from_record(store, inputs.packages)
 
     engine = find_engine(settings.options.engine)
     app = engine.build(inputs, wheels, dropped_modules, tools)

@@ -9,9 +9,11 @@ from packaging.utils import canonicalize_name
 
 from ortbuild.binary.layout import module_paths
 from ortbuild.binary.wheel import WheelTree
+from ortbuild.inputs.markers import applies_to
 from ortbuild.results import Finding
-from ortbuild.stages.bundle.app_packages import runtime_package_names
+from ortbuild.stages.bundle.app_request import runtime_package_names
 from ortbuild.stages.bundle.imports import Import
+from ortbuild.stages.bundle.settings import BundleSettings
 
 
 def missing_imports(app_imports: Sequence[Import], import_roots: Sequence[Path], origin: str) -> Iterator[Finding]:
@@ -25,13 +27,15 @@ def missing_imports(app_imports: Sequence[Import], import_roots: Sequence[Path],
 
 
 def runtime_version_conflicts(
-    packages: Sequence[WheelTree], *, runtime_version: str, runtime_name: str | None, python: str, origin: str
+    packages: Sequence[WheelTree], runtime_version: str, settings: BundleSettings, origin: str
 ) -> Iterator[Finding]:
     """Warn of each package that requires another version of ONNX Runtime than the bundle has."""
-    runtime_names = runtime_package_names(runtime_name)
+    runtime_names = runtime_package_names(settings.runtime_name)
     for wheel in packages:
         for requirement in _requirements_on_runtime(wheel, runtime_names):
-            if requirement.specifier.contains(runtime_version) or not _applies_to(requirement, python):
+            if requirement.specifier.contains(runtime_version):
+                continue
+            if not applies_to(requirement, settings.target, settings.python):
                 continue
             message = f"{wheel.name} asks for {requirement.name}{requirement.specifier}, and gets {runtime_version}."
             fix = "Change `runtime`, or test the app well."
@@ -45,11 +49,3 @@ def _requirements_on_runtime(wheel: WheelTree, runtime_names: Sequence[str]) -> 
         requirement = Requirement(line)
         if canonicalize_name(requirement.name) in runtime_names:
             yield requirement
-
-
-def _applies_to(requirement: Requirement, python: str) -> bool:
-    """Tell whether the requirement's marker holds for that version of Python, with no extra chosen."""
-    if requirement.marker is None:
-        return True
-    environment = {"python_version": python, "python_full_version": f"{python}.0", "extra": ""}
-    return requirement.marker.evaluate(environment)

@@ -1,78 +1,72 @@
-"""An app's requirements files: what they include, and the hashes that they demand."""
+"""What an app's requirements demand of the wheels: their hashes, and that local ones are whole."""
 
-import re
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-
-from packaging.utils import canonicalize_name
 
 from ortbuild.errors import BadInput
 from ortbuild.files import file_hash
-from ortbuild.inputs.wheels import StoredWheel
+from ortbuild.inputs.requirement import ListedRequirement
+from ortbuild.inputs.requirement_set import read_requirements
+from ortbuild.inputs.wheels import StoredWheel, check_local_wheel
 from ortbuild.recipe import Bundle
-from ortbuild.store import fingerprint
-
-_INCLUDED_FILE = re.compile(r"^\s*(?:-[rc]|--requirement|--constraint)[ =]*(\S+)", re.MULTILINE)
-_LINE_CONTINUATION = re.compile(r"\\\s*\n")
-_PACKAGE_NAME = re.compile(r"\s*(?P<name>[\w.-]+)")
-_SHA256_OPTION = re.compile(r"--hash[ =]sha256:(\w+)")
+from ortbuild.results import Finding
+from ortbuild.store import Store
 
 
-def requirements_identity(bundle: Bundle) -> list[str]:
-    """Identify the requirements by their content. The result is the same on any machine and with any line ending."""
-    identity = []
-    for requirement in bundle.requirements:
-        if isinstance(requirement, str):
-            identity.append(requirement)
-        elif requirement.suffix == ".whl":
-            identity.append(file_hash(requirement))
-    for text in requirement_files(bundle).values():
-        identity.append(fingerprint(text.split()))
-    return sorted(identity)
+def requirement_files(bundle: Bundle) -> list[Path]:
+    """Return the bundle's requirements files, the files that they include, and the local wheels that they name."""
+    requirements = read_requirements(bundle.requirements)
+    local_wheels = [listed.local_file for listed in requirements.listed if listed.local_file]
+    return [*requirements.files, *requirements.project_files, *local_wheels]
 
 
-def requirement_files(bundle: Bundle) -> dict[Path, str]:
-    """Return the text of each of the bundle's requirements files, and of each file that they include."""
-    paths = [requirement for requirement in bundle.requirements if isinstance(requirement, Path)]
-    pending = deque(path for path in paths if path.suffix != ".whl")
-
-    texts: dict[Path, str] = {}
-    while pending:
-        file = pending.popleft()
-        if file in texts:
-            continue
-        # Only ASCII matters here, and this reads it from UTF-16 too. uv does the real parsing.
-        text = file.read_text(encoding="ascii", errors="ignore").replace("\0", "")
-        texts[file] = text
-
-        for name in _INCLUDED_FILE.findall(text):
-            included = (file.parent / name).resolve()
-            if included.is_file():
-                pending.append(included)
-    return texts
+def check_locations(store: Store, requirements: Sequence[ListedRequirement]) -> None:
+    """Refuse a path or a URL that is not a wheel's, and a local wheel that is damaged."""
+    for listed in requirements:
+        listed.check_location()
+        if listed.local_file and not listed.hashes:
+            check_local_wheel(store, StoredWheel.of(listed.local_file))
 
 
-def check_hashes(bundle: Bundle, wheels: Sequence[StoredWheel]) -> None:
-    """Refuse a wheel whose hash is not among those that a requirements file lists for it.
-
-    uv resolves without looking at --hash, and whoever wrote one relies on it.
-    """
-    wheels_by_name = {}
-    for stored in wheels:
-        distribution, _, _rest = stored.name.partition("-")
-        wheels_by_name[canonicalize_name(distribution)] = stored
-
-    text = "\n".join(requirement_files(bundle).values())
-    for line in _LINE_CONTINUATION.sub(" ", text).splitlines():
-        package = _PACKAGE_NAME.match(line)
-        allowed_hashes = _SHA256_OPTION.findall(line)
-        if package is None or not allowed_hashes:
-            continue
-
-        wheel = wheels_by_name.get(canonicalize_name(package["name"]))
-        if wheel and wheel.sha256 not in allowed_hashes:
+def check_hashes(requirements: Sequence[ListedRequirement], wheels: Sequence[StoredWheel]) -> None:
+    """Refuse a wheel that has none of the hashes that a line lists for it. A resolver does not look at them."""
+    wheels_by_project = {wheel.project: wheel for wheel in wheels}
+    for listed in requirements:
+        wheel = wheels_by_project.get(listed.name)
+        if wheel and listed.hashes and not _has_listed_hash(wheel, listed):
+            algorithm = min(listed.hashes)
             raise BadInput(
-                f"{wheel.name} has the sha256 {wheel.sha256}, which the requirements file does not list.",
-                "Generate the file's hashes for the target's platform too.",
+                f"{listed.origin}: {wheel.name} has the {algorithm} {file_hash(wheel.path, algorithm)}, "
+                "which the requirements file does not list.",
+                "Check the index. If the hashes were made for another platform, add those of the target's.",
             )
+
+
+def _has_listed_hash(wheel: StoredWheel, listed: ListedRequirement) -> bool:
+    return any(file_hash(wheel.path, algorithm) in digests for algorithm, digests in listed.hashes.items())
+
+
+def check_all_have_hashes(
+    requirements: Sequence[ListedRequirement], wheels: Sequence[StoredWheel], exempt: Collection[str]
+) -> None:
+    """Enforce `--require-hashes` for every wheel but those of the projects that are `exempt`."""
+    hashed_projects = {listed.name for listed in requirements if listed.hashes}
+    for wheel in wheels:
+        if wheel.project not in hashed_projects and wheel.project not in exempt:
+            raise BadInput(
+                f"A requirements file says --require-hashes, and lists no hash for {wheel.name}.",
+                f"Add a line for {wheel.project} with `--hash=sha256:{wheel.sha256}`, if you trust that file.",
+            )
+
+
+def differences_from_record(store: Store, wheels: Sequence[StoredWheel]) -> Iterator[Finding]:
+    """Note each wheel that was published with a RECORD that does not match its files."""
+    for wheel in wheels:
+        mismatches = wheel.record_mismatches(store)
+        if not mismatches:
+            continue
+        first_path = min(mismatches)
+        others = f", and {len(mismatches) - 1} more do not match it" if len(mismatches) > 1 else ""
+        message = f"{first_path} {mismatches[first_path]}{others}. The wheel itself has its pinned hash."
+        fix = "Nothing: some publishers sign or strip files after they have written RECORD."
+        yield Finding("record-mismatch", "note", wheel.name, message, fix)

@@ -1,0 +1,16 @@
+"""A script that runs pip with a target's markers: `python -P pip_for_target.py MARKERS_AS_JSON PIP_ARGUMENT...`.
+
+pip's `--platform` and `--python-version` only choose among wheels. No option keeps it from evaluating the markers of
+their dependencies for the machine that it runs on.
+"""
+
+import json
+import runpy
+import sys
+
+from pip._vendor.packaging import markers
+
+if __name__ == "__main__":
+    environment = json.loads(sys.argv.pop(1))
+    markers.default_environment = environment.copy
+    runpy.run_module("pip", run_name="__main__", alter_sys=True)

@@ -1,0 +1,1 @@
+"""Whether a lock still stands for what its recipe asks for."""

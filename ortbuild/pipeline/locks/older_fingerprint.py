@@ -1,0 +1,104 @@
+"""The one fingerprint of its recipe that an older lock has. Stored locks depend on every detail: change nothing."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from ortbuild.files import file_hash
+from ortbuild.recipe import Bundle, Location, Recipe, Source
+from ortbuild.recipe.image import Image
+from ortbuild.recipe.runtime import Runtime
+from ortbuild.store import fingerprint
+from ortbuild.targets import Target
+
+_INCLUDED_FILE = re.compile(r"^\s*(?:-[rc]|--requirement|--constraint)[ =]*(\S+)", re.MULTILINE)
+
+
+def older_fingerprint(recipe: Recipe) -> str:
+    requested: dict[str, Any] = {
+        "targets": sorted(_target_identity(target) for target in recipe.targets),
+        "python": sorted(recipe.python),
+        "providers": sorted(recipe.providers),
+        "pip": _wheel_identity(recipe.runtime),
+        "reference": recipe.verify.reference,
+    }
+
+    source = recipe.runtime.source
+    if source:
+        requested["source"] = _source_identity(source)
+        if source.sdks == "fetched":
+            requested["sdks"] = sorted(_sdk_versions(target) for target in recipe.targets)
+
+    if recipe.bundle:
+        requested["bundle"] = _bundle_identity(recipe.bundle)
+        if recipe.bundle.extra_index:
+            requested["extra_index"] = True
+
+    if recipe.image:
+        requested["image"] = _image_identity(recipe.image)
+    return fingerprint(requested)
+
+
+def _target_identity(target: Target) -> str:
+    if target.is_host:
+        return "host"
+    platform_tag = target.platform_tags()[0]
+    return f"{target.name} {platform_tag} {target.python}"
+
+
+def _sdk_versions(target: Target) -> list[str]:
+    return [target.cuda or "", target.cudnn or ""]
+
+
+def _wheel_identity(runtime: Runtime) -> str | None:
+    if runtime.local_wheel:
+        return file_hash(runtime.local_wheel)
+    return runtime.pip
+
+
+def _source_identity(source: Source) -> list[object]:
+    dependencies = {name: _location_identity(location) for name, location in source.dependencies.items()}
+    define_names = sorted(source.defines)
+    return [source.version, _location_identity(source), dependencies, source.args, define_names]
+
+
+def _bundle_identity(bundle: Bundle) -> list[object]:
+    python: object = bundle.python
+    if isinstance(python, Location):
+        python = _location_identity(python)
+    return [python, bundle.engine, _requirements_identity(bundle)]
+
+
+def _image_identity(image: Image) -> list[str | None]:
+    if isinstance(image.name, Path):
+        dockerfile_folder = image.name
+        return [dockerfile_folder.name, image.base]
+    return [image.name, image.base]
+
+
+def _location_identity(location: Location) -> list[str | None]:
+    """Leave out an archive's address, which does not matter, and a local path, which differs between machines."""
+    return [location.git, location.ref, location.sha256]
+
+
+def _requirements_identity(bundle: Bundle) -> list[str]:
+    identity = []
+    digests: dict[Path, str] = {}
+    for requirement in bundle.requirements:
+        if isinstance(requirement, str):
+            identity.append(requirement)
+        elif requirement.suffix == ".whl":
+            identity.append(file_hash(requirement))
+        else:
+            _add_digests(requirement, digests)
+    return sorted([*identity, *digests.values()])
+
+
+def _add_digests(file: Path, digests: dict[Path, str]) -> None:
+    """The fingerprint covers only the ASCII in a file, and so misses an included file whose name has more."""
+    if file in digests or not file.is_file():
+        return
+    text = file.read_text(encoding="ascii", errors="ignore").replace("\0", "")
+    digests[file] = fingerprint(text.split())
+    for name in _INCLUDED_FILE.findall(text):
+        _add_digests((file.parent / name).resolve(), digests)

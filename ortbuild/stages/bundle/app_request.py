@@ -1,0 +1,122 @@
+"""What a bundle asks of the package index and of Debian, for its target."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from ortbuild.inputs.debian_wheels import debian_names
+from ortbuild.inputs.fetcher import Pins
+from ortbuild.inputs.markers import applies_to
+from ortbuild.inputs.pin_check import unmet_listed_requirement, unmet_requirement
+from ortbuild.inputs.requirement import ListedRequirement
+from ortbuild.inputs.requirement_set import RequirementSet
+from ortbuild.inputs.wheel_request import WheelRequest
+from ortbuild.inputs.wheels import StoredWheel
+from ortbuild.providers import all_providers
+from ortbuild.stages.bundle.settings import BundleSettings
+
+# The published onnxruntime-* packages that are not the distribution of one of ortbuild's providers.
+_OTHER_RUNTIME_VARIANTS = ("migraphx", "qnn", "rocm", "silicon", "training", "webgpu")
+
+
+@dataclass(frozen=True)
+class AppRequest:
+    settings: BundleSettings
+    requirements: RequirementSet
+    for_runtime: Sequence[str]
+    """The requirements of ONNX Runtime that the app needs."""
+    debian_wheels: Sequence[StoredWheel] = ()
+    """What Debian provides, and so the index need not."""
+
+    def identity(self) -> list[object]:
+        return [self.requirements.identity(), self.for_runtime]
+
+    def applicable(self) -> list[ListedRequirement]:
+        """Return the app's requirements and constraints whose markers hold on the target."""
+        return self.requirements.for_target(self.settings.target, self.settings.python)
+
+    def for_debian(self) -> list[Requirement]:
+        """Return all that is asked of the projects that Debian is to provide.
+
+        A requirements file does not choose Debian for a project, since it may name an index of its own.
+        """
+        settings = self.settings
+        from_recipe = [entry for entry in settings.options.requirements if isinstance(entry, str)]
+        wanted = []
+        for text in [*self.for_runtime, *from_recipe]:
+            requirement = Requirement(text)
+            if applies_to(requirement, settings.target, settings.python):
+                wanted.append(requirement)
+
+        wanted_projects = {canonicalize_name(requirement.name) for requirement in wanted}
+        given_as_wheels = {listed.name for listed in self.applicable() if listed.file_name}
+        projects = wanted_projects.intersection(debian_names()) - given_as_wheels
+
+        wanted += [listed.requirement for listed in self.applicable()]
+        return [requirement for requirement in wanted if canonicalize_name(requirement.name) in projects]
+
+    def for_index(self) -> list[ListedRequirement]:
+        """Return the app's requirements and constraints on the projects that the bundle does not have already."""
+        provided = self._provided_projects()
+        return [listed for listed in self.applicable() if listed.name not in provided]
+
+    def wheel_request(self) -> WheelRequest:
+        requirements = []
+        constraints = []
+        hashes: dict[str, set[str]] = {}
+        for listed in self.for_index():
+            if listed.is_constraint:
+                constraints.append(listed.without_marker())
+            else:
+                requirements.append(listed.without_marker())
+            if listed.hashes:
+                hashes.setdefault(listed.name, set()).update(listed.hashes.get("sha256", ()))
+
+        return WheelRequest(
+            requirements=[*requirements, *self.requirements.project_files, *self._runtime_requirements_for_index()],
+            target=self.settings.target,
+            python=self.settings.python,
+            excluded=self._provided_projects(),
+            constraints=constraints,
+            options=self.requirements.options,
+            hashes=hashes,
+        )
+
+    def pip_options(self) -> list[str]:
+        """Return the further places where pip is to look for armv7 wheels."""
+        options = []
+        if self.settings.options.extra_index:
+            options.append(f"--extra-index-url={self.settings.options.extra_index}")
+        for folder in dict.fromkeys(wheel.path.parent for wheel in self.debian_wheels):
+            options.append(f"--find-links={folder}")
+        return options
+
+    def unmet_by(self, pins: Pins) -> str | None:
+        """Return a requirement that these pins do not meet, or None."""
+        for_runtime = self._runtime_requirements_for_index()
+        unmet = unmet_requirement(for_runtime, pins, self.settings.target, self.settings.python)
+        return unmet or unmet_listed_requirement(self.for_index(), pins)
+
+    def _runtime_requirements_for_index(self) -> list[str]:
+        provided = self._provided_projects()
+        return [requirement for requirement in self.for_runtime if project_of(requirement) not in provided]
+
+    def _provided_projects(self) -> list[str]:
+        from_debian = [wheel.project for wheel in self.debian_wheels]
+        return [*runtime_package_names(self.settings.runtime_name), *from_debian]
+
+
+def project_of(requirement: str) -> str:
+    """Return the normalized name of the project that a requirement asks for."""
+    return canonicalize_name(Requirement(requirement).name)
+
+
+def runtime_package_names(own_name: str | None) -> list[str]:
+    """Return every name under which a requirement could bring in a second ONNX Runtime."""
+    names = {provider.distribution for provider in all_providers() if provider.distribution}
+    names.update(f"onnxruntime-{variant}" for variant in _OTHER_RUNTIME_VARIANTS)
+    if own_name:
+        names.add(own_name)
+    return sorted(canonicalize_name(name) for name in names)
