@@ -1,5 +1,6 @@
 """The shipped recipes' archives, each driver's flags, the speed-ups and the cross toolchains, on the real ORT."""
 
+import ctypes
 import re
 from pathlib import Path
 
@@ -21,8 +22,8 @@ def compiled(build, source):
 
 
 @pytest.mark.parametrize("driver", ["build.sh", "cmake"])
-def test_each_driver_configures_a_reduced_build(driver):
-    with configured("cpu-source-debian", f"runtime.source.driver={driver}") as build:
+def test_each_driver_configures_a_reduced_build_and_links_a_library(driver):
+    with configured("cpu-source-debian", f"runtime.source.driver={driver}", "outputs=sdk") as build:
         cache = (build.workspace.build / "CMakeCache.txt").read_text()
         defined = re.findall(r"(?: |-D)(onnxruntime_\w+)=", " ".join(map(process.command_text, commands(build))))
         assert defined
@@ -32,6 +33,15 @@ def test_each_driver_configures_a_reduced_build(driver):
         kernels = read_registrations(build.workspace)
         assert ("ai.onnx", "Flatten", 13, 20) in kernels.kept
         assert {("ai.onnx", "Flatten", 11, 12), ("com.microsoft", "FusedConv", 1, None)} <= kernels.left_out
+
+        (step,) = [step for step in build.driver.steps() if step.phase == "compile"]
+        library_file = build.driver.products / "libonnxruntime_providers_shared.so"
+        library_file.unlink(missing_ok=True)
+        command = [*step.command, "--target", "onnxruntime_providers_shared"]
+        process.run(command, cwd=build.workspace.build, env=build.env)
+        library = ctypes.CDLL(str(library_file))
+        library.Provider_SetHost(ctypes.c_void_p(1234))
+        assert library.Provider_GetHost() == 1234
 
 
 def commands(build):
