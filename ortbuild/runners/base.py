@@ -3,7 +3,7 @@
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from ortbuild.results import Mode
 
@@ -13,6 +13,27 @@ RESULTS_FOLDER = "out"
 
 WITHOUT_HOST_PATHS = {"PYTHONPATH": None, "PYTHONHOME": None, "LD_LIBRARY_PATH": None, "LD_PRELOAD": None}
 """Removes the variables that would let a program find something that the target does not have."""
+
+# A shell reports death by a signal as 128 plus the signal's number.
+_SIGNAL_OFFSET = 128
+_SIGNAL_NUMBERS = range(1, 32)
+
+
+class Wrapper(NamedTuple):
+    """A command that changes the surroundings of the program that follows it."""
+
+    command: tuple[str, ...]
+    remark: str
+    """What to add to the description of the machine."""
+
+
+NO_WRAPPER = Wrapper(command=(), remark="")
+
+
+def from_shell_exit_code(exit_code: int) -> int:
+    """Turn an exit code as a shell reports it into a runner's return code."""
+    signal_number = exit_code - _SIGNAL_OFFSET
+    return -signal_number if signal_number in _SIGNAL_NUMBERS else exit_code
 
 
 class Runner(Protocol):
@@ -28,4 +49,5 @@ class Runner(Protocol):
         """Run `program`, which is a path inside `job`, or else the machine's Python. `job` is the working folder.
 
         If a signal kills the program, the return code is the negated number of that signal.
+        Raises `subprocess.TimeoutExpired` after `timeout` seconds.
         """

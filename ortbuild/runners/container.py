@@ -2,6 +2,7 @@
 
 import codecs
 import subprocess
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,13 +14,14 @@ from ortbuild.inputs.engine import Engine, engine_errors
 from ortbuild.inputs.local_images import LocalImage
 from ortbuild.progress import size_text
 from ortbuild.results import Mode
-from ortbuild.runners.base import Finished
+from ortbuild.runners.base import Finished, from_shell_exit_code
 from ortbuild.runners.container_limits import MEMORY_VARIABLE, container_cpus, container_memory
 from ortbuild.store import Store, fingerprint
 
 _RUN_LABEL = "ortbuild.run"
 _STORE_LABEL = "ortbuild.store"
 _KILLED_EXIT_CODE = 137  # 128 + SIGKILL
+_TIMED_OUT_EXIT_CODE = 124  # of the `timeout` program
 _NANO_CPUS_PER_CPU = 1e9
 
 
@@ -56,8 +58,14 @@ class Container:
         executable = str(job / program) if program else "python3"
         command = ["timeout", str(timeout), executable, *arguments]
         lines: list[str] = []
+        started = time.monotonic()
         exit_code = self.stream(command, cwd=job, mounts=[BindMount(job, writable=True)], env={}, on_line=lines.append)
-        return subprocess.CompletedProcess(command, exit_code, stdout="", stderr="\n".join(lines))
+        output = "\n".join(lines)
+
+        # The program itself may exit with the same code.
+        if exit_code == _TIMED_OUT_EXIT_CODE and time.monotonic() - started >= timeout:
+            raise subprocess.TimeoutExpired(command, timeout, stderr=output)
+        return subprocess.CompletedProcess(command, from_shell_exit_code(exit_code), stdout="", stderr=output)
 
     def stream(
         self,
@@ -92,7 +100,7 @@ class Container:
                 log_config=LogConfig(type="json-file"),
             )
             container.start()
-            for line in _complete_lines(container.logs(stream=True, follow=True)):
+            for line in _lines(container.logs(stream=True, follow=True)):
                 on_line(line)
             exit_code = int(container.wait()["StatusCode"])
             container.reload()
@@ -137,9 +145,11 @@ class Container:
                         api.remove_container(container["Id"], force=True, v=True)
 
 
-def _complete_lines(chunks: Iterable[bytes]) -> Iterator[str]:
-    """Yield each line of a byte stream as soon as its newline has arrived."""
+def _lines(chunks: Iterable[bytes]) -> Iterator[str]:
+    """Yield each line of a byte stream as soon as its newline has arrived. The last one may have none."""
     unfinished_line = ""
     for text in codecs.iterdecode(chunks, "utf-8", errors="replace"):
         *lines, unfinished_line = (unfinished_line + text).split("\n")
         yield from lines
+    if unfinished_line:
+        yield unfinished_line

@@ -15,14 +15,15 @@ from ortbuild.errors import BadInput, MissingPrerequisiteError
 from ortbuild.files import remove
 from ortbuild.recipe.proof import DEVICE_PATTERN
 from ortbuild.results import Mode
-from ortbuild.runners.base import RESULTS_FOLDER, Finished
+from ortbuild.runners.base import RESULTS_FOLDER, Finished, from_shell_exit_code
 from ortbuild.targets import Target
 
 _SSH_FAILED = 255
 _COPY_TIMEOUT_SECONDS = 3600
-# A shell reports death by a signal as 128 plus the signal's number.
-_SIGNAL_OFFSET = 128
-_SIGNAL_NUMBERS = range(1, 32)
+# What `uname -m` prints, other than an architecture's own name.
+_ARCHITECTURE_ALIASES = {"arm64": "aarch64", "armv8l": "aarch64", "amd64": "x86_64"}
+# A 32-bit system may run on a 64-bit kernel, as Pi OS often does.
+_32_BIT_ARCHITECTURES = {"aarch64": "armv7l", "x86_64": "i686"}
 
 # The job arrives on stdin and its results leave on stdout, so the program's own output goes to stderr.
 # It runs in /var/tmp, since /tmp on a small board is often in memory or forbids running programs.
@@ -69,9 +70,7 @@ class SshRunner:
             remove(job / RESULTS_FOLDER)
             (received / RESULTS_FOLDER).rename(job / RESULTS_FOLDER)
 
-        signal_number = result.returncode - _SIGNAL_OFFSET
-        if signal_number in _SIGNAL_NUMBERS:
-            result.returncode = -signal_number
+        result.returncode = from_shell_exit_code(result.returncode)
         return result
 
 
@@ -92,7 +91,7 @@ def connect(device: str, target: Target, python: str | None) -> SshRunner:
         raise _unreachable_error(device, result)
 
     system = _system_name(description["kernel"], description["machine"], description["bits"])
-    if not target.system.startswith(system):
+    if system != f"{target.os}-{target.arch}":
         raise MissingPrerequisiteError(f"{device} is {system}, not {target.system}.", "Use another device or target.")
 
     interpreter = _find_interpreter(device, python, result.stdout) if python else None
@@ -102,12 +101,10 @@ def connect(device: str, target: Target, python: str | None) -> SshRunner:
 def _system_name(kernel: str, machine: str, bits: str) -> str:
     """Return a name such as `linux-aarch64` for what `uname` and `getconf` printed."""
     os_name = "macos" if kernel == "Darwin" else kernel.lower()
-    if machine == "x86_64":
-        return f"{os_name}-x86_64"
-    # A 32-bit Pi OS often runs a 64-bit kernel, so on Arm the word size decides.
+    arch = _ARCHITECTURE_ALIASES.get(machine, machine)
     if bits == "32":
-        return f"{os_name}-armv7l"
-    return f"{os_name}-aarch64"
+        arch = _32_BIT_ARCHITECTURES.get(arch, arch)
+    return f"{os_name}-{arch}"
 
 
 def _find_interpreter(device: str, python: str, description: str) -> str:
