@@ -5,9 +5,9 @@ from ortbuild.inputs.conda import conda_prefix
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.python import host_python
 from ortbuild.progress import log
-from ortbuild.runners.base import Runner
+from ortbuild.runners.base import NO_WRAPPER, Runner, Wrapper
 from ortbuild.runners.host import HostRunner
-from ortbuild.runners.namespace import NamespaceRunner, namespaces_work
+from ortbuild.runners.namespace import NamespaceRunner, namespaces_work, without_cpu_sysfs
 from ortbuild.runners.qemu import QemuRunner, find_qemu
 from ortbuild.runners.roots import system_root
 from ortbuild.runners.ssh import connect
@@ -48,7 +48,13 @@ def choose_runner(
             return runner
 
     interpreter = host_python(fetcher, python) if python else None
-    return HostRunner(interpreter)
+    return HostRunner(interpreter, wrapper=_wrapper_for(target))
+
+
+def _wrapper_for(target: Target) -> Wrapper:
+    if target.os == "linux" and not target.cpu_sysfs:
+        return without_cpu_sysfs()
+    return NO_WRAPPER
 
 
 def _runs_natively(target: Target) -> bool:
@@ -83,7 +89,7 @@ def _find_emulator(target: Target) -> str:
 def _emulating_runner(fetcher: Fetcher, target: Target, python: str | None) -> Runner:
     emulator = _find_emulator(target)
     if target.os != "windows":
-        return QemuRunner(emulator, target, system_root(fetcher, target, python))
+        return QemuRunner(emulator, target, system_root(fetcher, target, python), wrapper=_wrapper_for(target))
 
     ucrt = conda_prefix(fetcher, ["ucrt"], target) / "ucrtbase.dll"
     interpreter = stock_python(fetcher, target, python) if python else None
@@ -102,7 +108,7 @@ def _clean_root_runner(fetcher: Fetcher, target: Target, python: str | None) -> 
     """Return a runner in a clean root. If that is not possible here, warn and return None."""
     try:
         if namespaces_work():
-            return NamespaceRunner(system_root(fetcher, target, python))
+            return NamespaceRunner(system_root(fetcher, target, python), _wrapper_for(target))
         log.warning("User namespaces are not allowed here, so the proof runs outside a clean root.")
     except MissingPrerequisiteError as error:
         log.warning("The proof runs outside a clean root. %s", error.message)

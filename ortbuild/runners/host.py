@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ortbuild import process
 from ortbuild.results import Mode
-from ortbuild.runners.base import Finished
+from ortbuild.runners.base import NO_WRAPPER, Finished, Wrapper
 from ortbuild.targets import host
 
 
@@ -14,14 +14,16 @@ from ortbuild.targets import host
 class HostRunner:
     python: Path | None
     env: process.Environment | None = None
+    wrapper: Wrapper = NO_WRAPPER
     mode: Mode = "native"
 
     @property
     def machine(self) -> str:
         if host().glibc:
-            return f"this machine ({host().system}, glibc {host().glibc})"
-        return f"this machine ({host().system})"
+            return f"this machine ({host().system}, glibc {host().glibc}){self.wrapper.remark}"
+        return f"this machine ({host().system}){self.wrapper.remark}"
 
     def run(self, job: Path, arguments: Sequence[str], *, program: str | None = None, timeout: float) -> Finished:
         executable = job / program if program else self.python
-        return process.run([str(executable), *arguments], cwd=job, env=self.env, timeout=timeout, check=False)
+        command = [*self.wrapper.command, str(executable), *arguments]
+        return process.run(command, cwd=job, env=self.env, timeout=timeout, check=False)

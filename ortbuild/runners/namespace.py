@@ -6,8 +6,9 @@ from functools import cache
 from pathlib import Path
 
 from ortbuild import process
+from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.results import Mode
-from ortbuild.runners.base import WITHOUT_HOST_PATHS, Finished
+from ortbuild.runners.base import NO_WRAPPER, WITHOUT_HOST_PATHS, Finished, Wrapper
 from ortbuild.runners.roots import SystemRoot
 
 _SHELL_IN_NAMESPACE = ("unshare", "--map-root-user", "--mount", "sh", "-c")
@@ -26,6 +27,7 @@ if [ -n "$python" ]; then
 fi
 PATH=/python/bin:/usr/bin exec "$unshare" --root="$root" --wd=/job "$@"
 """
+_HIDE_CPU_SYSFS_SCRIPT = 'mount -t tmpfs -o ro tmpfs /sys/devices/system/cpu && exec "$@"'
 
 
 @cache
@@ -40,19 +42,31 @@ def namespaces_work() -> bool:
     return trial.returncode == 0
 
 
+def without_cpu_sysfs() -> Wrapper:
+    """Return a wrapper under which /sys/devices/system/cpu is empty."""
+    if not namespaces_work():
+        raise MissingPrerequisiteError(
+            "The target has `cpu_sysfs: false`, and hiding that folder needs user namespaces.",
+            "Use a Linux machine that allows them, or use --device.",
+        )
+    command = (*_SHELL_IN_NAMESPACE, _HIDE_CPU_SYSFS_SCRIPT, "sh")
+    return Wrapper(command, remark=", with an empty /sys/devices/system/cpu")
+
+
 @dataclass(frozen=True)
 class NamespaceRunner:
     root: SystemRoot
+    wrapper: Wrapper = NO_WRAPPER
     mode: Mode = "native"
 
     @property
     def machine(self) -> str:
-        return f"this machine's CPU, in {self.root.description}"
+        return f"this machine's CPU, in {self.root.description}{self.wrapper.remark}"
 
     def run(self, job: Path, arguments: Sequence[str], *, program: str | None = None, timeout: float) -> Finished:
         executable = f"/job/{program}" if program else self._python_inside_root()
         script_arguments = [str(self.root.folder), str(job), self._python_prefix_to_mount(), executable, *arguments]
-        command = [*_SHELL_IN_NAMESPACE, _ENTER_ROOT_SCRIPT, "sh", *script_arguments]
+        command = [*self.wrapper.command, *_SHELL_IN_NAMESPACE, _ENTER_ROOT_SCRIPT, "sh", *script_arguments]
         env = {**WITHOUT_HOST_PATHS, "TMPDIR": "/tmp", "HOME": "/tmp", "LC_ALL": "C.UTF-8"}
         return process.run(command, env=env, timeout=timeout, check=False)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from ortbuild import process
 from ortbuild.errors import BadInput, MissingPrerequisiteError
 from ortbuild.results import Mode
-from ortbuild.runners.base import WITHOUT_HOST_PATHS, Finished
+from ortbuild.runners.base import NO_WRAPPER, WITHOUT_HOST_PATHS, Finished, Wrapper
 from ortbuild.runners.roots import SystemRoot
 from ortbuild.targets import Target
 from ortbuild.targets.compatibility import cpu_facts
@@ -69,11 +69,12 @@ class QemuRunner:
     root: SystemRoot
     gpu_libraries: Path | None = None
     """A folder that stands in for the target's CUDA and cuDNN, with a stub of the driver in `stubs`."""
+    wrapper: Wrapper = NO_WRAPPER
     mode: Mode = "emulated"
 
     @property
     def machine(self) -> str:
-        return f"qemu with CPU {_cpu_option(self.target)}, in {self.root.description}"
+        return f"qemu with CPU {_cpu_option(self.target)}, in {self.root.description}{self.wrapper.remark}"
 
     def run(self, job: Path, arguments: Sequence[str], *, program: str | None = None, timeout: float) -> Finished:
         env: dict[str, str | None] = {**WITHOUT_HOST_PATHS, "QEMU_LD_PREFIX": None, "QEMU_CPU": None}
@@ -86,16 +87,16 @@ class QemuRunner:
                 command = [*emulator, str(self.root.python)]
             elif _is_script(job / program):
                 # The host's shell runs a launcher script. Without a binfmt handler it cannot start the target's
-                # programs, so it is given a wrapper that can.
-                wrapper = Path(temporary, "emulate")
-                _write_wrapper(wrapper, emulator)
-                env["ORTBUILD_EMULATOR"] = str(wrapper)
+                # programs, so it is given a script that can.
+                script = Path(temporary, "emulate")
+                _write_emulator_script(script, emulator)
+                env["ORTBUILD_EMULATOR"] = str(script)
                 env["PATH"] = self._launcher_search_path()
                 command = [str(job / program)]
             else:
                 command = [*emulator, str(job / program)]
 
-            command = [*_WITHOUT_CORE_DUMPS, *command, *arguments]
+            command = [*self.wrapper.command, *_WITHOUT_CORE_DUMPS, *command, *arguments]
             return process.run(command, cwd=job, env=env, timeout=timeout, check=False)
 
     def _emulator_command(self, guest_root: Path) -> list[str]:
@@ -134,6 +135,6 @@ def _is_script(program: Path) -> bool:
         return stream.read(2) == b"#!"
 
 
-def _write_wrapper(path: Path, emulator: Sequence[str]) -> None:
+def _write_emulator_script(path: Path, emulator: Sequence[str]) -> None:
     path.write_text(f'#!/bin/sh\nexec {shlex.join(emulator)} "$@"\n', encoding="utf-8")
     path.chmod(0o755)

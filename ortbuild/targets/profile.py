@@ -128,6 +128,8 @@ class TargetSettings(StrictModel):
     """A CPU model that qemu knows. Proofs are emulated on it, even on a machine of the same architecture."""
     page_size: Annotated[int, BeforeValidator(_parse_page_size)] = 4096
     """`4K`, `16K` or `64K`."""
+    cpu_sysfs: bool = True
+    """False if its `/sys/devices/system/cpu` is empty, as on AWS Lambda. The proof then runs with an empty one."""
     python: PythonVersion | None = None
     """Its Python, such as 3.11."""
     any_python: bool = False
