@@ -44,6 +44,7 @@ _SECTIONS = {
     "Bundle": Section("bundle", "bundles.md"),
     "Copy": Section("Copies", "bundles.md#what-goes-in"),
     "VerifySettings": Section("verify", "proof.md"),
+    "ModelSettings": Section("verify.models", "proof.md#tolerances"),
     "SessionSettings": Section("session_options", "accelerators.md#options"),
 }
 

@@ -10,6 +10,7 @@ from ortbuild.redaction import redact
 
 Severity = Literal["error", "warning", "note"]
 Mode = Literal["native", "emulated", "device", "not-run"]
+Verdict = Literal["passed", "failed", "not proven", "not run"]
 ArtifactKind = Literal["wheel", "sdk", "bundle", "symbols"]
 REPORT_PAGE = "report.html"
 """The file name of the report in an output folder."""
@@ -45,7 +46,7 @@ class Artifact:
 
 @dataclass(frozen=True)
 class Proof:
-    """The result of running one model on one provider. `passed` is None if it was not run."""
+    """The result of running one model on one provider. `passed` is None if it was not run, or proved nothing."""
 
     artifact: str
     python: str
@@ -59,6 +60,42 @@ class Proof:
     max_difference: float | None = None
     nodes: dict[str, str] = field(default_factory=dict)
     """The provider that ran each node."""
+    random_inputs: bool | None = None
+    """Whether the inputs were generated, and not the user's."""
+    tolerances: dict[str, float] | None = None
+    """The limits that the outputs had to meet, or None if they were not compared."""
+    inner_tensors: list[str] = field(default_factory=list)
+    """The tensors that were compared besides the outputs."""
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.mode == "not-run":
+            return "not run"
+        if self.passed is None:
+            return "not proven"
+        return "passed" if self.passed else "failed"
+
+    @property
+    def is_inconclusive(self) -> bool:
+        """Whether it did not get the result that was asked for. With `compare: false`, a run is all that was."""
+        if self.verdict == "not proven":
+            return self.tolerances is not None
+        return self.verdict == "not run"
+
+    @property
+    def evidence(self) -> str | None:
+        """What a passed comparison showed, such as `within 2e-07 of onnxruntime 1.23.2 (top_k 5; random inputs)`."""
+        if not (self.passed and self.reference):
+            return None
+        text = f"within {self.max_difference:.2g} of {self.reference}"
+        if self.tolerances is None:  # older manifests do not have them
+            return text
+
+        details = [", ".join(f"{name} {limit:g}" for name, limit in self.tolerances.items())]
+        details.append("random inputs" if self.random_inputs else "your inputs")
+        if self.inner_tensors:
+            details.append("inner tensors too")
+        return f"{text} ({'; '.join(details)})"
 
 
 @dataclass(frozen=True)
@@ -74,10 +111,10 @@ class Report:
 
     @property
     def exit_code(self) -> int:
-        """Return 1 if a check found an error, 3 if a proof could not run, and otherwise 0."""
+        """Return 1 if a check found an error, 3 if a proof could not run or proved nothing, and otherwise 0."""
         if errors_in(self.findings):
             return _EXIT_CHECK_FAILED
-        if any(proof.mode == "not-run" for proof in self.verification):
+        if any(proof.is_inconclusive for proof in self.verification):
             return _EXIT_PROOF_NOT_RUN
         return 0
 

@@ -25,11 +25,15 @@ def verify(
     device: str | None = None,
     rtol: float | None = None,
     atol: float | None = None,
+    model_options: Mapping[str, Mapping[str, object]] | None = None,
 ) -> Report:
-    """Run each model with the artifact, on or as `target`, and compare with an official ONNX Runtime."""
+    """Run each model with the artifact, on or as `target`, and compare with an official ONNX Runtime.
+
+    `model_options` is like a recipe's `verify.models`, such as `{"encoder.onnx": {"min_cosine": 0.99}}`.
+    """
     # These are checked as the recipe's `verify` keys are, which come as text.
-    arguments = {"rtol": rtol, "atol": atol, "device": device}
-    given: yamlfile.Document = {key: str(value) for key, value in arguments.items() if value is not None}
+    given = _as_text({"rtol": rtol, "atol": atol, "device": device})
+    given["models"] = {str(name): _as_text(settings) for name, settings in (model_options or {}).items()}
 
     options = VerifyOptions(
         providers=provider_names(providers),
@@ -44,3 +48,7 @@ def verify(
         input_files=as_paths(inputs),
         options=options,
     )
+
+
+def _as_text(settings: Mapping[str, object]) -> yamlfile.Document:
+    return {key: str(value) for key, value in settings.items() if value is not None}

@@ -10,6 +10,7 @@ from typer import Argument, Option
 from ortbuild.errors import BadInput
 
 _PROVIDER_OPTION = re.compile(r"(?P<provider>\w+)\.(?P<key>[^=]+)=(?P<value>.*)")
+_MODEL_OPTION = re.compile(r"((?P<model>.+)\.)?(?P<key>\w+)=(?P<value>[^=]*)")
 
 
 class Runner(StrEnum):
@@ -46,6 +47,14 @@ ModelsOption = Annotated[
     list[Path] | None,
     Option("--model", help="A model that must run. Repeatable."),
 ]
+ModelOptionsOption = Annotated[
+    list[str] | None,
+    Option(
+        "--model-option",
+        metavar="[MODEL.]KEY=VALUE",
+        help="Set compare, rtol, atol, min_cosine or top_k, for one model or for all. Repeatable.",
+    ),
+]
 ProvidersOption = Annotated[
     list[str] | None,
     Option("--provider", help="A provider that must work. Repeatable."),
@@ -74,3 +83,16 @@ def parse_provider_options(arguments: list[str] | None) -> dict[str, dict[str, s
         options = options_by_provider.setdefault(match["provider"], {})
         options[match["key"]] = match["value"]
     return options_by_provider
+
+
+def parse_model_options(arguments: list[str] | None) -> dict[str, dict[str, str]]:
+    """Turn the values of `--model-option` into a mapping like a recipe's `verify.models`."""
+    options_by_model: dict[str, dict[str, str]] = {"*": {}}  # it comes first, so that a model's own options win
+    for argument in arguments or ():
+        match = _MODEL_OPTION.fullmatch(argument)
+        if not match:
+            fix = "For example: min_cosine=0.99, or voice.onnx.compare=false"
+            raise BadInput(f"--model-option {argument} is not [MODEL.]KEY=VALUE.", fix)
+        options = options_by_model.setdefault(match["model"] or "*", {})
+        options[match["key"]] = match["value"]
+    return options_by_model

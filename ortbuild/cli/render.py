@@ -11,6 +11,7 @@ from ortbuild.results import Finding, Proof, Report
 _INDENT = "  "
 _COLUMN_GAP = "  "
 _SEVERITY_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+_VERDICT_COLOURS = {"passed": "green", "failed": "red", "not proven": "yellow", "not run": "yellow"}
 
 
 def table_lines(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -54,12 +55,13 @@ def _verification_lines(proofs: Sequence[Proof]) -> Iterator[str]:
 
 def _proof_line(proof: Proof) -> str:
     subject = f"{proof.model} on {proof.provider}, Python {proof.python}"
-    if proof.passed is None:
-        verdict = style("not run", "yellow", bold=True)
+    verdict = style(proof.verdict, _VERDICT_COLOURS[proof.verdict], bold=True)
+    if proof.verdict == "not run":
         return f"{verdict}: {subject}: {proof.reason}"
 
-    verdict = style("passed", "green", bold=True) if proof.passed else style("failed", "red", bold=True)
     line = f"{verdict} ({proof.mode}): {subject}, on {proof.machine}"
-    if proof.passed and proof.reference:
-        line += f"; within {proof.max_difference:.2g} of {proof.reference}"
+    if proof.verdict == "not proven":
+        return f"{line}: {proof.reason}"
+    if proof.evidence:
+        return f"{line}; {proof.evidence}"
     return line

@@ -11,10 +11,12 @@ from ortbuild.cli.options import (
     ArtifactArgument,
     DebugFlag,
     JsonFlag,
+    ModelOptionsOption,
     ModelsOption,
     ProviderOptionsOption,
     ProvidersOption,
     TargetOption,
+    parse_model_options,
     parse_provider_options,
 )
 
@@ -29,6 +31,7 @@ def verify(
     device: Annotated[str | None, Option(metavar="USER@HOST", help="Run the models on this device, over ssh.")] = None,
     rtol: Annotated[float | None, Option(help="Allowed relative difference. Default: 1e-3.")] = None,
     atol: Annotated[float | None, Option(help="Allowed absolute difference. Default: 1e-4.")] = None,
+    model_options: ModelOptionsOption = None,
     as_json: JsonFlag = False,
     debug: DebugFlag = False,
 ) -> None:
@@ -45,5 +48,6 @@ def verify(
             device=device,
             rtol=rtol,
             atol=atol,
+            model_options=parse_model_options(model_options),
         )
         console.add_report(report)

@@ -31,6 +31,11 @@ def reference(requirement_or_version: str | None) -> str:
     return f"reference {requirement_or_version or 'newest'}"
 
 
+def target_reference(requirement: str) -> str:
+    """Return the purpose of the official wheels that run beside the artifact. A lock may lack them."""
+    return f"target's reference {requirement}"
+
+
 def wheels(purpose: str, target: Target, python: str) -> str:
     machine = f"host {target.system}" if target.is_host else target.name
     return f"{purpose} ({machine}, Python {python})"

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -9,13 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ortbuild.errors import BadInput
+from ortbuild.models.comparison import is_all_nan
 from ortbuild.models.info import InputSpec, ModelInfo
 from ortbuild.models.probe.arrays import Array, Arrays, load
+from ortbuild.progress import log
 
 GIVE_INPUTS = "Save real inputs with numpy.savez(file, **{input_name: array}), and name it in `verify.inputs`."
 
 _IMAGE_RANK = 4
 _IMAGE_CHANNELS = 3
+_PATCH_SIDE = 8
+_BRIGHTEST_PIXEL = 255
 _SEQUENCE_DIMENSION = re.compile("seq|past|len")
 # Exporters write these for dimensions that have nothing to do with one another.
 _UNNAMED_DIMENSIONS = ("", "?", "None")
@@ -62,6 +67,29 @@ def seeded_feeds(model: ModelInfo) -> Iterator[Arrays]:
             shape = _concrete_shape(spec, guess, named_sizes)
             feed[spec.name] = _random_values(spec, shape, guess.integer_bound, generator)
         yield feed
+
+
+def louder_feeds(feed: Arrays) -> Iterator[Arrays]:
+    """Yield variants of generated inputs, for a model that finds nothing in them, as a detector may."""
+    # The other inputs are ids, masks, or settings such as a threshold.
+    signals = {}
+    for name, array in feed.items():
+        if array.dtype.kind == "f" and array.ndim > 1 and "mask" not in name.lower():
+            signals[name] = array
+    if not signals:
+        return
+
+    yield feed | {name: array * 2 - 1 for name, array in signals.items()}
+    yield feed | {name: _in_patches(array) * _BRIGHTEST_PIXEL for name, array in signals.items()}
+
+
+def _in_patches(array: Array) -> Array:
+    """Return the array with runs of equal values along its long axes. In an image, those are squares with edges."""
+    for axis, size in enumerate(array.shape):
+        if size > _PATCH_SIDE:
+            patch_starts = np.arange(size) // _PATCH_SIDE * _PATCH_SIDE
+            array = array.take(patch_starts, axis)
+    return array
 
 
 def _concrete_shape(spec: InputSpec, guess: _Guess, named_sizes: dict[str, int]) -> list[int]:
@@ -117,10 +145,7 @@ def _random_values(spec: InputSpec, shape: list[int], integer_bound: int, genera
 
 def read_user_feed(model: ModelInfo, file: Path) -> UserFeed:
     """Read an .npz file, and check it against the model's inputs and outputs."""
-    try:
-        arrays = load(str(file))
-    except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
-        raise BadInput(f"{file} is not an .npz file of plain arrays.", GIVE_INPUTS) from error
+    arrays = _read_arrays(file)
 
     specs = {spec.name: spec for spec in model.inputs}
     required_names = [name for name, spec in specs.items() if spec.required]
@@ -138,26 +163,62 @@ def read_user_feed(model: ModelInfo, file: Path) -> UserFeed:
     inputs = {}
     for name, array in arrays.items():
         if name in specs:
-            inputs[name] = _convert_to_input_type(array, specs[name], file)
-
-    expected_outputs = None
-    if all(name in arrays for name in model.outputs):
-        expected_outputs = {name: arrays[name] for name in model.outputs}
-    return UserFeed(inputs, expected_outputs)
+            inputs[name] = _convert(array, specs[name].dtype, f"{file}: `{name}`")
+    return UserFeed(inputs, _expected_outputs(model, arrays, file))
 
 
-def _convert_to_input_type(array: Array, spec: InputSpec, file: Path) -> Array:
-    """Return the array in the type that the model takes.
+def _read_arrays(file: Path) -> Arrays:
+    message = f"{file} is not an .npz file of plain arrays."
+    try:
+        arrays = load(str(file))
+    except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise BadInput(message, GIVE_INPUTS) from error
+
+    # NumPy returns the bytes of a member that is no array.
+    if not all(isinstance(array, np.ndarray) for array in arrays.values()):
+        raise BadInput(message, GIVE_INPUTS)
+    return arrays
+
+
+def _expected_outputs(model: ModelInfo, arrays: Arrays, file: Path) -> Arrays | None:
+    missing_names = [name for name in model.outputs if name not in arrays]
+    if missing_names:
+        if len(missing_names) < len(model.outputs):
+            log.warning("The outputs in %s are not used, since it lacks %s.", file, ", ".join(missing_names))
+        return None
+
+    fix = "Save the outputs of a run that works, or leave them out to compare with the official runtime."
+    outputs = {}
+    for name, dtype in model.outputs.items():
+        if dtype is None:
+            raise BadInput(f"{file}: an array cannot stand for `{name}`, which is no plain tensor.", fix)
+        outputs[name] = _convert(arrays[name], dtype, f"{file}: `{name}`")
+
+    if is_all_nan(outputs):
+        raise BadInput(f"{file}: every expected output is NaN, which proves nothing.", fix)
+    return outputs
+
+
+def _convert(array: Array, dtype: str | None, where: str) -> Array:
+    """Return the array in the type that the model has for it. An error message starts with `where`.
 
     NumPy makes float64 and int64 unless told otherwise, so another type is not the user's mistake.
     Floats may be rounded. Integers must keep their values.
     """
-    if spec.dtype in (None, "object"):
+    if dtype is None:
         return array
 
-    is_numeric = array.dtype.kind in "biuf"
-    if is_numeric:
-        converted = array.astype(spec.dtype)
+    is_text = dtype == "object"
+    if is_text and array.dtype.kind == "U":
+        return array
+    if is_text and array.dtype.kind == "S":
+        return np.asarray(np.char.decode(array, "utf-8", errors="replace"))
+
+    if not is_text and array.dtype.kind in "biuf":
+        with np.errstate(invalid="ignore"):  # NaN as an integer, which the next check refuses
+            converted = array.astype(dtype)
         if converted.dtype.kind == "f" or np.array_equal(converted, array):
             return converted
-    raise BadInput(f"{file}: `{spec.name}` is {array.dtype}, and the model takes {spec.dtype}.", GIVE_INPUTS)
+
+    wanted = "text" if is_text else dtype
+    raise BadInput(f"{where} is {array.dtype}, and the model has {wanted} there.", "Save it with the model's type.")

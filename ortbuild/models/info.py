@@ -38,9 +38,12 @@ class ModelInfo:
     ir_version: int
     opset: int
     inputs: tuple[InputSpec, ...]
-    outputs: tuple[str, ...]
+    outputs: dict[str, str | None]
+    """NumPy's name for each output's element type. It is None if the output is no tensor of such a type."""
     external_data: dict[str, int]
     """The data files beside the model, each with the minimum size in bytes that it must have."""
+    data_folder: Path
+    """Where the data files are. For a changed copy of a model, that is the original's folder."""
 
     @property
     def required_inputs(self) -> list[InputSpec]:
@@ -49,8 +52,12 @@ class ModelInfo:
     @property
     def files(self) -> dict[str, Path]:
         """The model and its data files, by the relative names under which they must stay together."""
-        names = [self.path.name, *self.external_data]
-        return {name: self.path.parent / name for name in names}
+        data_files = {name: self.data_folder / name for name in self.external_data}
+        return {self.path.name: self.path, **data_files}
+
+    def with_graph_in(self, file: Path) -> "ModelInfo":
+        """Describe a changed copy of the model, which uses the same data files."""
+        return replace(self, path=file)
 
     def stored_as(self, file: Path) -> "ModelInfo":
         """Describe the same model after its conversion to the single file `file`."""
@@ -60,7 +67,7 @@ class ModelInfo:
         """Return what is wrong with the external data files, as one clause for each."""
         problems = []
         for name, minimum_size in self.external_data.items():
-            file = self.path.parent / name
+            file = self.data_folder / name
             if safe_parts(name) is None:
                 problems.append(f"its external data {name!r} lies outside the model's folder")
             elif not file.is_file():
@@ -135,8 +142,9 @@ def _read_cached(path: Path, _file_state: object) -> ModelInfo:
         ir_version=proto.ir_version,
         opset=max(onnx_opsets, default=0),
         inputs=tuple(inputs),
-        outputs=tuple(value.name for value in graph.output),
+        outputs={value.name: NUMPY_TYPES.get(value.type.tensor_type.elem_type) for value in graph.output},
         external_data=_external_data_sizes(proto),
+        data_folder=path.parent,
     )
 
 

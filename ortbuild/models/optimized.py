@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ortbuild.errors import BadInput
 from ortbuild.files import file_hash
 from ortbuild.models.info import ModelInfo
+from ortbuild.models.load_errors import load_error
+from ortbuild.models.placement import place_model
 from ortbuild.models.reference import REFERENCE_INSTALLATION, CustomOps, Reference, cpu_settings, reference_runner
+from ortbuild.models.rewrite import with_named_control_flow
 from ortbuild.models.session import run_probe, write_job
 from ortbuild.recipe import SessionSettings
 from ortbuild.runners.base import RESULTS_FOLDER
@@ -87,14 +89,19 @@ class Optimizer:
         runner = reference_runner(self.store, self.reference, self.ops)
 
         with self.store.scratch() as job:
-            write_job(job, {"model": str(model.path.absolute()), "custom_ops": libraries, "variants": variants})
+            if any(variant["file"].endswith(".onnx") for variant in variants):
+                model = with_named_control_flow(model, job / "named" / model.path.name)
+            write_job(job, {"model": place_model(model, job), "custom_ops": libraries, "variants": variants})
+
             probe = run_probe(runner, job, "optimize", REFERENCE_INSTALLATION)
             if probe.exit_code != 0:
-                cause = probe.recorded.get("error") or probe.failure_cause
-                raise BadInput(
-                    f"The official {self.reference.name} cannot optimize {model.path.name} on this machine: {cause}",
-                    "Correct the model, or name operator configs of your own in `runtime.source.operators`.",
+                raise load_error(
+                    f"The official {self.reference.name} cannot optimize {model.path.name} on this machine",
+                    probe.recorded.get("error") or probe.failure_cause,
+                    self.reference.version,
+                    unknown_fix="Name operator configs of your own in `runtime.source.operators`.",
                 )
+
             for file in (job / RESULTS_FOLDER).iterdir():
                 if file.name != _WEIGHTS_FILE:
                     file.rename(folder / file.name)

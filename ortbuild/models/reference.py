@@ -13,7 +13,6 @@ from ortbuild.inputs.fetcher import DAY, TOOLS_MAX_AGE, Fetcher, Pin
 from ortbuild.inputs.python import environment, host_python
 from ortbuild.inputs.resolver import NoWheel, resolve_wheels
 from ortbuild.inputs.wheels import StoredWheel, pinned_wheels
-from ortbuild.models.info import ModelInfo
 from ortbuild.models.session import Installation
 from ortbuild.recipe import SessionSettings
 from ortbuild.runners.host import HostRunner
@@ -26,8 +25,7 @@ REFERENCE_INSTALLATION = Installation(python_flags=("-I",))
 
 
 @dataclass(frozen=True)
-class Reference:
-    python: Path
+class OfficialWheels:
     wheels: list[StoredWheel]
     """ONNX Runtime and NumPy."""
 
@@ -37,21 +35,26 @@ class Reference:
         return next(wheel for wheel in self.wheels if not wheel.name.startswith("numpy"))
 
     @property
+    def distribution(self) -> str:
+        distribution, _version, _build, _tags = parse_wheel_filename(self.runtime.name)
+        return distribution
+
+    @property
+    def version(self) -> str:
+        _distribution, version, _build, _tags = parse_wheel_filename(self.runtime.name)
+        return str(version)
+
+    @property
     def name(self) -> str:
         """The distribution and its version, such as `onnxruntime 1.23.2`."""
-        distribution, version, _build, _tags = parse_wheel_filename(self.runtime.name)
-        return f"{distribution} {version}"
+        return f"{self.distribution} {self.version}"
 
 
 @dataclass(frozen=True)
-class ProofCase:
-    """A model, its inputs, and the outputs that it must give."""
+class Reference(OfficialWheels):
+    """The official wheels for this machine, and the Python that runs them."""
 
-    model: ModelInfo
-    inputs: Path
-    expected: Path | None
-    reference: str
-    """Where `expected` comes from, or why there is none."""
+    python: Path
 
 
 @dataclass(frozen=True)
@@ -78,13 +81,13 @@ def fetch_reference(fetcher: Fetcher, version: str | None, requirement: str | No
 
     def resolve() -> list[Pin]:
         if requirement:
-            return _resolve_with_numpy(fetcher, requirement)
+            return _resolve_for_host(fetcher, requirement)
         return _resolve_official(fetcher, version)
 
     lock_key = lock_keys.reference(requirement or version)
     max_age = TOOLS_MAX_AGE if version else DAY
     wheels = pinned_wheels(fetcher, lock_key, None, resolve, machine, machine.python, max_age=max_age)
-    return Reference(host_python(fetcher, machine.python), wheels)
+    return Reference(wheels, host_python(fetcher, machine.python))
 
 
 def _resolve_official(fetcher: Fetcher, version: str | None) -> list[Pin]:
@@ -92,17 +95,20 @@ def _resolve_official(fetcher: Fetcher, version: str | None) -> list[Pin]:
     # Wheels from before NumPy 2 may ask for an executable stack, which this machine may refuse.
     if version and supports_numpy2(version):
         with suppress(NoWheel):
-            return _resolve_with_numpy(fetcher, f"onnxruntime=={version}")
-    return _resolve_with_numpy(fetcher, "onnxruntime")
+            return _resolve_for_host(fetcher, f"onnxruntime=={version}")
+    return _resolve_for_host(fetcher, "onnxruntime")
 
 
-def _resolve_with_numpy(fetcher: Fetcher, requirement: str) -> list[Pin]:
-    """Resolve an ONNX Runtime for this machine, and a NumPy that works with it."""
-    machine = host()
-    runtime_pins = resolve_wheels(fetcher, [requirement], machine, machine.python, dependencies=False)
+def _resolve_for_host(fetcher: Fetcher, requirement: str) -> list[Pin]:
+    return resolve_with_numpy(fetcher, requirement, host(), host().python)
+
+
+def resolve_with_numpy(fetcher: Fetcher, requirement: str, machine: Target, python: str) -> list[Pin]:
+    """Resolve an ONNX Runtime, and a NumPy that works with it."""
+    runtime_pins = resolve_wheels(fetcher, [requirement], machine, python, dependencies=False)
     runtime_version = runtime_pins[0].version or ""
     numpy_requirement = "numpy" if supports_numpy2(runtime_version) else "numpy<2"
-    numpy_pins = resolve_wheels(fetcher, [numpy_requirement], machine, machine.python)
+    numpy_pins = resolve_wheels(fetcher, [numpy_requirement], machine, python)
     return runtime_pins + numpy_pins
 
 

@@ -15,6 +15,7 @@ from typing import Any
 
 from ortbuild.files import link_or_copy, remove
 from ortbuild.models.info import ModelInfo
+from ortbuild.models.placement import place_model
 from ortbuild.process import last_lines
 from ortbuild.recipe import SessionSettings
 from ortbuild.runners import Runner
@@ -94,9 +95,22 @@ class Outcome:
         return self.stage == "creating the session"
 
     @property
+    def failed_to_import_numpy(self) -> bool:
+        return self.stage == "importing NumPy"
+
+    @property
     def failed_on_inputs(self) -> bool:
         """Whether the model loaded and then failed to run, so that other inputs might work."""
         return self.stage == "running the model"
+
+    @property
+    def failure_cause(self) -> str:
+        """A few lines on why it failed, for an error message."""
+        if self.exit_code is None:
+            return f"timed out after {TIMEOUT_SECONDS} s"
+        if self.error:
+            return self.error
+        return f"exit code {self.exit_code}\n{last_lines(self.log, 5)}"
 
 
 def write_job(job: Path, description: Mapping[str, Any]) -> None:
@@ -145,17 +159,17 @@ def run_model(
     settings: SessionSettings,
     providers: dict[str, dict[str, str]] | None = None,
     device: str | None = None,
+    keep_links: bool = False,
 ) -> Outcome:
     """Run a model once on the arrays in the .npz file `inputs`.
 
     `providers` maps ORT's names for them to their options, and defaults to the CPU. If `device` names a kind of
-    device that the machine does not have, the model is not run.
+    device that the machine does not have, the model is not run. `place_model` explains `keep_links`.
     """
-    _place_model(model, job / "model")
     link_or_copy(inputs, job / "inputs.npz")
     description = {
         **asdict(installation),
-        "model": f"model/{model.path.name}",
+        "model": place_model(model, job, keep_links=keep_links),
         "session_options": settings.model_dump(exclude_none=True),
         "providers": providers or {"CPUExecutionProvider": {}},
         "device": device,
@@ -169,15 +183,6 @@ def run_model(
         outputs=job / RESULTS_FOLDER / "outputs.npz",
         **probe.recorded,
     )
-
-
-def _place_model(model: ModelInfo, folder: Path) -> None:
-    """Make `folder` hold the model and its data files, and nothing else."""
-    remove(folder)
-    for name, file in model.files.items():
-        destination = folder / name
-        destination.parent.mkdir(parents=True, exist_ok=True)
-        link_or_copy(file.resolve(), destination)
 
 
 def _plain_text(log: str) -> str:

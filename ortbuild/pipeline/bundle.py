@@ -5,7 +5,6 @@ from pathlib import Path
 
 from ortbuild.binary.contents import Contents
 from ortbuild.inputs.wheels import StoredWheel
-from ortbuild.models.reference import ProofCase
 from ortbuild.pipeline.context import BuildContext
 from ortbuild.pipeline.fetch import FetchedBundle
 from ortbuild.pipeline.outputs import PendingOutput
@@ -19,6 +18,7 @@ from ortbuild.stages.bundle.formats import find_format
 from ortbuild.stages.bundle.launcher import CHECK_IMPORTS
 from ortbuild.stages.repair import repair, repair_fingerprint
 from ortbuild.stages.report.inventory import read_inventory
+from ortbuild.stages.verify.cases import ProofCase
 from ortbuild.stages.verify.launcher import AppUnderTest
 from ortbuild.stages.verify.proof import prove
 

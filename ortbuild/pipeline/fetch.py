@@ -18,7 +18,7 @@ from ortbuild.stages.bundle.settings import BundleSettings
 from ortbuild.stages.repair import fetch_repair_inputs
 from ortbuild.stages.source.inputs import SourceInputs, fetch_source_inputs
 from ortbuild.stages.source.settings import Builder
-from ortbuild.stages.verify.testbed import NoTestbed, Testbed, fetch_testbed
+from ortbuild.stages.verify.testbed import NoTestbed, Testbed, fetch_testbed, with_target_references
 
 RuntimeInputs = StoredWheel | SourceInputs
 
@@ -94,15 +94,22 @@ def _fetch_for_python(fetcher: Fetcher, plan: Plan, python: str, runtime: Runtim
     reference = fetch_reference(fetcher, version, plan.proof.options.verify.reference)
     gpu_libraries = _fetch_gpu_libraries(fetcher, plan, runtime)
 
+    # On the target, the artifact's own release rounds most like it. But the user's choice of reference holds there too.
+    official_version = reference.version if plan.proof.options.verify.reference else version
+
+    def with_references(testbed: Testbed | NoTestbed) -> Testbed | NoTestbed:
+        return with_target_references(fetcher, testbed, plan.target, reference, [official_version])
+
     testbed = None
     if plan.outputs:
-        testbed = fetch_testbed(fetcher, plan.target, python, requirements, plan.proof.options)
+        testbed = with_references(fetch_testbed(fetcher, plan.target, python, requirements, plan.proof.options))
         # A wheel that only goes into a bundle does not get these: gigabytes would be packed and unpacked again.
         libraries += gpu_libraries
 
     bundle = None
     if plan.bundle and plan.bundle.python == python:
         bundle = _fetch_bundle(fetcher, plan, plan.bundle, requirements, gpu_libraries)
+        bundle = replace(bundle, testbed=with_references(bundle.testbed))
 
     return PythonInputs(
         python=python,

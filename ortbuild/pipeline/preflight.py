@@ -1,16 +1,16 @@
 """The reference runs. Whatever would make the proof fail or skip is found here, before the compile."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ortbuild.errors import MissingPrerequisiteError
-from ortbuild.models.info import require_loadable
+from ortbuild.models.info import ModelInfo, require_loadable
 from ortbuild.models.optimized import Optimizer
-from ortbuild.models.reference import ProofCase
 from ortbuild.pipeline.context import BuildContext
 from ortbuild.pipeline.fetch import PythonInputs
 from ortbuild.stages.source.inputs import SourceInputs
 from ortbuild.stages.source.operators import with_operators
-from ortbuild.stages.verify.cases import prepare_cases
+from ortbuild.stages.verify.cases import ProofCase, prepare_cases
 from ortbuild.stages.verify.testbed import NoTestbed
 
 
@@ -32,6 +32,8 @@ def preflight(context: BuildContext, inputs: PythonInputs) -> Prepared:
         _require_testbeds(inputs)
 
     cases = prepare_cases(context.store, proof, inputs.reference)
+    if proof.options.verify.required:
+        _require_provable(cases, plan.origins.where("verify", "required"))
     if not isinstance(inputs.runtime, SourceInputs):
         return Prepared(inputs, cases)
 
@@ -43,8 +45,23 @@ def preflight(context: BuildContext, inputs: PythonInputs) -> Prepared:
 
 
 def _with_ort_file(case: ProofCase, optimizer: Optimizer) -> ProofCase:
-    ort_file = optimizer.as_ort_file(case.model)
-    return replace(case, model=case.model.stored_as(ort_file))
+    def converted(model: ModelInfo) -> ModelInfo:
+        return model.stored_as(optimizer.as_ort_file(model))
+
+    instrumented = converted(case.instrumented) if case.instrumented else None
+    return replace(case, model=converted(case.model), instrumented=instrumented)
+
+
+def _require_provable(cases: Sequence[ProofCase], where: str) -> None:
+    from ortbuild.stages.verify.judge import why_unprovable  # it imports NumPy, which is slow
+
+    for case in cases:
+        reason = why_unprovable(case)
+        if reason:
+            raise MissingPrerequisiteError(
+                f"{where}: the recipe requires a proof, and {case.model.path.name} cannot be proven: {reason}.",
+                "Change its `verify.inputs` or `verify.models`, or remove `verify.required`.",
+            )
 
 
 def _require_testbeds(inputs: PythonInputs) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from ortbuild.binary.contents import open_artifact
 from ortbuild.containers.choice import BuildContainer
 from ortbuild.containers.launcher import run_in_container
-from ortbuild.errors import BuildFailed
+from ortbuild.errors import BuildFailed, MissingPrerequisiteError
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.provenance import Origin, describe_wheel
 from ortbuild.inputs.wheels import StoredWheel
@@ -44,7 +44,17 @@ def build_plan(plan: Plan, fetcher: Fetcher) -> Output:
 
         output = PendingOutput(context)
         _make_artifacts(context, output, prepared_builds, inputs.container)
+        if plan.proof.options.verify.required:
+            _require_every_proof(output)
         return output.publish(_origin(context, inputs.by_python[0].runtime))
+
+
+def _require_every_proof(output: PendingOutput) -> None:
+    for proof in output.report.verification:
+        if not proof.passed:
+            subject = f"{proof.model} on {proof.provider}"
+            message = f"The recipe requires a proof, and {subject} was {proof.verdict}: {proof.reason}"
+            raise MissingPrerequisiteError(message, output.keep_for_inspection())
 
 
 def _make_artifacts(

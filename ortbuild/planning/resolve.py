@@ -15,11 +15,12 @@ from ortbuild.planning.validate_source import check_compile, check_source_choice
 from ortbuild.providers import find_provider, provider_names
 from ortbuild.providers.options import check_session_config, checked_options
 from ortbuild.recipe import Bundle, Recipe
+from ortbuild.recipe.proof import names_model
 from ortbuild.stages.assemble import AssembleSettings
 from ortbuild.stages.bundle.app import collect_app
 from ortbuild.stages.bundle.settings import BundleSettings
 from ortbuild.stages.repair import RepairSettings
-from ortbuild.stages.verify.settings import ProofSettings, VerifyOptions, match_input_files
+from ortbuild.stages.verify.settings import ProofSettings, VerifyOptions, check_model_names, match_input_files
 from ortbuild.targets import Target
 from ortbuild.targets.libraries import gpu_stack_of
 
@@ -42,7 +43,7 @@ def make_plans(recipe: Recipe, options: BuildOptions) -> list[Plan]:
     plans = []
     for target in _chosen_targets(recipe, options.targets):
         custom_ops = CustomOps.of(recipe.custom_ops, target, _library_paths(recipe))
-        proof = ProofSettings(models, input_files, custom_ops, verify_options)
+        proof = ProofSettings(models, input_files, custom_ops, verify_options, are_bundled=recipe.bundle is not None)
         plans.append(_plan_for(recipe, options, target, providers=providers, version=version, proof=proof))
     return plans
 
@@ -114,6 +115,7 @@ def _providers(recipe: Recipe) -> tuple[str, ...]:
 def _verify_options(recipe: Recipe, providers: tuple[str, ...]) -> VerifyOptions:
     provider_options = checked_options(recipe.provider_options, recipe.where("provider_options"))
     check_session_config(recipe.session_options.config, recipe.where("session_options", "config"))
+    check_model_names(recipe.verify, recipe.models, lambda name: recipe.where("verify", "models", name))
     # Every other provider falls back to the CPU, and where its device is absent that is all there is to prove.
     providers_to_prove = provider_names([*providers, "cpu"])
     return VerifyOptions(providers_to_prove, provider_options, recipe.session_options, recipe.verify)
@@ -134,8 +136,7 @@ def _input_files(recipe: Recipe) -> dict[Path, Path]:
     file_by_model = match_input_files(recipe.models, unnamed_files, message_prefix)
 
     for name, files in files_by_name.items():
-        pattern = name.replace("\\", "/")
-        models = [model for model in recipe.models if model.stem == name or model.match(pattern)]
+        models = [model for model in recipe.models if names_model(name, model)]
         if not models or len(files) != 1:
             raise BadInput(
                 f"{recipe.where('verify', 'inputs', name)}: `{name}` must be one of `models`, with one file.",

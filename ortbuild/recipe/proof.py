@@ -1,5 +1,6 @@
 """The keys under `verify` and `session_options`."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
@@ -48,23 +49,56 @@ _OptimizationLevel = Annotated[
 ]
 
 
+def names_model(name: str, model: Path) -> bool:
+    """Return whether a key means this model. It may be the file's name or stem, the end of its path, or a pattern."""
+    if name in (model.name, model.stem):
+        return True
+    pattern = Path(name.replace("\\", "/"))
+    return bool(pattern.parts) and model.match(str(pattern))
+
+
+class ModelSettings(StrictModel):
+    """How one model's outputs are compared."""
+
+    compare: bool = True
+    """If false, the model is only run, and counts as not proven."""
+    rtol: _Tolerance | None = None
+    """The allowed relative difference. Default: `verify.rtol`."""
+    atol: _Tolerance | None = None
+    """The allowed absolute difference. Default: `verify.atol`."""
+    min_cosine: Annotated[float, Field(gt=0, le=1)] | None = None
+    """The lowest cosine similarity of any row of an output. It replaces `rtol` and `atol`, unless one is set here."""
+    top_k: Annotated[int, Field(ge=1)] | None = None
+    """How many of each row's highest values must be at the same places. It replaces `rtol` and `atol` likewise."""
+
+
 class VerifySettings(StrictModel):
     """How the artifact is proven."""
 
     required: bool = False
-    """Fail the build if a proof cannot run."""
+    """Fail the build unless every proof has passed: none may be `not run` or `not proven`."""
     inputs: _InputFiles = {}
     """An .npz for each model: a mapping from the model's file name, or a list in the models' order."""
     rtol: _Tolerance = 1e-3
     """The allowed relative difference from the reference."""
     atol: _Tolerance = 1e-4
     """The allowed absolute difference from the reference."""
+    models: dict[str, ModelSettings] = {}
+    """Settings for single models, by the model's file name or a pattern. If several match, later keys win."""
     device: Device | None = None
     """Run the proof on this device, over ssh."""
     min_share: _Fraction = 0
     """The smallest share of the nodes that each provider other than `cpu` must run."""
     reference: fields.PackageRequirement | None = None
     """The runtime to compare with. Default: the official CPU wheel of the same version."""
+
+    def settings_of(self, model: Path) -> ModelSettings:
+        """Return the entries of `models` that name this model, merged."""
+        merged = ModelSettings()
+        for name, settings in self.models.items():
+            if names_model(name, model):
+                merged = merged.model_copy(update=settings.model_dump(exclude_unset=True))
+        return merged
 
 
 class SessionSettings(StrictModel):

@@ -17,7 +17,7 @@ from ortbuild.providers import Provider, all_providers, find_provider
 from ortbuild.recipe import SessionSettings
 from ortbuild.results import Finding, Report
 from ortbuild.runners import Runner
-from ortbuild.stages.verify.proof import session_providers
+from ortbuild.stages.verify.model_runs import session_providers
 from ortbuild.stages.verify.verdict import PROVIDER_FALLBACK, find_problem, node_share, skip_reason
 from ortbuild.store import Store
 from ortbuild.tools.doctor.environment import AS_INSTALLED, runner_for

@@ -37,6 +37,8 @@ def flatten_output(name: str, value: Any) -> Arrays:
     """
     if value is None:
         return {}
+    if isinstance(value, int):  # NumPy's own choice of width depends on the platform
+        return {name: np.asarray(value, np.int64)}
     if not isinstance(value, (list, dict)):
         return {name: np.asarray(value)}
 
@@ -45,3 +47,8 @@ def flatten_output(name: str, value: Any) -> Arrays:
     for key, element in elements:
         arrays.update(flatten_output(f"{name}[{key}]", element))
     return arrays
+
+
+def arrays_of_output(name: str, arrays: Arrays) -> Arrays:
+    """Return the arrays that `flatten_output` made of one output."""
+    return {key: array for key, array in arrays.items() if key == name or key.startswith(f"{name}[")}

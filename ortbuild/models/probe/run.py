@@ -46,9 +46,10 @@ def _record(result: dict[str, Any], **facts: Any) -> None:
 
 
 def _run(job: dict[str, Any], result: dict[str, Any]) -> None:
-    _record(result, stage="importing ONNX Runtime")
+    _record(result, stage="importing NumPy")
     from . import arrays, c_api, python_api  # these need NumPy, which is on the import path only now
 
+    _record(result, stage="importing ONNX Runtime")
     runtime: Any
     session_class: Any
     if job["library"]:

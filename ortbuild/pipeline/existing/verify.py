@@ -1,6 +1,7 @@
 """The proof of an existing artifact."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ortbuild.binary.contents import Contents
@@ -10,18 +11,20 @@ from ortbuild.models.info import read_complete_model
 from ortbuild.models.reference import CustomOps, Reference, fetch_reference
 from ortbuild.pipeline.existing import opened
 from ortbuild.providers import is_cpu_only
-from ortbuild.results import Report, errors_in
+from ortbuild.results import Finding, Proof, Report, errors_in
 from ortbuild.stages.assemble.metadata import runtime_requirements
 from ortbuild.stages.audit import audit_contents, missing_kernels
 from ortbuild.stages.verify.cases import prepare_cases
 from ortbuild.stages.verify.installed import python_of, require_runtime
 from ortbuild.stages.verify.proof import prove
-from ortbuild.stages.verify.settings import ProofSettings, VerifyOptions, match_input_files
-from ortbuild.stages.verify.testbed import fetch_testbed
+from ortbuild.stages.verify.settings import ProofSettings, VerifyOptions, check_model_names, match_input_files
+from ortbuild.stages.verify.testbed import NoTestbed, Testbed, fetch_testbed, with_target_references
 from ortbuild.store import Store
 from ortbuild.targets import Target
 
-# Faults with which a run either cannot start, or could pass here and still fail on the target.
+# Any error of the audit fails the proof, except these: an artifact loads and works with them.
+_HARMLESS_CODES = {"wheel-tag"}
+# With these, a run is not even tried.
 _BLOCKING_CODES = {
     "glibc-too-new",
     "kernel-missing",
@@ -42,6 +45,7 @@ def verify_artifact(
     artifact: Path, target: Target, model_files: Sequence[Path], input_files: Sequence[Path], options: VerifyOptions
 ) -> Report:
     models = tuple(read_complete_model(path) for path in model_files)
+    check_model_names(options.verify, model_files, lambda name: "--model-option")
     inputs_by_model = match_input_files(model_files, input_files)
     store = Store()
     fetcher = Fetcher(store)
@@ -51,7 +55,8 @@ def verify_artifact(
         python = python_of(contents) or target.python
         findings = audit_contents(contents, options.providers, model_files, python).findings
         findings += missing_kernels(store, contents, models)
-        blocking = [finding for finding in errors_in(findings) if finding.code in _BLOCKING_CODES]
+        audit_errors = [finding for finding in errors_in(findings) if finding.code not in _HARMLESS_CODES]
+        blocking = [finding for finding in audit_errors if finding.code in _BLOCKING_CODES]
         if blocking:
             return Report(tuple(blocking))
 
@@ -66,8 +71,45 @@ def verify_artifact(
         )
         custom_ops = CustomOps.of(custom_ops_in(contents), target)
         settings = ProofSettings(models, inputs_by_model, custom_ops, options)
-        cases = prepare_cases(store, settings, _reference(fetcher, contents))
-        return prove(store, testbed, contents, cases, options)
+        reference = _reference(fetcher, contents)
+        cases = prepare_cases(store, settings, reference)
+        if models:  # the sample model gives the same values everywhere
+            testbed = _with_references(fetcher, testbed, contents, reference)
+        return _with_audit_errors(prove(store, testbed, contents, cases, options), audit_errors)
+
+
+def _with_audit_errors(report: Report, audit_errors: Sequence[Finding]) -> Report:
+    """Fail the runs that worked, if the audit knows of a fault that they did not meet.
+
+    A run may find a library that only this machine has, and does not load every file of the artifact.
+    """
+    codes_of_runs = {finding.code for finding in report.findings}
+    unmet = tuple(error for error in audit_errors if error.code not in codes_of_runs)
+    if not unmet or not any(_has_worked(proof) for proof in report.verification):
+        return report
+
+    reason = f"It ran here, but the audit finds an error for the target. {unmet[0].path}: {unmet[0].message}"
+    proofs = []
+    for proof in report.verification:
+        proofs.append(replace(proof, passed=False, reason=reason) if _has_worked(proof) else proof)
+    return Report(unmet + report.findings, tuple(proofs))
+
+
+def _has_worked(proof: Proof) -> bool:
+    return proof.verdict in ("passed", "not proven")
+
+
+def _with_references(
+    fetcher: Fetcher, testbed: Testbed | NoTestbed, contents: Contents, reference: Reference
+) -> Testbed | NoTestbed:
+    """Add the target's wheel of the artifact's release. If that is the artifact itself, add another release too."""
+    version = contents.runtime_version or reference.version
+    testbed = with_target_references(fetcher, testbed, contents.target, reference, [version])
+    if isinstance(testbed, NoTestbed) or all(official.runtime.name != contents.name for official in testbed.references):
+        return testbed
+
+    other = fetch_reference(fetcher, None, f"onnxruntime!={version}")
+    return with_target_references(fetcher, testbed, contents.target, reference, [version, other.version])
 
 
 def _requirements(contents: Contents) -> list[str]:

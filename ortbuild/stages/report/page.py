@@ -55,17 +55,18 @@ def write_page(
 
 
 def _verdict(proofs: Sequence[Proof]) -> Html:
-    passed = [proof for proof in proofs if proof.passed]
-    emulated = [proof for proof in proofs if proof.mode == "emulated"]
-    # A build with a failed proof gets no page, so the others were not run.
-    not_run_count = len(proofs) - len(passed)
+    counts = Counter(proof.verdict for proof in proofs)
+    emulated = [proof for proof in proofs if proof.passed and proof.mode == "emulated"]
 
-    text = f"{len(passed)} of {len(proofs)} proofs passed"
+    text = f"{counts['passed']} of {len(proofs)} proofs passed"
     if emulated:
         text += f", {len(emulated)} of them emulated"
-    if not_run_count:
-        return tag("p", f"{text}. {not_run_count} could not be run here.", class_="verdict warning")
-    return tag("p", f"{text}.", class_="verdict passed")
+    text += "."
+    if counts["not proven"]:
+        text += f" {counts['not proven']} ran without proving the outputs."
+    if counts["not run"]:
+        text += f" {counts['not run']} could not be run here."
+    return tag("p", text, class_="verdict passed" if counts["passed"] == len(proofs) else "verdict warning")
 
 
 def _artifacts_table(artifacts: Sequence[Artifact]) -> Html:
@@ -82,12 +83,14 @@ def _proofs_section(proofs: Sequence[Proof]) -> Iterator[Html]:
 
 
 def _proof_row(proof: Proof) -> list[str]:
-    result = tag("b", "passed", class_="passed") if proof.passed else tag("b", "not run", class_="warning")
+    result = tag("b", proof.verdict, class_="passed" if proof.passed else "warning")
     artifact = f"{proof.artifact}, Python {proof.python}"
 
-    how = f"{_MODE_LABELS[proof.mode]}: {proof.reason or proof.machine}."
-    if proof.passed and proof.reference:
-        how += f" Within {proof.max_difference:.2g} of {proof.reference}."
+    how = f"{_MODE_LABELS[proof.mode]}: {proof.machine or proof.reason}."
+    if proof.verdict == "not proven":
+        how += f" Not proven, since {proof.reason}."
+    if proof.evidence:
+        how += f" The outputs are {proof.evidence}."
     return [result, artifact, proof.model, proof.provider, how]
 
 

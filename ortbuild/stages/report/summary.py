@@ -7,7 +7,6 @@ from ortbuild.errors import OrtbuildError
 from ortbuild.progress import size_text
 from ortbuild.results import Artifact, CheckFailed, Finding, Output, Proof, Report
 
-_VERDICTS = {True: "passed", False: "failed", None: "not run"}
 _MARKDOWN_SPECIAL_CHARACTER = re.compile(r"[\\`*_\[\]<>|&~$#!]")
 
 
@@ -47,7 +46,9 @@ def _proofs_table(proofs: Sequence[Proof]) -> str:
     rows = []
     for proof in proofs:
         how = proof.reason or f"{proof.mode}, on {proof.machine}"
-        rows.append([proof.model, proof.provider, proof.python, _VERDICTS[proof.passed], how])
+        if proof.evidence:
+            how += f"; {proof.evidence}"
+        rows.append([proof.model, proof.provider, proof.python, proof.verdict, how])
     return _table(["Model", "Provider", "Python", "Result", "How"], rows)
 
 

@@ -1,147 +1,124 @@
 """The cases of a proof: each model with its inputs, and the outputs that the reference gives for them.
 
-NumPy is imported inside the functions. It is slow to import, and a build whose cases are cached does not need it.
+A case is kept in the store. The code that makes one is imported late, since it needs NumPy, which is slow to import.
 """
 
-from dataclasses import dataclass, replace
+import json
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING
 
-from ortbuild.errors import BadInput, BuildFailed
 from ortbuild.files import file_hash
 from ortbuild.models.info import ModelInfo
-from ortbuild.models.reference import (
-    REFERENCE_INSTALLATION,
-    CustomOps,
-    ProofCase,
-    Reference,
-    cpu_settings,
-    reference_runner,
-)
+from ortbuild.models.reference import Reference
 from ortbuild.models.sample import sample_model
-from ortbuild.models.session import Outcome, run_model
-from ortbuild.process import last_lines
-from ortbuild.recipe import SessionSettings
+from ortbuild.models.tolerances import Tolerances, tolerances_for
 from ortbuild.stages.verify.settings import ProofSettings
 from ortbuild.store import Store, fingerprint
 
-# These are the files in a case's folder in the store.
-_INPUTS_FILE = "inputs.npz"
-_EXPECTED_FILE = "expected.npz"
-_ORIGIN_FILE = "origin"
+if TYPE_CHECKING:
+    from ortbuild.models.probe.arrays import Arrays
+
+# These are in a case's folder in the store.
+INPUTS_FILE = "inputs.npz"
+EXPECTED_FILE = "expected.npz"
+INSTRUMENTED_FOLDER = "instrumented"
+_ORIGIN_FILE = "origin.json"
+# Raise this when a case would be made in another way, so that stored ones are made again.
+_CASE_FORMAT = 3
+
+
+@dataclass(frozen=True)
+class CaseOrigin:
+    """How the expected arrays were obtained."""
+
+    description: str
+    """Where they come from, or why there are none."""
+    is_given: bool = False
+    """Whether the outputs are the user's own, and not the reference's."""
+    is_seeded: bool = False
+    """Whether the model has random nodes, so that only the outputs of its instrumented copy can be compared."""
+    inner_tensors: tuple[str, ...] = ()
+    """The arrays that come from inside the model, since its outputs alone would hide an error."""
+
+    def arrays_to_compare(self, outputs: "Arrays", instrumented_outputs: "Arrays") -> "Arrays":
+        """Combine the outputs of the model with those of its instrumented copy."""
+        if self.is_seeded:
+            return instrumented_outputs
+        inner = {name: array for name, array in instrumented_outputs.items() if name in self.inner_tensors}
+        return outputs | inner
+
+
+@dataclass(frozen=True)
+class ProofCase:
+    """A model, its inputs, and the outputs that it must give."""
+
+    model: ModelInfo
+    original: ModelInfo
+    """The same as `model`, unless that has been converted for a minimal build."""
+    instrumented: ModelInfo | None
+    """A copy with seeds or more outputs, which is run after the model itself."""
+    keep_links: bool
+    """Whether the model's files are to be links where the user's are."""
+    inputs: Path
+    has_random_inputs: bool
+    expected: Path | None
+    origin: CaseOrigin
+    tolerances: Tolerances | None
+    """None if the model is only to be run."""
 
 
 def prepare_cases(store: Store, settings: ProofSettings, reference: Reference) -> list[ProofCase]:
     """Return a case for each model, or one for the sample model if there are none."""
-    maker = _CaseMaker(store, reference, settings.options.session, settings.custom_ops)
     models = settings.models or [sample_model(store)]
-    return [maker.prepare(model, settings.input_files.get(model.path)) for model in models]
+    return [_prepare_case(store, settings, reference, model) for model in models]
 
 
-@dataclass(frozen=True)
-class _CaseMaker:
-    store: Store
-    reference: Reference
-    session: SessionSettings
-    custom_ops: CustomOps
+def _prepare_case(store: Store, settings: ProofSettings, reference: Reference, model: ModelInfo) -> ProofCase:
+    input_file = settings.input_files.get(model.path)
+    tolerances = tolerances_for(model.path, settings.options.verify)
 
-    def prepare(self, model: ModelInfo, input_file: Path | None) -> ProofCase:
-        """Return the model's case. It is made once for each model, set of inputs and reference."""
+    def fill(folder: Path) -> None:
+        from ortbuild.stages.verify.case_writer import CaseWriter
+        from ortbuild.stages.verify.reference_runs import ReferenceRuns
 
-        def fill(folder: Path) -> None:
-            origin = self._write_arrays(folder, model, input_file)
-            (folder / _ORIGIN_FILE).write_text(origin, encoding="utf-8")
+        runs = ReferenceRuns(store, reference, settings.options.session, settings.custom_ops)
+        origin = CaseWriter(runs, model, input_file, folder).write(tolerances)
+        (folder / _ORIGIN_FILE).write_text(json.dumps(asdict(origin)), encoding="ascii")
 
-        folder = self.store.tree(f"case-{self._cache_key(model, input_file)}", fill)
-        expected = folder / _EXPECTED_FILE
-        return ProofCase(
-            model=model,
-            inputs=folder / _INPUTS_FILE,
-            expected=expected if expected.exists() else None,
-            reference=(folder / _ORIGIN_FILE).read_text(encoding="utf-8"),
-        )
+    key = fingerprint(_CASE_FORMAT, _identity(settings, reference, model), tolerances)
+    folder = store.tree(f"case-{key}", fill)
 
-    def _cache_key(self, model: ModelInfo, input_file: Path | None) -> str:
-        files = [*model.files.values(), *self.custom_ops.libraries]
-        if input_file:
-            files.append(input_file)
-        file_hashes = [file_hash(file) for file in files]
-        wheel_hashes = [wheel.sha256 for wheel in self.reference.wheels]
-        return fingerprint(file_hashes, wheel_hashes, self.session.model_dump(), self.custom_ops.can_load_here)
-
-    def _write_arrays(self, folder: Path, model: ModelInfo, input_file: Path | None) -> str:
-        """Write the inputs and the expected outputs. Return where those outputs come from, or why there are none."""
-        from ortbuild.models.feeds import GIVE_INPUTS, read_user_feed, seeded_feeds
-        from ortbuild.models.probe.arrays import save
-
-        user_feed = read_user_feed(model, input_file) if input_file else None
-        if user_feed and user_feed.expected_outputs is not None:
-            save(str(folder / _INPUTS_FILE), user_feed.inputs)
-            save(str(folder / _EXPECTED_FILE), user_feed.expected_outputs)
-            return "the outputs in the .npz"
-        if not self.custom_ops.can_load_here:
-            return "the reference cannot load the target's custom operators; add the expected outputs to the .npz"
-
-        candidates = [user_feed.inputs] if user_feed else seeded_feeds(model)
-        problems = []
-        for feed in candidates:
-            save(str(folder / _INPUTS_FILE), feed)
-            problem = self._write_expected(folder, model)
-            if problem is None:
-                return self.reference.name
-            problems.append(problem)
-
-        tried = f"the inputs in {input_file}" if input_file else "generated inputs"
-        raise BadInput(f"{model.path.name} does not run on {tried}: {problems[0]}", GIVE_INPUTS)
-
-    def _write_expected(self, folder: Path, model: ModelInfo) -> str | None:
-        """Run the reference on the folder's inputs and keep its outputs, or return why these inputs will not do."""
-        runner = reference_runner(self.store, self.reference, self.custom_ops)
-        libraries = tuple(str(library) for library in self.custom_ops.libraries)
-        installation = replace(REFERENCE_INSTALLATION, custom_ops=libraries)
-
-        with self.store.scratch() as job:
-            outcome = run_model(
-                runner,
-                job,
-                installation,
-                model=model,
-                inputs=folder / _INPUTS_FILE,
-                settings=cpu_settings(self.session),
-            )
-            if outcome.failed_on_inputs:
-                return _failure_cause(outcome)
-            if not outcome.succeeded:
-                self._raise_failure(outcome, model)
-            if _is_all_nan(outcome.outputs):
-                return "every output is NaN or empty, which proves nothing"
-            outcome.outputs.replace(folder / _EXPECTED_FILE)
-        return None
-
-    def _raise_failure(self, outcome: Outcome, model: ModelInfo) -> NoReturn:
-        """Raise the error for a failure that no other inputs would avoid."""
-        cause = _failure_cause(outcome)
-        if outcome.failed_to_load_model:
-            raise BadInput(
-                f"Even the official {self.reference.name} cannot load {model.path.name}: {cause}",
-                "Correct the model, name its operator library in `custom_ops`, or use a newer ONNX Runtime.",
-            )
-        raise BuildFailed(
-            f"The reference, {self.reference.name}, fails on this machine: {cause}",
-            "Choose another with `verify.reference`.",
-        )
+    expected = folder / EXPECTED_FILE
+    instrumented = folder / INSTRUMENTED_FOLDER / model.path.name
+    return ProofCase(
+        model=model,
+        original=model,
+        instrumented=model.with_graph_in(instrumented) if instrumented.exists() else None,
+        keep_links=not settings.are_bundled,
+        inputs=folder / INPUTS_FILE,
+        has_random_inputs=input_file is None,
+        expected=expected if expected.exists() else None,
+        origin=_read_origin(folder),
+        tolerances=tolerances,
+    )
 
 
-def _failure_cause(outcome: Outcome) -> str:
-    if outcome.error:
-        return outcome.error
-    return f"exit code {outcome.exit_code}\n{last_lines(outcome.log, 5)}"
+def _identity(settings: ProofSettings, reference: Reference, model: ModelInfo) -> list[object]:
+    """Return everything that the reference's outputs for the model depend on."""
+    files = [*model.files.values(), *settings.custom_ops.libraries]
+    if model.path in settings.input_files:
+        files.append(settings.input_files[model.path])
+    return [
+        model.path.name,
+        [file_hash(file) for file in files],
+        [wheel.sha256 for wheel in reference.wheels],
+        settings.options.session.model_dump(),
+        settings.custom_ops.can_load_here,
+    ]
 
 
-def _is_all_nan(outputs_file: Path) -> bool:
-    import numpy as np
-
-    from ortbuild.models.probe.arrays import load
-
-    outputs = load(str(outputs_file)).values()
-    return all(array.dtype.kind == "f" and np.isnan(array).all() for array in outputs)
+def _read_origin(folder: Path) -> CaseOrigin:
+    fields = json.loads((folder / _ORIGIN_FILE).read_bytes())
+    fields["inner_tensors"] = tuple(fields["inner_tensors"])
+    return CaseOrigin(**fields)

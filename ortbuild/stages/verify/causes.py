@@ -1,8 +1,10 @@
 """Explaining a failed run: its likely cause, and what to do about it."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
+from ortbuild.models.load_errors import diagnose
 from ortbuild.models.session import TIMEOUT_SECONDS, Outcome
 from ortbuild.process import last_lines
 from ortbuild.results import Finding
@@ -19,12 +21,19 @@ _BUILD_FOR_THIS_CPU = (
     "Use a build that is made for this CPU: another release, or a source build without newer -march flags."
 )
 _AUDIT_THE_LIBRARIES = "`ortbuild audit` finds damaged and mismatched libraries."
+_USE_AN_OLDER_NUMPY = "Use an older NumPy there. On x86-64, NumPy 2.4 and later need SSE4.2, and numpy<2.4 does not."
+_ADD_TO_OPERATORS = "Add the model to `models` with `operators: models`, or add the operator to your operator config."
+
+# The cpuinfo library cannot read /sys/devices/system/cpu, and ONNX Runtime aborts as it tries to log that.
+_NO_CPU_SYSFS_ERROR = re.compile(r"failed to parse the list of \w+ processors.*DefaultLogger", re.DOTALL)
+_NO_CPU_SYSFS_CAUSE = "ONNX Runtime cannot read /sys/devices/system/cpu, which is empty there"
+_NO_CPU_SYSFS_FIX = "Use a newer ONNX Runtime. 1.32.0 runs without that folder."
 
 # Death by a signal gives its negated number. These are written out, since the target's signals need not be this
 # machine's. Windows reports an exception as the exit code.
 _CRASHES_BY_EXIT_CODE = {
     -4: _Crash("SIGILL", cause=_UNSUPPORTED_INSTRUCTION, fix=_BUILD_FOR_THIS_CPU),
-    -6: _Crash("SIGABRT", cause="native code aborted", fix="See the output above."),
+    -6: _Crash("SIGABRT", cause="native code aborted, and ortbuild does not know why", fix="See the output above."),
     -7: _Crash("SIGBUS", cause="a library is truncated, or memory is accessed unaligned", fix=_AUDIT_THE_LIBRARIES),
     -8: _Crash("SIGFPE", cause="native code divided an integer by zero", fix="Check the inputs."),
     -9: _Crash("SIGKILL", cause="the machine ran out of memory", fix="Free memory, or use smaller inputs."),
@@ -43,13 +52,12 @@ _CRASHES_BY_EXIT_CODE = {
 
 # The first pattern that matches decides.
 _FIXES_BY_ERROR_PATTERN = {
+    r"NumPy was built with baseline optimizations": _USE_AN_OLDER_NUMPY,
     r"executable stack": "`ortbuild repair` clears the executable stack.",
     r"_ARRAY_API|compiled using NumPy 1|numpy\.core\.multiarray failed": "Install numpy<2, or ORT 1.19 or later.",
     r"version `\w+_[\d.]+' not found": "Build it on a system as old as the target.",
     r"cannot open shared object|DLL load failed": "`ortbuild audit` names what is missing; `repair` adds it.",
-    r"Unsupported model IR version|opset \d+ is under development|Opset \d+": "Use a newer ONNX Runtime.",
     r"No module named": "Add its package to the requirements, or take it out of `exclude_modules`.",
-    r"NOT_IMPLEMENTED|not a registered function": "This build lacks that operator. Add it to `operators`.",
 }
 
 _ERROR_LINE = re.compile(r"\[E:|EP Error|Failed to|err:module|cannot open shared|not found|Error:")
@@ -80,11 +88,35 @@ def explain_failure(outcome: Outcome, path: str, machine: str) -> Finding:
 
     crash = _identify_crash(outcome.exit_code)
     if crash:
+        crash = _narrow_down(crash, outcome)
         message = f"Crashed with {crash.name} {when}. Likely cause: {crash.cause}.\n{last_lines(outcome.log, 3)}"
         return Finding("run-crashed", "error", path, message.strip(), crash.fix)
 
     message = "\n".join([f"Failed {when}:", *_error_details(outcome)])
+    diagnosis = diagnose(message, outcome.version)
+    if diagnosis:
+        return Finding("run-failed", "error", path, f"{message}\n{diagnosis.cause}", diagnosis.fix)
     return Finding("run-failed", "error", path, message, _suggest_fix(message + outcome.log))
+
+
+def explain_missing_kernel(failure: Finding, outcome: Outcome, reference: str | None, *, is_reduced: bool) -> Finding:
+    """Return the finding for a missing kernel, with what is known of the build and of the reference that has it."""
+    failed_run, _, _general_cause = failure.message.rpartition("\n")
+    is_same_release = reference is not None and reference.endswith(f" {outcome.version}")
+    if is_reduced or is_same_release:
+        return replace(failure, message=f"{failed_run}\nThis build has left that kernel out.", fix=_ADD_TO_OPERATORS)
+    if reference:
+        return replace(failure, message=f"{failure.message} The official {reference} has one.")
+    return failure
+
+
+def _narrow_down(crash: _Crash, outcome: Outcome) -> _Crash:
+    """Return the crash with a more exact cause, if the stage or the log shows one."""
+    if _NO_CPU_SYSFS_ERROR.search(outcome.log):
+        return crash._replace(cause=_NO_CPU_SYSFS_CAUSE, fix=_NO_CPU_SYSFS_FIX)
+    if outcome.failed_to_import_numpy and crash.cause == _UNSUPPORTED_INSTRUCTION:
+        return crash._replace(cause="NumPy uses an instruction that this CPU lacks", fix=_USE_AN_OLDER_NUMPY)
+    return crash
 
 
 def _identify_crash(exit_code: int) -> _Crash | None:
@@ -99,7 +131,7 @@ def _error_details(outcome: Outcome) -> list[str]:
     """Return the exception with the errors in the log, or the end of the log if no exception was recorded."""
     details = []
     if outcome.error:
-        details.append(outcome.error)
+        details.append(outcome.error.strip())
         log_excerpt = logged_errors(outcome.log)
     else:
         log_excerpt = last_lines(outcome.log, 6)
@@ -112,4 +144,4 @@ def _suggest_fix(error_text: str) -> str:
     for pattern, fix in _FIXES_BY_ERROR_PATTERN.items():
         if re.search(pattern, error_text):
             return fix
-    return "`ortbuild audit` may name the cause."
+    return "ortbuild does not know the cause. `ortbuild audit` may find it."

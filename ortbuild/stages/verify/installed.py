@@ -9,7 +9,9 @@ from ortbuild.binary.contents import Contents, share_tree
 from ortbuild.binary.layout import custom_ops_in, extension_python
 from ortbuild.binary.wheel import WheelTree, tagged_pythons
 from ortbuild.errors import BadInput
+from ortbuild.models.left_out import read_left_out
 from ortbuild.models.session import Installation
+from ortbuild.targets import Target
 
 # In the job folder, wheels are installed into the first of these, and any other artifact is put into the second.
 SITE_FOLDER = "site"
@@ -25,6 +27,9 @@ class InstalledArtifact:
     python: str
     job: Path
     installation: Installation
+    target: Target
+    is_reduced: bool
+    """Whether it is known to be a build that has left out kernels."""
 
 
 def python_of(contents: Contents) -> str | None:
@@ -66,7 +71,14 @@ def install(
     installation = _describe_installation(contents, runtime)
     if probe_program:  # it has the whole onnxruntime package frozen into it
         installation = replace(installation, interpreter=f"{APP_FOLDER}/{probe_program}", extension=None)
-    return InstalledArtifact(contents.name, python, job, installation)
+    return InstalledArtifact(
+        name=contents.name,
+        python=python,
+        job=job,
+        installation=installation,
+        target=contents.target,
+        is_reduced=bool(read_left_out(runtime)),
+    )
 
 
 def _describe_installation(contents: Contents, runtime: Path) -> Installation:

@@ -1,27 +1,30 @@
 """The proof: run each model on each provider, and compare the outputs with the reference's."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.errors import MissingPrerequisiteError
-from ortbuild.models.reference import ProofCase
-from ortbuild.models.session import Outcome, run_model
+from ortbuild.models.load_errors import missing_kernel
+from ortbuild.models.session import Outcome
 from ortbuild.progress import log
-from ortbuild.providers import Provider, find_provider, with_dependencies
+from ortbuild.providers import find_provider
 from ortbuild.results import Finding, Proof, Report, not_run
-from ortbuild.runners import Runner
 from ortbuild.runners.qemu import QemuRunner
-from ortbuild.stages.verify.causes import logged_errors
-from ortbuild.stages.verify.compare import compare
-from ortbuild.stages.verify.installed import InstalledArtifact, install, require_runtime
+from ortbuild.stages.verify.cases import ProofCase
+from ortbuild.stages.verify.causes import explain_missing_kernel, logged_errors
+from ortbuild.stages.verify.installed import install, require_runtime
 from ortbuild.stages.verify.launcher import AppUnderTest, prove_launcher
+from ortbuild.stages.verify.model_runs import ModelRuns, session_providers
 from ortbuild.stages.verify.settings import VerifyOptions
+from ortbuild.stages.verify.target_reference import TargetReference
 from ortbuild.stages.verify.testbed import NoTestbed, Testbed
-from ortbuild.stages.verify.verdict import find_problem, finished_report, skip_reason
+from ortbuild.stages.verify.verdict import find_problem, finished_report, not_proven, skip_reason
 from ortbuild.store import Store
+
+__all__ = ["prove", "session_providers"]
 
 
 def prove(
@@ -58,10 +61,13 @@ def prove(
         probe_program = app.probe_program if app else None
         installed = install(contents, testbed.python, packages, scratch / "job", probe_program)
 
-        prover = _ModelProver(installed, testbed.runner, options)
+        # A frozen program would import its own ONNX Runtime in place of the official one.
+        references = () if probe_program else testbed.references
         for case, pending in runs:
+            model_runs = ModelRuns(installed, testbed.runner, options, case, find_provider(pending.provider))
+            prover = _CaseProver(model_runs, references, store)
             try:
-                report += prover.prove(pending, case)
+                report += prover.prove(pending)
             except MissingPrerequisiteError as error:
                 report += not_run(pending, f"{error.message} {error.fix}")
         if app:
@@ -69,97 +75,84 @@ def prove(
     return report
 
 
-def session_providers(provider: Provider, options: Mapping[str, dict[str, str]]) -> dict[str, dict[str, str]]:
-    """Return the providers for a session, by ORT's names and with their options.
-
-    `provider` comes first. Those behind it take the nodes that it leaves.
-    """
-    chain = with_dependencies([provider.name, "cpu"])
-    return {member.ort_name: options.get(member.name, {}) for member in chain}
-
-
 @dataclass(frozen=True)
-class _ModelProver:
-    """Runs models on one installed artifact."""
+class _CaseProver:
+    """Proves one case on one provider."""
 
-    installed: InstalledArtifact
-    runner: Runner
-    options: VerifyOptions
+    runs: ModelRuns
+    target_references: Sequence[TargetReference]
+    store: Store
 
-    def prove(self, pending: Proof, case: ProofCase) -> Report:
-        """Run the case on the provider that `pending` names, and complete that proof with the result."""
-        provider = find_provider(pending.provider)
-        if case.expected is None:
-            return not_run(pending, case.reference)
-        if self.installed.installation.library and not provider.is_cpu:
+    def prove(self, pending: Proof) -> Report:
+        """Run the case, and complete `pending` with the result."""
+        case = self.runs.case
+        provider = self.runs.provider
+        runner = self.runs.runner
+        if case.tolerances and case.expected is None:
+            return not_run(pending, case.origin.description)
+        if self.runs.installed.installation.library and not provider.is_cpu:
             return not_run(pending, "an SDK is proven on the cpu provider only")
 
-        log.info("Running %s with %s on %s", pending.model, provider.name, self.runner.machine)
-        device = provider.device(self.options.provider_options.get(provider.name, {}))
-        outcome = self._run(case, provider, device)
+        log.info("Running %s with %s on %s", pending.model, provider.name, runner.machine)
+        device = provider.device(self.runs.options.provider_options.get(provider.name, {}))
+        outcome = self.runs.run(case.model, device=device, keep_links=case.keep_links)
         reason = skip_reason(outcome, provider)
         if reason:
-            if self._can_load_without_gpu(provider):
-                return self._load_without_gpu(pending, case, provider)
+            if self._can_load_without_gpu():
+                return self._load_without_gpu(pending)
             return not_run(pending, reason)
 
-        limits = self.options.verify
         proof = replace(
             pending,
-            mode=self.runner.mode,
-            machine=self.runner.machine,
-            reference=case.reference,
+            mode=runner.mode,
+            machine=runner.machine,
+            reference=case.origin.description if case.expected else None,
             nodes=outcome.nodes,
+            random_inputs=case.has_random_inputs,
         )
+        return self._judge(proof, outcome)
+
+    def _judge(self, proof: Proof, outcome: Outcome) -> Report:
+        from ortbuild.stages.verify.judge import Judge  # it imports NumPy, which is slow
+
         problem = find_problem(
             outcome,
-            provider,
-            path=self.installed.name,
-            machine=self.runner.machine,
-            min_share=limits.min_share,
+            self.runs.provider,
+            path=proof.artifact,
+            machine=self.runs.runner.machine,
+            min_share=self.runs.options.verify.min_share,
         )
         if problem:
-            return finished_report(proof, problem)
+            return finished_report(proof, self._with_kernel_advice(problem, outcome))
 
-        comparison = compare(outcome.outputs, case.expected, rtol=limits.rtol, atol=limits.atol)
-        proof = replace(proof, max_difference=comparison.largest_difference)
-        if comparison.mismatch:
-            problem = self._output_mismatch(case, provider, comparison.mismatch)
-        return finished_report(proof, problem)
+        tolerances = self.runs.case.tolerances
+        if tolerances is None:
+            return not_proven(proof, "`compare` is false, so the model was only run")
+        return Judge(self.runs, proof, tolerances, self.target_references, self.store).judge(outcome)
 
-    def _run(self, case: ProofCase, provider: Provider, device: str | None) -> Outcome:
-        return run_model(
-            self.runner,
-            self.installed.job,
-            self.installed.installation,
-            model=case.model,
-            inputs=case.inputs,
-            settings=self.options.session,
-            providers=session_providers(provider, self.options.provider_options),
-            device=device,
-        )
+    def _with_kernel_advice(self, problem: Finding, outcome: Outcome) -> Finding:
+        operator = missing_kernel(outcome.error or "")
+        if not operator:
+            return problem
+        case = self.runs.case
+        reference = case.origin.description if case.expected and not case.origin.is_given else None
+        return explain_missing_kernel(problem, outcome, reference, is_reduced=self.runs.installed.is_reduced)
 
-    def _output_mismatch(self, case: ProofCase, provider: Provider, mismatch: str) -> Finding:
-        message = f"{case.model.path.name} on {provider.name} disagrees with {case.reference}: {mismatch}."
-        fix = (
-            "Quantized and 16-bit models differ between CPUs and providers; if that is the cause, "
-            "raise `rtol` and `atol`. Otherwise the build is wrong."
-        )
-        return Finding("output-mismatch", "error", self.installed.name, message, fix)
-
-    def _can_load_without_gpu(self, provider: Provider) -> bool:
-        if not provider.no_driver_error:
+    def _can_load_without_gpu(self) -> bool:
+        if not self.runs.provider.no_driver_error:
             return False
-        return isinstance(self.runner, QemuRunner) and self.runner.gpu_libraries is not None
+        runner = self.runs.runner
+        return isinstance(runner, QemuRunner) and runner.gpu_libraries is not None
 
-    def _load_without_gpu(self, pending: Proof, case: ProofCase, provider: Provider) -> Report:
+    def _load_without_gpu(self, pending: Proof) -> Report:
         """Check under qemu that a GPU provider at least loads.
 
         ORT resolves every symbol of a provider as it loads it. So if CUDA's runtime gets as far as to say that there
         is no driver, the provider has loaded.
         """
+        provider = self.runs.provider
         log.info("Loading the %s provider as far as the driver", provider.name)
-        outcome = self._run(case, provider, device=None)
+        outcome = self.runs.run(self.runs.case.model)
         if re.search(str(provider.no_driver_error), f"{outcome.error} {outcome.log}"):
             return not_run(
                 pending,
@@ -171,11 +164,11 @@ class _ModelProver:
         problem = Finding(
             code="provider-load",
             severity="error",
-            path=self.installed.name,
+            path=pending.artifact,
             message=f"{message}\n{_load_failure_cause(outcome)}",
             fix="Build it against the versions that the target states.",
         )
-        proof = replace(pending, mode=self.runner.mode, machine=self.runner.machine)
+        proof = replace(pending, mode=self.runs.runner.mode, machine=self.runs.runner.machine)
         return finished_report(proof, problem)
 
 

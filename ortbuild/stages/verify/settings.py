@@ -1,13 +1,16 @@
 """The settings of a proof."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ortbuild import yamlfile
 from ortbuild.errors import BadInput
 from ortbuild.models.info import ModelInfo
 from ortbuild.models.reference import CustomOps
+from ortbuild.models.sample import SAMPLE_NAME
 from ortbuild.recipe import SessionSettings, VerifySettings
+from ortbuild.recipe.proof import names_model
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,17 @@ class ProofSettings:
     """The user's own inputs, by the model's path."""
     custom_ops: CustomOps
     options: VerifyOptions
+    are_bundled: bool = False
+    """Whether the models go into a bundle. It gets real files where the user has links."""
+
+
+def check_model_names(verify: VerifySettings, models: Sequence[Path], where: Callable[[str], str]) -> None:
+    """Refuse a key of `verify.models` that means none of the models. `where` returns the place of a key."""
+    models = models or [Path(SAMPLE_NAME)]
+    for name in verify.models:
+        if not any(names_model(name, model) for model in models):
+            fix = yamlfile.suggestion(name, [model.name for model in models])
+            raise BadInput(f"{where(name)}: `{name}` is none of the models.", fix)
 
 
 def match_input_files(models: Sequence[Path], files: Sequence[Path], where: str = "") -> dict[Path, Path]:

@@ -9,11 +9,13 @@ from ortbuild.inputs import lock_keys
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.nvidia import fetch_arm_libraries
 from ortbuild.inputs.wheels import StoredWheel, fetch_wheels
+from ortbuild.models.reference import Reference
 from ortbuild.progress import log
 from ortbuild.providers import with_dependencies
 from ortbuild.runners import Runner, choose_runner, missing_emulator
 from ortbuild.runners.qemu import QemuRunner
 from ortbuild.stages.verify.settings import VerifyOptions
+from ortbuild.stages.verify.target_reference import TargetReference, fetch_target_references
 from ortbuild.targets import Target
 
 
@@ -24,6 +26,8 @@ class Testbed:
     python: str
     runner: Runner
     packages: Sequence[StoredWheel] = ()
+    references: Sequence[TargetReference] = ()
+    """Official wheels to run there if the artifact disagrees with the reference, best first."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,16 @@ def fetch_testbed(
     if isinstance(runner, QemuRunner) and target.is_jetson and can_load_without_gpu:
         runner = replace(runner, gpu_libraries=_fetch_gpu_libraries(fetcher, target))
     return Testbed(python, runner, packages)
+
+
+def with_target_references(
+    fetcher: Fetcher, testbed: Testbed | NoTestbed, target: Target, reference: Reference, versions: Sequence[str]
+) -> Testbed | NoTestbed:
+    """Return the testbed with the target's own wheels of these versions of the reference, where there are any."""
+    if isinstance(testbed, NoTestbed):
+        return testbed
+    references = fetch_target_references(fetcher, target, testbed.python, testbed.runner, reference, versions)
+    return replace(testbed, references=references)
 
 
 def _fetch_gpu_libraries(fetcher: Fetcher, target: Target) -> Path | None:

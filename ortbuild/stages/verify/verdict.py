@@ -56,6 +56,11 @@ def finished_report(proof: Proof, problem: Finding | None) -> Report:
     return Report(findings=(problem,), verification=(failed_proof,))
 
 
+def not_proven(proof: Proof, reason: str) -> Report:
+    """Return the report of a proof that was run, and says nothing of whether the outputs are right."""
+    return Report(verification=(replace(proof, passed=None, reason=reason),))
+
+
 def _is_built_without(outcome: Outcome, provider: Provider) -> bool:
     if outcome.available_providers is None:
         return False

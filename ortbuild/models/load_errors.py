@@ -1,0 +1,77 @@
+"""What ONNX Runtime's errors mean when it cannot load a model."""
+
+import re
+from typing import NamedTuple
+
+from ortbuild.errors import BadInput, MissingPrerequisiteError, OrtbuildError
+from ortbuild.targets import numbers
+
+_MISSING_KERNEL = re.compile(r"Could not find an implementation for (?P<operator>\w+)")
+_MISSING_LOCALE = re.compile(r"Failed to construct locale with name:(?P<locale>[^:]*)")
+_UNKNOWN_OPERATOR = re.compile(r"not a registered function")
+_LINKED_DATA = re.compile(r"escapes model directory")
+_TOO_NEW = re.compile(r"Unsupported model IR version|opset \d+ is under development|Opset \d+")
+_INVALID_MODEL = re.compile(r"INVALID_GRAPH|INVALID_PROTOBUF|[Ii]nvalid model|Type Error|InferenceError")
+
+# The first official release that has the operator for all the types that ONNX allows. Measured with the wheels.
+_FIRST_COMPLETE_RELEASE = {"ConvInteger": "1.24.1"}
+
+
+class Diagnosis(NamedTuple):
+    cause: str
+    fix: str
+
+
+def missing_kernel(error: str) -> str | None:
+    """Return the operator that the runtime knows and has no kernel for, if that is the error."""
+    match = _MISSING_KERNEL.search(error)
+    return match["operator"] if match else None
+
+
+def diagnose(error: str, version: str | None) -> Diagnosis | None:
+    """Return the meaning of an error of a full build of ONNX Runtime `version`, or None if it is not known."""
+    operator = missing_kernel(error)
+    if operator:
+        cause = f"This runtime has no {operator} kernel for the types that the model uses."
+        return Diagnosis(cause, _kernel_fix(operator, version))
+
+    locale = _MISSING_LOCALE.search(error)
+    if locale:
+        return Diagnosis(
+            f"StringNormalizer needs the locale {locale['locale']}, which is not installed there.",
+            "Install that locale wherever the model runs, or set the node's `locale` attribute to C.UTF-8.",
+        )
+    if _LINKED_DATA.search(error):
+        return Diagnosis(
+            "The external data is a link that leads out of the model's folder, and this release refuses that.",
+            "Copy the model and its data into one folder as real files, as `cp -L` does.",
+        )
+    if _UNKNOWN_OPERATOR.search(error):
+        return Diagnosis(
+            "This runtime does not know the operator.",
+            "Name the operator's library in `custom_ops`, or use a build or a release that has it.",
+        )
+    if _TOO_NEW.search(error):
+        return Diagnosis("The model is too new for this release.", "Use a newer ONNX Runtime.")
+    if _INVALID_MODEL.search(error):
+        return Diagnosis("This release finds the model invalid.", "Correct the model, or use a newer ONNX Runtime.")
+    return None
+
+
+def _kernel_fix(operator: str, version: str | None) -> str:
+    first_release = _FIRST_COMPLETE_RELEASE.get(operator)
+    if first_release and numbers(version or "") < numbers(first_release):
+        return f"Use ONNX Runtime {first_release} or later, which has it, or export the model with other types."
+    return "Export the model with other types, or try a newer ONNX Runtime."
+
+
+def load_error(summary: str, error: str, version: str, unknown_fix: str) -> OrtbuildError:
+    """Return the exception for a model that the official release `version` cannot load on this machine."""
+    message = f"{summary}: {error.strip()}"
+    diagnosis = diagnose(error, version)
+    if diagnosis is None:
+        return BadInput(f"{message}\nortbuild does not know the cause.", unknown_fix)
+
+    is_this_machines_fault = _MISSING_LOCALE.search(error)
+    error_type = MissingPrerequisiteError if is_this_machines_fault else BadInput
+    return error_type(f"{message}\n{diagnosis.cause}", diagnosis.fix)

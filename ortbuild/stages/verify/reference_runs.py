@@ -1,0 +1,60 @@
+"""Running a model on the reference, on this machine."""
+
+from dataclasses import dataclass, replace
+
+from ortbuild.errors import BuildFailed, OrtbuildError
+from ortbuild.models.info import ModelInfo
+from ortbuild.models.load_errors import load_error
+from ortbuild.models.probe.arrays import Arrays, load, save
+from ortbuild.models.reference import REFERENCE_INSTALLATION, CustomOps, Reference, cpu_settings, reference_runner
+from ortbuild.models.session import Outcome, run_model
+from ortbuild.recipe import SessionSettings
+from ortbuild.store import Store
+
+
+@dataclass(frozen=True)
+class ReferenceRun:
+    outcome: Outcome
+    outputs: Arrays
+    """Empty unless the run succeeded."""
+
+
+@dataclass(frozen=True)
+class ReferenceRuns:
+    store: Store
+    reference: Reference
+    session: SessionSettings
+    custom_ops: CustomOps
+
+    def run(self, model: ModelInfo, feed: Arrays) -> ReferenceRun:
+        runner = reference_runner(self.store, self.reference, self.custom_ops)
+        libraries = tuple(str(library) for library in self.custom_ops.libraries)
+        installation = replace(REFERENCE_INSTALLATION, custom_ops=libraries)
+
+        with self.store.scratch() as job:
+            inputs = job / "feed.npz"
+            save(str(inputs), feed)
+            settings = cpu_settings(self.session)
+            outcome = run_model(runner, job, installation, model=model, inputs=inputs, settings=settings)
+            outputs = load(str(outcome.outputs)) if outcome.succeeded else {}
+        return ReferenceRun(outcome, outputs)
+
+    def error_for(self, outcome: Outcome, model: ModelInfo) -> OrtbuildError:
+        """Return the error for a failure that no other inputs would avoid."""
+        if outcome.failed_to_load_model:
+            return load_error(
+                f"Even the official {self.reference.name} cannot load {model.path.name} on this machine",
+                outcome.failure_cause,
+                self.reference.version,
+                unknown_fix="Check the model with `onnx.checker`, or try another release of ONNX Runtime.",
+            )
+
+        if outcome.failed_to_import_numpy:
+            return BuildFailed(
+                f"The NumPy of the reference, {self.reference.name}, fails on this machine: {outcome.failure_cause}",
+                "NumPy 2.4 and later need SSE4.2 on x86-64. Build on a machine that runs NumPy.",
+            )
+        return BuildFailed(
+            f"The reference, {self.reference.name}, fails on this machine: {outcome.failure_cause}",
+            "Choose another with `verify.reference`.",
+        )
