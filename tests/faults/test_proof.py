@@ -106,6 +106,12 @@ def test_mute_outputs_of_the_users_get_inner_tensors_too(verify_broken):
     assert "the inner tensor `low`" in verify_broken("zeros", *arguments, expect=1).findings()[0]["message"]
 
 
+def test_outputs_of_the_users_cannot_judge_random_nodes(verify_broken):
+    np.savez("voice.npz", x=np.ones((1, 4)), y=np.ones((1, 10)))
+    (error,) = verify_broken("none", "--model", voice(), "--inputs", "voice.npz", expect=1).findings()
+    assert error["fix"].startswith("The model has random nodes.")
+
+
 def test_each_model_has_its_own_tolerances(verify_broken):
     models = as_arguments(*(matmul(f"{name}.onnx") for name in "abcde"))
     settings = ["b.onnx.rtol=0.011", "c.min_cosine=0.999", "d.top_k=3", "e.compare=false"]

@@ -15,8 +15,10 @@ from ortbuild.models.comparison import (
     type_mismatch,
     zeros_would_pass,
 )
+from ortbuild.models.graphs import parse_model_proto
 from ortbuild.models.operators import has_low_precision
 from ortbuild.models.probe.arrays import Arrays, load
+from ortbuild.models.rewrite import random_nodes
 from ortbuild.models.session import Outcome
 from ortbuild.models.tolerance_advice import tolerance_advice
 from ortbuild.models.tolerances import Tolerances
@@ -207,6 +209,8 @@ class Judge:
 
     def _fix(self) -> str:
         where = f"under `verify.models` for {self.proof.model}, or with `ortbuild verify --model-option`"
+        if self._case.origin.is_given and random_nodes(parse_model_proto(self._case.original.path)):
+            return "The model has random nodes. Leave the outputs out of the .npz, and it is compared with fixed seeds."
         if self._case.origin.is_given:
             return f"Check the outputs in the .npz. If such a difference is acceptable, set a tolerance {where}."
         if not self._has_low_precision:
