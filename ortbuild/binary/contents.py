@@ -1,5 +1,6 @@
 """An opened artifact: its files, its native binaries, and the ONNX Runtime among them."""
 
+import os
 import re
 import shutil
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ortbuild.binary.archive import unpack
-from ortbuild.binary.facts import FORMAT_OF_OS, Binary, Format
+from ortbuild.binary.facts import FORMAT_OF_OS, LFS_POINTER, Binary, Format
 from ortbuild.binary.wheel import WheelTree, unpack_wheel
 from ortbuild.errors import BadInput
 from ortbuild.files import files_under, link_or_copy
@@ -27,6 +28,7 @@ _NON_BINARY_SUFFIXES = {".py", ".pyc", ".pyi", ".h", ".txt", ".json", ".onnx"}
 _MAGIC_SIZE = 4
 _ELF_MAGIC = b"\x7fELF"
 _PE_MAGIC = b"MZ"
+_LFS_MAGIC = b"version https://git-lfs"
 _MACHO_MAGICS = (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe")  # 64-bit, 32-bit and universal
 
 
@@ -34,14 +36,20 @@ def read_binary(path: Path, target: Target) -> Binary | None:
     """Return the facts of a native binary, or None for any other file."""
     file_format = _detect_format(path)
     if file_format is None:
-        if _must_be_library(path):
-            return Binary(path, FORMAT_OF_OS[target.os], (target.arch,), damage="it is not a library at all")
-        return None
+        return _not_a_library(path, target) if _must_be_library(path) else None
 
     try:
         return _parse(path, file_format, target)
     except Exception as error:  # the three parsers have no common error for a malformed file
         return Binary(path, file_format, (target.arch,), damage=f"its headers cannot be read ({error})")
+
+
+def _not_a_library(path: Path, target: Target) -> Binary:
+    """Return the facts of a file that has a library's name and something else in it."""
+    with path.open("rb") as stream:
+        is_pointer = stream.read(len(_LFS_MAGIC)) == _LFS_MAGIC
+    damage = LFS_POINTER if is_pointer else "it is not a library at all"
+    return Binary(path, FORMAT_OF_OS[target.os], (target.arch,), damage=damage)
 
 
 def _detect_format(path: Path) -> Format | None:
@@ -61,7 +69,7 @@ def _must_be_library(path: Path) -> bool:
     """Return whether only a library can have this name. A plain .so may also be a linker script."""
     if not _LIBRARY_NAME.fullmatch(path.name):
         return False
-    return path.suffix != ".so" or ".cpython-" in path.name or "onnxruntime" in path.name
+    return path.suffix != ".so" or any(word in path.name for word in (".cpython-", ".abi3.", "onnxruntime"))
 
 
 def _parse(path: Path, file_format: Format, target: Target) -> Binary | None:
@@ -88,6 +96,8 @@ class Contents:
     root: Path
     name: str
     target: Target
+    archive: Path | None = None
+    """The file that it was unpacked from, for as long as the folder is unchanged."""
 
     @property
     def wheel(self) -> WheelTree | None:
@@ -109,13 +119,20 @@ class Contents:
     def all_binaries(self) -> list[Binary]:
         """Every native binary, of any format and architecture."""
         binaries = []
+        other_files = []
         for file in self.files:
             if file.suffix in _NON_BINARY_SUFFIXES or file.is_symlink() or not file.is_file():
                 continue
             binary = read_binary(file, self.target)
             if binary:
                 binaries.append(binary)
-        return binaries
+            elif file.suffix == ".so":
+                other_files.append(file)
+
+        # The loader stops at a file with the name that it looks for, even if that is no library.
+        needed_names = {name for binary in binaries for name in binary.needed}
+        impostors = [file for file in other_files if file.name in needed_names and not _detect_format(file)]
+        return binaries + [_not_a_library(file, self.target) for file in impostors]
 
     @cached_property
     def binaries(self) -> dict[Path, Binary]:
@@ -127,7 +144,7 @@ class Contents:
         """The same as `binaries`, with a further entry for each link to one of them."""
         loadable = {}
         for file in self.files:
-            real_path = file.resolve() if file.is_symlink() else file
+            real_path = Path(os.path.realpath(file)) if file.is_symlink() else file
             if real_path in self.binaries:
                 loadable[file] = self.binaries[real_path]
         return loadable
@@ -142,10 +159,9 @@ class Contents:
         """The binary that holds ONNX Runtime: the Python extension module, or else the C library."""
         if self.modules:
             return self.modules[0]
-        for binary in self.all_binaries:
-            if RUNTIME_LIBRARY.fullmatch(binary.path.name):
-                return binary
-        return None
+        libraries = [binary for binary in self.all_binaries if RUNTIME_LIBRARY.fullmatch(binary.path.name)]
+        usable = [library for library in libraries if library.suits(self.target) and not library.damage]
+        return next(iter(usable + libraries), None)
 
     @cached_property
     def runtime_version(self) -> str | None:
@@ -212,7 +228,7 @@ def open_artifact(artifact: Path, target: Target, scratch: Path, *, private: boo
         unpack(artifact, root)
     else:
         raise BadInput(f"{artifact} is not an artifact.", "Give a wheel, a folder, a .zip or a .tar.gz.")
-    return Contents(root.resolve(), artifact.name, target)
+    return Contents(root.resolve(), artifact.name, target, archive=None if private else artifact)
 
 
 def share_tree(source: Path, destination: Path) -> Path:

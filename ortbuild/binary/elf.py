@@ -1,29 +1,24 @@
 """Reading an ELF file as glibc's loader sees it.
 
-pyelftools is slow, so it reads only what is rarely needed: symbols and Arm attributes.
+pyelftools is slow, so it reads only what is rarely needed: Arm attributes.
 """
 
-import mmap
 from pathlib import Path
 from typing import Any
 
 from ortbuild.binary import elf_constants as elf
-from ortbuild.binary.elf_image import ElfImage
-from ortbuild.binary.facts import Binary
+from ortbuild.binary.elf_dynamic import DynamicTable
+from ortbuild.binary.elf_image import ElfImage, open_elf
+from ortbuild.binary.facts import MISALIGNED, TRUNCATED, Binary
 
 _ARCHITECTURES = {elf.EM_X86_64: "x86_64", elf.EM_AARCH64: "aarch64", elf.EM_ARM: "armv7l", elf.EM_386: "i686"}
 _GPU_MACHINES = (elf.EM_CUDA, elf.EM_AMDGPU)
-
-# The records of the symbol version tables. The last field of each is the distance to the next record.
-_NEEDED_LIBRARY = "4xIII"  # the library's name, and the distance to its first version
-_NEEDED_VERSION = "4xH2xII"  # the version's flags, and its name
-_DEFINED_VERSION = "12xII"  # the distance to the version's name
+_LINUX_ABIS = (elf.ELFOSABI_SYSV, elf.ELFOSABI_GNU, elf.ELFOSABI_ARM_AEABI)
 
 
 def read_elf(path: Path) -> Binary | None:
     """Return the file's facts, or None if no loader loads it: an object file, GPU code or detached debug symbols."""
-    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        image = ElfImage(data)
+    with open_elf(path) as image:
         if not _is_loadable(image):
             return None
 
@@ -46,20 +41,43 @@ def _is_loadable(image: ElfImage) -> bool:
 def _find_damage(image: ElfImage) -> str | None:
     for segment in image.loaded_segments:
         if segment.size and segment.offset + segment.size > len(image.data):
-            return "a segment reaches past the end of the file"
+            return TRUNCATED
         if (segment.address - segment.offset) % elf.SMALLEST_PAGE:
-            return "a segment's file offset and address disagree"
+            return MISALIGNED
+    if not image.loaded_segments:
+        return "it has no segment to load"
+    if _is_program(image):
+        return None  # the kernel starts it, and checks less than the loader does
+
+    if image.find_program_header(elf.PT_DYNAMIC) is None:
+        return "it has no dynamic table"
+    if image.data[elf.EI_OSABI] not in _LINUX_ABIS:
+        return "its header names another system than Linux"
+    if not _has_valid_header(image):
+        return "its header is invalid"
     return None
 
 
-def _read_facts(path: Path, image: ElfImage, arch: str) -> Binary:
-    dynamic = _DynamicTable(image)
-    sections = image.sections()
-    soname = dynamic.first_string(elf.DT_SONAME)
-    interpreter = _interpreter(image)
+def _has_valid_header(image: ElfImage) -> bool:
+    padding = image.data[elf.EI_PAD : elf.EI_NIDENT]
+    return image.data[elf.EI_VERSION] == image.header.version == elf.EV_CURRENT and not any(padding)
 
-    # A position-independent program has the file type of a library, and some libraries name an interpreter.
-    is_position_independent_program = interpreter is not None and soname is None
+
+def _is_program(image: ElfImage) -> bool:
+    """A position-independent program has the file type of a library, and only newer linkers mark it."""
+    if image.header.file_type == elf.ET_EXEC:
+        return True
+
+    dynamic = DynamicTable(image)
+    if dynamic.value(elf.DT_FLAGS_1) & elf.DF_1_PIE:
+        return True
+    # Some libraries name an interpreter too.
+    return _interpreter(image) is not None and dynamic.first_string(elf.DT_SONAME) is None
+
+
+def _read_facts(path: Path, image: ElfImage, arch: str) -> Binary:
+    dynamic = DynamicTable(image)
+    sections = image.sections()
 
     arm_attributes = {}
     if arch == "armv7l" and sections:
@@ -69,20 +87,29 @@ def _read_facts(path: Path, image: ElfImage, arch: str) -> Binary:
         path=path,
         format="elf",
         archs=(arch,),
-        is_program=image.header.file_type == elf.ET_EXEC or is_position_independent_program,
-        name=soname,
+        is_program=_is_program(image),
+        name=dynamic.first_string(elf.DT_SONAME),
         needed=dynamic.strings(elf.DT_NEEDED),
         rpath=dynamic.search_path(elf.DT_RPATH) or (),
         runpath=dynamic.search_path(elf.DT_RUNPATH),
-        versions_needed=dynamic.versions_needed(),
-        versions_defined=dynamic.versions_defined(),
-        interpreter=interpreter,
+        versions_needed=_required_versions(dynamic),
+        versions_defined=tuple(dynamic.defined_versions().values()),
+        interpreter=_interpreter(image),
         executable_stack=_has_executable_stack(image, arch),
         segments=image.loaded_segments,
         fatbin=sections.get(".nv_fatbin"),
         has_symbols=".symtab" in sections,
         arm_attributes=arm_attributes,
     )
+
+
+def _required_versions(dynamic: DynamicTable) -> dict[str, tuple[str, ...]]:
+    """Return the versions that each library must define. The loader does not insist on weak ones."""
+    versions: dict[str, tuple[str, ...]] = {}
+    for version in dynamic.needed_versions().values():
+        if not version.is_weak:
+            versions[version.library] = (*versions.get(version.library, ()), version.name)
+    return versions
 
 
 def _interpreter(image: ElfImage) -> str | None:
@@ -98,61 +125,6 @@ def _has_executable_stack(image: ElfImage, arch: str) -> bool:
         # Without the header, the stack is executable everywhere but on AArch64.
         return arch != "aarch64"
     return bool(header.flags & elf.PF_X)
-
-
-class _DynamicTable:
-    """The dynamic table, with the strings and the symbol version tables that it points to."""
-
-    def __init__(self, image: ElfImage) -> None:
-        self._image = image
-        self._tags = image.dynamic_tags()
-        self._string_table = 0
-        if self._tags:
-            self._string_table = image.file_offset(self._tags[elf.DT_STRTAB][0])
-
-    def _string(self, offset: int) -> str:
-        return self._image.string_at(self._string_table + offset)
-
-    def strings(self, tag: int) -> tuple[str, ...]:
-        return tuple(self._string(offset) for offset in self._tags.get(tag, ()))
-
-    def first_string(self, tag: int) -> str | None:
-        strings = self.strings(tag)
-        return strings[0] if strings else None
-
-    def search_path(self, tag: int) -> tuple[str, ...] | None:
-        """Return the folders of the RPATH or the RUNPATH, or None if the file does not have that tag."""
-        text = self.first_string(tag)
-        if text is None:
-            return None
-        if not text:
-            return ()
-        return tuple(text.split(":"))
-
-    def versions_needed(self) -> dict[str, tuple[str, ...]]:
-        versions = {}
-        for address in self._tags.get(elf.DT_VERNEED, ()):
-            table = self._image.file_offset(address)
-            for offset, (library_name, distance) in self._image.linked_records(_NEEDED_LIBRARY, table):
-                versions[self._string(library_name)] = self._required_versions(offset + distance)
-        return versions
-
-    def _required_versions(self, first_record: int) -> tuple[str, ...]:
-        """Return the versions that one library must define. The loader does not insist on weak ones."""
-        names = []
-        for _, (flags, name) in self._image.linked_records(_NEEDED_VERSION, first_record):
-            if not flags & elf.VER_FLG_WEAK:
-                names.append(self._string(name))
-        return tuple(names)
-
-    def versions_defined(self) -> tuple[str, ...]:
-        names = []
-        for address in self._tags.get(elf.DT_VERDEF, ()):
-            table = self._image.file_offset(address)
-            for offset, (distance,) in self._image.linked_records(_DEFINED_VERSION, table):
-                (name,) = self._image.unpack("I", offset + distance)
-                names.append(self._string(name))
-        return tuple(names)
 
 
 def _arm_attributes(path: Path, header_flags: int) -> dict[str, int]:
@@ -172,31 +144,3 @@ def _arm_attributes(path: Path, header_flags: int) -> dict[str, int]:
                     if isinstance(attribute.value, int):
                         attributes[attribute.tag] = attribute.value
     return attributes
-
-
-def symbols_needing(path: Path, versions: set[str]) -> list[str]:
-    """Return the imported symbols that need one of `versions`, as `name@version`."""
-    from elftools.elf.elffile import ELFFile
-
-    with path.open("rb") as stream:
-        sections: dict[str, Any] = {section["sh_type"]: section for section in ELFFile(stream).iter_sections()}
-        needed_versions = sections.get("SHT_GNU_verneed")
-        symbol_versions = sections.get("SHT_GNU_versym")
-        symbol_table = sections.get("SHT_DYNSYM")
-        if needed_versions is None or symbol_versions is None or symbol_table is None:
-            return []
-
-        version_names = {}
-        for _, library_versions in needed_versions.iter_versions():
-            for version in library_versions:
-                if version.name in versions:
-                    version_names[version["vna_other"]] = version.name
-
-        # This section holds one 16-bit version index for each symbol.
-        version_indexes = memoryview(symbol_versions.data()).cast("H")
-        symbols = []
-        for symbol_index, version_index in enumerate(version_indexes):
-            if version_index in version_names:
-                symbol = symbol_table.get_symbol(symbol_index)
-                symbols.append(f"{symbol.name}@{version_names[version_index]}")
-        return sorted(symbols)

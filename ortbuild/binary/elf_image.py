@@ -1,4 +1,4 @@
-"""A small parser for the headers and the dynamic table of an ELF file.
+"""A small parser for the headers of an ELF file.
 
 It uses struct, since a bundle has hundreds of libraries and pyelftools takes twenty times as long over each.
 """
@@ -6,6 +6,8 @@ It uses struct, since a bundle has hundreds of libraries and pyelftools takes tw
 import mmap
 import struct
 from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 from ortbuild.binary import elf_constants as elf
@@ -15,6 +17,7 @@ from ortbuild.binary.facts import FileRange, Segment
 class FileHeader(NamedTuple):
     file_type: int
     machine: int
+    version: int
     entry_point: int
     program_table_offset: int
     section_table_offset: int
@@ -30,6 +33,7 @@ class ProgramHeader(NamedTuple):
     segment_type: int
     flags: int
     segment: Segment
+    size_in_memory: int
 
 
 class _SectionHeader(NamedTuple):
@@ -41,9 +45,9 @@ class _SectionHeader(NamedTuple):
 
 
 # Layouts for `ElfImage.unpack`. The fields that nothing needs are skipped as padding.
-_FILE_HEADER = "HH4xWWWI2xHHHHH"
-_PROGRAM_HEADER_64 = "IIQQ8xQ8xQ"
-_PROGRAM_HEADER_32 = "III4xI4xII"
+_FILE_HEADER = "HHIWWWI2xHHHHH"
+_PROGRAM_HEADER_64 = "IIQQ8xQQQ"
+_PROGRAM_HEADER_32 = "III4xIIII"
 _SECTION_HEADER = "I4xWWWW"
 _DYNAMIC_ENTRY = "WW"
 
@@ -54,8 +58,8 @@ class ElfImage:
     def __init__(self, data: mmap.mmap) -> None:
         self.data = data
         self._byte_order = "<" if data[elf.EI_DATA] == elf.ELFDATA2LSB else ">"
-        self._is_64_bit = data[elf.EI_CLASS] == elf.ELFCLASS64
-        self._word = "Q" if self._is_64_bit else "I"
+        self.is_64_bit = data[elf.EI_CLASS] == elf.ELFCLASS64
+        self._word = "Q" if self.is_64_bit else "I"
 
         self.header = FileHeader(*self.unpack(_FILE_HEADER, elf.EI_NIDENT))
         self._program_headers = [self._read_program_header(index) for index in range(self.header.program_header_count)]
@@ -73,11 +77,11 @@ class ElfImage:
 
     def _read_program_header(self, index: int) -> ProgramHeader:
         position = self.header.program_table_offset + index * self.header.program_header_size
-        if self._is_64_bit:
-            segment_type, flags, offset, address, size, alignment = self.unpack(_PROGRAM_HEADER_64, position)
+        if self.is_64_bit:
+            kind, flags, offset, address, size, size_in_memory, alignment = self.unpack(_PROGRAM_HEADER_64, position)
         else:
-            segment_type, offset, address, size, flags, alignment = self.unpack(_PROGRAM_HEADER_32, position)
-        return ProgramHeader(segment_type, flags, Segment(offset, address, size, alignment))
+            kind, offset, address, size, size_in_memory, flags, alignment = self.unpack(_PROGRAM_HEADER_32, position)
+        return ProgramHeader(kind, flags, Segment(offset, address, size, alignment), size_in_memory)
 
     def find_program_header(self, segment_type: int) -> ProgramHeader | None:
         for header in self._program_headers:
@@ -91,6 +95,11 @@ class ElfImage:
             distance = address - segment.address
             if 0 <= distance < segment.size:
                 return segment.offset + distance
+
+        # The loader maps whole pages, and some releases of patchelf leave the dynamic table just outside its segment.
+        for header in self._program_headers:
+            if header.segment_type == elf.PT_LOAD and address in _mapped_addresses(header):
+                return header.segment.offset + address - header.segment.address
         raise ValueError("its dynamic tables lie in no loaded segment")
 
     def dynamic_tags(self) -> dict[int, list[int]]:
@@ -102,7 +111,8 @@ class ElfImage:
         start = self.file_offset(dynamic.segment.address)
         entry_size = 2 * struct.calcsize(self._word)
         tags: dict[int, list[int]] = {}
-        for position in range(start, start + dynamic.segment.size, entry_size):
+        # The loader reads up to the closing entry, whatever size the header states.
+        for position in range(start, len(self.data), entry_size):
             tag, value = self.unpack(_DYNAMIC_ENTRY, position)
             if tag == elf.DT_NULL:
                 break
@@ -137,3 +147,21 @@ class ElfImage:
             name = self.string_at(names_offset + header.name_offset)
             sections[name] = FileRange(header.offset, header.size)
         return sections
+
+
+@contextmanager
+def open_elf(path: Path) -> Iterator[ElfImage]:
+    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        yield ElfImage(data)
+
+
+def _mapped_addresses(header: ProgramHeader) -> range:
+    """Return the addresses at which a loaded segment's pages show the file."""
+    segment = header.segment
+    start = segment.address - segment.address % elf.SMALLEST_PAGE
+    end = segment.address + segment.size
+
+    is_followed_by_zeros = header.size_in_memory > segment.size
+    if not is_followed_by_zeros:
+        end += -end % elf.SMALLEST_PAGE
+    return range(start, end)

@@ -1,5 +1,8 @@
 """What a native binary says about itself, in one shape for ELF, PE and Mach-O."""
 
+import mmap
+import re
+import struct
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -9,6 +12,14 @@ from ortbuild.targets.libraries import is_driver
 
 Format = Literal["elf", "pe", "macho"]
 FORMAT_OF_OS: dict[str, Format] = {"linux": "elf", "windows": "pe", "macos": "macho"}
+
+# The kinds of damage whose cause is known
+TRUNCATED = "the file ends too early"
+MISALIGNED = "a segment's file offset and address disagree"
+LFS_POINTER = "it is a Git LFS pointer, not the library"
+
+MALFORMED_TABLE_ERRORS = (struct.error, ValueError, TypeError, OverflowError)
+"""What the readers of symbols raise for a damaged table."""
 
 _CHUNK_SIZE = 2**20
 
@@ -75,6 +86,19 @@ class Binary:
         return self.name is not None and is_driver(self.name)
 
 
+class Import(NamedTuple):
+    """A symbol that a binary takes from a library."""
+
+    name: str
+    """An import by ordinal has a name such as `#7`."""
+    version: str | None = None
+    library: str | None = None
+    """The library that it was linked with. ELF records that only for a symbol with a version."""
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.version}" if self.version else self.name
+
+
 def mentions(path: Path, text: bytes) -> bool:
     """Return whether a file contains `text`. It is read in chunks, so a large file needs little memory."""
     with path.open("rb") as stream:
@@ -85,3 +109,11 @@ def mentions(path: Path, text: bytes) -> bool:
                 return True
             previous_tail = chunk[-len(text) :]
     return False
+
+
+def find_all(path: Path, pattern: re.Pattern[bytes]) -> list[bytes]:
+    """Return each distinct match of a pattern in a file, in the order of the file."""
+    if path.stat().st_size == 0:
+        return []  # an empty file cannot be mapped
+    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return list(dict.fromkeys(match[0] for match in pattern.finditer(data)))

@@ -4,12 +4,13 @@ import os
 import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from ortbuild.binary.contents import Contents
+from ortbuild.binary.dll_directories import DllDirectory, added_dll_directories
 from ortbuild.binary.facts import Binary
 from ortbuild.targets.libraries import system_provides
 
@@ -17,6 +18,7 @@ BRIDGE_STEM = "onnxruntime_providers_shared"
 """The library through which ONNX Runtime and its provider libraries call each other."""
 
 _ORIGIN_RELATIVE = re.compile(r"(\$ORIGIN|\$\{ORIGIN\}|@loader_path)(?P<rest>(/.*)?)")
+_IMPORTABLE_DATA_FOLDER = re.compile(r"/[^/]+\.data/(purelib|platlib)(?=/|$)")
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,11 @@ class Link:
     @property
     def missing(self) -> bool:
         return self.found is None and not self.from_system
+
+    @property
+    def is_linked(self) -> bool:
+        """Whether the importer's headers ask for it, so that it is loaded together with the importer."""
+        return self.request.name in self.importer.needed
 
     @property
     def file_name(self) -> str:
@@ -100,6 +107,13 @@ def expand_origin(entry: str, binary: Binary) -> Path | None:
     return Path(os.path.normpath(f"{binary.path.parent}{match['rest']}"))
 
 
+def installed_path(path: Path) -> Path:
+    """Return where a wheel's file is after installation, which moves those of NAME.data/platlib up to the root."""
+    if ".data" not in str(path):
+        return path
+    return Path(_IMPORTABLE_DATA_FOLDER.sub("", path.as_posix()))
+
+
 def _file_name(library_name: str) -> str:
     return library_name.rpartition("/")[2]
 
@@ -109,7 +123,10 @@ class _LoadChain:
     """The route by which a binary came to be loaded. It decides where the loader looks for that binary's imports."""
 
     binaries: tuple[Binary, ...]
-    """The binary itself, then the one that loaded it, and so on up to the entry."""
+    """The binary itself, then the one that loaded it, and so on up to the entry.
+
+    Each has the path by which it was opened, since that is where `$ORIGIN` leads.
+    """
     program: Binary | None
     """The program of the process, if the artifact has it."""
 
@@ -137,13 +154,21 @@ class _Loader:
     def __init__(self, contents: Contents, opens: Opens) -> None:
         self._contents = contents
         self._opens = opens
-        self._real_path = cache(Path.resolve)
+        self._real_path = cache(_real_path)
         self._requests: dict[Path, list[LibraryRequest]] = {}
 
+        self._originals: dict[Path, Binary] = {}
         self._libraries_by_folder: dict[Path, dict[str, Binary]] = {}
         for file, binary in contents.loadable.items():
-            libraries = self._libraries_by_folder.setdefault(file.parent, {})
-            libraries[self.key(file.name)] = binary
+            libraries = self._libraries_by_folder.setdefault(installed_path(file).parent, {})
+            libraries[self.key(file.name)] = self._opened_as(file, binary)
+        self._all_keys = {self.key(file.name) for file in contents.loadable}
+
+    def _opened_as(self, file: Path, binary: Binary) -> Binary:
+        """Return the binary with the path that the loader knows it by. glibc's does not resolve a link to it."""
+        path = installed_path(file if binary.format == "elf" else binary.path)
+        self._originals[path] = binary
+        return binary if path == binary.path else replace(binary, path=path)
 
     def key(self, name: str) -> str:
         """Return the form in which the loader compares the names of libraries."""
@@ -161,22 +186,29 @@ class _Loader:
 
     def load(self, entry: Binary) -> Iterator[Link]:
         """Load `entry` and its dependencies breadth first, and yield each request."""
-        program = entry if entry.is_program else self._contents.interpreter
-        loaded = self._already_loaded(entry, program)
+        opened_entry = self._opened_as(entry.path, entry)
+        program = opened_entry if entry.is_program else self._contents.interpreter
+        loaded = self._already_loaded(opened_entry, program)
         visited = {entry.path}
-        queue = deque([_LoadChain((entry,), program)])
+        queue = deque([_LoadChain((opened_entry,), program)])
 
         while queue:
             chain = queue.popleft()
-            for request in self.requests_of(chain.importer):
-                library = self._find(request.name, chain, loaded)
-                from_system = library is None and self._system_has(request.name)
-                yield Link(entry, chain.importer, request, library, from_system)
+            importer = self._originals[chain.importer.path]
+            for request in self.requests_of(importer):
+                opened = self._find(request.name, chain, loaded)
+                if opened is None:
+                    yield Link(entry, importer, request, found=None, from_system=self._system_has(request.name))
+                    continue
 
-                if library and library.path not in visited:
+                library = self._originals[opened.path]
+                yield Link(entry, importer, request, found=library, from_system=False)
+                loaded[self.key(request.name)] = opened
+                if library.name:
+                    loaded.setdefault(self.key(library.name), opened)
+                if library.path not in visited:
                     visited.add(library.path)
-                    loaded[self.key(request.name)] = library
-                    queue.append(chain.extended_to(library))
+                    queue.append(chain.extended_to(opened))
 
     def _already_loaded(self, entry: Binary, program: Binary | None) -> dict[str, Binary]:
         """Return the libraries that the process has before the loader looks at the imports of `entry`."""
@@ -190,7 +222,7 @@ class _Loader:
         if is_windows_provider(entry) and self._contents.runtime:
             for link in self.load(self._contents.runtime):
                 if link.found:
-                    loaded[self.key(link.request.name)] = link.found
+                    loaded[self.key(link.request.name)] = self._opened_as(link.found.path, link.found)
 
         if program and program is not entry:
             program_chain = _LoadChain((program,), program)
@@ -223,12 +255,30 @@ class _Loader:
             return self._libraries_in(path.parent).get(path.name)
 
         key = self.key(name)
+        if key not in self._all_keys and "*" not in key:
+            return None
+
         subfolder = Path(name.removeprefix("@rpath/")).parent
         for folder in self._search_folders(name, chain):
             library = self._look_in(self._real_path(folder / subfolder), key)
             if library:
                 return library
+        return self._search_added_directories(key, chain)
+
+    def _search_added_directories(self, key: str, chain: _LoadChain) -> Binary | None:
+        """Look in the folders that Python packages add on Windows. This comes last, since it reads every script."""
+        entry = chain.entry
+        if entry.format != "pe" or entry.is_program or is_windows_provider(entry):
+            return None
+        for directory in self._added_directories:
+            library = self._look_in(directory.folder, key)
+            if library and entry.path.is_relative_to(directory.serves):
+                return library
         return None
+
+    @cached_property
+    def _added_directories(self) -> list[DllDirectory]:
+        return added_dll_directories(self._contents)
 
     def _look_in(self, folder: Path, key: str) -> Binary | None:
         libraries = self._libraries_in(folder)
@@ -280,6 +330,11 @@ class _Loader:
         if chain.program:
             folders.append(chain.program.path.parent / "Library" / "bin")
         return folders
+
+
+def _real_path(folder: Path) -> Path:
+    """`Path.resolve` would raise an error for links that form a loop."""
+    return Path(os.path.realpath(folder))
 
 
 def _runpath_folders(binary: Binary) -> list[Path]:

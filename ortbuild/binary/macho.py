@@ -6,7 +6,7 @@ from typing import Any
 from macholib import mach_o
 from macholib.MachO import MachO
 
-from ortbuild.binary.facts import Binary
+from ortbuild.binary.facts import TRUNCATED, Binary
 
 _ARCHITECTURES = {0x0100000C: "aarch64", 0x01000007: "x86_64"}
 _LOADABLE_TYPES = (mach_o.MH_EXECUTE, mach_o.MH_DYLIB, mach_o.MH_BUNDLE)
@@ -27,7 +27,7 @@ def read_macho(path: Path, preferred_arch: str) -> Binary | None:
 
     damage = None
     if _end_of_segments(image) > path.stat().st_size:
-        damage = "a segment reaches past the end of the file"
+        damage = TRUNCATED
 
     install_names = _strings(image, mach_o.LC_ID_DYLIB)
     return Binary(

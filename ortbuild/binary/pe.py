@@ -1,34 +1,46 @@
 """Reading Windows programs and DLLs."""
 
+import mmap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pefile
 
-from ortbuild.binary.facts import Binary, FileRange
+from ortbuild.binary.facts import TRUNCATED, Binary, FileRange
 
 _ARCHITECTURES = {0x8664: "x86_64", 0xAA64: "aarch64", 0x14C: "i686", 0x1C4: "armv7l"}
 _FATBIN_SECTION = b".nv_fatb"  # a section's name has at most eight bytes
 
 # Indexes into the table of data directories
-_IMPORTS = 1
+EXPORTS = 0
+IMPORTS = 1
 _RESOURCES = 2
-_DELAY_IMPORTS = 13
+DELAY_IMPORTS = 13
 _DOTNET = 14
+
+
+@contextmanager
+def open_pe(path: Path) -> Iterator[Any]:
+    """Yield the file with only its headers parsed."""
+    # pefile is not left to open the file, since it would run a full garbage collection when it closes it.
+    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        yield pefile.PE(data=data, fast_load=True)
 
 
 def read_pe(path: Path) -> Binary | None:
     """Return the file's facts, or None for a .NET assembly, whose machine field says nothing about where it runs."""
-    with pefile.PE(str(path), fast_load=True) as pe:
+    with open_pe(path) as pe:
         if _is_dotnet_assembly(pe):
             return None
 
         machine = pe.FILE_HEADER.Machine
         arch = _ARCHITECTURES.get(machine, hex(machine))
         if _is_truncated(pe, path.stat().st_size):
-            return Binary(path, "pe", (arch,), damage="a section reaches past the end of the file")
+            return Binary(path, "pe", (arch,), damage=TRUNCATED)
 
-        pe.parse_data_directories([_IMPORTS, _RESOURCES, _DELAY_IMPORTS], import_dllnames_only=True)
+        pe.parse_data_directories([IMPORTS, _RESOURCES, DELAY_IMPORTS], import_dllnames_only=True)
         return Binary(
             path=path,
             format="pe",

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.facts import Binary
+from ortbuild.binary.links import BrokenLink, damaged_links, left_out_link
 from ortbuild.binary.loader import BRIDGE_STEM, LibraryRequest, Link, resolve_links
+from ortbuild.binary.opened_runtime import opened_runtime
 from ortbuild.providers import Provider, all_providers, with_dependencies
 from ortbuild.targets.libraries import gpu_stack_majors, matches
 
@@ -65,7 +67,22 @@ class DependencyGraph:
 
     @cached_property
     def links(self) -> list[Link]:
-        return resolve_links(self.contents, opened_at_run_time)
+        return resolve_links(self.contents, self._opened_by)
+
+    def _opened_by(self, binary: Binary) -> list[LibraryRequest]:
+        return opened_at_run_time(binary) + opened_runtime(binary, self.contents)
+
+    @cached_property
+    def broken_links(self) -> list[BrokenLink]:
+        """The symbolic links to libraries that are damaged, and the absent ones that the loader asks for."""
+        broken = damaged_links(self.contents)
+        present = {file.name for file in self.contents.loadable}
+        missing = {link.file_name for link in self.links if link.missing and not link.request.if_available}
+        for name in sorted(missing - present):
+            left_out = left_out_link(name, self.contents)
+            if left_out:
+                broken.append(left_out)
+        return broken
 
     def is_unused(self, entry: Binary) -> bool:
         """Return whether a binary is loaded only for a provider or a device that nobody asked for."""

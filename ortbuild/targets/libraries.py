@@ -121,6 +121,11 @@ def is_desktop_library(name: str) -> bool:
     return matches(name, library_table().usual.names)
 
 
+def wheels_with(name: str) -> list[str]:
+    """Return the published wheels that bring this library for other wheels to load."""
+    return [wheel for wheel, libraries in library_table().wheels.by_name.items() if matches(name, libraries)]
+
+
 def is_vc_runtime(name: str) -> bool:
     """Return whether a DLL is part of the Visual C++ runtime."""
     return matches(name, library_table().windows.vc_runtime)

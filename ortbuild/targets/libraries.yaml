@@ -17,22 +17,39 @@ macos:
 
 windows:
   source: the parts of Windows 10's System32 that native Python packages import
-  names: [api-ms-win-*, ext-ms-*, advapi32.dll, avicap32.dll, avrt.dll, bcrypt.dll, bcryptprimitives.dll,
-    cabinet.dll, cfgmgr32.dll, combase.dll, comctl32.dll, comdlg32.dll, crypt32.dll, d2d1.dll, d3d9.dll,
-    d3d11.dll, d3d12.dll, d3dcompiler_47.dll, dbgeng.dll, dbghelp.dll, dnsapi.dll, dwmapi.dll, dwrite.dll,
-    dxcore.dll, dxgi.dll, dxva2.dll, gdi32.dll, gdiplus.dll, glu32.dll, hid.dll, imagehlp.dll, imm32.dll,
-    iphlpapi.dll, kernel32.dll, kernelbase.dll, mf.dll, mfplat.dll, mfreadwrite.dll, mpr.dll, msi.dll,
-    msimg32.dll, msvcrt.dll, mswsock.dll, ncrypt.dll, netapi32.dll, normaliz.dll, ntdll.dll, odbc32.dll,
-    ole32.dll, oleacc.dll, oleaut32.dll, opengl32.dll, pdh.dll, powrprof.dll, propsys.dll, psapi.dll,
-    rpcrt4.dll, secur32.dll, setupapi.dll, shcore.dll, shell32.dll, shlwapi.dll, ucrtbase.dll, urlmon.dll,
-    user32.dll, userenv.dll, usp10.dll, uxtheme.dll, version.dll, wer.dll, wevtapi.dll, windowscodecs.dll,
-    winhttp.dll, wininet.dll, winmm.dll, winspool.drv, wintrust.dll, winusb.dll, wldap32.dll, ws2_32.dll,
-    wsock32.dll, wtsapi32.dll]
+  names: [api-ms-win-*, ext-ms-*, aclui.dll, activeds.dll, advapi32.dll, authz.dll, avicap32.dll, avifil32.dll, avrt.dll,
+    bcrypt.dll, bcryptprimitives.dll, bluetoothapis.dll, cabinet.dll, cfgmgr32.dll, combase.dll, comctl32.dll,
+    comdlg32.dll, credui.dll, crypt32.dll, cryptui.dll, d2d1.dll, d3d10.dll, d3d10_1.dll, d3d11.dll, d3d12.dll,
+    d3d9.dll, d3dcompiler_47.dll, dbgeng.dll, dbghelp.dll, dcomp.dll, ddraw.dll, dhcpcsvc.dll, dhcpcsvc6.dll,
+    dinput8.dll, dnsapi.dll, dsound.dll, dwmapi.dll, dwrite.dll, dxcore.dll, dxgi.dll, dxva2.dll, esent.dll, evr.dll,
+    fltlib.dll, fontsub.dll, fwpuclnt.dll, gdi32.dll, gdiplus.dll, glu32.dll, hid.dll, httpapi.dll, icu.dll,
+    icuin.dll, icuuc.dll, imagehlp.dll, imm32.dll, iphlpapi.dll, kernel32.dll, kernelbase.dll, ktmw32.dll,
+    loadperf.dll, lz32.dll, mapi32.dll, mf.dll, mfplat.dll, mfplay.dll, mfreadwrite.dll, mmdevapi.dll, mpr.dll,
+    msacm32.dll, mscms.dll, mscoree.dll, msi.dll, msimg32.dll, msvcrt.dll, msvfw32.dll, mswsock.dll, ncrypt.dll,
+    netapi32.dll, netutils.dll, normaliz.dll, ntdll.dll, ntdsapi.dll, odbc32.dll, ole32.dll, oleacc.dll, oleaut32.dll,
+    oledlg.dll, opengl32.dll, pdh.dll, powrprof.dll, propsys.dll, psapi.dll, query.dll, rasapi32.dll, rpcrt4.dll,
+    rstrtmgr.dll, sechost.dll, secur32.dll, setupapi.dll, sfc.dll, shcore.dll, shell32.dll, shlwapi.dll, sspicli.dll,
+    tbs.dll, tdh.dll, ucrtbase.dll, uiautomationcore.dll, urlmon.dll, user32.dll, userenv.dll, usp10.dll, uxtheme.dll,
+    version.dll, virtdisk.dll, webservices.dll, wecapi.dll, wer.dll, wevtapi.dll, windowscodecs.dll, winhttp.dll,
+    wininet.dll, winmm.dll, winscard.dll, winspool.drv, wintrust.dll, winusb.dll, wlanapi.dll, wldap32.dll,
+    ws2_32.dll, wsock32.dll, wtsapi32.dll, xinput1_4.dll, xinput9_1_0.dll, xmllite.dll]
   # What an installed Python brings.
   python: [python3*.dll, vcruntime140.dll, vcruntime140_1.dll]
   vc_runtime: [msvcp140*.dll, vcruntime140*.dll, concrt140*.dll, vcomp140*.dll]
   # Windows has old copies of its own, which win over any that is not beside the program.
   shadowing: [onnxruntime.dll, directml.dll]
+
+wheels:
+  source: the files of these published wheels, which the wheels that require them load
+  by_name:
+    onnxruntime: [libonnxruntime.so*, libonnxruntime.*dylib, onnxruntime.dll]
+    onnxruntime-directml: [onnxruntime.dll]
+    onnxruntime-gpu: [libonnxruntime.so*, onnxruntime.dll]
+    openvino: [libopenvino.*, openvino.dll, libtbb.*, tbb12.dll]
+    pyarrow: [libarrow*, libparquet*, arrow*.dll, parquet.dll]
+    pyside6-essentials: [libpyside6*, pyside6*.dll, libQt6*, qt6*.dll]
+    shiboken6: [libshiboken6.*, shiboken6.*dll]
+    torch: [libtorch*, libc10*, torch*.dll, c10*.dll]
 
 drivers:
   source: the files of NVIDIA's, Intel's and AMD's drivers, which must match the machine's kernel module

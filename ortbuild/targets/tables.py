@@ -188,6 +188,17 @@ class CudaLibraries(Sourced):
     by_major: dict[int, list[str]]
 
 
+class WheelLibraries(Sourced):
+    by_name: dict[str, list[str]]
+
+
+class SystemSymbols(Sourced):
+    """A row of symbols.yaml: the symbols that some libraries define, separated by spaces."""
+
+    libraries: list[str]
+    symbols: str
+
+
 class Libraries(StrictModel):
     """The content of libraries.yaml."""
 
@@ -195,6 +206,7 @@ class Libraries(StrictModel):
     usual: LibraryNames
     macos: LibraryNames
     windows: WindowsLibraries
+    wheels: WheelLibraries
     drivers: LibraryNames
     cuda: CudaLibraries
     cudnn: list[str]
@@ -214,6 +226,11 @@ def cpu_table() -> dict[str, Cpu]:
 @cache
 def library_table() -> Libraries:
     return Libraries.model_validate(_read("libraries.yaml"))
+
+
+@cache
+def symbol_table() -> list[SystemSymbols]:
+    return TypeAdapter(list[SystemSymbols]).validate_python(_read("symbols.yaml"))
 
 
 def _read(name: str) -> Any:

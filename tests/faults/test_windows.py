@@ -92,7 +92,7 @@ def test_delay_imports_and_letter_case(audit):
     (warning,) = audit(site, WINDOWS).findings("warning")
     assert warning["message"].startswith("It needs SHELL99.dll.")
     library(runtime.with_name("shell99.DLL"), compiler=MINGW)
-    assert audit(site, WINDOWS).findings("warning") == []
+    assert audit(site, WINDOWS).codes("warning") == {"symbol-missing"}
 
 
 @pytest.mark.needs(MINGW)

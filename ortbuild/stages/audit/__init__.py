@@ -7,14 +7,27 @@ from ortbuild.binary.contents import Contents
 from ortbuild.models.info import ModelInfo
 from ortbuild.models.left_out import read_left_out
 from ortbuild.providers.dependency_graph import DependencyGraph
-from ortbuild.results import Finding, Report
+from ortbuild.results import Finding, Report, errors_in
 
 # Importing these modules registers their rules.
-from ortbuild.stages.audit import gpu, libraries, machine, packaging, runtime, windows
-from ortbuild.stages.audit.context import RULES, AuditContext, severity_rank
+from ortbuild.stages.audit import gpu, installers, libraries, links, machine, packaging, runtime, symbols, windows
+from ortbuild.stages.audit.context import RULES, AuditContext, Rule, severity_rank
 from ortbuild.store import Store
 
-__all__ = ["audit_contents", "gpu", "libraries", "machine", "missing_kernels", "packaging", "runtime", "windows"]
+__all__ = [
+    "audit_contents",
+    "gpu",
+    "installers",
+    "libraries",
+    "links",
+    "machine",
+    "missing_kernels",
+    "packaging",
+    "runtime",
+    "symbols",
+    "unloadable_files",
+    "windows",
+]
 
 
 def audit_contents(
@@ -26,14 +39,35 @@ def audit_contents(
         models=models,
         python=_importing_python(contents, python),
     )
+    return Report(_apply(RULES, context))
 
+
+def unloadable_files(contents: Contents, providers: Sequence[str], python: str) -> list[Finding]:
+    """Return the errors that hold whichever libraries the machine has: files for another machine, or damaged ones."""
+    rules = (
+        machine.architecture,
+        machine.damage,
+        machine.libc_family,
+        machine.macos_version,
+        machine.executable_stack,
+        machine.page_alignment,
+        machine.arm_attributes,
+        packaging.python_abi,
+        packaging.extension_suffixes,
+        links.broken_links,
+    )
+    context = AuditContext(DependencyGraph(contents, providers), models=(), python=python)
+    return errors_in(_apply(rules, context))
+
+
+def _apply(rules: Sequence[Rule], context: AuditContext) -> tuple[Finding, ...]:
     findings: list[Finding] = []
-    for check in RULES:
+    for check in rules:
         findings.extend(check(context))
 
     unique_findings = list(dict.fromkeys(findings))
     unique_findings.sort(key=lambda finding: severity_rank(finding.severity))
-    return Report(tuple(unique_findings))
+    return tuple(unique_findings)
 
 
 def _importing_python(contents: Contents, requested_python: str | None) -> str | None:

@@ -11,6 +11,7 @@ from ortbuild.results import Finding, Severity
 from ortbuild.targets import Target
 
 _WORST_FIRST = ("error", "warning", "note")
+_MAX_ITEMS_SHOWN = 6
 
 
 @dataclass(frozen=True)
@@ -64,4 +65,14 @@ def and_the_others(binaries: Sequence[Binary]) -> str:
     """Return the clause that a message about one of these binaries adds for the rest, if there are more."""
     if len(binaries) <= 1:
         return ""
+    if len(binaries) == 2:
+        return ", and so is 1 more file"
     return f", and so are {len(binaries) - 1} more files"
+
+
+def first_few(items: Sequence[object]) -> str:
+    """Return the first few items as a list in a sentence, followed by the number of the rest."""
+    text = ", ".join(str(item) for item in items[:_MAX_ITEMS_SHOWN])
+    if len(items) > _MAX_ITEMS_SHOWN:
+        text += f" and {len(items) - _MAX_ITEMS_SHOWN} more"
+    return text

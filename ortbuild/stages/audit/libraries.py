@@ -1,12 +1,18 @@
 """Rules: does the target's loader find every library, and the right one?"""
 
+import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from ortbuild.binary.facts import Binary
 from ortbuild.binary.loader import expand_origin
 from ortbuild.results import Finding
 from ortbuild.stages.audit.context import AuditContext, rule
 from ortbuild.stages.audit.missing_libraries import explain_missing_libraries
+from ortbuild.targets import Target
+from ortbuild.targets.libraries import matches
+
+_SYSTEM_LOADER = re.compile(r"(/usr)?/lib(64)?/ld-(linux|musl)[\w-]*\.so\.\d")
 
 
 @rule
@@ -30,6 +36,32 @@ def bundled_library_versions(context: AuditContext) -> Iterator[Finding]:
                 message=f"It needs {', '.join(missing_versions)}, which {context.path_of(library)} does not define.",
                 fix="Bundle the copy that it was built against.",
             )
+
+
+@rule
+def programs_as_libraries(context: AuditContext) -> Iterator[Finding]:
+    for link in context.graph.links:
+        program = link.found
+        if program and program.format == "elf" and program.is_program and program is not link.entry:
+            message = f"It is a program, and {context.path_of(link.importer)} needs a library of this name."
+            yield context.finding("damaged-binary", program, message, "Put the library in its place.")
+
+
+@rule
+def program_loaders(context: AuditContext) -> Iterator[Finding]:
+    for binary in context.binaries:
+        loader = binary.interpreter
+        if binary.is_program and loader and not _target_has_loader(context.target, loader):
+            message = f"It is started by the loader {loader}, which {context.target.name} does not have."
+            fix = "Link it for the target, or name the system's loader with `patchelf --set-interpreter`."
+            yield context.finding("library-missing", binary, message, fix)
+
+
+def _target_has_loader(target: Target, loader: str) -> bool:
+    """The loader of the wrong C library is another rule's finding."""
+    if _SYSTEM_LOADER.fullmatch(loader) or matches(loader, target.libraries):
+        return True
+    return target.is_host and Path(loader).exists()
 
 
 @rule

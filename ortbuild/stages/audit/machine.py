@@ -4,16 +4,23 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ortbuild.binary.ceilings import Excess, excesses
-from ortbuild.binary.facts import Binary, Segment
+from ortbuild.binary.elf_symbols import read_imports
+from ortbuild.binary.facts import LFS_POINTER, MALFORMED_TABLE_ERRORS, MISALIGNED, TRUNCATED, Binary, Segment
 from ortbuild.binary.loader import Link
 from ortbuild.results import Finding
-from ortbuild.stages.audit.context import AuditContext, and_the_others, rule
+from ortbuild.stages.audit.alternatives import chooses_at_run_time, foreign_binaries
+from ortbuild.stages.audit.context import AuditContext, and_the_others, first_few, rule
 from ortbuild.targets import dotted, numbers
 
 _SYSTEM_OF_FORMAT = {"elf": "Linux", "pe": "Windows", "macho": "macOS"}
 _GLIBC_WITHOUT_EXECUTABLE_STACK = (2, 41)
-_MAX_SYMBOLS_SHOWN = 6
 _KIB = 1024
+
+_FIX_BY_DAMAGE = {
+    TRUNCATED: "Download or copy it again.",
+    MISALIGNED: "Restore the original. Stripping a library that patchelf has changed does this; strip first.",
+    LFS_POINTER: "Run `git lfs pull` where it came from.",
+}
 
 # The values from which the Arm build attributes Tag_CPU_arch and Tag_FP_arch stand for Armv8.
 _ARMV8_CPU_ARCH = 14
@@ -27,9 +34,7 @@ def architecture(context: AuditContext) -> Iterator[Finding]:
     target = context.target
 
     foreign_by_platform: dict[str, list[Binary]] = {}
-    for binary in contents.all_binaries:
-        if binary.path in contents.binaries or _is_launcher_template(binary):
-            continue
+    for binary in foreign_binaries(contents):
         platform = f"{'+'.join(binary.archs)} {_SYSTEM_OF_FORMAT[binary.format]}"
         foreign_by_platform.setdefault(platform, []).append(binary)
 
@@ -42,23 +47,20 @@ def architecture(context: AuditContext) -> Iterator[Finding]:
             example,
             message=f"It is built for {platform}{and_the_others(binaries)}. {target.name} is {target.system}.",
             fix="Use a build for the target, or audit it against the target that it was built for.",
+            severity="warning" if chooses_at_run_time(contents) else "error",
         )
-
-
-def _is_launcher_template(binary: Binary) -> bool:
-    """Tell whether this is an .exe in a Python package. pip and setuptools ship one for every kind of Windows."""
-    return binary.path.suffix == ".exe" and (binary.path.parent / "__init__.py").exists()
 
 
 @rule
 def damage(context: AuditContext) -> Iterator[Finding]:
+    former_links = {link.path for link in context.graph.broken_links}
     for binary in context.contents.all_binaries:
-        if binary.damage:
+        if binary.damage and binary.path not in former_links:
             yield context.finding(
                 "damaged-binary",
                 binary,
                 message=f"It cannot be loaded: {binary.damage}.",
-                fix="Restore the original. Stripping a library that patchelf has changed does this; strip first.",
+                fix=_FIX_BY_DAMAGE.get(binary.damage, "Restore the original. ortbuild does not know what changed it."),
             )
 
 
@@ -119,16 +121,11 @@ def _always_bundled(links: Sequence[Link]) -> set[tuple[Path, str]]:
 
 def _list_symbols(binary: Binary, excess: Excess) -> str:
     """Return the first few symbols that need the versions which are too new, or else those versions."""
-    from ortbuild.binary.elf import symbols_needing
-
-    symbols = symbols_needing(binary.path, set(excess.versions))
-    if not symbols:
-        symbols = sorted(excess.versions)
-
-    text = ", ".join(symbols[:_MAX_SYMBOLS_SHOWN])
-    if len(symbols) > _MAX_SYMBOLS_SHOWN:
-        text += f" and {len(symbols) - _MAX_SYMBOLS_SHOWN} more"
-    return text
+    try:
+        symbols = [str(symbol) for symbol in read_imports(binary.path) if symbol.version in excess.versions]
+    except MALFORMED_TABLE_ERRORS:
+        symbols = []  # another rule reports that
+    return first_few(symbols or sorted(excess.versions))
 
 
 @rule

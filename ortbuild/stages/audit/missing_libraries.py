@@ -1,17 +1,23 @@
 """Explaining the libraries that the target's loader would not find."""
 
+import re
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
+from packaging.utils import canonicalize_name
+
+from ortbuild.binary.contents import Contents
 from ortbuild.binary.loader import Link
 from ortbuild.providers.dependency_graph import DependencyGraph, copies_of, owner_of
 from ortbuild.results import Finding, Severity
 from ortbuild.stages.audit.context import AuditContext, severity_rank
 from ortbuild.targets import Target
 from ortbuild.targets.compatibility import gpu_wheels_for
-from ortbuild.targets.libraries import STACK_NAMES, gpu_stack_of, is_desktop_library, is_vc_runtime
+from ortbuild.targets.libraries import STACK_NAMES, gpu_stack_of, is_desktop_library, is_vc_runtime, wheels_with
+
+_PROJECT_NAME = re.compile(r"[\w.-]+")
 
 
 class _LibraryKind(Enum):
@@ -27,6 +33,8 @@ class _Group(NamedTuple):
     importer: Path
     kind: _LibraryKind
     severity: Severity
+    wheel: str | None
+    """The required wheel that brings them."""
 
 
 class _Advice(NamedTuple):
@@ -37,6 +45,7 @@ class _Advice(NamedTuple):
 
 def explain_missing_libraries(context: AuditContext) -> Iterator[Finding]:
     """Report first the libraries that the artifact has in the wrong place, then those that it does not have."""
+    broken_names = {link.path.name for link in context.graph.broken_links}
     groups: dict[_Group, list[Link]] = {}
     for link in _missing_links(context.graph):
         severity = _severity(context.graph, link)
@@ -46,8 +55,9 @@ def explain_missing_libraries(context: AuditContext) -> Iterator[Finding]:
             message = f"It needs {link.file_name}, which is at {copy_path} but not on the loader's path."
             fix = "`ortbuild repair` makes it reachable."
             yield Finding("library-unreachable", severity, context.path_of(link.importer), message, fix)
-        else:
-            group = _Group(link.importer.path, _kind_of(link.file_name), severity)
+        elif link.file_name not in broken_names:  # if it is, the link is the cause
+            wheel = required_wheel_with(link.file_name, context.contents)
+            group = _Group(link.importer.path, _kind_of(link.file_name), severity, wheel)
             groups.setdefault(group, []).append(link)
 
     for group, links in groups.items():
@@ -70,7 +80,22 @@ def _severity(graph: DependencyGraph, link: Link) -> Severity:
         return "note"
     if link.request.optional or is_desktop_library(link.file_name):
         return "warning"
+    if required_wheel_with(link.file_name, graph.contents):
+        return "warning"
     return "error"
+
+
+def required_wheel_with(library: str, contents: Contents) -> str | None:
+    """Return the name of a wheel that has the library, if the artifact is a wheel that requires it."""
+    suppliers = wheels_with(library)
+    if not suppliers or contents.wheel is None:
+        return None
+
+    for requirement in contents.wheel.metadata.get_all("Requires-Dist", []):
+        name = _PROJECT_NAME.match(requirement.strip())
+        if name and canonicalize_name(name[0]) in suppliers and "extra" not in requirement:
+            return name[0]
+    return None
 
 
 def _kind_of(file_name: str) -> _LibraryKind:
@@ -82,7 +107,10 @@ def _kind_of(file_name: str) -> _LibraryKind:
 
 
 def _group_finding(context: AuditContext, group: _Group, links: Sequence[Link]) -> Finding:
-    advice = _advice(context.target, group.kind, [link.file_name for link in links])
+    if group.wheel:
+        advice = _required_wheel_advice(group.wheel)
+    else:
+        advice = _advice(context.target, group.kind, [link.file_name for link in links])
     names = ", ".join(link.request.name for link in links)
     message = f"It needs {names}. {advice.explanation}"
 
@@ -118,6 +146,14 @@ def _advice(target: Target, kind: _LibraryKind, file_names: Sequence[str]) -> _A
         code="library-missing",
         explanation=f"Neither the artifact nor {target.name} has that.",
         fix="Add it with `ortbuild repair --lib-path DIR`, or list it in the target's `libraries` if it is there.",
+    )
+
+
+def _required_wheel_advice(wheel: str) -> _Advice:
+    return _Advice(
+        code="library-missing",
+        explanation=f"That comes with {wheel}, which this wheel requires.",
+        fix="None, if the package loads it from there. An import on the target shows that.",
     )
 
 

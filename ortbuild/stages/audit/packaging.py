@@ -7,7 +7,8 @@ from ortbuild.binary.ceilings import excesses
 from ortbuild.binary.facts import FORMAT_OF_OS, Binary
 from ortbuild.binary.layout import extension_python
 from ortbuild.binary.wheel import filename_tags, tagged_pythons
-from ortbuild.results import Finding
+from ortbuild.results import Finding, Severity
+from ortbuild.stages.audit.alternatives import chooses_at_run_time, foreign_binaries, without_alternative
 from ortbuild.stages.audit.context import AuditContext, and_the_others, rule
 from ortbuild.targets import Target
 
@@ -21,28 +22,6 @@ _ARCH_OF_TAG_SUFFIX = {
 _MANYLINUX_TAG = re.compile(r"manylinux_(?P<major>\d+)_(?P<minor>\d+)")
 _LINUX_EXTENSION_SUFFIX = re.compile(r"\.cpython-\w+-(?P<arch>\w+)-linux")
 _RETAG_FIX = "Tag the wheel for what it holds. `ortbuild repair` corrects a manylinux tag."
-
-
-@rule
-def installable(context: AuditContext) -> Iterator[Finding]:
-    """Check that pip on the target accepts the wheel. If the Python is not settled, any version will do."""
-    if context.contents.wheel is None:
-        return
-    wheel_name = context.contents.name
-    target = context.target
-
-    pythons = tagged_pythons(wheel_name)
-    if context.python and pythons and context.python not in pythons:
-        message = f"It is for Python {', '.join(pythons)}, and {target.name} has {context.python}."
-        fix = f"Use the wheel for Python {context.python}."
-        yield Finding("python-abi", "error", wheel_name, message, fix)
-
-    platforms = _platform_tags(wheel_name)
-    accepted = target.platform_tags()
-    if not any(platform == "any" or platform in accepted for platform in platforms):
-        message = f"pip on {target.name} refuses {', '.join(platforms)}; the newest that it takes is {accepted[0]}."
-        fix = "Use a wheel that is built for the target."
-        yield Finding("wheel-platform", "error", wheel_name, message, fix)
 
 
 def _platform_tags(wheel_name: str) -> list[str]:
@@ -61,13 +40,15 @@ def tags_match_contents(context: AuditContext) -> Iterator[Finding]:
         message = f"Its name and its WHEEL file ({recorded_tags}) disagree."
         yield Finding("wheel-tag", "warning", wheel_name, message, _RETAG_FIX)
 
-    libraries = [binary for binary in context.contents.all_binaries if not binary.is_program and not binary.damage]
+    binaries = [*context.binaries, *foreign_binaries(context.contents)]
+    libraries = [binary for binary in binaries if not binary.is_program and not binary.damage]
+    severity: Severity = "warning" if chooses_at_run_time(context.contents) else "error"
     for platform in _platform_tags(wheel_name):
         for library in libraries:
             mismatch = _tag_mismatch(library, platform, context.target)
             if mismatch:
                 message = f"The wheel is tagged {platform}, and this {mismatch}."
-                yield context.finding("wheel-tag", library, message, _RETAG_FIX)
+                yield context.finding("wheel-tag", library, message, _RETAG_FIX, severity)
                 break  # one example for each tag is enough
 
 
@@ -113,12 +94,16 @@ def python_abi(context: AuditContext) -> Iterator[Finding]:
     if not pythons:
         return
 
-    mismatched = []
+    fitting = []
+    for_other_pythons = []
     for binary in context.binaries:
         built_for = extension_python(binary)
         if built_for and built_for not in pythons:
-            mismatched.append(binary)
+            for_other_pythons.append(binary)
+        else:
+            fitting.append(binary)
 
+    mismatched = without_alternative(for_other_pythons, fitting, context.contents)
     if mismatched:
         example = mismatched[0]
         message = (

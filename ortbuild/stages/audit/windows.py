@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ortbuild.binary.facts import Binary
+from ortbuild.binary.loader import Link
 from ortbuild.results import Finding, Severity
 from ortbuild.stages.audit.context import AuditContext, rule
+from ortbuild.stages.audit.missing_libraries import required_wheel_with
 from ortbuild.targets import dotted
 from ortbuild.targets.libraries import is_vc_runtime, windows_has_old_copy
 
@@ -25,7 +27,7 @@ def _is_outdated_cpp_runtime(library: Binary, importer: Binary) -> bool:
     return library.version[:2] < importer.linker_version
 
 
-def _crashes_importer(library: Binary, importer: Binary) -> bool:
+def crashes_importer(library: Binary, importer: Binary) -> bool:
     """Tell whether the library is a C++ runtime that is so old that the importer crashes with it."""
     if not _is_outdated_cpp_runtime(library, importer):
         return False
@@ -44,7 +46,7 @@ def vc_runtime_age(context: AuditContext) -> Iterator[Finding]:
             f"It is built with Visual C++ {dotted(importer.linker_version)}, "
             f"and gets {context.path_of(library)}, which is {dotted(library.version)}."
         )
-        crashes = _crashes_importer(library, importer)
+        crashes = crashes_importer(library, importer)
         # A wheel that bundles a copy under a mangled name was tested with that copy.
         is_mangled = "-" in link.request.name
         if not is_mangled:
@@ -66,10 +68,16 @@ def shadowed_dlls(context: AuditContext) -> Iterator[Finding]:
     for link in context.graph.links:
         name = link.request.name.lower()
         copies = copies_by_name.get(name, [])
-        if link.missing and windows_has_old_copy(name):
+        if link.missing and windows_has_old_copy(name) and not _may_be_found_another_way(context, link):
             yield _shadowed_by_windows(context, link.importer, name, copies)
         if link.found:
             yield from _shadowed_by_older_copies(context, link.importer, link.found, copies)
+
+
+def _may_be_found_another_way(context: AuditContext, link: Link) -> bool:
+    """Tell whether the importer may open the DLL by its full path, or another wheel may have loaded it."""
+    is_opened_by_name = link.request.optional and link.request.name not in link.importer.delayed
+    return is_opened_by_name or required_wheel_with(link.file_name, context.contents) is not None
 
 
 def _shadowed_by_windows(context: AuditContext, importer: Binary, name: str, copies: Sequence[Binary]) -> Finding:
@@ -85,7 +93,7 @@ def _shadowed_by_older_copies(
     for copy in copies:
         if not copy.version or copy.version >= library.version:
             continue
-        severity: Severity = "error" if _crashes_importer(copy, importer) else "warning"
+        severity: Severity = "error" if crashes_importer(copy, importer) else "warning"
         message = (
             f"It is {dotted(copy.version)}. If it is loaded first, it is used in place of "
             f"{context.path_of(library)}, which is {dotted(library.version)}."

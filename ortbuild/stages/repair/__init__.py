@@ -11,6 +11,7 @@ from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.progress import log
 from ortbuild.providers.dependency_graph import DependencyGraph, missing_runtime_libraries
 from ortbuild.stages.repair.licences import add_licences
+from ortbuild.stages.repair.links import restore_links
 from ortbuild.stages.repair.linux import repair_linux
 from ortbuild.stages.repair.macos import repair_macos
 from ortbuild.stages.repair.search_path import LibrarySearchPath, fetch_vc_runtime
@@ -62,6 +63,7 @@ def repair(fetcher: Fetcher, settings: RepairSettings, contents: Contents) -> Co
     """Repair the artifact's folder in place, and return its new contents. The folder must be the caller's own copy."""
     search_path = LibrarySearchPath(fetcher, settings.target, settings.library_paths)
 
+    contents = restore_links(contents, settings.providers, search_path)
     removed = _remove_drivers(contents)
     restored = _restore_provider_libraries(contents, settings.providers, search_path)
     stripped = _strip_binaries(contents) if settings.strip else False

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ortbuild import process
 from ortbuild.binary.facts import Binary
-from ortbuild.binary.loader import expand_origin
+from ortbuild.binary.loader import expand_origin, installed_path
 from ortbuild.binary.runpath import set_runpath
 from ortbuild.files import replacing
 
@@ -64,7 +64,7 @@ def _search_path_edit(binary: Binary, library_folders: Sequence[Path]) -> _Edit 
 
 
 def _relative_to_origin(folder: Path, binary: Binary) -> str:
-    relative = os.path.relpath(folder, binary.path.parent)
+    relative = os.path.relpath(installed_path(folder), installed_path(binary.path).parent)
     if relative == ".":
         return "$ORIGIN"
     return f"$ORIGIN/{relative}"

@@ -10,16 +10,17 @@ from ortbuild.binary.contents import Contents
 from ortbuild.binary.facts import Binary
 from ortbuild.models.probe.devices import NVIDIA_GPU
 from ortbuild.providers import Provider, all_providers, find_provider
-from ortbuild.providers.dependency_graph import needed_majors
-from ortbuild.results import Report, Severity
+from ortbuild.providers.dependency_graph import DependencyGraph, needed_majors
+from ortbuild.results import Finding, Report, Severity, errors_in
 from ortbuild.store import Store
-from ortbuild.targets import host
 from ortbuild.tools.doctor.environment import Environment, runner_for, survey
 from ortbuild.tools.doctor.hardware import board, nvidia_findings
 from ortbuild.tools.doctor.installation import CPU_DISTRIBUTION, installation_findings
 from ortbuild.tools.doctor.libraries import library_findings
+from ortbuild.tools.doctor.package_files import file_findings
 from ortbuild.tools.doctor.sample_run import run_sample
 from ortbuild.tools.doctor.search import installed_gpu_libraries, installed_majors
+from ortbuild.tools.doctor.symbol_versions import outdated_libraries
 from ortbuild.tools.doctor.tools import Tool, find_tools
 
 _REPORTED_VARIABLES = ("CUDA_PATH", "CUDA_HOME", "CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH", "PYTHONPATH")
@@ -37,33 +38,47 @@ def diagnose(python: str | Path | None, asked: Sequence[Provider]) -> Diagnosis:
     store = Store()
     with store.scratch() as job:
         env = survey(runner, job)
-        package = _imported_package(env)
+        package = env.package("onnxruntime")
         libraries = _provider_libraries(package)
         gpu_libraries = installed_gpu_libraries(env)
 
-        findings = installation_findings(env, package, _distribution_for(asked))
-        report = Report(findings=tuple(findings))
+        findings = list(installation_findings(env, package, _distribution_for(asked)))
+        causes = _reasons_not_to_load(env, package, asked)
+        runs = Report()
         for provider in _providers_to_try(env, asked, libraries):
             provider_report = _inspect_library(provider, libraries.get(provider.name), env, gpu_libraries)
-            provider_report += run_sample(store, runner, job, env, provider)
+            provider_report += run_sample(store, runner, job, env, provider, known_causes=causes)
             if not asked:
                 provider_report = _with_errors_as(provider_report, _severity_if_not_asked(provider, env))
-            report += provider_report
+            runs += provider_report
 
+    # A run shows what a look at the files cannot, so it has the last word.
+    all_ran = all(proof.passed for proof in runs.verification)
+    report = Report(tuple(findings)) + _with_errors_as(Report(causes), "warning" if all_ran else "error") + runs
     return Diagnosis(
-        findings=report.findings,
+        findings=_without_repeats(report.findings),
         verification=report.verification,
         environment=_summarize(env, libraries, gpu_libraries),
         tools=find_tools(),
     )
 
 
-def _imported_package(env: Environment) -> Contents | None:
-    """Return the first onnxruntime package on the import path."""
-    for path in env.import_candidates:
-        if path.is_dir():
-            return Contents(path, path.name, host())
-    return None
+def _reasons_not_to_load(env: Environment, runtime: Contents | None, asked: Sequence[Provider]) -> tuple[Finding, ...]:
+    """Return what the files of ONNX Runtime and of NumPy, which it imports, show against them."""
+    if runtime is None:
+        return ()
+    numpy = env.package("numpy")
+    packages = [runtime, numpy] if numpy else [runtime]
+    providers = [provider.name for provider in asked]
+
+    findings: list[Finding] = []
+    binaries: list[Binary] = []
+    for package in packages:
+        findings += file_findings(env, package, providers)
+        used = DependencyGraph(package, providers).used
+        binaries += [binary for binary in package.binaries.values() if binary.path in used]
+    findings += outdated_libraries(binaries, env)
+    return tuple(findings)
 
 
 def _provider_libraries(package: Contents | None) -> dict[str, Binary]:
@@ -101,7 +116,7 @@ def _providers_to_try(
 
 def _inspect_library(provider: Provider, library: Binary | None, env: Environment, gpu_libraries: list[Path]) -> Report:
     """Return what can be said about a provider without running it."""
-    if library is None or library.format == "macho":
+    if library is None or library.format == "macho" or not library.suits(env.machine):
         return Report()
     findings = list(library_findings(library, env, gpu_libraries))
     if provider.device({}) == NVIDIA_GPU:
@@ -126,6 +141,14 @@ def _with_errors_as(report: Report, severity: Severity) -> Report:
             finding = replace(finding, severity=severity)
         findings.append(finding)
     return replace(report, findings=tuple(findings))
+
+
+def _without_repeats(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """Leave out a warning if an error says the same of the same file."""
+    errors = {(error.code, error.path) for error in errors_in(findings)}
+    return tuple(
+        finding for finding in findings if finding.severity == "error" or (finding.code, finding.path) not in errors
+    )
 
 
 def _summarize(env: Environment, libraries: Mapping[str, Binary], gpu_libraries: list[Path]) -> dict[str, Any]:

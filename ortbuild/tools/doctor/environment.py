@@ -6,12 +6,15 @@ import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from ortbuild.binary.contents import Contents, read_binary
 from ortbuild.errors import BadInput
 from ortbuild.models.session import Installation, run_probe
 from ortbuild.process import last_lines
 from ortbuild.runners.host import HostRunner
+from ortbuild.targets import Target, dotted, host, numbers
 
 # Python is not isolated here, since the user's own settings are what is examined.
 AS_INSTALLED = Installation(python_flags=("-B",))
@@ -56,6 +59,30 @@ class Environment:
     """The version of every installed distribution, by its name."""
     runtimes: list[RuntimeDistribution]
     nvidia: NvidiaDriver
+
+    @cached_property
+    def machine(self) -> Target:
+        """This machine as the interpreter sees it. That may be a 32-bit or an emulated program."""
+        series = dotted(numbers(self.python)[:2])
+        settings = {"name": "this machine", "python": series}
+
+        executable = Path(self.executable)
+        interpreter = read_binary(executable, host()) if executable.is_file() else None
+        if interpreter and not interpreter.suits(host()):
+            settings["arch"] = interpreter.archs[0]
+        return host().model_copy(update=settings)
+
+    @property
+    def python_path_folders(self) -> list[Path]:
+        entries = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+        return [Path(entry).resolve() for entry in entries if entry]
+
+    def package(self, name: str) -> Contents | None:
+        """Return the first package of that name on the import path."""
+        for folder in self.paths:
+            if Path(folder, name, "__init__.py").exists():
+                return Contents(Path(folder, name).resolve(), name, self.machine)
+        return None
 
     @property
     def import_candidates(self) -> list[Path]:

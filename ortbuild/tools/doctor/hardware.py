@@ -69,9 +69,10 @@ def _check_driver_version(driver: NvidiaDriver, needed_cuda: int | None) -> Iter
         return
     supported_cuda = numbers(driver.cuda)[0]
     if supported_cuda < needed_cuda:
-        needed_driver = lowest_driver(needed_cuda) or "the newest"
+        oldest_driver = lowest_driver(needed_cuda)
+        needed_driver = f"driver {oldest_driver} or later" if oldest_driver else f"a driver for CUDA {needed_cuda}"
         message = f"The driver supports CUDA {driver.cuda}, and this ONNX Runtime is built for CUDA {needed_cuda}."
-        fix = f"Install driver {needed_driver} or later, or a build for CUDA {supported_cuda}."
+        fix = f"Install {needed_driver}, or a build for CUDA {supported_cuda}."
         yield Finding("driver-too-old", "error", "NVIDIA driver", message, fix)
 
 

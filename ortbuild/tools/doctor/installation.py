@@ -20,12 +20,22 @@ def installation_findings(env: Environment, package: Contents | None, needed_nam
     if env.runtimes:
         yield from _check_distributions(env, needed_name)
     elif package is None:
-        fix = env.pip_command("install", needed_name)
-        yield Finding("not-installed", "error", env.executable, "It has no ONNX Runtime.", fix)
+        yield _not_installed(env, needed_name)
 
     yield from _check_shadowing(env)
     if package:
         yield from _check_numpy(env, package)
+
+
+def _not_installed(env: Environment, needed_name: str) -> Finding:
+    message = "It has no ONNX Runtime."
+    # This is what an upgrade of the system's Python leaves of a virtual environment.
+    prefix = Path(env.executable).parent.parent
+    for package in sorted(prefix.glob("lib/python3.*/site-packages/onnxruntime")):
+        version = package.parents[1].name.removeprefix("python")
+        if version != env.machine.python:
+            message += f" It is Python {env.machine.python}, and {package} is for Python {version}."
+    return Finding("not-installed", "error", env.executable, message, env.pip_command("install", needed_name))
 
 
 def _check_distributions(env: Environment, needed_name: str) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """Checks of the libraries that a provider needs against those that this machine's loader finds."""
 
 import os
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from ortbuild.targets.libraries import (
     ships_with_python,
 )
 from ortbuild.tools.doctor.environment import Environment
-from ortbuild.tools.doctor.search import SEARCH_VARIABLE, installed_majors, reachable_copies
+from ortbuild.tools.doctor.search import how_to_stop_loading, installed_majors, reachable_copies
 
 
 def library_findings(binary: Binary, env: Environment, gpu_libraries: list[Path]) -> Iterator[Finding]:
@@ -68,7 +69,7 @@ def _find_by_name(name: str, files: Sequence[Path]) -> Path | None:
 
 def _shadowed_finding(loaded: Path, shadowed: Path) -> Finding:
     message = f"This copy is loaded in place of {shadowed}."
-    fix = f"If that is not meant, remove it or take {loaded.parent} off {SEARCH_VARIABLE}."
+    fix = f"None, if that is meant. Otherwise: {how_to_stop_loading(loaded)}"
     return Finding("library-shadowed", "warning", str(loaded), message, fix)
 
 
@@ -81,7 +82,9 @@ def _unreachable_finding(binary: Binary, files_by_name: Mapping[str, Path]) -> F
     if os.name == "nt":
         command = f'set "PATH={new_entries};%PATH%"'
     else:
-        command = f'export LD_LIBRARY_PATH="{new_entries}:$LD_LIBRARY_PATH"'
+        # No colon may be left at the end, since an empty entry stands for the working folder.
+        old_entries = '"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"'
+        command = f"export LD_LIBRARY_PATH={shlex.quote(new_entries)}{old_entries}"
     return Finding("library-unreachable", "error", str(binary.path), message, command)
 
 

@@ -1,5 +1,6 @@
 """Running the sample model on a provider, in the environment under examination."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +17,9 @@ from ortbuild.store import Store
 from ortbuild.tools.doctor.environment import AS_INSTALLED, Environment
 
 
-def run_sample(store: Store, runner: HostRunner, job: Path, env: Environment, provider: Provider) -> Report:
+def run_sample(
+    store: Store, runner: HostRunner, job: Path, env: Environment, provider: Provider, known_causes: Sequence[Finding]
+) -> Report:
     """Report whether the provider runs the sample model. The outputs are not compared with a reference."""
     model = sample_model(store)
     outcome = run_model(
@@ -31,12 +34,11 @@ def run_sample(store: Store, runner: HostRunner, job: Path, env: Environment, pr
 
     problem = find_problem(outcome, provider, path=env.executable, machine=runner.machine)
     if problem:
-        problem = replace(problem, fix=_fix_in_environment(problem, provider, env))
+        problem = replace(problem, fix=_fix_in_environment(problem, provider, env, known_causes))
 
-    minor_version, _, _patch = env.python.rpartition(".")
     proof = Proof(
         artifact=env.executable,
-        python=minor_version,
+        python=env.machine.python,
         model=model.path.name,
         provider=provider.name,
         mode="native",
@@ -59,10 +61,12 @@ def _write_inputs(model: ModelInfo, job: Path) -> Path:
     return file
 
 
-def _fix_in_environment(problem: Finding, provider: Provider, env: Environment) -> str:
+def _fix_in_environment(problem: Finding, provider: Provider, env: Environment, known_causes: Sequence[Finding]) -> str:
     """Return the advice for an installed ONNX Runtime, where it differs from that for an artifact."""
     if problem.code == PROVIDER_MISSING and provider.distribution:
         return env.reinstall_command(provider.distribution)
     if problem.code == PROVIDER_FALLBACK:
         return "Fix the other findings for this provider first."
+    if known_causes:
+        return f"Fix the {known_causes[0].code} finding first."
     return problem.fix

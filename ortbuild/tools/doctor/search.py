@@ -1,6 +1,7 @@
 """Finding shared libraries on this machine: where the loader looks, and where installers put NVIDIA's."""
 
 import os
+import re
 from pathlib import Path
 
 from ortbuild.binary.facts import Binary
@@ -21,14 +22,30 @@ def reachable_copies(name: str, binary: Binary, env: Environment) -> list[Path]:
     """Return every copy of a library that the loader can find for `binary`. The first is the one that it loads."""
     is_windows = binary.format == "pe"
     folders = _windows_search_path(binary, env) if is_windows else _linux_search_path(name, binary, env)
+    preloaded = [file for file in _preloaded_files() if file.name.startswith(name)]
 
     # Several links to one file count as one copy.
     copies_by_real_path: dict[Path, Path] = {}
-    for folder in folders:
-        copy = folder / name
+    for copy in [*preloaded, *(folder / name for folder in folders)]:
         if os.access(copy, os.R_OK):
             copies_by_real_path.setdefault(copy.resolve(), copy)
     return list(copies_by_real_path.values())
+
+
+def how_to_stop_loading(copy: Path) -> str:
+    """Return the advice for a copy of a library that the loader should not pick."""
+    if copy in _preloaded_files():
+        return "Take it off LD_PRELOAD."
+    if copy.parent in _search_variable_folders():
+        return f"Remove it, or take {copy.parent} off {SEARCH_VARIABLE}."
+    if (copy.parent.parent / "conda-meta").is_dir():
+        return "Update the conda package that it belongs to."
+    return "Remove it."
+
+
+def _preloaded_files() -> list[Path]:
+    entries = re.split(r"[:\s]", os.environ.get("LD_PRELOAD", ""))
+    return [Path(entry) for entry in entries if "/" in entry]
 
 
 def _windows_search_path(binary: Binary, env: Environment) -> list[Path]:
