@@ -3,6 +3,7 @@ target: host
 runtime:
   source:
     version: 1.21.0
+    written_for: 1.21.0
     debian: pool/main/o/onnxruntime/onnxruntime_1.21.0+dfsg.orig.tar.xz
     sha256: 32df1f82bd6b07b18372c0f387133214905cbde7a586b3ad83f0ed0075f80273
     dependencies:

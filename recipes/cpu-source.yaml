@@ -3,6 +3,7 @@ target: host
 runtime:
   source:
     version: 1.21.0
+    written_for: 1.21.0
     dependencies:
       # GitLab repacked the archive that deps.txt pins, so its SHA-1 fails. This is the same commit.
       eigen:

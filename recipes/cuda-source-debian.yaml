@@ -5,6 +5,7 @@ providers: [cuda]
 models: [../examples/classifier/stripes.onnx]
 runtime:
   source:
+    written_for: 1.21.0
     sdks: fetched
     operators: models
     # Their CUDA code is most of the compile. Transformer models need them: remove this line for those.

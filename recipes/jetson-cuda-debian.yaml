@@ -5,6 +5,7 @@ providers: [cuda]
 models: [../examples/classifier/stripes.onnx]
 runtime:
   source:
+    written_for: 1.21.0
     operators: models
     dependencies:
       cutlass:

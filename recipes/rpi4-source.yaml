@@ -4,6 +4,7 @@ target: rpi4
 models: [../examples/classifier/stripes.onnx]
 runtime:
   source:
+    written_for: 1.21.0
     operators: models
     patches: [patches/1.21.0-armv8.0.patch]
 exclude_modules: [onnxruntime.transformers, onnxruntime.quantization, onnxruntime.tools]

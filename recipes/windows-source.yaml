@@ -1,3 +1,3 @@
-description: A CPU wheel and SDK for Windows, built in a Visual Studio x64 Native Tools prompt
+description: A CPU wheel and SDK for Windows, built with Visual Studio's compiler
 extends: cpu-source
 target: windows-x64

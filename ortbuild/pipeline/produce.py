@@ -44,6 +44,8 @@ class BuildResult:
     symbols: Path | None
     report: Report
     seconds: dict[str, float]
+    used_dependencies: tuple[str, ...] = ()
+    """The entries of deps.txt that a compile took."""
 
 
 def produce(fetcher: Fetcher, request: BuildRequest) -> BuildResult:
@@ -84,7 +86,14 @@ def _produce_from_source(fetcher: Fetcher, request: BuildRequest, inputs: Source
         if compiled.wheel:
             packed = WheelTree(compiled.wheel).pack(request.folder, compress=False)
             wheel, report = _finish_wheel(fetcher, request, StoredWheel.of(packed))
-    return BuildResult(wheel=wheel, sdk=sdk, symbols=compiled.symbols, report=report, seconds=stopwatch.seconds)
+    return BuildResult(
+        wheel=wheel,
+        sdk=sdk,
+        symbols=compiled.symbols,
+        report=report,
+        seconds=stopwatch.seconds,
+        used_dependencies=compiled.used_dependencies,
+    )
 
 
 def _finish_wheel(fetcher: Fetcher, request: BuildRequest, original: StoredWheel) -> tuple[StoredWheel, Report]:

@@ -3,10 +3,11 @@
 from ortbuild.models.operator_set import read_config
 from ortbuild.providers import is_cpu_only
 from ortbuild.recipe import Recipe
+from ortbuild.stages.source.cmake_text import is_false
 from ortbuild.stages.source.cross import debian_release
 from ortbuild.stages.source.sdks import providers_to_fetch
 from ortbuild.stages.source.settings import CompileSettings
-from ortbuild.stages.source.versions import check_version_fits
+from ortbuild.stages.source.versions import check_version_fits, warn_if_unknown
 
 
 def check_source_choices(recipe: Recipe) -> None:
@@ -14,6 +15,9 @@ def check_source_choices(recipe: Recipe) -> None:
     source = recipe.runtime.source
     if not source:
         return
+
+    if source.version:
+        warn_if_unknown(source.version)
 
     error = recipe.origins.error
     if source.minimal and ("wheel" in recipe.outputs or recipe.bundle):
@@ -52,8 +56,22 @@ def check_compile(recipe: Recipe, settings: CompileSettings, version: str | None
         problem = f"Visual Studio cannot compile for {target.name}."
         raise error("runtime.source.generator", problem, "Remove `generator`.")
 
+    _check_contrib_operators(settings)
     _check_jetpack_files(settings)
     _check_fetched_sdks(settings)
+
+
+def _check_contrib_operators(settings: CompileSettings) -> None:
+    source = settings.source
+    is_defined_away = not is_false(source.defines.get("onnxruntime_DISABLE_CONTRIB_OPS", ""))
+    if not is_defined_away and "--disable_contrib_ops" not in source.args:
+        return
+    for provider in settings.providers:
+        if provider.needs_contrib_operators:
+            key = "runtime.source.defines" if is_defined_away else "runtime.source.args"
+            problem = f"{provider.name} cannot be compiled without the contrib operators."
+            fix = "Remove `--disable_contrib_ops` from `args`, and onnxruntime_DISABLE_CONTRIB_OPS from `defines`."
+            raise settings.origins.error(key, problem, fix)
 
 
 def _check_jetpack_files(settings: CompileSettings) -> None:

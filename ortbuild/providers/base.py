@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from ortbuild.binary.loader import Opens
-from ortbuild.providers.sdk import Sdk, SdkPackages, SdkQuery
+from ortbuild.providers.sdk import PackageRequest, Sdk, SdkPackages, SdkQuery
 from ortbuild.targets import Target
 
 
@@ -52,6 +52,7 @@ class Provider:
     """Arguments for ONNX Runtime's reduce_op_kernels.py, so that it reduces this provider's kernels too."""
     cmake_languages: tuple[str, ...] = ()
     """The languages that it needs beyond C and C++."""
+    needs_contrib_operators: bool = False
     gib_per_job: int = 2
     """The memory that a compiler needs for its largest source file."""
 
@@ -59,8 +60,8 @@ class Provider:
     find_sdk: Callable[[SdkQuery], Sdk] = lambda query: Sdk()
     home_variables: tuple[str, ...] = ()
     """The CMake variables through which `find_sdk` finds a fetched SDK."""
-    sdk_packages: Callable[[Target, str], SdkPackages] | None = None
-    """Returns the packages of the SDK for a target and a version of ONNX Runtime."""
+    sdk_packages: Callable[[PackageRequest], SdkPackages] | None = None
+    """Returns the packages of the SDK."""
     cross_sdk: Literal["cuda-toolkit", "jetpack"] | None = None
     """The place from which a cross compile takes the SDK."""
     cross_compiles: Callable[[Target, Target], bool] = lambda target, builder: False

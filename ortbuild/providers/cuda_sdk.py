@@ -7,6 +7,7 @@ from ortbuild import process
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.providers.sdk import (
     Installation,
+    PackageRequest,
     Sdk,
     SdkPackages,
     SdkQuery,
@@ -150,9 +151,12 @@ def _cudnn_problems(target: Target, cudnn: Installation | None) -> list[MissingP
     )
 
 
-def sdk_packages(target: Target, _ort_version: str) -> SdkPackages:
+def sdk_packages(request: PackageRequest) -> SdkPackages:
     """Return conda-forge's packages of the CUDA and the cuDNN that the target has."""
+    target = request.target
     cudnn_major = major_version(target.cudnn or "")
     specs = [f"cuda-version {_series_of(target)}.*", "cuda-nvcc-impl", f"cudnn {cudnn_major}.*"]
     specs += [f"{library}-dev" for library in _CONDA_LIBRARIES]
+    if request.may_link("CUDA::cuda_driver"):
+        specs.append("cuda-driver-dev")  # a stub, which is only linked against
     return SdkPackages(conda=tuple(specs))

@@ -8,8 +8,8 @@ from pathlib import Path
 from ortbuild.binary.facts import Binary
 from ortbuild.binary.loader import LibraryRequest
 from ortbuild.providers.base import NUMBER, SWITCH, TEXT, OptionType, Provider, one_of
-from ortbuild.providers.sdk import Sdk, SdkPackages, SdkQuery, not_found
-from ortbuild.targets import Target
+from ortbuild.providers.sdk import PackageRequest, Sdk, SdkPackages, SdkQuery, not_found
+from ortbuild.targets import numbers
 from ortbuild.targets.compatibility import openvino_for
 
 _LINUX_CORE = re.compile(r"libopenvino\.so[.\d]*")
@@ -57,12 +57,11 @@ def _sdk_in(folder: Path) -> Sdk:
     return Sdk(definitions=definitions)
 
 
-def _sdk_packages(_target: Target, ort_version: str) -> SdkPackages:
-    return SdkPackages(
-        home="openvino/cmake",
-        wheel=f"openvino=={openvino_for(ort_version)}",
-        libraries=("openvino/libs",),
-    )
+def _sdk_packages(request: PackageRequest) -> SdkPackages:
+    version = openvino_for(request.ort_version)
+    if numbers(version) < numbers(request.oldest_openvino):
+        version = f"{request.oldest_openvino}.*"
+    return SdkPackages(home="openvino/cmake", wheel=f"openvino=={version}", libraries=("openvino/libs",))
 
 
 _DEVICE_TYPE = OptionType(

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -37,6 +37,17 @@ class SdkPackages:
     wheel: str | None = None
     libraries: tuple[str, ...] = ()
     """The folders from which a repair takes the libraries that the target does not have."""
+
+
+@dataclass(frozen=True)
+class PackageRequest:
+    """The build for which an SDK is fetched, with what its source tree demands."""
+
+    target: Target
+    ort_version: str
+    oldest_openvino: str
+    may_link: Callable[[str], bool]
+    """Returns whether the build may link a CMake target, such as CUDA::cudart."""
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,9 @@ from ortbuild.providers.sdk import (
     read_macro,
     version_problems,
 )
-from ortbuild.targets import Target
 
 _LIBRARY = "onnxruntime_providers_tensorrt"
+_LIBRARY_FOLDERS = ("", "lib/", "lib64/", "lib/x64/", "lib/*-linux-gnu/")
 _CORE_FILE = re.compile(r"(?P<prefix>(lib)?)nvinfer(\.so\.|_)\d+[.\d]*(dll)?")
 _CORE_IMPORT = re.compile(r"libnvinfer\.so\.\d+|nvinfer_\d+\.dll")
 
@@ -52,17 +52,54 @@ def _find_sdk(query: SdkQuery) -> Sdk:
     return Sdk(
         arguments=("--tensorrt_home", home),
         definitions={"onnxruntime_TENSORRT_HOME": home},
-        problems=tuple(_sdk_problems(query.target, tensorrt)),
+        problems=tuple(_sdk_problems(query, tensorrt)),
     )
 
 
-def _sdk_problems(target: Target, tensorrt: Installation | None) -> list[MissingPrerequisiteError]:
+def _sdk_problems(query: SdkQuery, tensorrt: Installation | None) -> list[MissingPrerequisiteError]:
     if tensorrt is None:
         return [not_found("TensorRT with its headers", variable="TENSORRT_HOME", image="cuda", fetchable=False)]
+
     major = read_macro(tensorrt.header, "NV_TENSORRT_MAJOR", "TRT_MAJOR_ENTERPRISE")
-    return version_problems(
-        "TensorRT", tensorrt.home, installed_major=major, target_version=target.tensorrt, variable="TENSORRT_HOME"
+    problems = version_problems(
+        "TensorRT", tensorrt.home, installed_major=major, target_version=query.target.tensorrt, variable="TENSORRT_HOME"
     )
+    missing = _missing_files(query, tensorrt)
+    if missing:
+        message = f"The TensorRT in {tensorrt.home} lacks {', '.join(missing)}."
+        fix = "Install its development packages, such as `tensorrt-dev`, or point TENSORRT_HOME at a whole SDK."
+        problems.append(MissingPrerequisiteError(message, fix))
+    return problems
+
+
+def _missing_files(query: SdkQuery, tensorrt: Installation) -> list[str]:
+    """ORT's CMake only remarks on a missing library, and the build fails when the provider is linked."""
+    headers = ["NvInfer.h"]
+    libraries = ["nvinfer"]
+    if _uses_builtin_parser(query):
+        headers.append("NvOnnxParser.h")
+        libraries.append("nvonnxparser")
+
+    missing = [name for name in headers if not tensorrt.header.with_name(name).is_file()]
+    for library in libraries:
+        pattern = f"{library}*.lib" if query.target.os == "windows" else f"lib{library}.so"
+        if not _has_library(tensorrt.home, pattern):
+            missing.append(pattern)
+    return missing
+
+
+def _uses_builtin_parser(query: SdkQuery) -> bool:
+    is_switched_on = query.source.defines.get("onnxruntime_USE_TENSORRT_BUILTIN_PARSER", "ON").upper() == "ON"
+    return is_switched_on and "--use_tensorrt_oss_parser" not in query.source.args
+
+
+def _has_library(home: Path, pattern: str) -> bool:
+    """Look where CMake does: in the SDK, and then in the system's folders."""
+    for prefix in (home, Path("/usr/local"), Path("/usr")):
+        for folder in _LIBRARY_FOLDERS:
+            if any(file.is_file() for file in prefix.glob(f"{folder}{pattern}")):
+                return True
+    return False
 
 
 _OPTIONS = {
@@ -121,6 +158,7 @@ PROVIDER = Provider(
     builds_on=("cuda",),
     build_arguments=("--use_tensorrt",),
     cmake_definitions={"onnxruntime_USE_TENSORRT": "ON", "onnxruntime_USE_TENSORRT_BUILTIN_PARSER": "ON"},
+    needs_contrib_operators=True,
     find_sdk=_find_sdk,
     home_variables=("onnxruntime_TENSORRT_HOME",),
     cross_sdk="jetpack",

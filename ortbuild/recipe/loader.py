@@ -9,6 +9,7 @@ from ortbuild.recipe.lookup import find_base, find_recipe
 from ortbuild.recipe.merge import merge
 from ortbuild.recipe.model import LoadedTarget, Recipe
 from ortbuild.recipe.overrides import parse_override
+from ortbuild.recipe.written_for import dependencies_left_behind, move_layers, source_of
 from ortbuild.yamlfile import Document
 
 
@@ -17,28 +18,36 @@ def load_recipe(recipe: str | Path, settings: Iterable[str] = ()) -> Recipe:
     file = find_recipe(recipe)
     try:
         with yamlfile.recording_reads() as files_read:
-            document = _read_with_bases(file)
-            for setting in settings:
-                document = merge(document, parse_override(setting))
+            layers = [*_read_with_bases(file), *(parse_override(setting) for setting in settings)]
+            as_written = _merge_all(layers)
+            document = _merge_all(move_layers(layers, source_of(as_written).get("version")))
 
             validated = yamlfile.validate(Recipe, document, str(file), fix="`ortbuild schema` describes every key.")
             resolved_targets = _resolve_targets(document, file)
+            left_behind = dependencies_left_behind(as_written, document)
     except OSError as error:
         raise BadInput(f"{file} names {error.filename}: {error.strerror}.", "Check that path.") from error
 
-    validated.finish_loading(files_read, document, resolved_targets)
+    validated.finish_loading(files_read, document, resolved_targets, left_behind)
     return validated
 
 
-def _read_with_bases(file: Path, extended_by: tuple[Path, ...] = ()) -> Document:
-    """Read a recipe file, and merge it over the recipes that it extends.
+def _merge_all(layers: Iterable[Document]) -> Document:
+    document: Document = {}
+    for layer in layers:
+        document = merge(document, layer)  # merging also expands short forms and removes nulls
+    return document
+
+
+def _read_with_bases(file: Path, extended_by: tuple[Path, ...] = ()) -> list[Document]:
+    """Read a recipe file and the recipes that it extends. Return them with the base first.
 
     `extended_by` holds the files that led to this one, so that a cycle is noticed.
     """
     document = yamlfile.read(file)
     base_name = document.pop("extends", None)
     if base_name is None:
-        return merge({}, document)  # merging also expands short forms and removes nulls
+        return [document]
     if not isinstance(base_name, yamlfile.Text):
         origin = yamlfile.origin_of(base_name, [0], default=str(file))
         raise BadInput(f"{origin}: `extends` takes one name.", "Let that recipe extend the next.")
@@ -49,8 +58,7 @@ def _read_with_bases(file: Path, extended_by: tuple[Path, ...] = ()) -> Document
         cycle = " -> ".join(path.name for path in (*chain, base_file))
         raise BadInput(f"{base_name.origin}: `extends` forms a cycle: {cycle}.", "Remove one `extends`.")
 
-    base_document = _read_with_bases(base_file, extended_by=chain)
-    return merge(base_document, document)
+    return [*_read_with_bases(base_file, extended_by=chain), document]
 
 
 def _resolve_targets(document: Document, file: Path) -> tuple[LoadedTarget, ...]:

@@ -16,6 +16,7 @@ from ortbuild.catalog import LOCAL_RECIPES, SHIPPED
 from ortbuild.recipe import fields, paths
 from ortbuild.recipe.bundle import Bundle
 from ortbuild.recipe.image import Image
+from ortbuild.recipe.location import Location
 from ortbuild.recipe.origins import KeyOrigins
 from ortbuild.recipe.proof import SessionSettings, VerifySettings
 from ortbuild.recipe.runtime import Runtime
@@ -92,14 +93,25 @@ class Recipe(StrictModel):
     _files: tuple[Path, ...] = PrivateAttr()
     _document: yamlfile.Document = PrivateAttr()
     _targets: tuple[LoadedTarget, ...] = PrivateAttr()
+    _left_behind: dict[str, Location] = PrivateAttr()
 
     def finish_loading(
-        self, files: Sequence[Path], document: yamlfile.Document, targets: tuple[LoadedTarget, ...]
+        self,
+        files: Sequence[Path],
+        document: yamlfile.Document,
+        targets: tuple[LoadedTarget, ...],
+        left_behind: dict[str, Location],
     ) -> None:
         """Attach what only the loader knows. The first of `files` is the recipe's own."""
         self._files = tuple(files)
         self._document = document
         self._targets = targets
+        self._left_behind = left_behind
+
+    @property
+    def dependencies_left_behind(self) -> dict[str, Location]:
+        """The overrides that were written for another release, and so are not in `runtime.source`."""
+        return self._left_behind
 
     @property
     def file(self) -> Path:

@@ -38,7 +38,7 @@ _Operators = Annotated[
     BeforeValidator(_parse_operators),
 ]
 _BuildType = Literal["Release", "MinSizeRel", "RelWithDebInfo", "Debug"]
-_Generator = Literal["Ninja", "Visual Studio 17 2022"]
+_Generator = Literal["Ninja", "Visual Studio 17 2022", "Visual Studio 18 2026"]
 _CMakeVariable = Annotated[str, fields.matching(r"\w[\w.+-]*(:[A-Z]+)?", "a CMake variable's name")]
 
 
@@ -49,6 +49,10 @@ class Source(Location):
 
     version: fields.Release | None = None
     """Without a location, the upstream tag to build. With one, the version that must be found there."""
+    written_for: fields.Release | None = None
+    """The release that this file's location, `dependencies` and `patches` are for. Another `version` drops them."""
+    ignore_requires_python: bool = False
+    """Compile for a Python that only the wheel's metadata refuses, such as JetPack 6's, and mark the wheel for it."""
     driver: Annotated[Literal["build.sh", "cmake"], Lowered] = "build.sh"
     """`build.sh` (which is build.bat on Windows), or plain `cmake`."""
     config: Annotated[_BuildType, fields.any_case(*get_args(_BuildType))] = "Release"
@@ -62,7 +66,7 @@ class Source(Location):
     accelerate: bool = True
     """Use ortbuild's speed-ups. False compiles exactly as ORT's own scripts do."""
     generator: Annotated[_Generator, fields.any_case(*get_args(_Generator))] = "Ninja"
-    """CMake's generator. Visual Studio's needs no developer prompt, and does not use ccache."""
+    """CMake's generator. Visual Studio's do not use ccache."""
     sdks: Annotated[Literal["installed", "fetched"], Lowered] = "installed"
     """Use the CUDA, cuDNN and OpenVINO of the machine that compiles, or fetch and pin them."""
     jetpack: OneOrMany[JetPackFiles] = ()

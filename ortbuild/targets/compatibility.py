@@ -58,14 +58,6 @@ def openvino_for(ort: str) -> str:
     return rows[-1].version
 
 
-def uses_dependency(name: str, build_description: str) -> bool:
-    """Return whether a build needs an entry of ONNX Runtime's deps.txt, judged by the words that describe the build."""
-    trigger_words = compatibility_table().optional_dependencies.words.get(name)
-    if trigger_words is None:
-        return True
-    return any(word in build_description.lower() for word in trigger_words)
-
-
 def gpu_wheels_for(target: Target) -> str | None:
     """Return a requirement for the newest onnxruntime-gpu releases that fit a target's CUDA, cuDNN and GPUs."""
     for wheels in reversed(compatibility_table().gpu_wheels):

@@ -32,37 +32,56 @@ tree_changes:
       ONNX_MINIMAL_BUILD]
     source: upstream's build.py and cmake/CMakeLists.txt of about 1.32
 
-# Entries of cmake/deps.txt that only some builds use, and the words that call for each: a provider,
-# the system, or part of a build.sh argument or CMake definition. An entry not listed is always fetched.
-optional_dependencies:
-  source: cmake/external of 1.21.0
-  words:
+# What is known of the entries of cmake/deps.txt. For any other entry, the tree's CMake code decides alone.
+dependencies:
+  source: cmake/external of 1.21.0, and upstream's of about 1.32
+  always: [abseil_cpp, date, eigen, flatbuffers, json, microsoft_gsl, mp11, onnx, protobuf, pytorch_cpuinfo, re2, safeint,
+    utf8_range]
+  # Any one rule calls for the entry. Its words must all be in the build's description, except those after a `!`.
+  # The description has the system, the architecture, the build type, build.sh's arguments and the names of `defines`.
+  only_with:
     composable_kernel: [rocm]
     coremltools: [coreml]
+    cpp_client_telemetry: [use_telemetry]
     cudnn_frontend: [cuda]
+    curl: [use_telemetry]
     cutlass: [cuda]
     cxxopts: [training]
     dawn: [webgpu]
+    dawn_agility_sdk: [agility_sdk]
+    deep_gemm: ["use_cuda sm_90 !windows !disable_contrib_ops !cuda_minimal"]
     directx_headers: [dml, winml]
+    dlpack: [build_wheel, enable_pybind, enable_python, training, enable_aten, dlpack]
     extensions: [use_extensions]
     fp16: [coreml, xnnpack]
     fxdiv: [xnnpack]
     google_benchmark: [benchmark]
     googletest: [unit_tests]
     googlexnnpack: [xnnpack]
-    kleidiai: [xnnpack, kleidiai]
+    kleidiai: [xnnpack aarch64, "aarch64 !no_kleidiai"]
+    kleidiai-qmx: [qmx]
+    mbedtls: [use_telemetry]
     microsoft_wil: [windows]
     mimalloc: [mimalloc]
-    onnx_tensorrt: [tensorrt]
+    onnx_tensorrt: [tensorrt oss_parser, tensorrt windows debug]
     protoc_linux_aarch64: [toolchain_file]
     protoc_linux_x64: [toolchain_file]
     protoc_linux_x86: []
     protoc_mac_universal: [macos]
     protoc_win32: []
-    protoc_win64: [windows]
+    protoc_win64: [windows --arm, windows toolchain_file]
     psimd: [coreml, xnnpack]
     pthreadpool: [xnnpack]
+    pybind11: [build_wheel, enable_pybind, enable_python, training]
     tensorboard: [training]
+  # Words that the description gets if `defines` switches a variable off.
+  when_off: {no_kleidiai: onnxruntime_USE_KLEIDIAI, oss_parser: onnxruntime_USE_TENSORRT_BUILTIN_PARSER}
+  # build.py switches these on only for the flag of the same name.
+  opt_in_switches: [onnxruntime_USE_ACL, onnxruntime_USE_AZURE, onnxruntime_USE_CANN, onnxruntime_USE_COREML,
+    onnxruntime_USE_CUDA, onnxruntime_USE_DML, onnxruntime_USE_DNNL, onnxruntime_USE_EXTENSIONS, onnxruntime_USE_MIGRAPHX,
+    onnxruntime_USE_OPENVINO, onnxruntime_USE_QNN, onnxruntime_USE_ROCM, onnxruntime_USE_TENSORRT,
+    onnxruntime_USE_TRITON_KERNEL, onnxruntime_USE_VITISAI, onnxruntime_USE_WEBGPU, onnxruntime_USE_WINML,
+    onnxruntime_USE_XNNPACK, onnxruntime_ENABLE_TRAINING]
 
 dependency_licences:
   source: the licence file or the headers of each, in the versions of 1.21.0
@@ -80,14 +99,23 @@ gpu_wheels:
   - {versions: ">=1.29", arch: aarch64, cuda: 13, cudnn: 9, code: [89, 90, 120], source: the wheels up to 1.32}
   - {versions: ">=1.32", arch: aarch64, cuda: 13, cudnn: 9, code: [87, 90, 100, 110, 120], source: the 1.32.0 wheel}
 
-# The ORT series that compile with a version of something that the target has.
+releases:
+  source: the versions of the onnxruntime package
+  newest_of_each_series: [1.15.1, 1.16.3, 1.17.3, 1.18.1, 1.19.2, 1.20.1, 1.21.1, 1.22.1, 1.23.2, 1.24.4, 1.25.1, 1.26.0,
+    1.27.0, 1.28.0, 1.29.0, 1.30.0, 1.31.1, 1.32.0]
+
+# The ORT releases that compile with a version of something that the target has.
 source_ranges:
+  - {part: cuda, name: CUDA, version: "11", up_to: "1.24", source: microsoft/onnxruntime pull request 27570}
+  - {part: cuda, name: JetPack 5's CUDA, version: "11.4", arch: aarch64, up_to: "1.16",
+     source: "jetson-containers builds nothing later with it; microsoft/onnxruntime issue 20330"}
   - {part: cuda, name: CUDA, version: "12", from: "1.15", source: microsoft/onnxruntime issue 15242}
   - {part: cuda, name: CUDA, version: "13", from: "1.23", source: microsoft/onnxruntime pull request 26153}
   - {part: cudnn, name: cuDNN, version: "9", from: "1.18", source: the first wheels that import it are 1.18.1's for CUDA 12}
   - {part: tensorrt, name: TensorRT, version: "10", from: "1.18", source: the first wheel that imports it}
   - {part: python, name: Python, version: "3.8", up_to: "1.20", source: 1.21.0's CMake asks for 3.10}
   - {part: python, name: Python, version: "3.9", up_to: "1.20", source: 1.21.0's CMake asks for 3.10}
+  - {part: requires_python, name: Python, version: "3.10", up_to: 1.24.3, source: the Requires-Python of 1.24.4's wheels}
 
 gpu_architectures:
   - {up_to_sm: 72, from: "10.0", last_major: 12, source: CUDA's release notes}
@@ -96,12 +124,14 @@ gpu_architectures:
   - {up_to_sm: 90, from: "11.8", source: CUDA's release notes}
   - {up_to_sm: 999, from: "12.8", source: CUDA's release notes}
 
-# The OpenVINO that `sdks: fetched` takes for each ORT series. A later series gets the last.
+# The OpenVINO that `sdks: fetched` takes for each ORT series. A later series gets the last, unless its tree asks for more.
 openvino:
   - {up_to: "1.21", version: 2025.0.0, source: compiled and run with 1.21.0}
   - {up_to: "1.22", version: 2025.1.0, source: the libraries in onnxruntime-openvino 1.22.0}
   - {up_to: "1.23", version: 2025.3.0, source: the libraries in onnxruntime-openvino 1.23.0}
-  - {up_to: "1.24", version: 2025.4.1, source: the libraries in onnxruntime-openvino 1.24.1}
+  - {up_to: "1.25", version: 2025.4.1, source: the libraries in onnxruntime-openvino 1.24.1}
+  - {up_to: "1.26", version: 2026.1.0, source: "intel/onnxruntime issue 1055, on microsoft/onnxruntime pull request 28297"}
+  - {up_to: "1.32", version: 2026.2.1, source: upstream's capability.cc of about 1.32 knows 2026.0 to 2026.2}
 
 session_config:
   source: onnxruntime_session_options_config_keys.h of 1.21.0
@@ -160,10 +190,16 @@ runners:
     macos-aarch64: macos-15
     macos-x86_64: macos-15-intel
 
-# For 64-bit Arm targets that are older than every Debian release above. libstdc++ is linked statically.
+# For 64-bit Arm targets that no Debian release above suits, or none that has a libstdc++ new enough for the tree.
+# libstdc++ is linked statically.
 old_aarch64_toolchain:
   source: conda-forge
   packages: [gxx_impl_linux-aarch64 14.*, sysroot_linux-aarch64 2.28.*]
+
+# By a Jetson's GPU: GCC's flags for the CPU beside it, if that lacks something of the core that qemu emulates for it.
+jetson_cpu_flags:
+  source: Xavier's Carmel cores are Armv8.2 without the dot product
+  by_gpu: {72: -march=armv8.2-a+fp16}
 
 debian_python_packages:
   source: Debian bookworm

@@ -1,60 +1,15 @@
-"""Which releases of ONNX Runtime, versions of CUDA and GPUs go together. This is known before anything is fetched."""
+"""Which versions of CUDA and GPUs go together. This is known before anything is fetched."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from ortbuild.targets.compatibility import series
 from ortbuild.targets.profile import Target, major_version, numbers
-from ortbuild.targets.tables import GpuArchitectures, SourceRange, compatibility_table
+from ortbuild.targets.tables import GpuArchitectures, compatibility_table
 
 
 class Clash(NamedTuple):
     problem: str
     fix: str
-
-
-def source_clashes(ort: str, target: Target, parts: Collection[str], pythons: Collection[str]) -> Iterator[Clash]:
-    """Yield the reasons why the release `ort` cannot be compiled for the target, each with the nearest that can.
-
-    `parts` are the keys of the target that matter for this build, such as `cuda`.
-    """
-    versions = {}
-    for part in parts:
-        version = getattr(target, part)
-        if version:
-            versions[part] = version
-    if pythons:
-        versions["python"] = min(pythons, key=numbers)
-
-    ranges = _ranges_for(versions)
-    for label, supported in ranges.items():
-        if not series(supported.first) <= series(ort) <= series(supported.up_to):
-            yield Clash(f"ORT {ort} cannot be built for {label}.", _suggest_release(ort, target, ranges))
-
-
-def _ranges_for(versions: dict[str, str]) -> dict[str, SourceRange]:
-    """Return the ranges of releases that apply to these versions, by a label such as `CUDA 12.6`."""
-    ranges = {}
-    for row in compatibility_table().source_ranges:
-        version = versions.get(row.part)
-        if version and _starts_with(version, row.version):
-            ranges[f"{row.name} {version}"] = row
-    return ranges
-
-
-def _starts_with(version: str, prefix: str) -> bool:
-    prefix_numbers = numbers(prefix)
-    return numbers(version)[: len(prefix_numbers)] == prefix_numbers
-
-
-def _suggest_release(ort: str, target: Target, ranges: dict[str, SourceRange]) -> str:
-    oldest = max((supported.first for supported in ranges.values()), key=numbers)
-    newest = min((supported.up_to for supported in ranges.values()), key=numbers)
-    if series(oldest) > series(newest):
-        return f"No release fits {' with '.join(ranges)}. Change the target or `python`."
-
-    nearest = oldest if series(ort) < series(oldest) else newest
-    return f"The nearest release that fits {target.name} is {nearest}."
 
 
 def gpu_clashes(target: Target) -> Iterator[Clash]:

@@ -46,10 +46,19 @@ class TreeChange(Sourced):
     variables: list[str] = []
 
 
-class OptionalDependencies(Sourced):
-    """The source dependencies that only some builds use, each with the words that call for it."""
+class Dependencies(Sourced):
+    """Which builds use which source dependencies."""
 
-    words: dict[str, list[str]]
+    always: list[str]
+    only_with: dict[str, list[str]]
+    when_off: dict[str, str]
+    opt_in_switches: list[str]
+
+
+class Releases(Sourced):
+    """The known releases of ONNX Runtime, oldest first."""
+
+    newest_of_each_series: list[str]
 
 
 class DependencyLicences(Sourced):
@@ -75,6 +84,7 @@ class SourceRange(Sourced):
     part: str
     name: str
     version: str
+    arch: str | None = None
     first: str = Field("0", alias="from")
     up_to: str = "999"
 
@@ -134,6 +144,10 @@ class CondaToolchain(Sourced):
     packages: list[str]
 
 
+class JetsonCpuFlags(Sourced):
+    by_gpu: dict[int, str]
+
+
 class DebianPythonPackages(Sourced):
     names: dict[str, tuple[str, str]]
     """The Debian package and the top-level module for each requirement's name."""
@@ -146,9 +160,10 @@ class Compatibility(StrictModel):
     numpy2: FirstRelease
     newest_gcc: list[NewestGcc]
     tree_changes: list[TreeChange]
-    optional_dependencies: OptionalDependencies
+    dependencies: Dependencies
     dependency_licences: DependencyLicences
     gpu_wheels: list[GpuWheels]
+    releases: Releases
     source_ranges: list[SourceRange]
     gpu_architectures: list[GpuArchitectures]
     openvino: list[OpenVinoRelease]
@@ -158,6 +173,7 @@ class Compatibility(StrictModel):
     added_operators: AddedOperators
     runners: GitHubRunners
     old_aarch64_toolchain: CondaToolchain
+    jetson_cpu_flags: JetsonCpuFlags
     debian_python_packages: DebianPythonPackages
 
 

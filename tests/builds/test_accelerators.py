@@ -36,8 +36,8 @@ def plan_of(cli, recipe, *settings, expect=0):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        (["target=jetpack7"], "cannot be built for CUDA 13.2.\nThe nearest release that fits jetpack7 is 1.23"),
-        (["runtime.source.version=1.16.3"], "The nearest release that fits jetpack6 is 1.18"),
+        (["target=jetpack7"], "cannot be built for CUDA 13.2.\nThe newest release that fits jetpack7 is 1.32"),
+        (["runtime.source.version=1.16.3"], "fits jetpack6 is 1.24.3, and the oldest is 1.18"),
         (["target=jetpack5"], "cannot be built for Python 3.8"),
         (["target={cuda_architectures: 120}"], "needs CUDA 12.8 or later"),
         (["target={cuda: 13.0, cuda_architectures: 72}"], "has dropped sm_72"),
@@ -108,9 +108,8 @@ def test_every_source_recipes_flags_exist_in_the_real_tree(cli):
     assert "Visual Studio 17 2022" in scripted[-1]
     parsed = output_of(sys.executable, "-B", "-c", PARSE, tree / "tools/ci_build", input=json.dumps(scripted))
     assert parsed.count("['Release']") == len(scripted)
-    commands = [
-        text for name in SOURCE_RECIPES for text in plan_of(cli, name, "runtime.source.driver=cmake")["commands"]
-    ]
+    recipes = [name for name in SOURCE_RECIPES if load_recipe(name).runtime.source.version == "1.21.0"]
+    commands = [text for name in recipes for text in plan_of(cli, name, "runtime.source.driver=cmake")["commands"]]
     files = [*tree.glob("cmake/*.cmake"), *tree.glob("cmake/external/*.cmake"), tree / "cmake/CMakeLists.txt"]
     files.append(tree / "tools/ci_build/build.py")  # it sets some of ONNX's own options
     known = set(re.findall(r"\w+", "".join(file.read_text(encoding="utf-8") for file in files)))

@@ -16,10 +16,13 @@ from support.natives import library
 DATA = Path(__file__).parents[1] / "data"
 
 
+def real_tree():
+    return fetch_location(Fetcher(Store()), "source", load_recipe("cpu-source-debian").runtime.source).folder
+
+
 def negate_operator(path, *flags, compiler="gcc"):
     """A real operator library, compiled against the real ORT's header."""
-    tree = fetch_location(Fetcher(Store()), "source", load_recipe("cpu-source-debian").runtime.source).folder
-    headers = tree / "include" / "onnxruntime" / "core" / "session"
+    headers = real_tree() / "include" / "onnxruntime" / "core" / "session"
     return library(path, (DATA / "negate_op.c").read_text(), f"-I{headers}", *flags, compiler=compiler)
 
 

@@ -7,6 +7,7 @@ from ortbuild.stages.assemble.metadata import corrected_requirements
 from ortbuild.stages.source import jobs
 from ortbuild.stages.source.inputs import cmake_requirement
 from ortbuild.stages.source.settings import ResourceLimits
+from ortbuild.stages.source.tree_facts import read_facts
 from ortbuild.stages.source.watcher import Watcher
 
 
@@ -28,7 +29,7 @@ def test_a_containers_limits_count(monkeypatch, tmp_path):
 def test_cmake_4_is_used_only_where_the_tree_demands_it(tmp_path, minimum, wanted):
     Path("cmake").mkdir()
     Path("cmake/CMakeLists.txt").write_text(f"cmake_minimum_required(VERSION {minimum})")
-    assert cmake_requirement(tmp_path) == wanted
+    assert cmake_requirement(read_facts(tmp_path).oldest_cmake, "Ninja") == wanted
 
 
 @pytest.mark.parametrize(

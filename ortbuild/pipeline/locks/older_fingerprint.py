@@ -25,7 +25,7 @@ def older_fingerprint(recipe: Recipe) -> str:
 
     source = recipe.runtime.source
     if source:
-        requested["source"] = _source_identity(source)
+        requested["source"] = _source_identity(source, recipe.dependencies_left_behind)
         if source.sdks == "fetched":
             requested["sdks"] = sorted(_sdk_versions(target) for target in recipe.targets)
 
@@ -56,8 +56,10 @@ def _wheel_identity(runtime: Runtime) -> str | None:
     return runtime.pip
 
 
-def _source_identity(source: Source) -> list[object]:
-    dependencies = {name: _location_identity(location) for name, location in source.dependencies.items()}
+def _source_identity(source: Source, left_behind: dict[str, Location]) -> list[object]:
+    # When these locks were written, every override followed a recipe to another release.
+    locations = left_behind | source.dependencies
+    dependencies = {name: _location_identity(location) for name, location in locations.items()}
     define_names = sorted(source.defines)
     return [source.version, _location_identity(source), dependencies, source.args, define_names]
 

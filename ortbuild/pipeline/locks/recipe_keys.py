@@ -22,7 +22,10 @@ _NOT_RESOLVED: dict[type[BaseModel], tuple[str, ...]] = {
         *("format_version", "description", "extends", "models", "lib_paths", "provider_options", "session_options"),
         *("strip", "debug_symbols", "exclude_modules", "wheel"),
     ),
-    Source: ("driver", "config", "optimize", "operators", "reduce_types", "minimal", "generator", "patches"),
+    Source: (
+        *("driver", "config", "optimize", "operators", "reduce_types", "minimal", "generator", "patches"),
+        *("written_for", "ignore_requires_python"),
+    ),
     Bundle: (
         *("name", "entry", "files", "format", "telemetry", "test", "hidden_imports", "prune", "keep"),
         *("execution_level", "manifest", "binaries", "runtime_tmpdir", "console"),

@@ -12,10 +12,13 @@ from ortbuild.errors import BuildFailed
 from ortbuild.files import remove
 from ortbuild.models.left_out import write_left_out
 from ortbuild.progress import Stopwatch, log
+from ortbuild.stages.source.cudart_preload import keep_cuda_available
 from ortbuild.stages.source.drivers import Driver, Workspace
 from ortbuild.stages.source.inputs import SourceInputs
 from ortbuild.stages.source.registrations import read_registrations
 from ortbuild.stages.source.settings import CompileSettings
+from ortbuild.stages.source.used_dependencies import used_dependencies
+from ortbuild.stages.source.versions import accepts_python
 from ortbuild.stages.source.workspace import staged_build
 from ortbuild.store import Store
 from ortbuild.targets import Target
@@ -35,6 +38,8 @@ class Compiled:
     """An archive of the libraries before stripping."""
     seconds: dict[str, float]
     """How long each phase took."""
+    used_dependencies: tuple[str, ...]
+    """The entries of deps.txt that CMake took."""
 
 
 def compile_runtime(store: Store, inputs: SourceInputs, python: str, folder: Path) -> Compiled:
@@ -52,12 +57,13 @@ def compile_runtime(store: Store, inputs: SourceInputs, python: str, folder: Pat
             build.compile()
         wheel = _collect_wheel(build.driver, python, folder) if settings.makes_wheel else None
         sdk = _collect_sdk(settings.target, build.workspace, folder) if settings.makes_sdk else None
+        used = used_dependencies(build.workspace.build)
 
     symbols = None
     if settings.keeps_symbols:
         results = [result for result in (wheel, sdk) if result]
         symbols = _archive_symbols(settings, python, results, folder)
-    return Compiled(wheel, sdk, symbols, stopwatch.seconds)
+    return Compiled(wheel, sdk, symbols, stopwatch.seconds, used)
 
 
 def _remove_earlier_packages(driver: Driver) -> None:
@@ -74,7 +80,12 @@ def _collect_wheel(driver: Driver, python: str, folder: Path) -> Path:
 
     wheel = unpack_wheel(wheel_files[0], folder / "compiled", check_hashes=False)
     _retag(wheel, driver.settings.target, python)
-    _record_left_out_kernels(driver.workspace, wheel.root / "onnxruntime" / "capi")
+    if driver.source.ignore_requires_python:
+        _allow_python(wheel, python)
+
+    capi = wheel.root / "onnxruntime" / "capi"
+    keep_cuda_available(capi)
+    _record_left_out_kernels(driver.workspace, capi)
     return wheel.root
 
 
@@ -84,6 +95,13 @@ def _retag(wheel: WheelTree, target: Target, python: str) -> None:
     abi = "cp" + python.replace(".", "")
     tags = [f"{abi}-{abi}-{platform}" for platform in sorted(platforms)]
     set_headers(wheel.dist_info / "WHEEL", "Tag", tags)
+
+
+def _allow_python(wheel: WheelTree, python: str) -> None:
+    """Make pip accept the wheel on the Python that it was compiled for."""
+    if not accepts_python(wheel.metadata.get("Requires-Python", ""), python):
+        log.warning("Upstream does not support this release on Python %s. The wheel is marked for it anyway.", python)
+        set_headers(wheel.dist_info / "METADATA", "Requires-Python", [f">={python}"])
 
 
 def _collect_sdk(target: Target, workspace: Workspace, folder: Path) -> Path:

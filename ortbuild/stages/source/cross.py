@@ -10,7 +10,7 @@ from ortbuild.targets.compatibility import cpu_facts
 from ortbuild.targets.tables import DebianRelease, compatibility_table
 
 PINNED_TRIPLE = "aarch64-conda-linux-gnu"
-"""The triple of conda-forge's cross compilers. They serve targets that are older than every known Debian release."""
+"""The triple of conda-forge's cross compilers. They serve targets that no Debian release suits."""
 
 # A Pi 5's kernel has pages of this size, and a binary for an older board should load there too.
 _SMALLEST_PAGE_SIZE = 16384
@@ -31,15 +31,29 @@ def debian_release(target: Target) -> DebianRelease | None:
     return None
 
 
+def libstdcxx_release(target: Target, oldest_gcc: int) -> DebianRelease | None:
+    """Return the Debian release whose libstdc++ a tree is compiled against, or None if it takes pinned compilers.
+
+    That is the release of the sysroot, unless its libstdc++ is too old for the tree and the target has a newer one.
+    """
+    base = debian_release(target)
+    if not base:
+        return None
+    for release in compatibility_table().debian_releases:
+        if release.gcc >= max(base.gcc, oldest_gcc) and _is_no_newer(release.glibcxx, target.glibcxx):
+            return release
+    return None
+
+
 def _is_no_newer(version: str, limit: str | None) -> bool:
     if not limit:
         return True
     return numbers(version) <= numbers(limit)
 
 
-def compiler_name(target: Target) -> str | None:
-    """Return the cross compiler that must be installed, or None for a target that gets pinned compilers."""
-    if not debian_release(target):
+def compiler_name(target: Target, oldest_gcc: int) -> str | None:
+    """Return the cross compiler that must be installed, or None for a build that gets pinned compilers."""
+    if not libstdcxx_release(target, oldest_gcc):
         return None
     return f"{target.architecture.cross_triple}-g++"
 
@@ -55,7 +69,7 @@ def toolchain_file(
     tool_prefix = _tool_prefix(target, compilers)
     cxx_compiler = f"{tool_prefix}g++"
 
-    cpu_flags = cpu_facts(target).flags.split()
+    cpu_flags = _cpu_flags(target)
     c_flags = [*cpu_flags]
     cxx_flags = [*cpu_flags, "-Wno-psabi"]
     if gcc:
@@ -91,6 +105,14 @@ def toolchain_file(
         variables["CMAKE_CUDA_FLAGS_INIT"] = [_nvcc_flags(cxx_flags + link_flags, cpu_flags)]
         variables["CMAKE_FIND_ROOT_PATH"] = list(sdk_homes)
     return cmake_settings(variables)
+
+
+def _cpu_flags(target: Target) -> list[str]:
+    flags_by_gpu = compatibility_table().jetson_cpu_flags.by_gpu
+    for gpu in target.cuda_architectures:
+        if target.arch == "aarch64" and gpu in flags_by_gpu:
+            return flags_by_gpu[gpu].split()
+    return cpu_facts(target).flags.split()
 
 
 def _tool_prefix(target: Target, pinned_compilers: Path | None) -> str:
@@ -131,6 +153,11 @@ def _link_flags(target: Target, sysroot: Path, gcc: int | None) -> list[str]:
     flags.append(f"-B{sysroot}/usr/lib/gcc/{triple}/{gcc}")
     flags.append(f"-B{sysroot}/usr/lib/{triple}")
     flags.append(f"-Wl,-rpath-link,{sysroot}/usr/lib/{triple}")
+
+    base = debian_release(target)
+    if base and base.gcc != gcc:
+        # This libstdc++ was built for a newer glibc than the sysroot's. The target's own is built for its glibc.
+        flags.append("-Wl,--allow-shlib-undefined")
     return flags
 
 

@@ -5,19 +5,19 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ortbuild import yamlfile
-from ortbuild.errors import BadInput, BuildFailed
+from ortbuild.errors import BadInput, BuildFailed, OrtbuildError
 from ortbuild.files import file_hash
 from ortbuild.inputs import lock_keys
 from ortbuild.inputs.download import WrongHash, download
 from ortbuild.inputs.fetcher import DAY, Fetcher, Pin
 from ortbuild.inputs.locations import Tree, fetch_location, unpacked
+from ortbuild.progress import log
 from ortbuild.recipe import Location, Source
+from ortbuild.stages.source.commit_archives import commit_behind
+from ortbuild.stages.source.dependency_needs import Need
 from ortbuild.stages.source.settings import CompileSettings
-from ortbuild.targets.compatibility import uses_dependency
 
 DEPS_FILE = Path("cmake", "deps.txt")
-CMAKE_LISTS = Path("cmake", "CMakeLists.txt")
-_CMAKE_FALSE = ("OFF", "0", "FALSE")
 # An entry's hash fixes its content, so asking again would bring nothing new.
 _ENTRIES_STAY_FRESH = 365 * DAY
 
@@ -45,6 +45,16 @@ class Archive:
     """Our unpacked copy. Unpacking checks the archive before CMake gets to it."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Replacement(Tree):
+    """The files that stand in for an entry's own archive."""
+
+    location: Location
+
+
+Dependency = Archive | Replacement
+
+
 def read_entries(tree: Path) -> list[Entry]:
     entries = []
     for line in (tree / DEPS_FILE).read_text(encoding="utf-8-sig").splitlines():
@@ -67,19 +77,24 @@ def overriding_location(source: Source, entry_name: str) -> Location | None:
 
 
 def fetch_dependencies(
-    fetcher: Fetcher, settings: CompileSettings, entries: list[Entry], tree: Path
-) -> dict[str, Archive | Tree]:
-    """Fetch the entries that the recipe overrides or that this configuration uses. Return them by name."""
+    fetcher: Fetcher, settings: CompileSettings, entries: list[Entry], needs: dict[str, Need], tree: Path
+) -> dict[str, Dependency]:
+    """Fetch the entries that the recipe overrides or that this configuration may use. Return them by name."""
     _check_overridden_names(settings, entries)
-    configuration = _describe_configuration(settings, tree)
 
-    dependencies: dict[str, Archive | Tree] = {}
+    dependencies: dict[str, Dependency] = {}
     for entry in entries:
         location = overriding_location(settings.source, entry.name)
         if location:
-            dependencies[entry.name] = fetch_location(fetcher, lock_keys.dependency(entry.name), location)
-        elif uses_dependency(entry.name, configuration):
-            dependencies[entry.name] = _fetch_entry(fetcher, entry, tree)
+            dependencies[entry.name] = _fetch_replacement(fetcher, entry, location)
+        elif needs[entry.name] is Need.REQUIRED:
+            dependencies[entry.name] = fetch_entry(fetcher, entry, tree)
+        elif needs[entry.name] is Need.POSSIBLE:
+            try:
+                dependencies[entry.name] = fetch_entry(fetcher, entry, tree)
+            except OrtbuildError as error:
+                reason = error.message.splitlines()[0]
+                log.warning("Going on without `%s` of deps.txt, which this build may not use: %s", entry.name, reason)
     return dependencies
 
 
@@ -91,28 +106,39 @@ def _check_overridden_names(settings: CompileSettings, entries: list[Entry]) -> 
             origin = settings.origins.where("runtime.source.dependencies", name)
             raise BadInput(
                 f"{origin}: this tree's deps.txt has no entry `{name}`.",
-                yamlfile.suggestion(name, entry_names),
+                f"{yamlfile.suggestion(name, entry_names)}\n`--set runtime.source.dependencies.{name}=null` drops it.",
             )
 
 
-def _describe_configuration(settings: CompileSettings, tree: Path) -> str:
-    """Return the system, flags and enabled options as one text, in which an entry's trigger words are looked for."""
-    words: list[str] = [settings.target.os]
-    for provider in settings.providers:
-        words += provider.build_arguments
-    words += settings.source.args
-
-    for name, value in settings.source.defines.items():
-        if value.upper() not in _CMAKE_FALSE:
-            words.append(name)
-
-    # Trees that have this option switch it on by themselves for 64-bit Arm.
-    if settings.target.arch == "aarch64" and b"onnxruntime_USE_KLEIDIAI" in (tree / CMAKE_LISTS).read_bytes():
-        words.append("kleidiai")
-    return " ".join(words)
+def fetch_entry(fetcher: Fetcher, entry: Entry, tree: Path) -> Dependency:
+    """Return the entry's own archive, or failing that the commit that it was made from."""
+    try:
+        return _fetch_archive(fetcher, entry, tree)
+    except OrtbuildError as archive_error:
+        location = commit_behind(entry.url)
+        if not location:
+            raise
+        log.info("Taking %s from git at the same commit: %s", entry.name, archive_error.message.splitlines()[0])
+        try:
+            return _fetch_commit(fetcher, entry, location)
+        except OrtbuildError as git_error:
+            raise archive_error from git_error
 
 
-def _fetch_entry(fetcher: Fetcher, entry: Entry, tree: Path) -> Archive:
+def _fetch_commit(fetcher: Fetcher, entry: Entry, location: Location) -> Replacement:
+    replacement = _fetch_replacement(fetcher, entry, location)
+    # A lock may pin another commit under this name, for an override that the recipe has left behind.
+    if not str(replacement.identity).startswith(str(location.ref)):
+        raise BadInput(f"The lock pins another commit of {entry.name}.", "Run `ortbuild lock` again.")
+    return replacement
+
+
+def _fetch_replacement(fetcher: Fetcher, entry: Entry, location: Location) -> Replacement:
+    tree = fetch_location(fetcher, lock_keys.dependency(entry.name), location)
+    return Replacement(tree.folder, tree.identity, tree.overlay, location=location)
+
+
+def _fetch_archive(fetcher: Fetcher, entry: Entry, tree: Path) -> Archive:
     try:
         archive = _download_and_check(fetcher, entry, _download_url(entry, tree))
     except BuildFailed as error:

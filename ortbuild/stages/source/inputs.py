@@ -1,6 +1,5 @@
 """Everything that a compile reads, fetched before it starts."""
 
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,14 +12,15 @@ from ortbuild.inputs.python import conda_python, environment, host_python, numpy
 from ortbuild.inputs.wheels import StoredWheel, fetch_wheels
 from ortbuild.recipe import Location, Source
 from ortbuild.stages.source.cross import is_cross
-from ortbuild.stages.source.dependencies import CMAKE_LISTS, DEPS_FILE, Archive, fetch_dependencies, read_entries
+from ortbuild.stages.source.dependencies import DEPS_FILE, Dependency, fetch_dependencies, read_entries
+from ortbuild.stages.source.dependency_needs import needs_of, scan_build
 from ortbuild.stages.source.patches import patched_copy
 from ortbuild.stages.source.protoc import fetch_protoc
 from ortbuild.stages.source.sdks import fetch_sdks
 from ortbuild.stages.source.settings import Builder, CompileSettings
 from ortbuild.stages.source.sysroot import Sysroot, fetch_sysroot
-from ortbuild.stages.source.tree_facts import build_files, read_facts
-from ortbuild.stages.source.versions import check_version_fits
+from ortbuild.stages.source.tree_facts import CMAKE_LISTS, build_files, read_facts
+from ortbuild.stages.source.versions import check_pythons_fit, check_version_fits, warn_if_unknown
 from ortbuild.store import Store
 from ortbuild.targets import numbers
 from ortbuild.targets.compatibility import supports_numpy2
@@ -28,7 +28,7 @@ from ortbuild.targets.compatibility import supports_numpy2
 UPSTREAM = "https://github.com/microsoft/onnxruntime.git"
 # CMake 4 refuses dependencies that trees up to 1.21 pin, so the last CMake 3 is used wherever the tree allows it.
 _PREFERRED_CMAKE = "3.31"
-_MINIMUM_CMAKE = re.compile(r"cmake_minimum_required\(\s*VERSION\s+(?P<version>\d+\.\d+)", re.IGNORECASE)
+_FIRST_CMAKE_FOR_GENERATOR = {"Visual Studio 18 2026": "4.2"}
 _PACKAGING_TOOLS = ("setuptools", "wheel", "packaging", "flatbuffers")
 _REQUIREMENTS_FILE = Path("requirements.txt")
 _VERSION_FILE = Path("VERSION_NUMBER")
@@ -64,7 +64,7 @@ class SourceInputs:
     version: str
     requirements: list[str]
     """What the wheel will require."""
-    dependencies: dict[str, Archive | Tree]
+    dependencies: dict[str, Dependency]
     """By their name in deps.txt."""
     tools: dict[str, Tools]
     """By Python version."""
@@ -115,8 +115,9 @@ def fetch_source_inputs(fetcher: Fetcher, settings: CompileSettings, builder: Bu
     tree = fetch_location(fetcher, lock_keys.SOURCE, location_of(settings.source))
     _require_ort_tree(tree.folder, settings)
     version = _read_version(tree.folder, settings)
-    # Planning could not check this if the recipe names no version.
-    check_version_fits(settings, version)
+    if not settings.source.version:  # then planning could not check these
+        warn_if_unknown(version)
+        check_version_fits(settings, version)
 
     with fetcher.store.scratch() as scratch:
         # A patch may change what is to be fetched, and one that does not apply should fail now.
@@ -124,21 +125,21 @@ def fetch_source_inputs(fetcher: Fetcher, settings: CompileSettings, builder: Bu
         patched = patched_copy(tree, settings.source.patches, described_in, scratch)
         settings = replace(settings, tree=read_facts(patched))
         entries = read_entries(patched)
+        scan = scan_build(settings, patched)
         requirements = _read_requirements(patched / _REQUIREMENTS_FILE)
+    check_pythons_fit(settings, version)
+    _check_generator(settings, version)
 
-    sdks = fetch_sdks(fetcher, settings, version, builder.machine)
-    dependencies = fetch_dependencies(fetcher, settings, entries, tree.folder)
+    sdks = fetch_sdks(fetcher, settings, version, builder.machine, scan)
+    needs = needs_of([entry.name for entry in entries], settings, scan)
+    dependencies = fetch_dependencies(fetcher, settings, entries, needs, tree.folder)
+    protoc = fetch_protoc(fetcher, settings, builder.machine, dependencies, entries, tree.folder)
 
     numpy_requirement = "numpy" if supports_numpy2(version) else "numpy<2"
-    tool_requirements = [cmake_requirement(tree.folder), "ninja", numpy_requirement, *_PACKAGING_TOOLS]
-    is_cross_compile = is_cross(settings.target, builder.machine)
-    tool_pythons = [builder.machine.python] if is_cross_compile else settings.pythons
-    tools = {python: _fetch_tools(fetcher, builder, python, tool_requirements) for python in tool_pythons}
-
+    tools = _fetch_all_tools(fetcher, settings, builder, numpy_requirement)
     sysroot = None
-    if is_cross_compile:
+    if is_cross(settings.target, builder.machine):
         sysroot = fetch_sysroot(fetcher, settings, builder.machine, numpy_requirement)
-    protoc = fetch_protoc(fetcher, settings, dependencies, builder.machine)
 
     return SourceInputs(
         settings=settings.with_sdk_homes(sdks.defines),
@@ -154,11 +155,11 @@ def fetch_source_inputs(fetcher: Fetcher, settings: CompileSettings, builder: Bu
     )
 
 
-def cmake_requirement(tree: Path) -> str:
-    """Return the requirement for a CMake that can configure this tree."""
-    match = _MINIMUM_CMAKE.search((tree / CMAKE_LISTS).read_text(encoding="utf-8"))
-    if match and numbers(match["version"]) > numbers(_PREFERRED_CMAKE):
-        return f"cmake>={match['version']}"
+def cmake_requirement(oldest_for_tree: str, generator: str) -> str:
+    """Return the requirement for a CMake that can configure the tree with this generator."""
+    oldest = max(oldest_for_tree, _FIRST_CMAKE_FOR_GENERATOR.get(generator, "0"), key=numbers)
+    if numbers(oldest) > numbers(_PREFERRED_CMAKE):
+        return f"cmake>={oldest}"
     return f"cmake=={_PREFERRED_CMAKE}.*"
 
 
@@ -169,6 +170,15 @@ def _require_ort_tree(tree: Path, settings: CompileSettings) -> None:
                 f"{settings.origins.where('runtime.source')}: this is not an ONNX Runtime tree: it has no {name}.",
                 "Name the tree's top folder, with `subdir` if need be. The oldest supported release is 1.14.",
             )
+
+
+def _check_generator(settings: CompileSettings, version: str) -> None:
+    generator = settings.source.generator
+    known = settings.tree.generators
+    if settings.source.driver == "build.sh" and not settings.uses_ninja and known and generator not in known:
+        problem = f"the build script of ORT {version} does not know {generator}."
+        fix = "Remove `generator`: Ninja takes the newest Visual Studio. Or set `driver: cmake`."
+        raise settings.origins.error("runtime.source.generator", problem, fix)
 
 
 def _read_version(tree: Path, settings: CompileSettings) -> str:
@@ -194,6 +204,24 @@ def _read_requirements(file: Path) -> list[str]:
         if requirement:
             requirements.append(requirement)
     return requirements
+
+
+def _fetch_all_tools(
+    fetcher: Fetcher, settings: CompileSettings, builder: Builder, numpy_requirement: str
+) -> dict[str, Tools]:
+    """Return the tools by the Python version that they serve."""
+    cmake = cmake_requirement(settings.tree.oldest_cmake, settings.source.generator)
+    requirements = [cmake, "ninja", numpy_requirement, *_PACKAGING_TOOLS]
+    own_python = builder.machine.python
+    if is_cross(settings.target, builder.machine):
+        return {own_python: _fetch_tools(fetcher, builder, own_python, requirements)}
+
+    tools = {}
+    for python in settings.pythons:
+        # An SDK may be for a target whose Python is too old for the tree's scripts.
+        is_too_old = numbers(python) < numbers(settings.tree.oldest_python)
+        tools[python] = _fetch_tools(fetcher, builder, own_python if is_too_old else python, requirements)
+    return tools
 
 
 def _fetch_tools(fetcher: Fetcher, builder: Builder, python: str, requirements: list[str]) -> Tools:

@@ -54,7 +54,10 @@ def patched_copy(tree: Tree, patches: Sequence[Path], extra_files: Sequence[Path
 
 def touched_by(patch: Path) -> set[Path]:
     """Return the files that a patch changes, adds, deletes or renames, relative to the tree."""
-    paths_as_parts = [safe_parts(name) for name in _file_names_in(_read(patch))]
+    try:
+        paths_as_parts = [safe_parts(name) for name in _file_names_in(_read(patch))]
+    except UnicodeError as error:
+        raise BadInput(f"{patch} has a file name with a wrong escape.", _REMAKE_THE_PATCH) from error
     if not paths_as_parts or not all(paths_as_parts):
         raise BadInput(f"{patch} is not a unified diff of files inside the tree.", _REMAKE_THE_PATCH)
     return {Path(*parts) for parts in paths_as_parts if parts}
@@ -66,13 +69,21 @@ def _file_names_in(diff: str) -> list[str]:
     for header in _FILE_HEADER.finditer(diff):
         for name in (header["old"], header["new"]):
             if name != "/dev/null":
-                _top_folder, _, relative = name.strip('"').partition("/")
+                _top_folder, _, relative = _unquoted(name).partition("/")
                 names.append(relative)
 
     # git writes these names without the a/ or b/ in front.
     for line in _GIT_RENAME_OR_COPY.finditer(diff):
-        names.append(line["name"].rstrip('"'))
+        names.append(_unquoted(line["name"]))
     return names
+
+
+def _unquoted(name: str) -> str:
+    """git and diff write a name with unusual characters as a C string, with octal escapes for its bytes."""
+    if not (name.startswith('"') and name.endswith('"')):
+        return name
+    one_character_per_byte = name[1:-1].encode("utf-8").decode("unicode_escape")
+    return os.fsdecode(one_character_per_byte.encode("latin-1"))
 
 
 def _apply(patch: Path, folder: Path) -> None:

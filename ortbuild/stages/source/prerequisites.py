@@ -1,7 +1,6 @@
 """Checks, before the compile, that this machine's compiler, tools and SDKs can build for the target."""
 
 import os
-import re
 import shlex
 from pathlib import Path
 
@@ -10,7 +9,6 @@ from ortbuild.binary.ceilings import excesses
 from ortbuild.binary.elf import read_elf
 from ortbuild.errors import MissingPrerequisiteError, OrtbuildError
 from ortbuild.stages.source import cross
-from ortbuild.stages.source.dependencies import CMAKE_LISTS
 from ortbuild.stages.source.jetpack import missing_tensorrt_error
 from ortbuild.stages.source.patches import patch_tool
 from ortbuild.stages.source.sdks import providers_to_fetch, sdk_problems
@@ -22,8 +20,8 @@ from ortbuild.targets.compatibility import newest_gcc
 _PROBE_SOURCE = Path(__file__).with_name("toolchain_probe.cpp")
 _PROBE_ERROR_LINES = 6
 _USE_ANOTHER_COMPILER = "Set CC and CXX to another compiler"
-# The test with which ORT's CMakeLists.txt refuses an old GCC.
-_OLDEST_GCC = re.compile(r'"GNU" AND CMAKE_C_COMPILER_VERSION VERSION_LESS (?P<major>\d+)[\d.]*\)\s+message\(FATAL')
+# A compiler may know -std=c++20 and still have a standard library without these.
+_CXX20_HEADERS = ("bit", "concepts", "span")
 
 
 def missing_prerequisites(settings: CompileSettings, scratch: Path) -> list[OrtbuildError]:
@@ -57,8 +55,10 @@ def check_compiler_fits(compiler: list[str], settings: CompileSettings, tree: Pa
         raise problems[0]
 
     if gcc:
-        _check_gcc_is_new_enough(gcc, tree, version)
+        _check_gcc_is_new_enough(gcc, settings, version)
         _check_gcc_is_old_enough(gcc, settings, version)
+    if os.name != "nt":
+        _check_standard_library(compiler, settings, tree, version)
 
 
 def _wrong_machine(target: Target) -> MissingPrerequisiteError:
@@ -75,7 +75,7 @@ def _missing_for_cross_compile(settings: CompileSettings) -> list[OrtbuildError]
     if settings.has_jetpack_provider and not settings.source.jetpack:
         missing.append(missing_tensorrt_error(settings.target))
 
-    name = cross.compiler_name(settings.target)
+    name = cross.compiler_name(settings.target, settings.tree.oldest_gcc)
     program = compiler_command(settings)[0]
     if name and not process.find_tool(program):
         triple = name.removesuffix("-g++")
@@ -86,7 +86,7 @@ def _missing_for_cross_compile(settings: CompileSettings) -> list[OrtbuildError]
 
 def _compiler_not_installed(settings: CompileSettings) -> MissingPrerequisiteError:
     if os.name == "nt":
-        fix = "Install Visual Studio 2022's C++ tools. With Ninja, use its x64 Native Tools prompt."
+        fix = "Install the C++ tools of Visual Studio 2022 or later, and of the version that `generator` names."
     else:
         fix = "Install g++, or set CC and CXX."
     program = compiler_command(settings)[0]
@@ -141,16 +141,45 @@ def _installed_sdk_problems(settings: CompileSettings) -> list[MissingPrerequisi
     return sdk_problems(installed, settings, gcc)
 
 
-def _check_gcc_is_new_enough(gcc: int, tree: Path, version: str) -> None:
-    match = _OLDEST_GCC.search((tree / CMAKE_LISTS).read_text(encoding="utf-8"))
-    if not match:
-        return
-    oldest = int(match["major"])
+def _check_gcc_is_new_enough(gcc: int, settings: CompileSettings, version: str) -> None:
+    oldest = settings.tree.oldest_gcc
     if gcc < oldest:
         raise MissingPrerequisiteError(
             f"ORT {version} needs GCC {oldest} or later, not {gcc}.",
             f"{_USE_ANOTHER_COMPILER}.",
         )
+
+
+def _check_standard_library(compiler: list[str], settings: CompileSettings, tree: Path, version: str) -> None:
+    """Refuse a compiler that lacks the C++20 that the tree or one of its providers is written in."""
+    headers = list(_CXX20_HEADERS) if settings.tree.cxx_standard >= 20 else []
+    if _providers_use_format(settings, tree):
+        headers.append("format")
+    if not headers:
+        return
+
+    standard = max(settings.tree.cxx_standard, 20)
+    command = [*compiler, *shlex.split(compiler_flags(settings)), f"-std=c++{standard}", "-E", "-x", "c++", "-"]
+    result = process.run(command, stdin="".join(f"#include <{header}>\n" for header in headers), check=False)
+    if result.returncode:
+        output = process.last_lines(result.stderr, _PROBE_ERROR_LINES)
+        example = "GCC 13" if "format" in headers else f"GCC {settings.tree.oldest_gcc}"
+        raise MissingPrerequisiteError(
+            f"This build of ORT {version} needs parts of C++{standard} that {compiler[0]} lacks:\n{output}",
+            f"{_USE_ANOTHER_COMPILER}, such as {example} or later.",
+        )
+
+
+def _providers_use_format(settings: CompileSettings, tree: Path) -> bool:
+    """Return whether a provider includes <format> with no fallback, as OpenVINO's does from 1.23."""
+    for provider in settings.providers:
+        folder = tree / "onnxruntime" / "core" / "providers" / provider.name
+        files = [] if provider.is_cpu else [*folder.rglob("*.cc"), *folder.rglob("*.h")]
+        for file in files:
+            text = file.read_bytes()
+            if b"\n#include <format>" in text and b"__has_include" not in text and b"__cpp_lib_format" not in text:
+                return True
+    return False
 
 
 def _check_gcc_is_old_enough(gcc: int, settings: CompileSettings, version: str) -> None:

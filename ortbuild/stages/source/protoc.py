@@ -1,19 +1,22 @@
 """A ready-made protoc. Compiling one, with the full protobuf that only it needs, is a tenth of a plain build."""
 
 import re
-from collections.abc import Mapping
+import shutil
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ortbuild.errors import MissingPrerequisiteError, OrtbuildError
+from ortbuild.errors import BadInput, MissingPrerequisiteError, OrtbuildError
+from ortbuild.files import file_hash
 from ortbuild.inputs.conda import conda_prefix
 from ortbuild.inputs.fetcher import TOOLS_MAX_AGE, Fetcher
-from ortbuild.inputs.locations import Tree
 from ortbuild.progress import log
 from ortbuild.stages.source.cross import is_cross
-from ortbuild.stages.source.dependencies import Archive
+from ortbuild.stages.source.dependencies import Dependency, Entry, fetch_entry, overriding_location
 from ortbuild.stages.source.settings import CompileSettings
+from ortbuild.store import Store, fingerprint
 from ortbuild.targets import Target
 
+_ENTRY_FOR_BUILDER = {"x86_64": "protoc_linux_x64", "aarch64": "protoc_linux_aarch64"}
 # 3021012 stands for 3.21.12.
 _VERSION_MACRO = re.compile(r"#define GOOGLE_PROTOBUF_VERSION (?P<major>\d+)(?P<minor>\d{3})(?P<patch>\d{3})")
 
@@ -26,14 +29,19 @@ def fetches_protoc(settings: CompileSettings, builder: Target) -> bool:
         return False
     if is_cross(settings.target, builder):
         return True
-    # On other systems than Linux, ORT fetches one by itself.
+    # On macOS, ORT fetches one by itself.
     return source.accelerate and builder.os == "linux"
 
 
 def fetch_protoc(
-    fetcher: Fetcher, settings: CompileSettings, dependencies: Mapping[str, Archive | Tree], builder: Target
+    fetcher: Fetcher,
+    settings: CompileSettings,
+    builder: Target,
+    dependencies: Mapping[str, Dependency],
+    entries: Sequence[Entry],
+    tree: Path,
 ) -> Path | None:
-    """Return conda-forge's protoc, or None if the build needs none or is to compile its own.
+    """Return the protoc that the tree pins, or else conda-forge's. None if the build is to compile its own.
 
     It has exactly the version of the tree's protobuf, since generated code fits no other.
     """
@@ -41,16 +49,52 @@ def fetch_protoc(
     if not protobuf or not fetches_protoc(settings, builder):
         return None
 
+    name = _ENTRY_FOR_BUILDER.get(builder.arch, "")
+    if name in dependencies and overriding_location(settings.source, name):
+        return _runnable_copy(fetcher.store, dependencies[name])
+
+    reasons = []
+    entry = next((entry for entry in entries if entry.name == name), None)
+    if entry and not overriding_location(settings.source, "protobuf"):
+        try:
+            return _runnable_copy(fetcher.store, fetch_entry(fetcher, entry, tree))
+        except OrtbuildError as error:
+            reasons.append(error.message.splitlines()[0])
+
     try:
-        version = _protobuf_version(protobuf.folder)
-        prefix = conda_prefix(fetcher, [f"libprotobuf =={version}"], builder, TOOLS_MAX_AGE)
+        return _fetch_from_conda_forge(fetcher, protobuf, builder)
     except OrtbuildError as error:
-        if is_cross(settings.target, builder):
-            raise  # a protoc that is compiled for the target could not run here
-        reason = error.message.splitlines()[0]
-        log.info("protoc will be compiled, as no ready-made one is at hand: %s", reason)
-        return None
+        reasons.append(error.message.splitlines()[0])
+
+    if is_cross(settings.target, builder):  # a protoc that is compiled for the target could not run here
+        raise _no_protoc_error(reasons)
+    log.info("protoc will be compiled, as no ready-made one is at hand: %s", reasons[-1])
+    return None
+
+
+def _runnable_copy(store: Store, release: Dependency) -> Path:
+    """Return the protoc of one of protobuf's binary releases, whose zip file may not mark it as a program."""
+    program = release.folder / "bin" / "protoc"
+    if not program.is_file():
+        raise BadInput(f"{release.folder} has no bin/protoc.", "Name one of protobuf's binary releases.")
+
+    def fill(folder: Path) -> None:
+        shutil.copytree(release.folder, folder, dirs_exist_ok=True)
+        (folder / "bin" / "protoc").chmod(0o755)
+
+    return store.tree(f"protoc-{fingerprint(file_hash(program))}", fill) / "bin" / "protoc"
+
+
+def _fetch_from_conda_forge(fetcher: Fetcher, protobuf: Dependency, builder: Target) -> Path:
+    version = _protobuf_version(protobuf.folder)
+    prefix = conda_prefix(fetcher, [f"libprotobuf =={version}"], builder, TOOLS_MAX_AGE)
     return prefix / "bin" / "protoc"
+
+
+def _no_protoc_error(reasons: list[str]) -> MissingPrerequisiteError:
+    lines = ["A cross compile needs a protoc of the tree's protobuf version, and none could be fetched:", *reasons]
+    fix = "Name one with `--set runtime.source.defines.ONNX_CUSTOM_PROTOC_EXECUTABLE=PATH`."
+    return MissingPrerequisiteError("\n".join(lines), fix)
 
 
 def _protobuf_version(folder: Path) -> str:

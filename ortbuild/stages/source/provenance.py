@@ -1,6 +1,7 @@
 """Where the source and its dependencies come from, for the SBOM."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -12,7 +13,7 @@ from ortbuild.inputs.locations import Tree
 from ortbuild.inputs.provenance import Input, Origin
 from ortbuild.recipe import Location
 from ortbuild.redaction import redact
-from ortbuild.stages.source.dependencies import Archive, overriding_location
+from ortbuild.stages.source.dependencies import Archive
 from ortbuild.stages.source.inputs import SourceInputs, location_of
 from ortbuild.targets.tables import compatibility_table
 
@@ -28,9 +29,12 @@ _VERSION_IN_NAME = re.compile(
 )
 
 
-def describe_source(inputs: SourceInputs) -> Origin:
-    """Return ORT's tree and each dependency that was fetched for it, with their addresses and hashes."""
-    return Origin(_describe_runtime(inputs), _describe_dependencies(inputs))
+def describe_source(inputs: SourceInputs, used: Collection[str] = ()) -> Origin:
+    """Return ORT's tree and its dependencies, with their addresses and hashes.
+
+    `used` names the dependencies that CMake took. If that is not known, all that were fetched are listed.
+    """
+    return Origin(_describe_runtime(inputs), _describe_dependencies(inputs, used or inputs.dependencies))
 
 
 def _describe_runtime(inputs: SourceInputs) -> Input:
@@ -46,16 +50,16 @@ def _describe_runtime(inputs: SourceInputs) -> Input:
     return replace(described, patches=patch_hashes)
 
 
-def _describe_dependencies(inputs: SourceInputs) -> list[Input]:
+def _describe_dependencies(inputs: SourceInputs, used: Collection[str]) -> list[Input]:
     described = []
     for name, dependency in inputs.dependencies.items():
-        if name.startswith("protoc_"):
-            continue  # a build tool, which is not compiled into the result
-        location = overriding_location(inputs.settings.source, name)
+        is_build_tool = name.startswith("protoc_")
+        if is_build_tool or name not in used:
+            continue
         if isinstance(dependency, Archive):
             described.append(_describe_archive(name, dependency))
-        elif location:
-            described.append(_describe_override(name, location, dependency))
+        else:
+            described.append(_describe_override(name, dependency.location, dependency))
     return described
 
 

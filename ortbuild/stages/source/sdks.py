@@ -9,7 +9,8 @@ from ortbuild.inputs.conda import conda_prefix
 from ortbuild.inputs.fetcher import TOOLS_MAX_AGE, Fetcher
 from ortbuild.inputs.wheels import fetch_wheels
 from ortbuild.providers import Provider
-from ortbuild.providers.sdk import SdkPackages
+from ortbuild.providers.sdk import PackageRequest, SdkPackages
+from ortbuild.stages.source.cmake_scan import CMakeScan, Use
 from ortbuild.stages.source.cross import is_cross
 from ortbuild.stages.source.cuda_toolkit import fetch_cross_toolkit
 from ortbuild.stages.source.jetpack import fetch_tensorrt
@@ -48,17 +49,25 @@ def providers_to_fetch(settings: CompileSettings, builder: Target) -> list[Provi
     return []
 
 
-def fetch_sdks(fetcher: Fetcher, settings: CompileSettings, version: str, builder: Target) -> FetchedSdks:
+def fetch_sdks(
+    fetcher: Fetcher, settings: CompileSettings, version: str, builder: Target, scan: CMakeScan
+) -> FetchedSdks:
     providers = providers_to_fetch(settings, builder)
     # JetPack's files come from the user. They go first, so that a mistake in them shows before CUDA is downloaded.
     providers.sort(key=lambda provider: provider.cross_sdk != "jetpack")
 
+    request = PackageRequest(
+        target=settings.target,
+        ort_version=version,
+        oldest_openvino=settings.tree.oldest_openvino,
+        may_link=lambda cmake_target: scan.use_of(cmake_target) is not Use.NEVER,
+    )
     sdks = FetchedSdks()
     for provider in providers:
         if is_cross(settings.target, builder):
             sdks.set_home(provider, _fetch_for_cross_compile(fetcher, provider, settings, builder))
         elif provider.sdk_packages:
-            packages = provider.sdk_packages(settings.target, version)
+            packages = provider.sdk_packages(request)
             root = _fetch_packages(fetcher, packages, settings, builder)
             sdks.set_home(provider, root / packages.home)
             sdks.libraries.extend(root / folder for folder in packages.libraries)

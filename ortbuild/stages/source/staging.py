@@ -19,7 +19,7 @@ NOT_FETCHED = "/ortbuild-did-not-fetch/"
 """deps.txt gets this folder for the entries that were not fetched, so that CMake's error shows which it needed."""
 
 # The name is reserved by RFC 2606: should CMake ever miss the mirror folder, it reaches nobody.
-_MIRROR_HOST = "ortbuild.invalid"
+MIRROR_HOST = "ortbuild.invalid"
 _NOT_SOURCE = (".git", "build", "mirror")
 _DATASETS = Path("onnxruntime", "python", "datasets")
 _EXTERNAL_DEPS_SCRIPT = Path("cmake", "external", "onnxruntime_external_deps.cmake")
@@ -108,10 +108,10 @@ def _use_local_dependencies(store: Store, inputs: SourceInputs, changed: Path, d
             continue
 
         archive = _local_archive(store, entry, dependency)
-        relative = Path("mirror", _MIRROR_HOST, entry.name, archive.name)
+        relative = Path("mirror", MIRROR_HOST, entry.name, archive.name)
         mirror_files[relative] = archive.file
         if supports_mirror:
-            address = f"https://{_MIRROR_HOST}/{entry.name}/{archive.name}"
+            address = f"https://{MIRROR_HOST}/{entry.name}/{archive.name}"
         else:
             address = (destination / relative).as_posix()
         lines.append(f"{entry.name};{address};{archive.sha1}")

@@ -1,16 +1,18 @@
 """What a cross compile takes from the target: its C and C++ libraries, and Python's and NumPy's headers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ortbuild.files import files_under, link_or_copy
 from ortbuild.inputs import lock_keys
 from ortbuild.inputs.conda import conda_prefix
 from ortbuild.inputs.debian import debian_root
 from ortbuild.inputs.fetcher import TOOLS_MAX_AGE, Fetcher
 from ortbuild.inputs.python import conda_python, numpy_headers
 from ortbuild.inputs.wheels import fetch_wheels
-from ortbuild.stages.source.cross import PINNED_TRIPLE, debian_release
+from ortbuild.stages.source.cross import PINNED_TRIPLE, debian_release, libstdcxx_release
 from ortbuild.stages.source.settings import CompileSettings
+from ortbuild.store import fingerprint
 from ortbuild.targets import Target
 from ortbuild.targets.tables import DebianRelease, compatibility_table
 
@@ -29,10 +31,42 @@ class Sysroot:
 
 
 def fetch_sysroot(fetcher: Fetcher, settings: CompileSettings, builder: Target, numpy_requirement: str) -> Sysroot:
-    release = debian_release(settings.target)
-    if release:
-        return _fetch_debian_sysroot(fetcher, settings, release, numpy_requirement)
+    target = settings.target
+    release = debian_release(target)
+    cxx_release = libstdcxx_release(target, settings.tree.oldest_gcc)
+    if release and cxx_release:
+        sysroot = _fetch_debian_sysroot(fetcher, settings, release, numpy_requirement)
+        return sysroot if cxx_release == release else _with_libstdcxx_of(fetcher, sysroot, cxx_release, target)
+
+    if not target.architecture.has_published_packages:
+        problem = f"this source needs the libstdc++ of GCC {settings.tree.oldest_gcc}, which {target.name} lacks."
+        raise settings.origins.error("target", problem, "Build an older release, or for a newer system.")
     return _fetch_conda_sysroot(fetcher, settings, builder, numpy_requirement)
+
+
+def _with_libstdcxx_of(fetcher: Fetcher, sysroot: Sysroot, release: DebianRelease, target: Target) -> Sysroot:
+    """Return a sysroot that has the same glibc, and the C++ headers and libraries of a later release."""
+    packages = [f"libstdc++-{release.gcc}-dev", "libstdc++6", f"libgcc-{release.gcc}-dev", "libgcc-s1", "libatomic1"]
+    newer = debian_root(fetcher, release.name, target.arch, packages, dependencies=False)
+
+    def fill(root: Path) -> None:
+        for layer in (sysroot.folder, newer):
+            _lay_over(root, layer)
+
+    # Both are folders in the store, where the parent's name is the key of the content.
+    key = fingerprint(sysroot.folder.parent.name, newer.parent.name)
+    return replace(sysroot, folder=fetcher.store.tree(f"sysroot-{key}", fill), gcc=release.gcc)
+
+
+def _lay_over(root: Path, layer: Path) -> None:
+    for file in files_under(layer):
+        copy = root / file.relative_to(layer)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.unlink(missing_ok=True)
+        if file.is_symlink():
+            copy.symlink_to(file.readlink())
+        else:
+            link_or_copy(file, copy)
 
 
 def _fetch_conda_sysroot(

@@ -6,14 +6,12 @@ import shlex
 from pathlib import Path
 
 from ortbuild import process
-from ortbuild.stages.source import cross
+from ortbuild.stages.source import cross, visual_studio
 from ortbuild.stages.source.settings import CompileSettings
 from ortbuild.targets import host
 
 TOOLCHAIN_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS")
 _GCC_MAJOR_MACRO = re.compile(r"#define __GNUC__ (?P<major>\d+)")
-_VISUAL_STUDIO_2022 = "[17,18)"
-_VISUAL_CPP_TOOLS = "Microsoft.VisualStudio.Component.VC.Tools.x86.x64"
 
 
 def compiler_command(settings: CompileSettings, pinned_compilers: Path | None = None) -> list[str]:
@@ -26,14 +24,15 @@ def compiler_command(settings: CompileSettings, pinned_compilers: Path | None = 
         return [named_in_recipe]
 
     if cross.is_cross(settings.target, host()):
+        pinned = f"{cross.PINNED_TRIPLE}-g++"
         if pinned_compilers:
-            return [str(pinned_compilers / f"{cross.PINNED_TRIPLE}-g++")]
-        return [str(cross.compiler_name(settings.target))]
+            return [str(pinned_compilers / pinned)]
+        return [cross.compiler_name(settings.target, settings.tree.oldest_gcc) or pinned]
 
-    named_in_environment = shlex.split(os.environ.get("CXX", ""))
+    named_in_environment = shlex.split(os.environ.get("CXX", ""), posix=os.name != "nt")
     if named_in_environment:
         return named_in_environment
-    return ["cl" if os.name == "nt" else "c++"]
+    return [visual_studio.compiler() if os.name == "nt" else "c++"]
 
 
 def compiler_flags(settings: CompileSettings) -> str:
@@ -43,7 +42,7 @@ def compiler_flags(settings: CompileSettings) -> str:
 
 def has_compiler(settings: CompileSettings) -> bool:
     if not settings.uses_ninja:
-        return bool(_visual_studio_version())
+        return bool(visual_studio.installed_version(settings.source.generator))
     program = compiler_command(settings)[0]
     return bool(process.find_tool(program))
 
@@ -51,13 +50,13 @@ def has_compiler(settings: CompileSettings) -> bool:
 def compiler_identity(compiler: list[str], settings: CompileSettings) -> str:
     """Return a line that names the compiler and its version."""
     if not settings.uses_ninja:
-        return f"Visual Studio {_visual_studio_version()}"
+        return f"Visual Studio {visual_studio.installed_version(settings.source.generator)}"
 
     # cl has no such flag. It prints its version when it is given no arguments.
     command = compiler if os.name == "nt" else [*compiler, "--version"]
     result = process.run(command, check=False)
-    output = (result.stdout + result.stderr).strip()
-    first_line, _, _ = output.partition("\n")
+    output = result.stderr if os.name == "nt" else result.stdout  # cl's stdout has only its usage
+    first_line, _, _ = (output or result.stdout or result.stderr).strip().partition("\n")
     return first_line
 
 
@@ -71,15 +70,3 @@ def gcc_version(compiler: list[str]) -> int | None:
     if not match or "__clang__" in macros:  # Clang defines GCC's macros too
         return None
     return int(match["major"])
-
-
-def _visual_studio_version() -> str:
-    """Return the version of Visual Studio 2022, or an empty string unless it is installed with its C++ tools."""
-    installer = Path(os.environ.get("PROGRAMFILES(X86)", ""), "Microsoft Visual Studio", "Installer")
-    vswhere = process.find_tool(str(installer / "vswhere.exe"))
-    if not vswhere:
-        return ""
-
-    query = ["-products", "*", "-version", _VISUAL_STUDIO_2022, "-requires", _VISUAL_CPP_TOOLS]
-    result = process.run([vswhere, *query, "-latest", "-property", "installationVersion"])
-    return result.stdout.strip()

@@ -19,6 +19,8 @@ _OLDEST_GCC = re.compile(r'"GNU" AND CMAKE_C\w*_COMPILER_VERSION VERSION_LESS (\
 _OLDEST_PYTHON = re.compile(r"find_package\(\s*Python3?\s+(\d+\.\d+)")
 _REQUIRED_STANDARD = re.compile(r"set\(\s*\w*MINIMUM_CXX_STANDARD\w*\s+(\d\d)\s*\)")
 _CHOSEN_STANDARD = re.compile(r"set\(\s*CMAKE_CXX_STANDARD\s+(\d\d)\s*\)")
+_OLDEST_OPENVINO = re.compile(r"OpenVINO_VERSION VERSION_LESS (\d+\.\d+)\)\s+message\(FATAL")
+_GENERATOR = re.compile(r"Visual Studio \d+ \d{4}")
 _PYTHON_REQUIRES = re.compile(r"""python_requires\s*=\s*["']([^"']+)""")
 
 
@@ -35,6 +37,9 @@ class TreeFacts:
     """The oldest Python that its CMake compiles a binding for."""
     python_requires: str = ""
     """The Pythons on which its wheel may be installed. These can be fewer."""
+    oldest_openvino: str = "0"
+    generators: frozenset[str] = frozenset()
+    """The versions of Visual Studio that its build.py knows."""
 
     def known(self, definitions: Mapping[str, str]) -> dict[str, str]:
         """Return those of the CMake definitions that this tree has a variable for."""
@@ -76,6 +81,7 @@ def read_facts(tree: Path) -> TreeFacts:
     """`tree` need only hold the `build_files`."""
     main_text = read_if_present(tree / CMAKE_LISTS)
     all_text = "\n".join(read_if_present(tree / file) for file in cmake_files(tree))
+    script_text = build_script_text(tree)
 
     cxx_standard = _cxx_standard(main_text, all_text)
     oldest_gcc = int(_first(_OLDEST_GCC, main_text, default="0"))
@@ -83,12 +89,14 @@ def read_facts(tree: Path) -> TreeFacts:
         oldest_gcc = max(oldest_gcc, _FIRST_GCC_WITH_CXX20)
 
     return TreeFacts(
-        variables=frozenset(_VARIABLE.findall(all_text + build_script_text(tree))),
+        variables=frozenset(_VARIABLE.findall(all_text + script_text)),
         cxx_standard=cxx_standard,
         oldest_gcc=oldest_gcc,
         oldest_cmake=_first(_OLDEST_CMAKE, main_text, default="0"),
         oldest_python=_first(_OLDEST_PYTHON, main_text, default="0"),
         python_requires=_first(_PYTHON_REQUIRES, read_if_present(tree / SETUP_SCRIPT), default=""),
+        generators=frozenset(_GENERATOR.findall(script_text)),
+        oldest_openvino=_first(_OLDEST_OPENVINO, all_text, default="0"),
     )
 
 

@@ -43,6 +43,10 @@ def shared_definitions(
     """Return the definitions for either driver. The recipe's own `defines` override all others."""
     definitions = dict(_FIXED_DEFINITIONS)
 
+    if settings.target.macos:
+        # Otherwise the libraries need the macOS of the machine that compiled them.
+        definitions["CMAKE_OSX_DEPLOYMENT_TARGET"] = settings.target.macos
+
     if paths.has_ccache and settings.uses_ninja:
         for language in _compiled_languages(settings):
             definitions[f"CMAKE_{language}_COMPILER_LAUNCHER"] = "ccache"

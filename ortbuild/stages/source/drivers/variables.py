@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from ortbuild import process
+from ortbuild.stages.source import visual_studio
 from ortbuild.stages.source.drivers.layout import Workspace
 from ortbuild.stages.source.sharing import uses_distcc
 from ortbuild.targets import Target, host
@@ -15,8 +16,10 @@ WORKSPACE_MARK = "ORTBUILD_WORKSPACE"
 def environment(target: Target, workspace: Workspace, compiler_cache: Path) -> dict[str, str | None]:
     """Return the changes to this process's environment. A value of None removes the variable."""
     tools_folder = workspace.python.parent
+    prompt = visual_studio.developer_variables()
     changes: dict[str, str | None] = {
-        "PATH": os.pathsep.join([str(tools_folder), process.search_path()]),
+        **prompt,
+        "PATH": os.pathsep.join([str(tools_folder), prompt.get("PATH", process.search_path())]),
         WORKSPACE_MARK: str(workspace.root),
         "PYTHONPATH": None,
         "PYTHONHOME": None,
@@ -31,6 +34,8 @@ def environment(target: Target, workspace: Workspace, compiler_cache: Path) -> d
         **_ccache_variables(workspace, compiler_cache),
         # ORT writes the commit of whatever repository surrounds it into the binary.
         "GIT_CEILING_DIRECTORIES": str(workspace.root),
+        # Without this, CMake 4 refuses dependencies that were written for a CMake older than 3.5.
+        "CMAKE_POLICY_VERSION_MINIMUM": "3.5",
     }
 
     if target.system != host().system:
@@ -42,11 +47,20 @@ def environment(target: Target, workspace: Workspace, compiler_cache: Path) -> d
         changes["CCACHE_PREFIX"] = "distcc"
         changes["DISTCC_DIR"] = str(workspace.root)
 
+    changes.update(_system_variables(target))
+    return changes
+
+
+def _system_variables(target: Target) -> dict[str, str]:
     if target.os == "linux":
         # MLAS's assembly files ask for an executable stack, which glibc 2.41 refuses.
         user_flags = os.environ.get("LDFLAGS", "")
-        changes["LDFLAGS"] = f"{user_flags} -Wl,-z,noexecstack".strip()
-    return changes
+        return {"LDFLAGS": f"{user_flags} -Wl,-z,noexecstack".strip()}
+    if target.os == "windows":
+        # With Ninja, CMake prefers any MinGW on the PATH to cl.
+        return {name: os.environ.get(name) or "cl" for name in ("CC", "CXX")}
+    # setup.py tags the wheel by this.
+    return {"MACOSX_DEPLOYMENT_TARGET": target.macos} if target.macos else {}
 
 
 def _ccache_variables(workspace: Workspace, compiler_cache: Path) -> dict[str, str]:
