@@ -26,14 +26,17 @@ def verify(
     rtol: float | None = None,
     atol: float | None = None,
     model_options: Mapping[str, Mapping[str, object]] | None = None,
+    dependents: Sequence[str] = (),
 ) -> Report:
     """Run each model with the artifact, on or as `target`, and compare with an official ONNX Runtime.
 
     `model_options` is like a recipe's `verify.models`, such as `{"encoder.onnx": {"min_cosine": 0.99}}`.
+    `dependents` is like its `verify.with`.
     """
     # These are checked as the recipe's `verify` keys are, which come as text.
     given = _as_text({"rtol": rtol, "atol": atol, "device": device})
     given["models"] = {str(name): _as_text(settings) for name, settings in (model_options or {}).items()}
+    given["with"] = dependents if isinstance(dependents, str) else list(dependents)
 
     options = VerifyOptions(
         providers=provider_names(providers),

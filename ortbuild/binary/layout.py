@@ -44,4 +44,4 @@ def module_paths(site: Path, module: str) -> list[Path]:
     folder = site.joinpath(*packages)
     if not folder.is_dir():
         return []
-    return [entry for entry in folder.iterdir() if re.fullmatch(name + _MODULE_SUFFIX, entry.name)]
+    return [entry for entry in folder.iterdir() if re.fullmatch(re.escape(name) + _MODULE_SUFFIX, entry.name)]

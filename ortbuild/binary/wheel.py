@@ -28,6 +28,7 @@ _IMPORTABLE_SCHEMES = ("purelib", "platlib")
 _STRONG_HASHES = ("sha256", "sha384", "sha512", "sha3_256", "sha3_384", "sha3_512", "blake2b", "blake2s")
 
 _CPYTHON_ABI = re.compile(r"cp3(?P<minor>\d+)")
+_NOT_FOR_USERS = re.compile(r"_.*|tests?|examples?|docs?|benchmarks?|setup")
 _VALID_TAG = re.compile(r"\w+-\w+-\w+")
 _END_OF_HEADER = re.compile(r"\n(?![ \t])")  # an indented line continues the header above it
 
@@ -123,6 +124,19 @@ class WheelTree:
         abis = _compressed_tag_set(tag.abi for tag in tags)
         platforms = _compressed_tag_set(tag.platform for tag in tags)
         return f"{self.stem}-{interpreters}-{abis}-{platforms}.whl"
+
+    @property
+    def top_level_modules(self) -> list[str]:
+        """The public packages and modules that it installs. Those named like the project are enough, if it has any."""
+        names = set()
+        for path in self.record():
+            parts = _installed_parts(tuple(path.split("/")))
+            if parts and parts[-1].endswith((".py", ".so", ".pyd")):
+                names.add(parts[0] if len(parts) > 1 else parts[0].partition(".")[0])
+
+        public = sorted(name for name in names if name.isidentifier() and not _NOT_FOR_USERS.fullmatch(name))
+        namesakes = [name for name in public if canonicalize_name(name) == canonicalize_name(self.name)]
+        return namesakes or public
 
     def record(self) -> dict[str, str]:
         """Return the hash that RECORD gives for each path. It is empty where RECORD has none."""

@@ -19,7 +19,7 @@ target: host  # `ortbuild list` shows the others; a list builds for each
 # models: [../models/*.onnx]  # what must run; paths are relative to this file
 runtime:
   pip: onnxruntime==1.23.2
-exclude_modules: [onnxruntime.transformers]
+# exclude_modules: [onnxruntime.transformers, onnxruntime.quantization, onnxruntime.tools]  # if you only run models
 """
 _NOXFILE = '''\
 """nox -s "build(recipe=runtime)" builds recipes/runtime.yaml. Words after -- go to `ortbuild build`."""

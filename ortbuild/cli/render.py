@@ -62,6 +62,8 @@ def _proof_line(proof: Proof) -> str:
     line = f"{verdict} ({proof.mode}): {subject}, on {proof.machine}"
     if proof.verdict == "not proven":
         return f"{line}: {proof.reason}"
+    if proof.passed and proof.reason:
+        return f"{line}. {proof.reason}"
     if proof.evidence:
         return f"{line}; {proof.evidence}"
     return line

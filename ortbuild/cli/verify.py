@@ -32,6 +32,9 @@ def verify(
     rtol: Annotated[float | None, Option(help="Allowed relative difference. Default: 1e-3.")] = None,
     atol: Annotated[float | None, Option(help="Allowed absolute difference. Default: 1e-4.")] = None,
     model_options: ModelOptionsOption = None,
+    dependents: Annotated[
+        list[str] | None, Option("--with", metavar="PACKAGE", help="It must install and import beside the wheel.")
+    ] = None,
     as_json: JsonFlag = False,
     debug: DebugFlag = False,
 ) -> None:
@@ -49,5 +52,6 @@ def verify(
             rtol=rtol,
             atol=atol,
             model_options=parse_model_options(model_options),
+            dependents=dependents or (),
         )
         console.add_report(report)

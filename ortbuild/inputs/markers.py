@@ -28,8 +28,8 @@ def marker_environment(target: Target, python: str) -> dict[str, str]:
     }
 
 
-def applies_to(requirement: Requirement, target: Target, python: str) -> bool:
-    """Return whether the requirement's marker holds on the target, with no extra chosen."""
+def applies_to(requirement: Requirement, target: Target, python: str, extra: str = "") -> bool:
+    """Return whether the requirement's marker holds on the target, with that extra chosen."""
     if requirement.marker is None:
         return True
-    return requirement.marker.evaluate({**marker_environment(target, python), "extra": ""})
+    return requirement.marker.evaluate({**marker_environment(target, python), "extra": extra})

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from packaging.utils import canonicalize_name
+from packaging.utils import canonicalize_name, parse_wheel_filename
+from packaging.version import Version
 
 from ortbuild.binary.wheel import WheelTree, refuse_mismatches, unpack_wheel
 from ortbuild.errors import BuildFailed
@@ -43,6 +44,11 @@ class StoredWheel:
         """The normalized name of the wheel's project."""
         distribution, _, _rest = self.name.partition("-")
         return canonicalize_name(distribution)
+
+    @property
+    def version(self) -> Version:
+        _name, version, _build, _tags = parse_wheel_filename(self.name)
+        return version
 
     def unpacked(self, store: Store) -> Path:
         """Return a folder with the wheel's files, which is checked and unpacked only once. Do not change it.

@@ -8,7 +8,7 @@ import json
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -176,7 +176,15 @@ def run_model(
     }
     write_job(job, description)
 
-    probe = run_probe(runner, job, "run", installation)
+    return _outcome_of(run_probe(runner, job, "run", installation), job)
+
+
+def import_modules(runner: Runner, job: Path, installation: Installation, modules: Sequence[str]) -> Outcome:
+    write_job(job, {**asdict(installation), "modules": modules})
+    return _outcome_of(run_probe(runner, job, "imports", installation), job)
+
+
+def _outcome_of(probe: ProbeRun, job: Path) -> Outcome:
     return Outcome(
         exit_code=probe.exit_code,
         log=_plain_text(probe.stdout + probe.stderr),

@@ -51,8 +51,14 @@ def add_bundle(
         if bundle_format.is_single_program and app.as_single_file:
             with timing("bundle"):
                 single_file = app.as_single_file()
-        arguments = [CHECK_IMPORTS] if settings.options.test is None else settings.options.test
-        under_test = AppUnderTest(settings.launcher_name, arguments, app.probe_program, single_file)
+        test = settings.options.test
+        under_test = AppUnderTest(
+            launcher=settings.launcher_name,
+            arguments=[CHECK_IMPORTS] if test is None else test,
+            only_imports=test is None,
+            probe_program=app.probe_program,
+            single_file=single_file,
+        )
         with timing("proof"):
             report += prove(context.store, fetched.testbed, contents, cases, plan.proof.options, under_test)
 

@@ -18,6 +18,7 @@ from ortbuild.stages.bundle.settings import BundleSettings
 from ortbuild.stages.repair import fetch_repair_inputs
 from ortbuild.stages.source.inputs import SourceInputs, fetch_source_inputs
 from ortbuild.stages.source.settings import Builder
+from ortbuild.stages.verify.dependents import Dependents, fetch_dependents
 from ortbuild.stages.verify.testbed import NoTestbed, Testbed, fetch_testbed, with_target_references
 
 RuntimeInputs = StoredWheel | SourceInputs
@@ -42,6 +43,7 @@ class PythonInputs:
     reference: Reference
     testbed: Testbed | NoTestbed | None
     """Where the wheel and the SDK are proven. None if the recipe has neither as an output."""
+    dependents: Dependents | None
     bundle: FetchedBundle | None
     """Only the first Python version makes the bundle."""
 
@@ -118,6 +120,7 @@ def _fetch_for_python(fetcher: Fetcher, plan: Plan, python: str, runtime: Runtim
         libraries=libraries,
         reference=reference,
         testbed=testbed,
+        dependents=fetch_dependents(fetcher, plan.proof.options.verify.dependents, requirements, plan.target, python),
         bundle=bundle,
     )
 

@@ -110,7 +110,7 @@ def write_lock(recipe: Recipe, fetcher: Fetcher) -> Path:
     )
     document = lock.model_dump(mode="json", exclude_none=True)
     text = yaml.safe_dump(document, sort_keys=False, width=_LINE_WIDTH)
-    write_atomically(path, _HEADER + text)
+    write_atomically(path.resolve(), _HEADER + text)  # a lock that is a link stays one
     return path
 
 

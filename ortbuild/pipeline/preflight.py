@@ -4,13 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ortbuild.errors import MissingPrerequisiteError
+from ortbuild.inputs.wheels import StoredWheel
 from ortbuild.models.info import ModelInfo, require_loadable
 from ortbuild.models.optimized import Optimizer
 from ortbuild.pipeline.context import BuildContext
 from ortbuild.pipeline.fetch import PythonInputs
+from ortbuild.providers import find_provider
+from ortbuild.results import CheckFailed, Report
 from ortbuild.stages.source.inputs import SourceInputs
 from ortbuild.stages.source.operators import with_operators
 from ortbuild.stages.verify.cases import ProofCase, prepare_cases
+from ortbuild.stages.verify.dependents import install_conflicts
 from ortbuild.stages.verify.testbed import NoTestbed
 
 
@@ -30,6 +34,7 @@ def preflight(context: BuildContext, inputs: PythonInputs) -> Prepared:
     require_loadable(proof.models, inputs.version, plan.origins.where("models"))
     if proof.options.verify.required:
         _require_testbeds(inputs)
+    _check_dependents(context, inputs)
 
     cases = prepare_cases(context.store, proof, inputs.reference)
     if proof.options.verify.required:
@@ -42,6 +47,29 @@ def preflight(context: BuildContext, inputs: PythonInputs) -> Prepared:
         cases = [_with_ort_file(case, optimizer) for case in cases]
     reduced = with_operators(inputs.runtime, proof.models, optimizer)
     return Prepared(replace(inputs, runtime=reduced), cases)
+
+
+def _check_dependents(context: BuildContext, inputs: PythonInputs) -> None:
+    if not inputs.dependents:
+        return
+    plan = context.plan
+    version = f"{inputs.version}+{plan.assemble.local_version}"
+    name = plan.assemble.name or _original_name(inputs, plan.providers)
+    conflicts = install_conflicts(context.store, inputs.dependents, name, version)
+    if conflicts:
+        message = f"{plan.origins.where('verify', 'with')}: these packages would not install beside the wheel."
+        raise CheckFailed(message, "Nothing was built.", Report(tuple(conflicts)))
+
+
+def _original_name(inputs: PythonInputs, providers: Sequence[str]) -> str:
+    """Return the name that the wheel has, or that upstream's build will give it."""
+    if isinstance(inputs.runtime, StoredWheel):
+        return inputs.runtime.project
+    for name in providers:
+        provider = find_provider(name)
+        if provider.distribution and not provider.is_cpu:
+            return provider.distribution
+    return "onnxruntime"
 
 
 def _with_ort_file(case: ProofCase, optimizer: Optimizer) -> ProofCase:

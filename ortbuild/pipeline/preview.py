@@ -87,7 +87,7 @@ def _steps(plan: Plan, placement: Placement) -> list[str]:
 
     model_names = [model.path.name for model in plan.proof.models]
     models = ", ".join(model_names) if model_names else "a generated Conv model"
-    steps.append(f"run {models} on {', '.join(plan.providers)}")
+    steps.append(f"run {models} on {', '.join(plan.proof.options.providers)}")
     return steps
 
 

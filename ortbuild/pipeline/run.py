@@ -25,6 +25,7 @@ from ortbuild.stages.audit import audit_contents
 from ortbuild.stages.report.inventory import read_inventory
 from ortbuild.stages.report.publish import check_replaceable
 from ortbuild.stages.source.provenance import describe_source
+from ortbuild.stages.verify.dependents import prove_dependents
 from ortbuild.stages.verify.proof import prove
 
 
@@ -142,6 +143,8 @@ def _check_and_add(
         if testbed and not errors_in(report.findings):
             with context.stopwatch.timing("proof"):
                 report += prove(context.store, testbed, contents, prepared.cases, plan.proof.options)
+                if kind == "wheel" and prepared.inputs.dependents:
+                    report += prove_dependents(context.store, testbed, contents, prepared.inputs.dependents)
     output.add(artifact.name, kind, report, inventory)
 
 

@@ -21,6 +21,7 @@ from ortbuild.stages.bundle.app import collect_app
 from ortbuild.stages.bundle.settings import BundleSettings
 from ortbuild.stages.repair import RepairSettings
 from ortbuild.stages.verify.settings import ProofSettings, VerifyOptions, check_model_names, match_input_files
+from ortbuild.store import Store
 from ortbuild.targets import Target
 from ortbuild.targets.libraries import gpu_stack_of
 
@@ -64,7 +65,7 @@ def _plan_for(
     runtime_settings = runtime.runtime_for(recipe, target, providers, pythons, options.jobs)
     bundle = None
     if recipe.bundle:
-        bundle = _bundle_settings(recipe, recipe.bundle, target, pythons[0], proof.models)
+        bundle = _bundle_settings(recipe, recipe.bundle, target, pythons[0], proof.models, options.out)
 
     plan = Plan(
         name=recipe.name,
@@ -161,6 +162,8 @@ def _assemble_settings(recipe: Recipe, target: Target, providers: tuple[str, ...
         local_version=recipe.wheel.local_version or recipe.label,
         exclude_modules=recipe.exclude_modules,
         exclude_modules_origin=recipe.where("exclude_modules"),
+        keeps_c_library=recipe.wheel.c_library,
+        runtime_origin=recipe.where("runtime"),
         custom_ops=recipe.custom_ops,
         bundles_gpu_libraries=recipe.gpu_libraries == "bundled",
     )
@@ -187,15 +190,16 @@ def _is_cuda_or_cudnn(library: str) -> bool:
 
 
 def _bundle_settings(
-    recipe: Recipe, bundle: Bundle, target: Target, python: str, models: tuple[ModelInfo, ...]
+    recipe: Recipe, bundle: Bundle, target: Target, python: str, models: tuple[ModelInfo, ...], out: Path
 ) -> BundleSettings:
     recipe_chooses_python = "python" in bundle.model_fields_set
     if not recipe_chooses_python and not target.architecture.has_published_packages:
         bundle = bundle.model_copy(update={"python": "system"})
+    own_folders = (out / recipe.name, Store().root)
     return BundleSettings(
         name=bundle.name or recipe.name,
         options=bundle,
-        app=collect_app(bundle, models, target, recipe.where("bundle", "files")),
+        app=collect_app(bundle, models, target, recipe.where("bundle", "files"), own_folders),
         target=target,
         python=python,
         models=models,

@@ -23,6 +23,9 @@ def check_choices(recipe: Recipe) -> None:
         raise error("outputs", "a published wheel has no headers for an SDK.", "Use `runtime.source`.")
     if is_published and recipe.debug_symbols:
         raise error("debug_symbols", "a published wheel has no symbols to keep.", "Use `runtime.source`.")
+    if recipe.verify.dependents and "wheel" not in recipe.outputs:
+        problem = "it is about a wheel, and `outputs` has none."
+        raise error("verify.with", problem, "Add `wheel` to `outputs`. An app's packages go in `bundle.requirements`.")
     for module in recipe.exclude_modules:
         if module in ("onnxruntime", "onnxruntime.capi"):
             raise error("exclude_modules", f"{module} is the runtime itself.", "Take it off the list.")

@@ -32,6 +32,9 @@ def _check_python(settings: BundleSettings) -> None:
     error = settings.origins.error
     target = settings.target
     choice = settings.options.python
+    if choice == "system" and settings.options.engine == "pyinstaller":
+        problem = f"PyInstaller always bundles a Python, and there is none to bundle for {target.system}."
+        raise error("bundle.engine", problem, "Use `engine: portable`.")
     if choice == "system" and target.os == "windows":
         raise error("bundle.python", "Windows has no Python of its own.", "Use `python: bundled`.")
     if choice == "system" and not target.any_python and settings.python != target.python:

@@ -5,12 +5,25 @@ import pkgutil
 from collections.abc import Iterable
 from functools import cache
 
+from packaging.utils import canonicalize_name
+
 from ortbuild import yamlfile
 from ortbuild.errors import BadInput
 from ortbuild.providers.base import Provider
 from ortbuild.recipe.fields import provider_key
 
-__all__ = ["Provider", "all_providers", "find_provider", "is_cpu_only", "provider_names", "with_dependencies"]
+__all__ = [
+    "Provider",
+    "all_providers",
+    "find_provider",
+    "is_cpu_only",
+    "provider_names",
+    "runtime_package_names",
+    "with_dependencies",
+]
+
+# The published onnxruntime-* packages that are not the distribution of one of ortbuild's providers.
+_OTHER_RUNTIME_VARIANTS = ("migraphx", "rocm", "silicon", "training", "webgpu", "qnn")
 
 
 @cache
@@ -56,3 +69,12 @@ def provider_names(names: Iterable[str]) -> tuple[str, ...]:
     if not canonical_names:
         return ("cpu",)
     return tuple(dict.fromkeys(canonical_names))
+
+
+def runtime_package_names(own_name: str | None) -> list[str]:
+    """Return every name under which a requirement could bring in a second ONNX Runtime."""
+    names = {provider.distribution for provider in all_providers() if provider.distribution}
+    names.update(f"onnxruntime-{variant}" for variant in _OTHER_RUNTIME_VARIANTS)
+    if own_name:
+        names.add(own_name)
+    return sorted(canonicalize_name(name) for name in names)

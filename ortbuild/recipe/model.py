@@ -31,12 +31,14 @@ _WheelNamePart = Annotated[
 
 
 class WheelSettings(StrictModel):
-    """The name and the version of the wheel."""
+    """The name, the version and the contents of the wheel."""
 
     name: _WheelNamePart | None = None
     """A new distribution name. The import name stays `onnxruntime`."""
     local_version: _WheelNamePart | None = None
     """What follows `+` in the version. Default: the recipe's name."""
+    c_library: bool = True
+    """False drops the C library, which is half of the wheel. Only other packages load it, such as onnxruntime-genai."""
 
 
 class LoadedTarget(NamedTuple):
@@ -84,7 +86,7 @@ class Recipe(StrictModel):
     exclude_modules: OneOrMany[fields.ModuleName] = ()
     """Python modules to leave out of the wheel and the bundle."""
     wheel: WheelSettings = Field(default_factory=WheelSettings)
-    """The wheel's name and version."""
+    """The wheel's name, version and contents."""
     bundle: Bundle | None = None
     """Also make an app."""
     verify: VerifySettings = Field(default_factory=VerifySettings)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from ortbuild.recipe import fields, paths
-from ortbuild.yamlfile import StrictModel
+from ortbuild.yamlfile import OneOrMany, StrictModel
 
 DEVICE_PATTERN = r"(ssh://)?\w[\w.@:\[\]%-]*"
 Device = Annotated[str, fields.matching(DEVICE_PATTERN, "`user@host` or `ssh://user@host:port`")]
@@ -85,6 +85,8 @@ class VerifySettings(StrictModel):
     """The allowed absolute difference from the reference."""
     models: dict[str, ModelSettings] = {}
     """Settings for single models, by the model's file name or a pattern. If several match, later keys win."""
+    dependents: OneOrMany[fields.PackageRequirement] = Field((), alias="with")
+    """Packages that depend on ONNX Runtime. Their newest releases must install and import beside the wheel."""
     device: Device | None = None
     """Run the proof on this device, over ssh."""
     min_share: _Fraction = 0

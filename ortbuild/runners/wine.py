@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ortbuild import process
 from ortbuild.binary.contents import share_tree
+from ortbuild.binary.forwarding_dll import forwarding_dll
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.files import files_under
 from ortbuild.inputs.fetcher import Fetcher
@@ -19,6 +20,7 @@ from ortbuild.store import Store, fingerprint
 from ortbuild.targets import Target
 from ortbuild.targets.libraries import is_vc_runtime, ships_with_python
 
+_RANDOM_SOURCE = "bcryptprimitives.dll"
 # In Wine's notation, `n` loads only a native DLL, `n,b` falls back to Wine's built-in one, and `d` disables the DLL.
 _DLL_OVERRIDES = (
     # Wine's own Visual C++ runtime would stand in for a missing one.
@@ -74,7 +76,7 @@ class WineRunner:
     def _prefix(self) -> Path:
         """Return the Wine prefix. Each user has their own, since Wine refuses one that belongs to another user."""
         version = process.run([self.wine, "--version"], env={"WINEDEBUG": "-all"}).stdout
-        key = fingerprint(version, os.getuid(), self.ucrt)
+        key = fingerprint(version, os.getuid(), self.ucrt, _RANDOM_SOURCE)
         return self.store.tree(f"wine-{key}", self._create_prefix, volatile="*")
 
     def _create_prefix(self, prefix: Path) -> None:
@@ -84,6 +86,11 @@ class WineRunner:
         installed_ucrt = prefix / "drive_c" / "windows" / "system32" / self.ucrt.name
         installed_ucrt.unlink(missing_ok=True)
         shutil.copy(self.ucrt, installed_ucrt)
+
+        # Every Windows 10 has this DLL, and every extension that is written in Rust imports it. Wine 8 lacks it.
+        random_source = installed_ucrt.with_name(_RANDOM_SOURCE)
+        if not random_source.exists():
+            random_source.write_bytes(forwarding_dll(_RANDOM_SOURCE, "ProcessPrng", "advapi32.SystemFunction036"))
 
 
 def _environment(prefix: Path) -> dict[str, str | None]:

@@ -34,7 +34,8 @@ def test_cpu_wheel_is_trimmed_proven_and_described(build):
     assert (proof["mode"], proof["passed"], proof["reason"], manifest["findings"]) == ("native", True, None, [])
     assert set(proof["nodes"].values()) == {"CPUExecutionProvider"}
     names = names_in(wheel)
-    assert not [name for name in names if "libonnxruntime.so" in name or "/transformers/" in name]
+    assert not [name for name in names if "/transformers/" in name]
+    assert "onnxruntime/capi/libonnxruntime.so.1.23.2" in names
     assert {"onnxruntime/LICENSE", "onnxruntime/capi/libonnxruntime_providers_shared.so"} <= set(names)
     assert "onnxruntime_test" not in text_in(wheel, "entry_points.txt")
 

@@ -10,6 +10,7 @@ from support.natives import caller, library, manifest_in
 from support.wheels import ORT, make_wheel, unpacked
 
 from ortbuild import load_recipe
+from ortbuild.binary.python_imports import imports_of
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.errors import BadInput
 from ortbuild.files import files_under
@@ -18,7 +19,6 @@ from ortbuild.inputs.python import conda_python
 from ortbuild.planning.options import BuildOptions
 from ortbuild.planning.resolve import make_plans
 from ortbuild.recipe import Bundle
-from ortbuild.stages.bundle.imports import imports_of
 from ortbuild.stages.bundle.packages import drop_unreached_libraries, install_packages
 from ortbuild.stages.bundle.windows_exe import write_exe
 from ortbuild.store import Store

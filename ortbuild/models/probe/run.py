@@ -19,18 +19,18 @@ _KERNEL_EVENT_SUFFIX = "_kernel_time"
 
 def main() -> None:
     job = json.loads(Path("job.json").read_bytes())
-    _extend_import_path(job)
+    extend_import_path(job)
 
     result: dict[str, Any] = {}
     try:
         _run(job, result)
     except NotImplementedError as error:
-        _record(result, not_run=str(error))
+        record(result, not_run=str(error))
     except Exception as error:
-        _record(result, error=f"{type(error).__name__}: {error}")
+        record(result, error=f"{type(error).__name__}: {error}")
 
 
-def _extend_import_path(job: dict[str, Any]) -> None:
+def extend_import_path(job: dict[str, Any]) -> None:
     job_folders = [str(Path(folder).resolve()) for folder in job["site"]]
     sys.path[:0] = job_folders
     if job["system_site"]:
@@ -39,41 +39,41 @@ def _extend_import_path(job: dict[str, Any]) -> None:
         sys.path.extend(site.getsitepackages())
 
 
-def _record(result: dict[str, Any], **facts: Any) -> None:
+def record(result: dict[str, Any], **facts: Any) -> None:
     """Add facts to the result, and save it."""
     result.update(facts)
     Path("out", "result.json").write_text(json.dumps(result), encoding="ascii")
 
 
 def _run(job: dict[str, Any], result: dict[str, Any]) -> None:
-    _record(result, stage="importing NumPy")
+    record(result, stage="importing NumPy")
     from . import arrays, c_api, python_api  # these need NumPy, which is on the import path only now
 
-    _record(result, stage="importing ONNX Runtime")
+    record(result, stage="importing ONNX Runtime")
     runtime: Any
     session_class: Any
     if job["library"]:
         runtime = c_api.Api(job["library"])
         session_class = c_api.Session
-        _record(result, version=runtime.version)
+        record(result, version=runtime.version)
     else:
         runtime = python_api.import_runtime(job)
         session_class = python_api.Session
-        _record(result, version=getattr(runtime, "__version__", None))
-        _record(result, available_providers=runtime.get_available_providers())
+        record(result, version=getattr(runtime, "__version__", None))
+        record(result, available_providers=runtime.get_available_providers())
 
     if job["device"] and not devices.is_present(job["device"]):
         raise NotImplementedError(f"this machine has no {job['device']}")
 
-    _record(result, stage="creating the session")
+    record(result, stage="creating the session")
     session = session_class(runtime, job)
 
-    _record(result, stage="running the model", loaded_providers=session.providers)
+    record(result, stage="running the model", loaded_providers=session.providers)
     outputs = session.run(arrays.load("inputs.npz"))
     arrays.save("out/outputs.npz", outputs)
 
     profile = Path(session.end_profiling())
-    _record(result, stage=None, nodes=_providers_by_node(profile))
+    record(result, stage=None, nodes=_providers_by_node(profile))
 
 
 def _providers_by_node(profile: Path) -> dict[str, str]:

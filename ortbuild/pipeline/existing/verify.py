@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.layout import custom_ops_in
+from ortbuild.errors import BadInput
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.models.info import read_complete_model
 from ortbuild.models.reference import CustomOps, Reference, fetch_reference
@@ -15,6 +16,7 @@ from ortbuild.results import Finding, Proof, Report, errors_in
 from ortbuild.stages.assemble.metadata import runtime_requirements
 from ortbuild.stages.audit import audit_contents, missing_kernels
 from ortbuild.stages.verify.cases import prepare_cases
+from ortbuild.stages.verify.dependents import Dependents, fetch_dependents, install_conflicts, prove_dependents
 from ortbuild.stages.verify.installed import python_of, require_runtime
 from ortbuild.stages.verify.proof import prove
 from ortbuild.stages.verify.settings import ProofSettings, VerifyOptions, check_model_names, match_input_files
@@ -57,6 +59,9 @@ def verify_artifact(
         findings += missing_kernels(store, contents, models)
         audit_errors = [finding for finding in errors_in(findings) if finding.code not in _HARMLESS_CODES]
         blocking = [finding for finding in audit_errors if finding.code in _BLOCKING_CODES]
+        dependents = _fetch_dependents(fetcher, contents, options, python)
+        if dependents and contents.wheel:
+            blocking += install_conflicts(store, dependents, contents.wheel.name, str(contents.wheel.version))
         if blocking:
             return Report(tuple(blocking))
 
@@ -75,7 +80,19 @@ def verify_artifact(
         cases = prepare_cases(store, settings, reference)
         if models:  # the sample model gives the same values everywhere
             testbed = _with_references(fetcher, testbed, contents, reference)
-        return _with_audit_errors(prove(store, testbed, contents, cases, options), audit_errors)
+        report = prove(store, testbed, contents, cases, options)
+        if dependents:
+            report += prove_dependents(store, testbed, contents, dependents)
+        return _with_audit_errors(report, audit_errors)
+
+
+def _fetch_dependents(fetcher: Fetcher, contents: Contents, options: VerifyOptions, python: str) -> Dependents | None:
+    wanted = options.verify.dependents
+    if not wanted:
+        return None
+    if not contents.wheel:
+        raise BadInput(f"--with is for a wheel, and {contents.name} is none.", "Leave the option out.")
+    return fetch_dependents(fetcher, wanted, _requirements(contents), contents.target, python)
 
 
 def _with_audit_errors(report: Report, audit_errors: Sequence[Finding]) -> Report:

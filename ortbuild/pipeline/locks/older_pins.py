@@ -8,10 +8,10 @@ from ortbuild.inputs.nvidia import release_series
 from ortbuild.inputs.pin_check import unmet_listed_requirement, unmet_requirement
 from ortbuild.inputs.requirement_set import read_requirements
 from ortbuild.planning.runtime import pythons_for, runtime_for
+from ortbuild.providers import runtime_package_names
 from ortbuild.providers.cuda import runtime_packages
 from ortbuild.recipe import Recipe
 from ortbuild.stages.assemble.published import PublishedWheel
-from ortbuild.stages.bundle.app_request import runtime_package_names
 from ortbuild.targets import Target
 from ortbuild.targets.profile import major_version
 

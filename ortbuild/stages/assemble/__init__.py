@@ -9,6 +9,7 @@ from ortbuild.binary.contents import Contents
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.files import file_hash
 from ortbuild.results import Report
+from ortbuild.stages.assemble.c_library import missing_c_library, settle_c_library
 from ortbuild.stages.assemble.cuda import drop_nvidia_requirements, prepare_to_bundle_cuda
 from ortbuild.stages.assemble.custom_ops import add_custom_ops_to_package, add_custom_ops_to_sdk
 from ortbuild.stages.assemble.metadata import rewrite_metadata
@@ -27,7 +28,12 @@ def assemble_wheel(settings: AssembleSettings, original: Path, folder: Path) -> 
 
     report = exclude_modules(tree, settings.exclude_modules, settings.exclude_modules_origin)
     add_custom_ops_to_package(package, settings.custom_ops)
-    drop_duplicate_libraries(Contents(tree.root, tree.filename, settings.target))
+
+    contents = Contents(tree.root, tree.filename, settings.target)
+    settle_c_library(contents, is_wanted=settings.keeps_c_library)
+    drop_duplicate_libraries(contents.rescanned())
+    if settings.keeps_c_library:
+        report += Report(tuple(missing_c_library(tree, settings.runtime_origin)))
 
     if settings.bundles_gpu_libraries:
         prepare_to_bundle_cuda(package / "capi", settings.target, settings.providers)

@@ -17,5 +17,8 @@ class AssembleSettings:
     exclude_modules: tuple[str, ...]
     exclude_modules_origin: str
     """The `file:line` of `exclude_modules` in the recipe, for a warning."""
+    keeps_c_library: bool
+    runtime_origin: str
+    """The `file:line` of `runtime` in the recipe, for a warning."""
     custom_ops: tuple[Path, ...]
     bundles_gpu_libraries: bool

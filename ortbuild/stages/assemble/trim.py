@@ -1,14 +1,15 @@
-"""Leaving out the modules that the recipe excludes, and the libraries that Python never loads."""
+"""Leaving out the modules that the recipe excludes, and the extra copies of libraries."""
 
 import filecmp
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ortbuild import yamlfile
-from ortbuild.binary.contents import RUNTIME_LIBRARY, Contents
+from ortbuild.binary.contents import Contents
 from ortbuild.binary.facts import Binary
 from ortbuild.binary.layout import module_paths
+from ortbuild.binary.python_imports import certainly_imported, with_parents
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.files import remove
 from ortbuild.results import Finding, Report
@@ -21,7 +22,7 @@ def exclude_modules(tree: WheelTree, modules: Sequence[str], origin: str) -> Rep
     subpackages = _subpackages(tree)
     paths_by_module = {module: module_paths(tree.root, module) for module in runtime_modules}
 
-    findings = []
+    findings = list(_broken_by_exclusion(tree, runtime_modules, origin))
     for module in runtime_modules:
         paths = paths_by_module[module]
         for path in paths:
@@ -34,6 +35,35 @@ def exclude_modules(tree: WheelTree, modules: Sequence[str], origin: str) -> Rep
     if runtime_modules:
         _remove_entry_points(tree, runtime_modules)
     return Report(tuple(findings))
+
+
+def _broken_by_exclusion(tree: WheelTree, excluded: Sequence[str], origin: str) -> Iterator[Finding]:
+    """Warn of each subpackage or module that stays, and that cannot be imported without one that goes."""
+    if not excluded:
+        return
+    broken: dict[str, str] = {}
+    for module in _python_modules(tree):
+        if not {*excluded, *broken}.isdisjoint(with_parents(module)):
+            continue
+        needed = certainly_imported([module], [tree.root])
+        needed_and_gone = [name for name in excluded if name in needed and module_paths(tree.root, name)]
+        if needed_and_gone:
+            broken[module] = needed_and_gone[0]
+
+    for gone in dict.fromkeys(broken.values()):
+        importers = [module for module, needed in broken.items() if needed == gone]
+        message = f"{gone} is excluded, so these modules stay and cannot be imported: {', '.join(importers)}."
+        fix = f"Exclude them too, or take {gone} out of `exclude_modules`."
+        yield Finding("import-excluded", "warning", origin, message, fix)
+
+
+def _python_modules(tree: WheelTree) -> list[str]:
+    """Return the names of ONNX Runtime's modules, each package before what is in it."""
+    names = []
+    for file in (tree.root / "onnxruntime").rglob("*.py"):
+        parts = file.relative_to(tree.root).with_suffix("").parts
+        names.append(".".join(parts).removesuffix(".__init__"))
+    return sorted(names)
 
 
 def _subpackages(tree: WheelTree) -> list[str]:
@@ -56,27 +86,17 @@ def _remove_entry_points(tree: WheelTree, modules: Sequence[str]) -> None:
 def drop_duplicate_libraries(contents: Contents) -> None:
     """Remove the libraries that repeat another one and that nothing links with.
 
-    The C library has the same code as the extension module. And since a wheel cannot hold symbolic links, a library
-    with several names arrives as several copies.
+    A wheel cannot hold symbolic links, so a library with several names arrives as several copies.
     """
     binaries = list(contents.binaries.values())
-    linked_names = _linked_names(binaries)
+    linked = linked_names(binaries)
 
     for binary in binaries:
-        if binary.path.name.lower() in linked_names:
-            continue
-        soname_path = _soname_path(binary)
-
-        if RUNTIME_LIBRARY.fullmatch(binary.path.name):
-            if soname_path.name.lower() in linked_names and not soname_path.exists():
-                binary.path.rename(soname_path)  # a custom operator library links with it
-            else:
-                binary.path.unlink()
-        elif _is_copy_of(binary.path, soname_path):
+        if binary.path.name.lower() not in linked and _is_copy_of(binary.path, soname_path(binary)):
             binary.path.unlink()
 
 
-def _linked_names(binaries: Sequence[Binary]) -> set[str]:
+def linked_names(binaries: Sequence[Binary]) -> set[str]:
     """Return the file name, in lower case, of every library that one of the binaries links with."""
     names = set()
     for binary in binaries:
@@ -85,7 +105,7 @@ def _linked_names(binaries: Sequence[Binary]) -> set[str]:
     return names
 
 
-def _soname_path(binary: Binary) -> Path:
+def soname_path(binary: Binary) -> Path:
     """Return the path, in the library's own folder, under which other binaries ask for it."""
     if not binary.name:
         return binary.path

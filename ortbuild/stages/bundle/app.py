@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ortbuild.binary.layout import module_paths
+from ortbuild.binary.python_imports import Import, Need, imports_of, with_parents
 from ortbuild.models.info import ModelInfo
 from ortbuild.recipe import Bundle
 from ortbuild.stages.bundle.app_files import AppFiles, named_files
-from ortbuild.stages.bundle.imports import Import, Need, imports_of, with_parents
 from ortbuild.targets import Target
 
 _MODULE_SUFFIXES = (".py", ".so", ".pyd")
@@ -22,6 +22,8 @@ class App:
     """Each file, by its path relative to the entry script's folder in the bundle."""
     imports: list[Import]
     """What the app's code imports, other than its own modules."""
+    own_imports: list[Import]
+    """What it imports of its own modules."""
 
     def copy_to(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -34,8 +36,13 @@ class App:
             destination.chmod(0o755 if is_executable else 0o644)
 
 
-def collect_app(bundle: Bundle, models: Sequence[ModelInfo], target: Target, where: str) -> App:
-    """Find the app's files and imports. `where` is the `file:line` of `bundle.files` in the recipe, for messages."""
+def collect_app(
+    bundle: Bundle, models: Sequence[ModelInfo], target: Target, where: str, own_folders: Sequence[Path] = ()
+) -> App:
+    """Find the app's files and imports. `where` is the `file:line` of `bundle.files` in the recipe, for messages.
+
+    `own_folders` are those that ortbuild writes to. With `files: .`, each bundle would otherwise hold the one before.
+    """
     files = AppFiles(target, origin=where)
     script = bundle.entry.script
     if script:
@@ -43,7 +50,7 @@ def collect_app(bundle: Bundle, models: Sequence[ModelInfo], target: Target, whe
     for model in models:
         for name, file in model.files.items():
             files.add(name, file)
-    for name, file in _listed_files(bundle):
+    for name, file in _listed_files(bundle, own_folders):
         files.add(name, file)
 
     follower = _ImportFollower(files, source_folder=bundle.entry.folder)
@@ -52,17 +59,21 @@ def collect_app(bundle: Bundle, models: Sequence[ModelInfo], target: Target, whe
 
     own_modules = _top_level_modules(files.by_name)
     external_imports = [imported for imported in follower.seen if imported.top_level not in own_modules]
-    return App(files=dict(sorted(files.by_name.items())), imports=sorted(external_imports))
+    return App(
+        files=dict(sorted(files.by_name.items())),
+        imports=sorted(external_imports),
+        own_imports=sorted(follower.seen.difference(external_imports)),
+    )
 
 
-def _listed_files(bundle: Bundle) -> Iterator[tuple[str, Path]]:
+def _listed_files(bundle: Bundle, own_folders: Sequence[Path]) -> Iterator[tuple[str, Path]]:
     """Yield each file of `bundle.files` and `bundle.binaries`, with its name in the app's folder."""
     for copy in (*bundle.files, *bundle.binaries):
         destination = copy.to or "."
         is_folder = destination == "." or destination.endswith("/") or len(copy.origin) > 1
         for path in copy.origin:
             name = Path(destination, path.name) if is_folder else Path(destination)
-            yield from named_files(path, name.as_posix())
+            yield from named_files(path, name.as_posix(), own_folders)
 
 
 def _first_imports(bundle: Bundle) -> list[Import]:

@@ -1,6 +1,6 @@
 """The files of an app, under the names that they get in its folder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ortbuild.errors import BadInput
@@ -47,19 +47,30 @@ class AppFiles:
             yield self._file_below[key]
 
 
-def named_files(path: Path, name: str) -> Iterator[tuple[str, Path]]:
-    """Yield a file, or each file of a folder, with the name that it gets when `path` is copied to `name`."""
+def named_files(path: Path, name: str, skipped_folders: Sequence[Path] = ()) -> Iterator[tuple[str, Path]]:
+    """Yield a file, or each file of a folder, with the name that it gets when `path` is copied to `name`.
+
+    Those of `skipped_folders` that lie below `path` are left out.
+    """
     if not path.is_dir():
         yield name, path
         return
 
+    skipped_below = _below(path, skipped_folders)
     for file in files_under(path):
         relative = file.relative_to(path)
-        if not _IGNORED_NAMES.isdisjoint(relative.parts):
+        if not _IGNORED_NAMES.isdisjoint(relative.parts) or not skipped_below.isdisjoint(relative.parents):
             continue
         if not file.exists() or _links_to_ancestor(file, path):
             raise BadInput(f"The link {file} is broken or circular.", "Remove it.")
         yield from named_files(file, f"{name}/{relative.as_posix()}")  # it may be a link to a folder
+
+
+def _below(folder: Path, paths: Sequence[Path]) -> set[Path]:
+    """Return those of the paths that lie strictly below the folder, relative to it."""
+    real_folder = folder.resolve()
+    real_paths = [path.resolve() for path in paths]
+    return {path.relative_to(real_folder) for path in real_paths if real_folder in path.parents}
 
 
 def _links_to_ancestor(link: Path, folder: Path) -> bool:

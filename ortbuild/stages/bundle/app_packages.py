@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ortbuild.binary.python_imports import Import
 from ortbuild.errors import BadInput
 from ortbuild.inputs import lock_keys
 from ortbuild.inputs.debian_wheels import DebianWheels, fetch_debian_wheels
@@ -15,7 +16,6 @@ from ortbuild.inputs.resolver import NoWheel, resolve_request
 from ortbuild.inputs.urls import file_name_of
 from ortbuild.inputs.wheels import StoredWheel, fetch_wheel, pinned_wheels
 from ortbuild.stages.bundle.app_request import AppRequest, project_of
-from ortbuild.stages.bundle.imports import Import
 from ortbuild.stages.bundle.requirements import check_all_have_hashes, check_hashes, check_locations
 from ortbuild.stages.bundle.settings import BundleSettings
 from ortbuild.targets.compatibility import closest_debian_release

@@ -14,11 +14,8 @@ from ortbuild.inputs.requirement import ListedRequirement
 from ortbuild.inputs.requirement_set import RequirementSet
 from ortbuild.inputs.wheel_request import WheelRequest
 from ortbuild.inputs.wheels import StoredWheel
-from ortbuild.providers import all_providers
+from ortbuild.providers import runtime_package_names
 from ortbuild.stages.bundle.settings import BundleSettings
-
-# The published onnxruntime-* packages that are not the distribution of one of ortbuild's providers.
-_OTHER_RUNTIME_VARIANTS = ("migraphx", "qnn", "rocm", "silicon", "training", "webgpu")
 
 
 @dataclass(frozen=True)
@@ -111,12 +108,3 @@ class AppRequest:
 def project_of(requirement: str) -> str:
     """Return the normalized name of the project that a requirement asks for."""
     return canonicalize_name(Requirement(requirement).name)
-
-
-def runtime_package_names(own_name: str | None) -> list[str]:
-    """Return every name under which a requirement could bring in a second ONNX Runtime."""
-    names = {provider.distribution for provider in all_providers() if provider.distribution}
-    names.update(f"onnxruntime-{variant}" for variant in _OTHER_RUNTIME_VARIANTS)
-    if own_name:
-        names.add(own_name)
-    return sorted(canonicalize_name(name) for name in names)

@@ -7,6 +7,7 @@ from ortbuild.files import file_hash
 from ortbuild.inputs.provenance import Input, describe_wheel
 from ortbuild.inputs.wheels import StoredWheel
 from ortbuild.results import Finding, Report
+from ortbuild.stages.bundle.c_library import runtime_for_bundle
 from ortbuild.stages.bundle.engines import BuiltApp, EngineTools, find_engine
 from ortbuild.stages.bundle.exclusions import modules_to_drop
 from ortbuild.stages.bundle.inputs import BundleInputs
@@ -35,8 +36,13 @@ def build_app(inputs: BundleInputs, runtime: StoredWheel, tools: EngineTools) ->
     findings += runtime_version_conflicts(package_wheels, runtime_wheel.version.public, settings, origin)
     findings += differences_from_record(store, inputs.packages)
 
+    bundled_runtime, library_findings = runtime_for_bundle(
+        store, settings, runtime_wheel, package_wheels, dropped_modules
+    )
+    findings += library_findings
+
     engine = find_engine(settings.options.engine)
-    app = engine.build(inputs, wheels, dropped_modules, tools)
+    app = engine.build(inputs, [bundled_runtime, *package_wheels], dropped_modules, tools)
     return app, Report(tuple(findings))
 
 

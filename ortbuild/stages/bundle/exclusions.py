@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from ortbuild.binary.python_imports import certainly_imported
 from ortbuild.errors import BadInput
-from ortbuild.stages.bundle.imports import certainly_imported
 from ortbuild.stages.bundle.settings import BundleSettings
 from ortbuild.store import Store, code_fingerprint, fingerprint
 

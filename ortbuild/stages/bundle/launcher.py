@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ortbuild.binary.python_imports import Import, Need
 from ortbuild.recipe import Bundle
-from ortbuild.stages.bundle.imports import Import, Need
+from ortbuild.stages.bundle.app import App
 from ortbuild.stages.bundle.settings import BundleSettings
 from ortbuild.stages.bundle.windows_exe import write_exe
 
@@ -27,28 +28,40 @@ def write_launcher(folder: Path, settings: BundleSettings, *, bundles_python: bo
         _write_shell_script(launcher, settings.python, bundles_python=bundles_python)
 
 
-def prelude_source(options: Bundle, app_imports: Sequence[Import], *, bundles_python: bool) -> str:
+def prelude_source(options: Bundle, app: App, *, bundles_python: bool) -> str:
     """Return the code that prepares the process before the app starts."""
-    modules = _modules_to_check(app_imports, options.entry.module)
-    call = f"prepare({options.telemetry}, {bundles_python}, {modules!a})"
-    return f"{_template('prelude.py')}\n\n{call}\n"
+    entry = options.entry
+    certain = ["import onnxruntime", *_import_statements(app.imports)]
+    if entry.module:
+        certain.append(f"__import__({entry.module!a})")
+        certain.append(f"sys.modules[{entry.module!a}].{entry.function}.__call__")
+
+    return (
+        f"{_template('prelude.py')}\n\n"
+        f"prepare({options.telemetry}, {bundles_python})\n"
+        f"if sys.argv[1:] == [{CHECK_IMPORTS!a}]:\n"
+        f"    check_imports({certain!a}, {_import_statements(app.own_imports)!a})\n"
+    )
 
 
-def _modules_to_check(app_imports: Sequence[Import], entry_module: str | None) -> list[str]:
-    """Return the modules that CHECK_IMPORTS imports."""
-    modules = ["onnxruntime"]
-    for imported in app_imports:
-        if imported.need == Need.AT_START and imported.names_a_module:
-            modules.append(imported.module)
-    if entry_module:
-        modules.append(entry_module)
-    return list(dict.fromkeys(modules))
+def _import_statements(imports: Sequence[Import]) -> list[str]:
+    """Return a statement for each import that the app makes at its start."""
+    statements = []
+    for imported in imports:
+        if imported.need != Need.AT_START:
+            continue
+        if imported.names_a_module:
+            statements.append(f"__import__({imported.module!a})")
+        else:
+            module, _, name = imported.module.rpartition(".")
+            statements.append(f"from {module} import {name}")
+    return statements
 
 
 def _start_source(settings: BundleSettings, *, bundles_python: bool) -> str:
     options = settings.options
     packages_folder = None if bundles_python else SYSTEM_PACKAGES
-    prelude = prelude_source(options, settings.app.imports, bundles_python=bundles_python)
+    prelude = prelude_source(options, settings.app, bundles_python=bundles_python)
 
     entry = options.entry
     script_name = entry.script.name if entry.script else None

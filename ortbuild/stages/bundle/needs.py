@@ -8,11 +8,11 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from ortbuild.binary.layout import module_paths
+from ortbuild.binary.python_imports import Import
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.inputs.markers import applies_to
+from ortbuild.providers import runtime_package_names
 from ortbuild.results import Finding
-from ortbuild.stages.bundle.app_request import runtime_package_names
-from ortbuild.stages.bundle.imports import Import
 from ortbuild.stages.bundle.settings import BundleSettings
 
 

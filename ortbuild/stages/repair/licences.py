@@ -8,12 +8,16 @@ from pathlib import Path
 from ortbuild.binary.archive import sole_folder
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.packages import GRAFTS, Package, notices_by_name, package_of
+from ortbuild.errors import BadInput
 from ortbuild.files import read_json, replacing, write_atomically
 
 
 def add_licences(contents: Contents, libraries: Iterable[Path]) -> None:
     """Copy the licences of the libraries' packages into the artifact, and add the libraries to its list of grafts."""
     licences_folder = _metadata_folder(contents) / "licenses"
+    if not licences_folder.resolve().is_relative_to(contents.root.resolve()):
+        link = contents.relative(licences_folder)
+        raise BadInput(f"{link} is a link that leads out of {contents.name}.", "Replace it with a folder.")
     grafts_file = licences_folder / GRAFTS
     grafts = read_json(grafts_file, {})
 

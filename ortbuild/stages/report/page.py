@@ -89,6 +89,8 @@ def _proof_row(proof: Proof) -> list[str]:
     how = f"{_MODE_LABELS[proof.mode]}: {proof.machine or proof.reason}."
     if proof.verdict == "not proven":
         how += f" Not proven, since {proof.reason}."
+    if proof.passed and proof.reason:
+        how += f" {proof.reason}."
     if proof.evidence:
         how += f" The outputs are {proof.evidence}."
     return [result, artifact, proof.model, proof.provider, how]

@@ -1,5 +1,6 @@
 """The proof that a bundle's launcher starts its app."""
 
+import re
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +14,10 @@ from ortbuild.results import Proof, Report, not_run
 from ortbuild.runners import Runner
 from ortbuild.stages.verify.causes import explain_failure
 from ortbuild.stages.verify.installed import APP_FOLDER, InstalledArtifact
-from ortbuild.stages.verify.verdict import finished_report
+from ortbuild.stages.verify.verdict import finished_report, not_proven
+
+_OWN_CODE_STOPPED = re.compile(r"^ortbuild: (?P<what>the app's own code stopped .*)", re.MULTILINE)
+_ADD_A_TEST = "`bundle.test` gives it arguments to run with"
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,8 @@ class AppUnderTest:
 
     launcher: str
     arguments: Sequence[str]
+    only_imports: bool
+    """Whether the arguments make the launcher stop after the app's imports."""
     probe_program: str | None = None
     """For a frozen app, the program through which the models are run."""
     single_file: Path | None = None
@@ -45,6 +51,8 @@ def prove_launcher(pending: Proof, installed: InstalledArtifact, runner: Runner,
         output = finished.stdout + finished.stderr
 
     proof = replace(pending, mode=runner.mode, machine=runner.machine)
+    if exit_code == 0 and app.only_imports:
+        return _judge_imports(proof, output)
     if exit_code == 0:
         return finished_report(proof, problem=None)
 
@@ -52,6 +60,14 @@ def prove_launcher(pending: Proof, installed: InstalledArtifact, runner: Runner,
     stage = f"running `{command}` (exit code {exit_code})"
     outcome = Outcome(exit_code=exit_code, log=output, outputs=installed.job, stage=stage)
     return finished_report(proof, explain_failure(outcome, installed.name, runner.machine))
+
+
+def _judge_imports(proof: Proof, output: str) -> Report:
+    stopped = _OWN_CODE_STOPPED.search(output)
+    if stopped:
+        return not_proven(proof, f"{stopped['what'].strip()} as it was imported. {_ADD_A_TEST}")
+    reason = f"Only the app's imports were made, and the app itself was not run. {_ADD_A_TEST}"
+    return finished_report(replace(proof, reason=reason), problem=None)
 
 
 def _place_launcher(app: AppUnderTest, job: Path) -> str:

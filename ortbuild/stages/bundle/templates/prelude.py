@@ -11,7 +11,7 @@ _CERTIFICATES = (
 )
 
 
-def prepare(telemetry: bool, own_python: bool, imports: "list[str]") -> None:
+def prepare(telemetry: bool, own_python: bool) -> None:
     if not telemetry:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     if own_python and os.name != "nt":
@@ -20,7 +20,21 @@ def prepare(telemetry: bool, own_python: bool, imports: "list[str]") -> None:
             os.environ.setdefault("SSL_CERT_FILE", bundle)
         os.environ.setdefault("PYTHONTZPATH", "/usr/share/zoneinfo")
         os.environ.setdefault("TERMINFO_DIRS", "/etc/terminfo:/lib/terminfo:/usr/share/terminfo")
-    if sys.argv[1:] == ["--ortbuild-check-imports"]:
-        for module in imports:
-            __import__(module)
-        sys.exit(0)
+
+
+def check_imports(statements: "list[str]", own_statements: "list[str]") -> None:
+    """Make the imports that the app makes at its start, and exit.
+
+    The app's own modules may stop for want of a camera or a setting. That is no fault of the bundle.
+    """
+    del sys.argv[1:]
+    for statement in statements:
+        exec(statement, {"sys": sys})
+    for statement in own_statements:
+        try:
+            exec(statement, {})
+        except (ImportError, AttributeError, NameError, SyntaxError):
+            raise
+        except (Exception, SystemExit) as error:
+            print(f"ortbuild: the app's own code stopped with {error!a}", file=sys.stderr)
+    sys.exit(0)
