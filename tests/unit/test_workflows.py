@@ -1,11 +1,16 @@
 """What every workflow and the action must have, which actionlint and zizmor do not check."""
 
+import itertools
+import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import yaml
+
+import ortbuild
 
 ROOT = Path(__file__).parents[2]
 WORKFLOWS = [ROOT / "ci/caller.yml", *sorted(ROOT.glob(".github/workflows/*.yml"))]
@@ -62,3 +67,16 @@ def test_a_failed_attestation_is_excused_only_in_a_private_repository(
     assert result.stdout.startswith(f"::{level}::")
     assert advice in result.stdout
     assert "not attested" in Path("summary").read_text()
+
+
+def test_the_upstream_workflow_builds_the_last_release_of_the_two_newest_series():
+    tags = ["v1.9.1", "v1.31.0", "v1.31.10", "v1.31.2", "v1.32.0", "v1.33.0-rc1", "plugin-ep-webgpu/v2.0.0"]
+    listing = "".join(f"{'0' * 40}\trefs/tags/{tag}\n" for tag in tags)
+    command = [sys.executable, ROOT / "ci/upstream_matrix.py"]
+    jobs = json.loads(subprocess.run(command, input=listing, text=True, capture_output=True, check=True).stdout)
+
+    built = set()
+    for job in jobs["include"]:
+        source = ortbuild.load_recipe(ROOT / job["file"], job["settings"]).runtime.source
+        built.add((source.version, job["runner"].split("-")[0], source.driver))
+    assert built == set(itertools.product(["1.31.10", "1.32.0"], ["ubuntu", "windows", "macos"], ["build.sh", "cmake"]))
