@@ -22,6 +22,12 @@ inputs:
       build: true, false or required. Attesting the artifacts' provenance needs the id-token and attestations
       permissions. With true, a failure is only a warning in a private repository, which needs Enterprise Cloud for it
     default: "true"
+  compare-with:
+    description: "build: a commit that is in the checkout. Its recipe is built too, and the job fails if a model moves"
+    default: ""
+  comment:
+    description: "build: post the comparison on the pull request. Needs the permission pull-requests: write"
+    default: "false"
   by-target:
     description: "index: one index for each target, for wheels that share a name"
     default: "false"
@@ -117,6 +123,24 @@ runs:
         IS_REQUIRED: ${{ inputs.attest == 'required' }}
         IS_PRIVATE: ${{ github.event.repository.private }}
       run: bash "$GITHUB_ACTION_PATH/steps.sh" not_attested
+
+    - name: Compare with the earlier build
+      if: inputs.step == 'build' && inputs.compare-with != ''
+      shell: bash
+      env:
+        JOB: ${{ inputs.job }}
+        EARLIER_COMMIT: ${{ inputs.compare-with }}
+      run: bash "$GITHUB_ACTION_PATH/steps.sh" compare
+
+    # A pull request from a fork gets no token that may write, and still has the job's summary.
+    - name: Post the comparison
+      if: ${{ !cancelled() && inputs.step == 'build' && inputs.comment == 'true' && github.event.pull_request }}
+      continue-on-error: true
+      shell: bash
+      env:
+        GH_TOKEN: ${{ github.token }}
+        PULL_REQUEST: ${{ github.event.pull_request.html_url }}
+      run: bash "$GITHUB_ACTION_PATH/steps.sh" comment
 
     - if: inputs.step == 'index'
       uses: actions/download-artifact@37930b1c2abaa49bbe596cd826c3c89aef350131 # v7.0.0

@@ -66,6 +66,27 @@ step_build() {
     tar -cf - "dist/$(field recipe)/$(field target)" >"$home/outputs/$(field artifact).tar"
 }
 
+step_compare() {
+    local earlier="$home/earlier" output status=0
+    output="dist/$(field recipe)/$(field target)"
+    rm -rf "$earlier" "$home/comparison.md"
+    git clone --quiet --shared --no-checkout . "$earlier"
+    git -C "$earlier" checkout --quiet --detach "$(git rev-parse --verify --end-of-options "$EARLIER_COMMIT^{commit}")"
+
+    if ! (cd "$earlier" && python -m ortbuild build "--target=$(field target)" -- "$(field file)"); then
+        echo "::warning::Nothing was compared: at the earlier commit, this recipe or target is absent or fails."
+        return
+    fi
+    python -m ortbuild compare "--summary=$home/comparison.md" -- "$earlier/$output" "$output" || status=$?
+    [ ! -f "$home/comparison.md" ] || cat "$home/comparison.md" >>"$GITHUB_STEP_SUMMARY"
+    # 3 is for a target that cannot be run here. The summary says so, as the build's does.
+    [ "$status" = 0 ] || { [ "$status" = 3 ] && [ -f "$home/comparison.md" ]; }
+}
+
+step_comment() {
+    [ ! -f "$home/comparison.md" ] || gh pr comment "$PULL_REQUEST" --body-file "$home/comparison.md"
+}
+
 step_not_attested() {
     local level=error
     local problem="The output was built and uploaded, but it is not attested."

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ortbuild.api.audit import audit as audit
     from ortbuild.api.build import build as build
+    from ortbuild.api.compare import compare as compare
     from ortbuild.api.doctor import doctor as doctor
     from ortbuild.api.repair import repair as repair
     from ortbuild.api.verify import verify as verify
@@ -23,11 +24,12 @@ _HOMES = {
     "audit": "api.audit",
     "repair": "api.repair",
     "verify": "api.verify",
+    "compare": "api.compare",
     "doctor": "api.doctor",
     "OrtbuildError": "errors",
     "CheckFailed": "results",
 }
-__all__ = ["CheckFailed", "OrtbuildError", "audit", "build", "doctor", "load_recipe", "repair", "verify"]
+__all__ = ["CheckFailed", "OrtbuildError", "audit", "build", "compare", "doctor", "load_recipe", "repair", "verify"]
 
 
 def __getattr__(name: str) -> Any:

@@ -123,6 +123,21 @@ class Report:
 
 
 @dataclass(frozen=True)
+class Changes:
+    """How a finished wheel or SDK differs from the one that it was made from. Sizes are in bytes."""
+
+    artifact: str
+    size_before: int | None
+    """The size of the published file, or None if there is none, as after a compile."""
+    size_after: int
+    unpacked_before: int
+    unpacked_after: int
+    removed: dict[str, int]
+    """The size of each file that is gone. A folder that is gone as a whole has one entry, which ends with `/`."""
+    added: dict[str, int]
+
+
+@dataclass(frozen=True)
 class Output:
     """A finished build for one target: a folder and what its manifest says."""
 
@@ -131,6 +146,9 @@ class Output:
     folder: Path
     artifacts: tuple[Artifact, ...]
     report: Report
+    built_from: dict[str, Any] = field(default_factory=dict)
+    """The recipe, lock, runtime and models, with their hashes. It is empty for an older manifest."""
+    changes: tuple[Changes, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -149,6 +167,33 @@ class CheckFailed(OrtbuildError):
     def __init__(self, message: str, fix: str, report: Report) -> None:
         super().__init__(message, fix)
         self.report = report
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An error, with the recipe and the target that it belongs to, if any."""
+
+    error: OrtbuildError
+    recipe: str | None
+    target: str | None
+
+    @property
+    def title(self) -> str:
+        return " for ".join(name for name in (self.recipe, self.target) if name is not None)
+
+    def as_json(self) -> dict[str, Any]:
+        entry: dict[str, Any] = {}
+        if self.recipe is not None:
+            entry["recipe"] = self.recipe
+        if self.target is not None:
+            entry["target"] = self.target
+
+        entry["exit_code"] = self.error.exit_code
+        entry["message"] = self.error.message
+        entry["fix"] = self.error.fix
+        if isinstance(self.error, CheckFailed):
+            entry.update(self.error.report.as_json())
+        return entry
 
 
 def errors_in(findings: Iterable[Finding]) -> list[Finding]:

@@ -1,9 +1,10 @@
 """Arguments that several public functions take."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ortbuild import yamlfile
+from ortbuild.recipe import VerifySettings
 from ortbuild.targets import TargetSettings
 
 PathLike = str | Path
@@ -17,3 +18,21 @@ def python_version(python: str | None) -> str | None:
     """Check a Python version as a target's `python` key is checked, and return it."""
     settings = yamlfile.validate(TargetSettings, {"python": python}, "--python", "Correct the option.")
     return settings.python
+
+
+def verify_settings(
+    rtol: float | None,
+    atol: float | None,
+    device: str | None,
+    model_options: Mapping[str, Mapping[str, object]] | None,
+    dependents: Sequence[str] = (),
+) -> VerifySettings:
+    """Check the arguments as a recipe's `verify` keys are checked, which come as text."""
+    given = _as_text({"rtol": rtol, "atol": atol, "device": device})
+    given["models"] = {str(name): _as_text(settings) for name, settings in (model_options or {}).items()}
+    given["with"] = dependents if isinstance(dependents, str) else list(dependents)
+    return yamlfile.validate(VerifySettings, given, "verify", "Correct the option.")
+
+
+def _as_text(settings: Mapping[str, object]) -> yamlfile.Document:
+    return {key: str(value) for key, value in settings.items() if value is not None}

@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ortbuild import yamlfile
-from ortbuild.api.arguments import PathLike, as_paths
+from ortbuild.api.arguments import PathLike, as_paths, verify_settings
 from ortbuild.pipeline.existing.verify import verify_artifact
 from ortbuild.providers import provider_names
 from ortbuild.providers.options import checked_options
-from ortbuild.recipe import SessionSettings, VerifySettings
+from ortbuild.recipe import SessionSettings
 from ortbuild.results import Report
 from ortbuild.stages.verify.settings import VerifyOptions
 from ortbuild.targets import load_target
@@ -33,16 +32,11 @@ def verify(
     `model_options` is like a recipe's `verify.models`, such as `{"encoder.onnx": {"min_cosine": 0.99}}`.
     `dependents` is like its `verify.with`.
     """
-    # These are checked as the recipe's `verify` keys are, which come as text.
-    given = _as_text({"rtol": rtol, "atol": atol, "device": device})
-    given["models"] = {str(name): _as_text(settings) for name, settings in (model_options or {}).items()}
-    given["with"] = dependents if isinstance(dependents, str) else list(dependents)
-
     options = VerifyOptions(
         providers=provider_names(providers),
         provider_options=checked_options(provider_options or {}, "--provider-option"),
         session=SessionSettings(),
-        verify=yamlfile.validate(VerifySettings, given, "verify", "Correct the option."),
+        verify=verify_settings(rtol, atol, device, model_options, dependents),
     )
     return verify_artifact(
         Path(artifact),
@@ -51,7 +45,3 @@ def verify(
         input_files=as_paths(inputs),
         options=options,
     )
-
-
-def _as_text(settings: Mapping[str, object]) -> yamlfile.Document:
-    return {key: str(value) for key, value in settings.items() if value is not None}

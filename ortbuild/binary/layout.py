@@ -7,7 +7,11 @@ from ortbuild.binary.contents import Contents
 from ortbuild.binary.facts import Binary, mentions
 
 CUSTOM_OPS = "custom_ops"
+CUSTOM_OP_PACKAGES = "packages.json"
+"""In that folder: the requirement that each library was taken from, unless it is the user's own."""
 
+BUILD_STAMP = re.compile(rb'\n__ortbuild__ = "(?P<pin>.+)"\n')
+"""The line in onnxruntime/__init__.py that names the build."""
 _EXTENSION_TAG = re.compile(r"\.(cpython-|cp)3(?P<minor>\d+)t?-", re.IGNORECASE)
 _PYTHON_LIBRARY = re.compile(r"(lib)?python3\.?(?P<minor>\d+)\.", re.IGNORECASE)
 _MODULE_SUFFIX = r"(\.pyi?|(\.[\w-]+)?\.(so|pyd))?"  # a package's folder has none

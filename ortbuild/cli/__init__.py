@@ -15,6 +15,7 @@ from ortbuild.cli import (
     bench,
     build,
     cache,
+    compare,
     doctor,
     fetch,
     index,
@@ -44,6 +45,7 @@ app.command("fetch")(fetch.fetch)
 app.command("audit")(audit.audit)
 app.command("repair")(repair.repair)
 app.command("verify")(verify.verify)
+app.command("compare")(compare.compare)
 app.command("doctor")(doctor.doctor)
 app.command("list")(listing.listing)
 app.command("bench")(bench.bench)

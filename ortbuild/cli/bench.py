@@ -41,12 +41,10 @@ def bench(
     """Measure a model's latency and memory growth on each provider."""
     json_output = {"model": model, "findings": [], "results": []}
     with run_command(as_json, debug, json_output) as console:
-        from ortbuild.providers.options import checked_options
         from ortbuild.tools import bench as bench_tool
 
         session = _session_settings(threads, optimization)
-        options_by_provider = checked_options(parse_provider_options(provider_options), "--provider-option")
-        trial = bench_tool.BenchSettings(options_by_provider, session, warmup, runs)
+        trial = bench_tool.BenchSettings(parse_provider_options(provider_options), session, warmup, runs)
         benchmark = bench_tool.bench(model, python, providers or (), inputs, trial)
 
         rows = [_timing_row(timing) for timing in benchmark.results]

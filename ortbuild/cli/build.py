@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from ortbuild.cli.console import Console, Failure, run_command
+from ortbuild.cli.console import Console, run_command
 from ortbuild.cli.options import DebugFlag, JsonFlag, LockedFlag, RecipesArgument, Runner, RunnerOption, SetOption
 from ortbuild.cli.render import report_lines
 from ortbuild.errors import BadInput
 from ortbuild.progress import size_text
-from ortbuild.results import REPORT_PAGE, Output
+from ortbuild.results import REPORT_PAGE, Failure, Output
 
 if TYPE_CHECKING:
     from ortbuild.planning.options import BuildOptions
@@ -60,7 +60,10 @@ def build(
                     outputs.append(output)
                     _show_output(console, output)
 
-        if summary and not dry_run:
+        if dry_run:
+            return
+        _show_overview(console, out, outputs)
+        if summary:
             _write_summary(summary, outputs, console.failures)
 
 
@@ -122,6 +125,14 @@ def _show_output(console: Console, output: Output) -> None:
     console.print(f"Report: {output.folder / REPORT_PAGE}")
 
 
+def _show_overview(console: Console, out: Path, outputs: Sequence[Output]) -> None:
+    from ortbuild.stages.report.overview import write_overview
+
+    page = write_overview(out, outputs, console.failures)
+    if page:
+        console.print(f"All targets of this run: {page}")
+
+
 def _write_summary(file: Path, outputs: Sequence[Output], failures: Sequence[Failure]) -> None:
     from ortbuild.stages.report.summary import failure_summary, output_summary
 
@@ -129,4 +140,4 @@ def _write_summary(file: Path, outputs: Sequence[Output], failures: Sequence[Fai
         for output in outputs:
             stream.write(output_summary(output))
         for failure in failures:
-            stream.write(failure_summary(failure.error, failure.recipe, failure.target))
+            stream.write(failure_summary(failure))

@@ -6,7 +6,6 @@ import sys
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import typer
@@ -16,30 +15,7 @@ from ortbuild.cli.render import report_lines, table_lines
 from ortbuild.errors import OrtbuildError
 from ortbuild.progress import log
 from ortbuild.redaction import redact
-from ortbuild.results import CheckFailed, Report
-
-
-@dataclass(frozen=True)
-class Failure:
-    """An error, with the recipe and the target that it belongs to, if any."""
-
-    error: OrtbuildError
-    recipe: str | None
-    target: str | None
-
-    def as_json(self) -> dict[str, Any]:
-        entry: dict[str, Any] = {}
-        if self.recipe is not None:
-            entry["recipe"] = self.recipe
-        if self.target is not None:
-            entry["target"] = self.target
-
-        entry["exit_code"] = self.error.exit_code
-        entry["message"] = self.error.message
-        entry["fix"] = self.error.fix
-        if isinstance(self.error, CheckFailed):
-            entry.update(self.error.report.as_json())
-        return entry
+from ortbuild.results import CheckFailed, Failure, Report
 
 
 class Console:

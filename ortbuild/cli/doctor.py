@@ -1,6 +1,9 @@
 """`ortbuild doctor`."""
 
 from collections.abc import Mapping
+from typing import Annotated
+
+from typer import Option
 
 import ortbuild
 from ortbuild.cli.console import run_command
@@ -10,12 +13,15 @@ from ortbuild.cli.options import DebugFlag, InterpreterOption, JsonFlag, Provide
 def doctor(
     python: InterpreterOption = None,
     providers: ProvidersOption = None,
+    expect: Annotated[
+        str | None, Option(metavar="BUILD", help="Fail unless this version or wheel is the one imported.")
+    ] = None,
     as_json: JsonFlag = False,
     debug: DebugFlag = False,
 ) -> None:
     """Find why ONNX Runtime is broken, or on the CPU, in an environment."""
     with run_command(as_json, debug, {"findings": []}) as console:
-        diagnosis = ortbuild.doctor(python, providers=providers or ())
+        diagnosis = ortbuild.doctor(python, providers=providers or (), expect=expect)
 
         tool_rows = []
         for tool in diagnosis.tools:

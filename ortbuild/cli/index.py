@@ -3,11 +3,15 @@
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import quote
 
 from typer import Argument, Option
 
-from ortbuild.cli.console import run_command
+from ortbuild.cli.console import Console, run_command
 from ortbuild.cli.options import DebugFlag, JsonFlag
+from ortbuild.errors import BadInput
+from ortbuild.progress import log
+from ortbuild.redaction import redact
 
 
 def index(
@@ -17,14 +21,17 @@ def index(
     ] = None,
     out: Annotated[Path, Option(help="The index's folder. The wheels that are already in it stay.")] = Path("index"),
     by_target: Annotated[bool, Option("--by-target", help="Write an index for each target, in OUT/<target>.")] = False,
+    url: Annotated[str | None, Option(help="The address at which OUT is served, for the install commands.")] = None,
     as_json: JsonFlag = False,
     debug: DebugFlag = False,
 ) -> None:
-    """Write a static package index, for `pip install --index-url`."""
+    """Write a static package index, and the constraints that install a build from it."""
     with run_command(as_json, debug, {"indexes": []}) as console:
         from ortbuild.store import Store
         from ortbuild.tools.index import find_wheels, update_index
 
+        if url and not url.lower().startswith(("http://", "https://")):
+            raise BadInput(f"--url: `{url}` is no web address.", "Start it with https:// or http://.")
         store = Store()
         store.recover_outputs()
         all_wheels = find_wheels(sources or [Path("dist")], out)
@@ -32,9 +39,28 @@ def index(
         for folder, wheels in wheels_by_folder.items():
             wheel_names = update_index(store, folder, wheels)
 
-            index_url = folder.absolute().as_uri()
-            console.json_output["indexes"].append({"folder": folder, "wheels": wheel_names})
-            console.print(f"{len(wheel_names)} wheels: pip install --index-url {index_url} NAME")
+            console.print(f"{folder} has {len(wheel_names)} wheels.")
+            folder_url = f"{url.rstrip('/')}/{quote(folder.name)}" if url and by_target else url
+            builds = _show_install_commands(console, wheels, folder, folder_url and redact(folder_url))
+            console.json_output["indexes"].append({"folder": folder, "wheels": wheel_names, "builds": builds})
+
+
+def _show_install_commands(
+    console: Console, wheels: Iterable[Path], folder: Path, url: str | None
+) -> list[dict[str, object]]:
+    """Print how to install each build among the wheels, and return the same for the JSON output."""
+    from ortbuild.tools.index.install import builds_of, install_commands
+
+    entries: list[dict[str, object]] = []
+    for build in builds_of(wheels):
+        if not build.is_private:
+            log.warning("%s has no `+` in its version, so an installer may take a public wheel for it.", build)
+            continue
+        commands = install_commands(build, folder, url)
+        console.print(f"To install {build}, run one of these. Add your other packages to the same command.")
+        console.print_lines(f"  {command}" for command in commands.values())
+        entries.append({"requirement": str(build), "constraints": folder / build.constraints_name, **commands})
+    return entries
 
 
 def _group_by_index_folder(wheels: Iterable[Path], out: Path, *, by_target: bool) -> dict[Path, list[Path]]:

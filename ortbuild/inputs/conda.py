@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ortbuild.binary.archive import unpack
 from ortbuild.errors import BuildFailed, MissingPrerequisiteError
@@ -28,8 +28,38 @@ SUBDIRS = {
 """conda's name for each system that conda-forge serves."""
 
 
+class CondaPackage(NamedTuple):
+    name: str
+    """The name of its archive."""
+    sha256: str
+    size: int
+    folder: Path
+    prefix: Path
+    """A folder with its dependencies."""
+
+
 def conda_prefix(fetcher: Fetcher, specs: Sequence[str], target: Target, max_age: float = DAY) -> Path:
     """Return a folder with `specs` and their dependencies. Each package's `info` is in `conda-meta/<name>`."""
+    return _install(fetcher, _pinned(fetcher, specs, target, max_age))
+
+
+def conda_package(fetcher: Fetcher, spec: str, target: Target) -> CondaPackage:
+    """Return the files of one package apart from those of its dependencies."""
+    pins = _pinned(fetcher, [spec], target, DAY)
+    name, _, _version_and_build = spec.partition(" ")
+    (pin,) = [pin for pin in pins if pin.name == name]
+    archive = _fetch_package(fetcher, pin)
+    dependencies = [other for other in pins if other is not pin]
+    return CondaPackage(
+        name=Path(pin.file or name).name,
+        sha256=archive.name,
+        size=archive.stat().st_size,
+        folder=_install(fetcher, [pin]),
+        prefix=_install(fetcher, dependencies),
+    )
+
+
+def _pinned(fetcher: Fetcher, specs: Sequence[str], target: Target, max_age: float) -> Sequence[Pin]:
     if target.system not in SUBDIRS:
         raise MissingPrerequisiteError(
             f"conda-forge has no {', '.join(specs)} for {target.system}.",
@@ -42,8 +72,10 @@ def conda_prefix(fetcher: Fetcher, specs: Sequence[str], target: Target, max_age
         return _resolve(fetcher.store, specs, subdir, virtual_packages)
 
     lock_key = lock_keys.conda(specs, target, subdir)
-    pins = fetcher.pins(lock_key, request=[subdir, virtual_packages], resolve=resolve, max_age=max_age)
+    return fetcher.pins(lock_key, request=[subdir, virtual_packages], resolve=resolve, max_age=max_age)
 
+
+def _install(fetcher: Fetcher, pins: Sequence[Pin]) -> Path:
     def install(prefix: Path) -> None:
         metadata = prefix / "conda-meta"
         metadata.mkdir()

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from ortbuild.targets import Target
 
 SOURCE = "source"
+PUBLISHED_SDK = "published SDK"
 BUNDLE_PYTHON = "bundle Python"
 BOARD_FILES = "JetPack files of the board"
 DEBIAN_APP_PACKAGES = "origin of armv7 packages"
@@ -18,6 +19,8 @@ RUNTIME = "runtime"
 BUILD_TOOLS = "build tools"
 NUMPY_HEADERS = "NumPy's headers"
 PROOF_PACKAGES = "proof packages"
+PLUGINS = "plugins"
+CUSTOM_OPS = "custom operators"
 DEPENDENTS = "packages of verify.with"
 NEWEST_DEPENDENTS = "newest packages of verify.with"
 APP_PACKAGES = "app packages"
@@ -31,6 +34,11 @@ OWN_REQUIREMENTS = "ortbuild's requirements"
 def reference(requirement_or_version: str | None) -> str:
     """Return the purpose of the reference runtime's wheels."""
     return f"reference {requirement_or_version or 'newest'}"
+
+
+def reference_custom_ops(requirement: str) -> str:
+    """Return the purpose of the wheel that gives the reference a package's custom operators."""
+    return f"reference's {requirement}"
 
 
 def target_reference(requirement: str) -> str:

@@ -91,12 +91,16 @@ def fetch_wheels(
     python: str,
     *,
     dependencies: bool = True,
+    without: Sequence[str] = (),
     max_age: float = 0,
 ) -> list[StoredWheel]:
-    """Resolve requirements and fetch their wheels. `label` is one of the purposes in `lock_keys`."""
+    """Resolve requirements and fetch their wheels. `label` is one of the purposes in `lock_keys`.
+
+    The packages in `without` count as present.
+    """
 
     def resolve() -> list[Pin]:
-        return resolve_wheels(fetcher, requirements, target, python, dependencies=dependencies)
+        return resolve_wheels(fetcher, requirements, target, python, dependencies=dependencies, without=without)
 
     def unmet(pins: Pins) -> str | None:
         return unmet_requirement(requirements, pins, target, python)

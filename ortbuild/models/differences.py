@@ -87,6 +87,17 @@ class Differences:
         cosines = np.where(are_same, 1.0, (actual * expected).sum(axis=1))
         return float(cosines.min())
 
+    @property
+    def row_length(self) -> int:
+        return int(_rows(self.expected).shape[1])
+
+    def top_k_agreement(self, k: int) -> float:
+        """Return the share of each row's `k` highest expected values that are still among the `k` highest."""
+        actual_top = np.argsort(-_rows(self._actual), axis=1, kind="stable")[:, :k]
+        expected_top = np.argsort(-_rows(self._expected), axis=1, kind="stable")[:, :k]
+        is_kept = (expected_top[:, :, None] == actual_top[:, None, :]).any(axis=2)
+        return float(is_kept.mean())
+
     def agreeing_ranks(self, *, rtol: float, atol: float) -> float:
         """Return how many of the highest values of every row are at the expected places, or infinity if all are.
 

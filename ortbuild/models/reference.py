@@ -3,13 +3,18 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from packaging.requirements import Requirement
 from packaging.utils import parse_wheel_filename
 
+from ortbuild.binary.contents import Contents
+from ortbuild.binary.layout import CUSTOM_OP_PACKAGES, custom_ops_in
+from ortbuild.files import read_json
 from ortbuild.inputs import lock_keys
 from ortbuild.inputs.fetcher import DAY, TOOLS_MAX_AGE, Fetcher, Pin
+from ortbuild.inputs.operator_packages import OperatorPackage, operator_package
 from ortbuild.inputs.python import environment, host_python
 from ortbuild.inputs.resolver import NoWheel, resolve_wheels
 from ortbuild.inputs.wheels import StoredWheel, pinned_wheels
@@ -73,6 +78,47 @@ class CustomOps:
         if not libraries:
             return cls()
         return cls(libraries, search, can_load_here=target.system == host().system)
+
+    def with_packages(self, fetcher: Fetcher, pins: Sequence[str]) -> "CustomOps":
+        """Add the operators of these packages, as they are published for this machine and its Python."""
+        libraries = list(self.libraries)
+        search = list(self.search)
+        for pin in pins:
+            package = _operator_package_for_host(fetcher, pin)
+            if package is None:
+                return replace(self, can_load_here=False)
+            libraries += package.libraries
+            search += package.library_folders
+        return replace(self, libraries=libraries, search=search)
+
+    @classmethod
+    def in_artifact(cls, fetcher: Fetcher, contents: Contents) -> "CustomOps":
+        """Describe an artifact's libraries. One that came from a package is fetched again, for this machine."""
+        own_libraries = []
+        pins = []
+        for library in custom_ops_in(contents):
+            pin = read_json(library.with_name(CUSTOM_OP_PACKAGES), {}).get(library.name)
+            if pin:
+                pins.append(pin)
+            else:
+                own_libraries.append(library)
+        return cls.of(own_libraries, contents.target).with_packages(fetcher, list(dict.fromkeys(pins)))
+
+
+def _operator_package_for_host(fetcher: Fetcher, pin: str) -> OperatorPackage | None:
+    """Prefer the same version. Not every one is published for every system."""
+    machine = host()
+
+    def resolve() -> list[Pin]:
+        with suppress(NoWheel):
+            return resolve_wheels(fetcher, [pin], machine, machine.python, dependencies=False)
+        with suppress(NoWheel):
+            return resolve_wheels(fetcher, [Requirement(pin).name], machine, machine.python, dependencies=False)
+        return []
+
+    lock_key = lock_keys.reference_custom_ops(pin)
+    wheels = pinned_wheels(fetcher, lock_key, None, resolve, machine, machine.python, max_age=TOOLS_MAX_AGE)
+    return operator_package(fetcher.store, wheels[0], machine) if wheels else None
 
 
 def fetch_reference(fetcher: Fetcher, version: str | None, requirement: str | None = None) -> Reference:

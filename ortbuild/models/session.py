@@ -158,6 +158,7 @@ def run_model(
     inputs: Path,
     settings: SessionSettings,
     providers: dict[str, dict[str, str]] | None = None,
+    plugin: str | None = None,
     device: str | None = None,
     keep_links: bool = False,
 ) -> Outcome:
@@ -165,6 +166,7 @@ def run_model(
 
     `providers` maps ORT's names for them to their options, and defaults to the CPU. If `device` names a kind of
     device that the machine does not have, the model is not run. `place_model` explains `keep_links`.
+    `plugin` is the package of a provider to register and use.
     """
     link_or_copy(inputs, job / "inputs.npz")
     description = {
@@ -172,6 +174,7 @@ def run_model(
         "model": place_model(model, job, keep_links=keep_links),
         "session_options": settings.model_dump(exclude_none=True),
         "providers": providers or {"CPUExecutionProvider": {}},
+        "plugin": plugin,
         "device": device,
     }
     write_job(job, description)

@@ -1,6 +1,5 @@
 """A bundle's way through the stages: build and repair, audit, prove, pack."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from ortbuild.binary.contents import Contents
@@ -8,6 +7,7 @@ from ortbuild.inputs.wheels import StoredWheel
 from ortbuild.pipeline.context import BuildContext
 from ortbuild.pipeline.fetch import FetchedBundle
 from ortbuild.pipeline.outputs import PendingOutput
+from ortbuild.pipeline.preflight import Prepared
 from ortbuild.progress import log
 from ortbuild.results import errors_in
 from ortbuild.runners import Runner
@@ -18,7 +18,6 @@ from ortbuild.stages.bundle.formats import find_format
 from ortbuild.stages.bundle.launcher import CHECK_IMPORTS
 from ortbuild.stages.repair import repair, repair_fingerprint
 from ortbuild.stages.report.inventory import read_inventory
-from ortbuild.stages.verify.cases import ProofCase
 from ortbuild.stages.verify.launcher import AppUnderTest
 from ortbuild.stages.verify.proof import prove
 
@@ -28,7 +27,7 @@ def add_bundle(
     output: PendingOutput,
     fetched: FetchedBundle,
     runtime: StoredWheel,
-    cases: Sequence[ProofCase],
+    prepared: Prepared,
     container: Runner | None,
 ) -> None:
     """Make the bundle and add it to the output. It is written even if it fails its checks, so it can be inspected."""
@@ -60,7 +59,9 @@ def add_bundle(
             single_file=single_file,
         )
         with timing("proof"):
-            report += prove(context.store, fetched.testbed, contents, cases, plan.proof.options, under_test)
+            report += prove(
+                context.store, fetched.testbed, contents, prepared.cases, prepared.inputs.proof.options, under_test
+            )
 
     if app.probe_program:  # only the proof needs it
         (app.folder / app.probe_program).unlink()

@@ -13,6 +13,7 @@ from ortbuild.planning.plan import Plan
 from ortbuild.progress import Stopwatch, recorded_log
 from ortbuild.recipe.model import paths_in
 from ortbuild.stages.assemble.published import PublishedWheel
+from ortbuild.stages.assemble.published_sdk import PublishedSdk
 from ortbuild.store import Store
 
 
@@ -55,7 +56,9 @@ def _named_inputs(plan: Plan) -> Iterator[Path]:
     yield from plan.proof.input_files.values()
     yield from plan.repair.library_paths
 
-    if not isinstance(plan.runtime, PublishedWheel):
+    if isinstance(plan.runtime, PublishedSdk):
+        yield from paths_in(plan.runtime.settings.model_dump())
+    elif not isinstance(plan.runtime, PublishedWheel):
         yield from paths_in(plan.runtime.source.model_dump())
     elif plan.runtime.local_file:
         yield plan.runtime.local_file

@@ -11,17 +11,21 @@ from ortbuild.inputs.wheels import StoredWheel
 from ortbuild.models.reference import Reference, fetch_reference
 from ortbuild.planning.plan import Plan
 from ortbuild.providers import find_provider
+from ortbuild.providers.plugins import plugin_provider
+from ortbuild.stages.assemble.add_ons import AddOns, fetch_add_ons
 from ortbuild.stages.assemble.metadata import runtime_requirements
 from ortbuild.stages.assemble.published import PublishedWheel, fetch_published_wheel
+from ortbuild.stages.assemble.published_sdk import PublishedSdk, StoredSdk, fetch_published_sdk
 from ortbuild.stages.bundle.inputs import BundleInputs, fetch_bundle_inputs
 from ortbuild.stages.bundle.settings import BundleSettings
 from ortbuild.stages.repair import fetch_repair_inputs
 from ortbuild.stages.source.inputs import SourceInputs, fetch_source_inputs
 from ortbuild.stages.source.settings import Builder
 from ortbuild.stages.verify.dependents import Dependents, fetch_dependents
+from ortbuild.stages.verify.settings import ProofSettings
 from ortbuild.stages.verify.testbed import NoTestbed, Testbed, fetch_testbed, with_target_references
 
-RuntimeInputs = StoredWheel | SourceInputs
+RuntimeInputs = StoredWheel | StoredSdk | SourceInputs
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,9 @@ class PythonInputs:
     version: str
     """ONNX Runtime's version."""
     runtime: RuntimeInputs
+    add_ons: AddOns
+    proof: ProofSettings
+    """The plan's settings, with the plugins and custom operators of `add_ons`."""
     libraries: list[Path]
     """Folders that the repair may take from, besides the recipe's."""
     reference: Reference
@@ -73,9 +80,12 @@ def fetch_plan(fetcher: Fetcher, plan: Plan, *, builds_here: bool = True) -> Pla
 
 
 def _fetch_runtimes(fetcher: Fetcher, plan: Plan, container: BuildContainer | None) -> dict[str, RuntimeInputs]:
-    """Return ONNX Runtime's wheel or source by Python version. One source serves every version."""
+    """Return ONNX Runtime's wheel, SDK or source by Python version. One source serves every version."""
     if isinstance(plan.runtime, PublishedWheel):
         return {python: fetch_published_wheel(fetcher, plan.runtime, plan.target, python) for python in plan.pythons}
+
+    if isinstance(plan.runtime, PublishedSdk):
+        return dict.fromkeys(plan.pythons, fetch_published_sdk(fetcher, plan.runtime, plan.target))
 
     builder = container.builder if container else Builder()
     source = fetch_source_inputs(fetcher, plan.runtime, builder)
@@ -88,10 +98,18 @@ def _fetch_for_python(fetcher: Fetcher, plan: Plan, python: str, runtime: Runtim
         version = wheel.version.public
         requirements = runtime_requirements(wheel.metadata.get_all("Requires-Dist", []), version)
         libraries = []
+    elif isinstance(runtime, StoredSdk):
+        version = runtime.version
+        requirements = runtime_requirements(["numpy"], version)  # for the proof's arrays
+        libraries = list(runtime.libraries)
     else:
         version = runtime.version
         requirements = runtime_requirements(runtime.requirements, version)
         libraries = list(runtime.libraries)
+
+    add_ons = fetch_add_ons(fetcher, plan.add_ons, plan.target, python, version)
+    requirements += [plugin.pin for plugin in add_ons.plugins]
+    libraries += add_ons.library_folders
 
     reference = fetch_reference(fetcher, version, plan.proof.options.verify.reference)
     gpu_libraries = _fetch_gpu_libraries(fetcher, plan, runtime)
@@ -117,12 +135,20 @@ def _fetch_for_python(fetcher: Fetcher, plan: Plan, python: str, runtime: Runtim
         python=python,
         version=version,
         runtime=runtime,
+        add_ons=add_ons,
+        proof=_with_add_ons(fetcher, plan.proof, add_ons),
         libraries=libraries,
         reference=reference,
         testbed=testbed,
         dependents=fetch_dependents(fetcher, plan.proof.options.verify.dependents, requirements, plan.target, python),
         bundle=bundle,
     )
+
+
+def _with_add_ons(fetcher: Fetcher, proof: ProofSettings, add_ons: AddOns) -> ProofSettings:
+    plugins = [plugin_provider(plugin.module) for plugin in add_ons.plugins]
+    custom_ops = proof.custom_ops.with_packages(fetcher, [package.pin for package in add_ons.operator_packages])
+    return replace(proof, custom_ops=custom_ops, options=replace(proof.options, plugins=plugins))
 
 
 def _fetch_gpu_libraries(fetcher: Fetcher, plan: Plan, runtime: RuntimeInputs) -> list[Path]:
@@ -145,7 +171,7 @@ def _fetch_bundle(
         [],  # the bundle holds all of its requirements
         plan.proof.options,
         own_python=inputs.prefix is not None,
-        clean=not _needs_a_device(plan),  # a clean root has no drivers
+        clean=not (_needs_a_device(plan) or plan.add_ons.plugins),  # a clean root has no drivers
     )
     return FetchedBundle(inputs, testbed)
 

@@ -2,11 +2,11 @@
 
 import json
 import time
+from typing import Any
 
-from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.inputs.provenance import Origin
 from ortbuild.pipeline.context import BuildContext
-from ortbuild.results import ArtifactKind, CheckFailed, Output, Report, errors_in
+from ortbuild.results import ArtifactKind, Changes, CheckFailed, Output, Report, errors_in
 from ortbuild.stages.report.inventory import ArtifactInventory
 from ortbuild.stages.report.manifest import describe, write_manifest
 from ortbuild.stages.report.page import write_page
@@ -23,6 +23,7 @@ class PendingOutput:
         self.folder.mkdir()
         self.report = Report()
         self.kinds: dict[str, ArtifactKind] = {}
+        self.changes: list[Changes] = []
         self._inventories: dict[str, ArtifactInventory] = {}
         self._context = context
 
@@ -35,14 +36,13 @@ class PendingOutput:
         if errors_in(report.findings):
             raise CheckFailed(f"{name} failed its checks.", self.keep_for_inspection(), self.report)
 
-    def publish(self, origin: Origin) -> Output:
+    def publish(self, origin: Origin, built_from: dict[str, Any]) -> Output:
         """Write the manifest, the SBOM, the licences and the report page, and move the folder to its place."""
         plan = self._context.plan
-        if plan.proof.options.verify.required:
-            self._check_every_proof_ran()
-
         artifacts = describe(self.folder, self.kinds)
-        output = Output(plan.name, plan.target.name, plan.folder, artifacts, self.report)
+        output = Output(
+            plan.name, plan.target.name, plan.folder, artifacts, self.report, built_from, tuple(self.changes)
+        )
         write_manifest(output, self.folder)
         write_sbom(output, origin, self._inventories, self.folder)
         write_licences(origin, self._inventories, self.folder)
@@ -60,9 +60,3 @@ class PendingOutput:
         kept = context.store.area("failed") / name
         keep_failed(self.folder, kept, report=report_text, log_text=context.log_text.getvalue())
         return f"{context.plan.folder} is unchanged. The artifact, its report and the log are in {kept}"
-
-    def _check_every_proof_ran(self) -> None:
-        for proof in self.report.verification:
-            if proof.mode == "not-run":
-                message = f"The recipe requires a proof, and {proof.provider} was not run: {proof.reason}"
-                raise MissingPrerequisiteError(message, self.keep_for_inspection())

@@ -30,7 +30,7 @@ class Prepared:
 
 def preflight(context: BuildContext, inputs: PythonInputs) -> Prepared:
     plan = context.plan
-    proof = plan.proof
+    proof = inputs.proof
     require_loadable(proof.models, inputs.version, plan.origins.where("models"))
     if proof.options.verify.required:
         _require_testbeds(inputs)

@@ -16,6 +16,7 @@ from ortbuild.recipe.image import Image
 from ortbuild.redaction import redact
 from ortbuild.runners import missing_emulator
 from ortbuild.stages.assemble.published import PublishedWheel
+from ortbuild.stages.assemble.published_sdk import PublishedSdk
 from ortbuild.stages.source.commands import preview_commands
 from ortbuild.stages.source.cross import is_cross
 from ortbuild.stages.source.inputs import location_of
@@ -94,6 +95,8 @@ def _steps(plan: Plan, placement: Placement) -> list[str]:
 def _runtime_text(plan: Plan) -> str:
     if isinstance(plan.runtime, PublishedWheel):
         return plan.runtime.requirement
+    if isinstance(plan.runtime, PublishedSdk):
+        return str(plan.runtime)
     location = location_of(plan.runtime.source)
     address = getattr(location, location.kind or "git")
     text = f"{address} {location.ref}" if location.ref else str(address)
@@ -116,7 +119,10 @@ def _unresolved(plan: Plan, locked: bool) -> list[str]:
     if locked:
         return unresolved
 
-    if not isinstance(plan.runtime, PublishedWheel):
+    if isinstance(plan.runtime, PublishedSdk):
+        if not plan.runtime.settings.path:
+            unresolved.append(f"the file for {plan.runtime}")
+    elif not isinstance(plan.runtime, PublishedWheel):
         unresolved.append("the entries of deps.txt")
         unresolved.append("the versions of CMake, Ninja and NumPy")
     elif not plan.runtime.local_file:

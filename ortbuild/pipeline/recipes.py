@@ -36,6 +36,7 @@ def build_targets(
         yield from earlier
         return
 
+    from ortbuild.pipeline.built_from import describe_recipe
     from ortbuild.pipeline.lockfile import fetcher_for
     from ortbuild.pipeline.run import build_plan
     from ortbuild.planning.resolve import make_plans
@@ -49,10 +50,11 @@ def build_targets(
         stamp = BuildStamp(store, recipe, options, model_files)
 
     fetcher = fetcher_for(recipe, store, locked=options.locked, offline=options.offline)
+    recipe_facts = describe_recipe(recipe, uses_lock=bool(fetcher.locked))
     outputs = []
     for plan in plans:
         with attempt(plan.target.name):
-            output = build_plan(plan, fetcher)
+            output = build_plan(plan, fetcher, recipe_facts)
             outputs.append(output)
             yield output
 

@@ -5,31 +5,36 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from ortbuild.binary.contents import open_artifact
+from ortbuild.binary.contents import Contents, open_artifact
 from ortbuild.containers.choice import BuildContainer
 from ortbuild.containers.launcher import run_in_container
 from ortbuild.errors import BuildFailed, MissingPrerequisiteError
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.provenance import Origin, describe_wheel
 from ortbuild.inputs.wheels import StoredWheel
+from ortbuild.pipeline.built_from import Facts, describe_plan
 from ortbuild.pipeline.bundle import add_bundle
 from ortbuild.pipeline.context import BuildContext, build_context
-from ortbuild.pipeline.fetch import RuntimeInputs, fetch_plan
+from ortbuild.pipeline.fetch import PythonInputs, RuntimeInputs, fetch_plan
 from ortbuild.pipeline.outputs import PendingOutput
 from ortbuild.pipeline.preflight import Prepared, preflight
 from ortbuild.pipeline.produce import BuildRequest, BuildResult, produce, produce_in_image
 from ortbuild.planning.plan import Plan
 from ortbuild.progress import log
 from ortbuild.results import ArtifactKind, Output, Report, errors_in
+from ortbuild.stages.assemble.add_ons import AddOns
+from ortbuild.stages.assemble.published_sdk import StoredSdk
 from ortbuild.stages.audit import audit_contents
 from ortbuild.stages.report.inventory import read_inventory
 from ortbuild.stages.report.publish import check_replaceable
 from ortbuild.stages.source.provenance import describe_source
 from ortbuild.stages.verify.dependents import prove_dependents
 from ortbuild.stages.verify.proof import prove
+from ortbuild.store import Store
+from ortbuild.targets import Target
 
 
-def build_plan(plan: Plan, fetcher: Fetcher) -> Output:
+def build_plan(plan: Plan, fetcher: Fetcher, recipe_facts: Facts) -> Output:
     """Fetch, run the reference, make and check each artifact, and publish the output folder."""
     with build_context(plan, fetcher) as context:
         log.info("Building %s for %s", plan.name, plan.target.name)
@@ -47,7 +52,17 @@ def build_plan(plan: Plan, fetcher: Fetcher) -> Output:
         _make_artifacts(context, output, prepared_builds, inputs.container)
         if plan.proof.options.verify.required:
             _require_every_proof(output)
-        return output.publish(_origin(context, inputs.by_python[0].runtime))
+        return _publish(context, output, [prepared.inputs for prepared in prepared_builds], recipe_facts)
+
+
+def _publish(context: BuildContext, output: PendingOutput, used: Sequence[PythonInputs], recipe_facts: Facts) -> Output:
+    origins = [_origin(context, inputs.runtime) for inputs in used]
+    add_ons = [describe_wheel(context.store, wheel) for inputs in used for wheel in inputs.add_ons.wheels]
+    built_from = recipe_facts | describe_plan(context.plan, [origin.runtime for origin in origins], add_ons)
+
+    operator_wheels = [package.wheel for package in used[0].add_ons.operator_packages]
+    included = [*origins[0].compiled_in, *(describe_wheel(context.store, wheel) for wheel in operator_wheels)]
+    return output.publish(Origin(origins[0].runtime, included), built_from)
 
 
 def _require_every_proof(output: PendingOutput) -> None:
@@ -87,7 +102,7 @@ def _request(context: BuildContext, prepared: Prepared) -> BuildRequest:
     return BuildRequest(
         python=inputs.python,
         runtime=inputs.runtime,
-        assemble=plan.assemble,
+        assemble=inputs.add_ons.added_to(plan.assemble),
         repair=plan.repair.with_libraries(inputs.libraries),
         wants_sdk=inputs.python == plan.pythons[0],
         sdk_models=tuple(sdk_models),
@@ -113,6 +128,7 @@ def _add_result(
 ) -> None:
     """Move the artifacts of one Python version into the output folder, and check them."""
     output.report += result.report
+    output.changes += result.changes
     context.stopwatch.add(result.seconds)
 
     if result.wheel and "wheel" in context.plan.outputs:
@@ -126,7 +142,7 @@ def _add_result(
         _check_and_add(context, output, prepared, sdk, "sdk")
     if result.wheel and prepared.inputs.bundle:
         runner = container.container if container else None
-        add_bundle(context, output, prepared.inputs.bundle, result.wheel, prepared.cases, runner)
+        add_bundle(context, output, prepared.inputs.bundle, result.wheel, prepared, runner)
 
 
 def _check_and_add(
@@ -139,16 +155,28 @@ def _check_and_add(
         with context.stopwatch.timing("audit"):
             contents = open_artifact(artifact, plan.repair.target, scratch)
             report = audit_contents(contents, plan.providers, python=prepared.inputs.python)
+            report += _audit_plugins(context.store, prepared.inputs.add_ons, contents.target, prepared.inputs.python)
             inventory = read_inventory(contents)
         if testbed and not errors_in(report.findings):
             with context.stopwatch.timing("proof"):
-                report += prove(context.store, testbed, contents, prepared.cases, plan.proof.options)
+                report += prove(context.store, testbed, contents, prepared.cases, prepared.inputs.proof.options)
                 if kind == "wheel" and prepared.inputs.dependents:
                     report += prove_dependents(context.store, testbed, contents, prepared.inputs.dependents)
     output.add(artifact.name, kind, report, inventory)
 
 
+def _audit_plugins(store: Store, add_ons: AddOns, target: Target, python: str) -> Report:
+    """An installer puts the plugins beside the wheel as they were published, so they are audited as they are."""
+    report = Report()
+    for plugin in add_ons.plugins:
+        contents = Contents(plugin.wheel.unpacked(store), plugin.wheel.name, target)
+        report += audit_contents(contents, (), python=python)
+    return report
+
+
 def _origin(context: BuildContext, runtime: RuntimeInputs) -> Origin:
     if isinstance(runtime, StoredWheel):
         return Origin(describe_wheel(context.store, runtime))
+    if isinstance(runtime, StoredSdk):
+        return Origin(runtime.as_input())
     return describe_source(runtime)

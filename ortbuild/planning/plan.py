@@ -6,7 +6,9 @@ from pathlib import Path
 from ortbuild.recipe import KeyOrigins
 from ortbuild.recipe.image import Image
 from ortbuild.stages.assemble import AssembleSettings
+from ortbuild.stages.assemble.add_ons import AddOnSettings
 from ortbuild.stages.assemble.published import PublishedWheel
+from ortbuild.stages.assemble.published_sdk import PublishedSdk
 from ortbuild.stages.bundle.settings import BundleSettings
 from ortbuild.stages.repair import RepairSettings
 from ortbuild.stages.source.settings import CompileSettings
@@ -38,7 +40,8 @@ class Plan:
     origins: KeyOrigins
     """Where each key of the recipe was written, for error messages."""
 
-    runtime: PublishedWheel | CompileSettings
+    runtime: PublishedWheel | PublishedSdk | CompileSettings
+    add_ons: AddOnSettings
     assemble: AssembleSettings
     repair: RepairSettings
     bundle: BundleSettings | None
@@ -47,5 +50,5 @@ class Plan:
 
     @property
     def compile(self) -> CompileSettings | None:
-        """The settings of the source stage, or None if the plan starts from a published wheel."""
+        """The settings of the source stage, or None if the plan starts from a published wheel or SDK."""
         return self.runtime if isinstance(self.runtime, CompileSettings) else None

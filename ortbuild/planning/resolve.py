@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from packaging.requirements import Requirement
+
 from ortbuild import yamlfile
 from ortbuild.errors import BadInput
 from ortbuild.models.info import ModelInfo, read_complete_model, require_loadable
@@ -12,11 +14,13 @@ from ortbuild.planning.options import BuildOptions
 from ortbuild.planning.plan import ContainerSettings, Plan
 from ortbuild.planning.validate_bundle import check_bundle
 from ortbuild.planning.validate_source import check_compile, check_source_choices
-from ortbuild.providers import find_provider, provider_names
+from ortbuild.providers import Provider, built_in_names, find_provider, provider_names
 from ortbuild.providers.options import check_session_config, checked_options
+from ortbuild.providers.plugins import plugin_provider
 from ortbuild.recipe import Bundle, Recipe
 from ortbuild.recipe.proof import names_model
 from ortbuild.stages.assemble import AssembleSettings
+from ortbuild.stages.assemble.add_ons import AddOnSettings
 from ortbuild.stages.bundle.app import collect_app
 from ortbuild.stages.bundle.settings import BundleSettings
 from ortbuild.stages.repair import RepairSettings
@@ -30,22 +34,26 @@ def make_plans(recipe: Recipe, options: BuildOptions) -> list[Plan]:
     """Check the recipe, and return one plan for each chosen target."""
     if options.runner == "docker" and not recipe.image:
         raise BadInput(f"{recipe.name} names no image to build in.", "Add one, such as `--set image=manylinux`.")
-    validate.check_choices(recipe)
-    check_source_choices(recipe)
+    validate.check_pinned_targets(recipe)
+    variants = [(target, recipe.for_target(target)) for target in _chosen_targets(recipe, options.targets)]
+    for _target, variant in variants:
+        validate.check_choices(variant)
+        check_source_choices(variant)
 
-    providers = _providers(recipe)
-    verify_options = _verify_options(recipe, providers)
+    plugins = [plugin_provider(Requirement(requirement).name) for requirement in recipe.plugins]
+    providers = _providers(recipe, plugins)
+    verify_options = _verify_options(recipe, providers, plugins)
     models = _read_models(recipe)
     input_files = _input_files(recipe)
-    version = runtime.known_version(recipe)
-    if version:
-        require_loadable(models, version, recipe.where("models"))
 
     plans = []
-    for target in _chosen_targets(recipe, options.targets):
-        custom_ops = CustomOps.of(recipe.custom_ops, target, _library_paths(recipe))
+    for target, variant in variants:
+        version = runtime.known_version(variant)
+        if version:
+            require_loadable(models, version, recipe.where("models"))
+        custom_ops = CustomOps.of(recipe.custom_op_files, target, _library_paths(recipe))
         proof = ProofSettings(models, input_files, custom_ops, verify_options, are_bundled=recipe.bundle is not None)
-        plans.append(_plan_for(recipe, options, target, providers=providers, version=version, proof=proof))
+        plans.append(_plan_for(variant, options, target, providers=providers, version=version, proof=proof))
     return plans
 
 
@@ -78,6 +86,7 @@ def _plan_for(
         version=version,
         origins=recipe.origins,
         runtime=runtime_settings,
+        add_ons=AddOnSettings(recipe.plugins, recipe.custom_op_requirements, recipe.origins),
         assemble=_assemble_settings(recipe, target, providers),
         repair=_repair_settings(recipe, target, providers),
         bundle=bundle,
@@ -107,14 +116,15 @@ def _chosen_targets(recipe: Recipe, names: Sequence[str]) -> Sequence[Target]:
     return list(chosen.values())
 
 
-def _providers(recipe: Recipe) -> tuple[str, ...]:
+def _providers(recipe: Recipe, plugins: Sequence[Provider]) -> tuple[str, ...]:
+    """Return the providers that the runtime itself must have."""
     for index, name in enumerate(recipe.providers):
-        find_provider(name, recipe.where("providers", index))  # refuses an unknown name
-    return provider_names(recipe.providers)
+        find_provider(name, recipe.where("providers", index), plugins)  # refuses an unknown name
+    return provider_names(built_in_names(recipe.providers, plugins))
 
 
-def _verify_options(recipe: Recipe, providers: tuple[str, ...]) -> VerifyOptions:
-    provider_options = checked_options(recipe.provider_options, recipe.where("provider_options"))
+def _verify_options(recipe: Recipe, providers: tuple[str, ...], plugins: Sequence[Provider]) -> VerifyOptions:
+    provider_options = checked_options(recipe.provider_options, recipe.where("provider_options"), plugins)
     check_session_config(recipe.session_options.config, recipe.where("session_options", "config"))
     check_model_names(recipe.verify, recipe.models, lambda name: recipe.where("verify", "models", name))
     # Every other provider falls back to the CPU, and where its device is absent that is all there is to prove.
@@ -150,7 +160,7 @@ def _input_files(recipe: Recipe) -> dict[Path, Path]:
 
 def _library_paths(recipe: Recipe) -> tuple[Path, ...]:
     """Return the folders to look for libraries in: the recipe's, then those of its custom operators."""
-    custom_op_folders = dict.fromkeys(library.parent for library in recipe.custom_ops)
+    custom_op_folders = dict.fromkeys(library.parent for library in recipe.custom_op_files)
     return (*recipe.lib_paths, *custom_op_folders)
 
 
@@ -164,7 +174,7 @@ def _assemble_settings(recipe: Recipe, target: Target, providers: tuple[str, ...
         exclude_modules_origin=recipe.where("exclude_modules"),
         keeps_c_library=recipe.wheel.c_library,
         runtime_origin=recipe.where("runtime"),
-        custom_ops=recipe.custom_ops,
+        custom_ops=recipe.custom_op_files,
         bundles_gpu_libraries=recipe.gpu_libraries == "bundled",
     )
 

@@ -6,6 +6,7 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 from ortbuild.binary.wheel import filename_tags, tagged_pythons
 from ortbuild.recipe import Recipe
 from ortbuild.stages.assemble.published import PublishedWheel
+from ortbuild.stages.assemble.published_sdk import PublishedSdk
 from ortbuild.stages.source.settings import CompileSettings
 from ortbuild.stages.source.tree_facts import assumed_facts
 from ortbuild.targets import Target
@@ -17,6 +18,8 @@ def known_version(recipe: Recipe) -> str | None:
     runtime = recipe.runtime
     if runtime.source:
         return runtime.source.version
+    if runtime.sdk:
+        return runtime.sdk.release or runtime.sdk.conda
     if runtime.local_wheel:
         filename_tags(runtime.local_wheel.name)  # refuses a name that is not a wheel's
         _name, version, _build, _tags = parse_wheel_filename(runtime.local_wheel.name)
@@ -45,7 +48,9 @@ def pythons_for(recipe: Recipe, target: Target) -> tuple[str, ...]:
 
 def runtime_for(
     recipe: Recipe, target: Target, providers: tuple[str, ...], pythons: tuple[str, ...], jobs: int | None
-) -> PublishedWheel | CompileSettings:
+) -> PublishedWheel | PublishedSdk | CompileSettings:
+    if recipe.runtime.sdk:
+        return PublishedSdk(recipe.runtime.sdk, recipe.where("runtime", "sdk"))
     if not recipe.runtime.source:
         requirement = _requirement(recipe, target)
         return PublishedWheel(requirement, recipe.runtime.local_wheel, recipe.where("runtime", "pip"))

@@ -3,10 +3,12 @@
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from ortbuild import yamlfile
 from ortbuild.binary.contents import read_binary
 from ortbuild.binary.facts import mentions
 from ortbuild.errors import BadInput
 from ortbuild.providers import all_providers, find_provider, with_dependencies
+from ortbuild.providers.plugins import FIRST_WITH_PLUGINS
 from ortbuild.recipe import Recipe
 from ortbuild.targets import Target
 
@@ -19,8 +21,21 @@ def check_choices(recipe: Recipe) -> None:
         raise BadInput(f"{recipe.file} has no name that an output folder could take.", "Rename it.")
     if not (recipe.outputs or recipe.bundle):
         raise error("outputs", "`outputs` is empty.", "Name `wheel`, `sdk` or both.")
-    if is_published and "sdk" in recipe.outputs:
-        raise error("outputs", "a published wheel has no headers for an SDK.", "Use `runtime.source`.")
+    if recipe.runtime.pip and "sdk" in recipe.outputs:
+        fix = "Use `runtime.source`, or `runtime.sdk` for one that needs no compile."
+        raise error("outputs", "a published wheel has no headers for an SDK.", fix)
+    if recipe.runtime.sdk and ("wheel" in recipe.outputs or recipe.bundle):
+        fix = "Make the wheel or the bundle in another recipe, with `runtime.pip`."
+        raise error("runtime.sdk", "a published SDK has no Python package.", fix)
+    if recipe.plugins and "sdk" in recipe.outputs:
+        raise error(
+            "plugins", "these are Python packages, and do not go into an SDK.", "Make the SDK in another recipe."
+        )
+    if recipe.custom_op_requirements and "sdk" in recipe.outputs:
+        problem = f"{recipe.custom_op_requirements[0]} is a Python package, and does not go into an SDK."
+        raise error("custom_ops", problem, "Name a library file, or make the SDK in another recipe.")
+    if recipe.plugins and recipe.bundle and recipe.bundle.engine == "pyinstaller":
+        raise error("plugins", "the pyinstaller engine does not bundle them.", "Remove `bundle.engine`.")
     if is_published and recipe.debug_symbols:
         raise error("debug_symbols", "a published wheel has no symbols to keep.", "Use `runtime.source`.")
     if recipe.verify.dependents and "wheel" not in recipe.outputs:
@@ -29,6 +44,16 @@ def check_choices(recipe: Recipe) -> None:
     for module in recipe.exclude_modules:
         if module in ("onnxruntime", "onnxruntime.capi"):
             raise error("exclude_modules", f"{module} is the runtime itself.", "Take it off the list.")
+
+
+def check_pinned_targets(recipe: Recipe) -> None:
+    """Refuse a pin for no known target. One for a target that `--set` has left out is fine."""
+    own_names = [target.name.lower() for target in recipe.targets]
+    is_narrowed = any(setting.strip().startswith("target") for setting in recipe.settings)
+    for name in recipe.runtime.targets:
+        if name.lower() not in own_names and not is_narrowed:
+            where = recipe.where("runtime", "targets", name)
+            raise BadInput(f"{where}: `{name}` is none of the recipe's targets.", yamlfile.suggestion(name, own_names))
 
 
 def check_providers(recipe: Recipe, target: Target, names: tuple[str, ...]) -> None:
@@ -41,6 +66,8 @@ def check_providers(recipe: Recipe, target: Target, names: tuple[str, ...]) -> N
             raise error("providers", f"{provider.name} does not exist on {target.name}.", f"It runs on {systems}.")
         if official_wheel and not provider.is_cpu and provider.distribution != official_wheel:
             fix = f"Use `pip: {provider.distribution}`." if provider.distribution else "Use `runtime.source`."
+            if provider.plugin_distribution:
+                fix += f" Or, from ONNX Runtime {FIRST_WITH_PLUGINS} on, add `plugins: {provider.plugin_distribution}`."
             raise error("providers", f"{official_wheel} does not have {provider.name}.", fix)
 
     if recipe.gpu_libraries == "bundled":
@@ -69,11 +96,11 @@ def _official_wheel(recipe: Recipe) -> str | None:
 
 def check_custom_ops(recipe: Recipe, target: Target) -> None:
     error = recipe.origins.error
-    file_names = {library.name for library in recipe.custom_ops}
-    if len(file_names) < len(recipe.custom_ops):
+    file_names = {library.name for library in recipe.custom_op_files}
+    if len(file_names) < len(recipe.custom_op_files):
         raise error("custom_ops", "two libraries have the same file name.", "Rename one.")
 
-    for library in recipe.custom_ops:
+    for library in recipe.custom_op_files:
         binary = read_binary(library, target)
         if not binary or binary.damage or not binary.suits(target):
             raise error("custom_ops", f"{library.name} is not a {target.system} library.", "Compile it for the target.")

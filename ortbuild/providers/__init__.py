@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 from packaging.utils import canonicalize_name
@@ -10,11 +10,13 @@ from packaging.utils import canonicalize_name
 from ortbuild import yamlfile
 from ortbuild.errors import BadInput
 from ortbuild.providers.base import Provider
+from ortbuild.providers.plugins import PUBLISHED_PLUGINS
 from ortbuild.recipe.fields import provider_key
 
 __all__ = [
     "Provider",
     "all_providers",
+    "built_in_names",
     "find_provider",
     "is_cpu_only",
     "provider_names",
@@ -23,7 +25,7 @@ __all__ = [
 ]
 
 # The published onnxruntime-* packages that are not the distribution of one of ortbuild's providers.
-_OTHER_RUNTIME_VARIANTS = ("migraphx", "rocm", "silicon", "training", "webgpu", "qnn")
+_OTHER_RUNTIME_VARIANTS = ("migraphx", "rocm", "silicon", "training", "webgpu")
 
 
 @cache
@@ -36,14 +38,20 @@ def all_providers() -> tuple[Provider, ...]:
     return tuple(providers)
 
 
-def find_provider(name: str, where: str = "") -> Provider:
-    """Return the provider with this name or alias. `where` tells an error message where the name was written."""
+def find_provider(name: str, where: str = "", plugins: Iterable[Provider] = ()) -> Provider:
+    """Return the provider with this name or alias. `where` tells an error message where the name was written.
+
+    One of `plugins` wins over a built-in provider of the same name.
+    """
     key = provider_key(name)
-    for provider in all_providers():
+    for provider in (*plugins, *all_providers()):
         if key == provider.name or key in provider.aliases:
             return provider
 
     prefix = f"{where}: " if where else ""
+    if key in PUBLISHED_PLUGINS:
+        fix = f"Install {PUBLISHED_PLUGINS[key]} beside ONNX Runtime, or name it in a recipe's `plugins`."
+        raise BadInput(f"{prefix}{key} is a plugin, and it is not there.", fix)
     known_names = [provider.name for provider in all_providers()]
     raise BadInput(f"{prefix}there is no provider `{name}`.", yamlfile.suggestion(key, known_names))
 
@@ -57,6 +65,11 @@ def with_dependencies(names: Iterable[str]) -> list[Provider]:
         for foundation in provider.builds_on:
             providers[foundation] = find_provider(foundation)
     return list(providers.values())
+
+
+def built_in_names(names: Iterable[str], plugins: Sequence[Provider]) -> list[str]:
+    """Return those of the names that mean none of the plugins."""
+    return [name for name in names if find_provider(name, plugins=plugins) not in plugins]
 
 
 def is_cpu_only(names: Iterable[str]) -> bool:

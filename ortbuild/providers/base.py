@@ -36,6 +36,10 @@ class Provider:
     systems: tuple[str, ...] = ("linux", "windows", "macos")
     distribution: str | None = "onnxruntime"
     """The name of the published wheel that has it, if there is one."""
+    plugin_distribution: str | None = None
+    """The name of the published plugin that has it, if there is one."""
+    plugin_module: str | None = None
+    """If it is to be registered as a plugin: the package that says where its library is."""
     builds_on: tuple[str, ...] = ()
     """The providers that it cannot work without."""
 

@@ -91,6 +91,7 @@ PROVIDER = Provider(
     name="openvino",
     ort_name="OpenVINOExecutionProvider",
     systems=("linux", "windows"),
+    plugin_distribution="onnxruntime-ep-openvino",
     distribution="onnxruntime-openvino",
     build_arguments=("--use_openvino", "CPU"),
     cmake_definitions={

@@ -5,7 +5,7 @@ ONNX Runtime would not complain: it drops a provider that has a bad option, and 
 
 import difflib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from ortbuild import yamlfile
 from ortbuild.errors import BadInput
@@ -15,11 +15,13 @@ from ortbuild.targets.tables import compatibility_table
 _SIMILARITY_OF_A_TYPO = 0.94
 
 
-def checked_options(given: Mapping[str, Mapping[str, str]], where: str) -> dict[str, dict[str, str]]:
+def checked_options(
+    given: Mapping[str, Mapping[str, str]], where: str, plugins: Sequence[Provider] = ()
+) -> dict[str, dict[str, str]]:
     """Check the options of each provider, and return them under the provider's canonical name."""
     checked = {}
     for name, options in given.items():
-        provider = find_provider(name, where)
+        provider = find_provider(name, where, plugins)
         _check_options(provider, options, where)
         checked[provider.name] = dict(options)
     return checked

@@ -1,19 +1,22 @@
 """The value types of a recipe, other than paths. Each accepts what people type and returns one canonical form."""
 
 import re
+from pathlib import Path
 from typing import Annotated
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
 from pydantic import AfterValidator, BeforeValidator
 
-from ortbuild.recipe.paths import existing_file
+from ortbuild.recipe.paths import existing_file, folder_of, matching_files
+from ortbuild.yamlfile import ListItemError, as_list
 
 _MAJOR_MINOR = re.compile(r"\d+\.\d+")
 _VERSION = re.compile(r"v?\d+(\.\d+)+((a|b|rc|\.post|\.dev)\d+|\.\*)?", re.IGNORECASE)
 _NAME_AND_VERSION = re.compile(r"(?P<name>[\w.-]+)-(?P<version>\d+(\.\d+)+)")
 _COMPARISONS = ("==", "!=", "~=", "<", ">")
 _SOURCE_ARCHIVES = (".tar.gz", ".tgz", ".zip")
+_LIBRARY_PATH = re.compile(r"[/\\]|^[^<>=!~]*[*?]|^[~.]|\.(so(\.\d+)*|dll|dylib|pyd|whl)$", re.IGNORECASE)
 # It has no leading slash, no `..` part, no backslash and no drive.
 _INNER_PATH_PATTERN = r"(?!/)(?!(.*/)?\.\.(/|$))[^\\:]+"
 
@@ -98,6 +101,25 @@ def _runtime_requirement_or_wheel(value: object) -> object:
     return requirement(value)
 
 
+def _files_or_requirements(entries: object) -> tuple[Path | str, ...]:
+    found: list[Path | str] = []
+    for entry in as_list(entries):
+        if not _names_a_package(entry):
+            found += matching_files(entry)
+            continue
+        try:
+            found.append(requirement(entry))
+        except ValueError as error:
+            raise ListItemError(entry, str(error)) from None
+    return tuple(dict.fromkeys(found))
+
+
+def _names_a_package(entry: object) -> bool:
+    if not isinstance(entry, str) or not entry.strip() or _LIBRARY_PATH.search(entry.strip()):
+        return False
+    return not any(file.name == entry.strip() and file.is_file() for file in folder_of(entry).iterdir())
+
+
 def _release(value: str) -> str:
     """Normalize a version of ONNX Runtime, so that `v1.21` becomes `1.21.0`."""
     try:
@@ -111,6 +133,7 @@ def _release(value: str) -> str:
 
 PackageRequirement = Annotated[str, AfterValidator(requirement)]
 RequirementOrWheel = Annotated[str, BeforeValidator(_runtime_requirement_or_wheel)]
+FilesOrRequirements = Annotated[tuple[Path | str, ...], BeforeValidator(_files_or_requirements)]
 Release = Annotated[str, AfterValidator(_release)]
 ProviderName = Annotated[str, AfterValidator(provider_key)]
 ModuleName = Annotated[str, matching(r"\w+(\.\w+)*", "a module's dotted name")]

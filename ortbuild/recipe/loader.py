@@ -21,6 +21,7 @@ def load_recipe(recipe: str | Path, settings: Iterable[str] = ()) -> Recipe:
             layers = [*_read_with_bases(file), *(parse_override(setting) for setting in settings)]
             as_written = _merge_all(layers)
             document = _merge_all(move_layers(layers, source_of(as_written).get("version")))
+            document = _with_implied_outputs(document)
 
             validated = yamlfile.validate(Recipe, document, str(file), fix="`ortbuild schema` describes every key.")
             resolved_targets = _resolve_targets(document, file)
@@ -28,8 +29,15 @@ def load_recipe(recipe: str | Path, settings: Iterable[str] = ()) -> Recipe:
     except OSError as error:
         raise BadInput(f"{file} names {error.filename}: {error.strerror}.", "Check that path.") from error
 
-    validated.finish_loading(files_read, document, resolved_targets, left_behind)
+    validated.finish_loading(files_read, document, resolved_targets, left_behind, tuple(settings))
     return validated
+
+
+def _with_implied_outputs(document: Document) -> Document:
+    runtime = document.get("runtime")
+    if isinstance(runtime, dict) and "sdk" in runtime:
+        return {"outputs": "sdk"} | document
+    return document
 
 
 def _merge_all(layers: Iterable[Document]) -> Document:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ortbuild.recipe.location import LOCATION_KINDS
+from ortbuild.recipe.runtime import SDK_KINDS
 from ortbuild.yamlfile import Document, Value
 
 KeyPath = tuple[str, ...]
@@ -17,7 +18,8 @@ class _Choice(NamedTuple):
     """Keys that describe the chosen alternative, and are dropped with it."""
 
 
-_RUNTIME_CHOICE = _Choice(alternatives=("pip", "source"))
+_RUNTIME_CHOICE = _Choice(alternatives=("pip", "source", "sdk"))
+_SDK_CHOICE = _Choice(alternatives=SDK_KINDS, companions=("sha256",))
 _LOCATION_CHOICE = _Choice(alternatives=LOCATION_KINDS, companions=("ref", "sha256", "subdir", "overlay"))
 
 
@@ -91,6 +93,8 @@ def _choice_at(path: KeyPath) -> _Choice | None:
     match path:
         case ("runtime",):
             return _RUNTIME_CHOICE
+        case ("runtime", "sdk"):
+            return _SDK_CHOICE
         case ("runtime", "source") | ("runtime", "source", "dependencies", _) | ("bundle", "python"):
             return _LOCATION_CHOICE
     return None

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field, PrivateAttr
 
@@ -64,11 +64,13 @@ class Recipe(StrictModel):
     models: paths.Files = ()
     """The .onnx files that must run; `*` and `**` match. Default: a small generated Conv model."""
     runtime: Runtime
-    """A published wheel to start from, or source code to compile."""
+    """A published wheel or SDK to start from, or source code to compile."""
     outputs: OneOrMany[Annotated[Literal["wheel", "sdk"], Lowered]] = ("wheel",)
-    """`wheel`, and from source also `sdk`: headers, libraries and a CMake config. May be empty beside a `bundle`."""
-    custom_ops: paths.Files = ()
-    """Operator libraries to ship, and to register for the proof."""
+    """`wheel`, `sdk` (headers, libraries, CMake config), or none beside a `bundle`. `runtime.sdk` implies `sdk`."""
+    custom_ops: fields.FilesOrRequirements = ()
+    """Operator libraries to ship, and to register for the proof: files, or packages such as onnxruntime-extensions."""
+    plugins: OneOrMany[fields.PackageRequirement] = ()
+    """Packages of provider plugins, such as onnxruntime-ep-webgpu. They are locked, audited, proven and bundled."""
     lib_paths: OneOrMany[paths.FileOrFolder] = ()
     """Folders or wheels from which repair may take libraries that the target does not have."""
     gpu_libraries: Annotated[Literal["system", "bundled"], Lowered] = "system"
@@ -96,6 +98,7 @@ class Recipe(StrictModel):
     _document: yamlfile.Document = PrivateAttr()
     _targets: tuple[LoadedTarget, ...] = PrivateAttr()
     _left_behind: dict[str, Location] = PrivateAttr()
+    _settings: tuple[str, ...] = PrivateAttr()
 
     def finish_loading(
         self,
@@ -103,12 +106,29 @@ class Recipe(StrictModel):
         document: yamlfile.Document,
         targets: tuple[LoadedTarget, ...],
         left_behind: dict[str, Location],
+        settings: tuple[str, ...],
     ) -> None:
         """Attach what only the loader knows. The first of `files` is the recipe's own."""
         self._files = tuple(files)
         self._document = document
         self._targets = targets
         self._left_behind = left_behind
+        self._settings = settings
+
+    def for_target(self, target: Target) -> "Recipe":
+        """Return the recipe with the runtime that it pins for this target, if it pins one."""
+        for name, wheel in self.runtime.targets.items():
+            if name.lower() == target.name.lower():
+                variant = self.model_copy(update={"runtime": self.runtime.model_copy(update=_only_pip(wheel))})
+                written: Any = self._document["runtime"]
+                variant._document = {**self._document, "runtime": _as_pip_key(written["targets"], name)}
+                return variant
+        return self
+
+    @property
+    def settings(self) -> tuple[str, ...]:
+        """The `--set` values that it was loaded with."""
+        return self._settings
 
     @property
     def dependencies_left_behind(self) -> dict[str, Location]:
@@ -148,6 +168,14 @@ class Recipe(StrictModel):
         return self._targets[self.targets.index(target)].stated_keys
 
     @property
+    def custom_op_files(self) -> tuple[Path, ...]:
+        return tuple(entry for entry in self.custom_ops if isinstance(entry, Path))
+
+    @property
+    def custom_op_requirements(self) -> tuple[str, ...]:
+        return tuple(entry for entry in self.custom_ops if isinstance(entry, str))
+
+    @property
     def lock_path(self) -> Path:
         """The lock lies beside the recipe. For a shipped recipe, it lies in the working directory."""
         is_shipped = self.file.resolve().parent == SHIPPED
@@ -160,8 +188,10 @@ class Recipe(StrictModel):
         """Return every file and folder that the recipe names outside `bundle`."""
         values = self.model_dump(exclude={"bundle"})
         named_paths = list(paths_in(values))
-        if self.runtime.local_wheel:
-            named_paths.append(self.runtime.local_wheel)
+        for target in self.targets:
+            local_wheel = self.for_target(target).runtime.local_wheel
+            if local_wheel:
+                named_paths.append(local_wheel)
         return list(dict.fromkeys(named_paths))
 
     @property
@@ -171,6 +201,18 @@ class Recipe(StrictModel):
     def where(self, *keys: str | int) -> str:
         """Return the `file:line` of a key, for messages."""
         return yamlfile.origin_of(self._document, keys, default=str(self.file))
+
+
+def _only_pip(wheel: str) -> dict[str, object]:
+    return {"pip": wheel, "source": None, "targets": {}}
+
+
+def _as_pip_key(pins: yamlfile.Document, name: str) -> yamlfile.Document:
+    """Return a target's pin as the key `pip`, at the pin's own line, so that messages point there."""
+    written_key = next(key for key in pins if key == name)
+    if isinstance(written_key, yamlfile.Text):
+        return {yamlfile.Text.at("pip", written_key.origin, written_key.folder): pins[name]}
+    return {"pip": pins[name]}
 
 
 def paths_in(value: object) -> Iterator[Path]:

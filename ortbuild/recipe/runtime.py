@@ -10,6 +10,8 @@ from ortbuild.recipe.jetpack import JetPackFiles
 from ortbuild.recipe.location import LOCATION_KINDS, Location
 from ortbuild.yamlfile import Lowered, OneOrMany, StrictModel, as_list
 
+SDK_KINDS = ("release", "conda", "url", "path")
+
 
 def _parse_operators(value: object) -> object:
     """Return `all`, `models`, or a tuple of config files that may start with the word `models`."""
@@ -110,13 +112,42 @@ class Source(Location):
         return self
 
 
+class PublishedSdkSettings(StrictModel):
+    """A C/C++ SDK that needs no compile: `release`, `conda`, `url` or `path`."""
+
+    release: fields.Release | None = None
+    """The version of upstream's release archive for the CPU."""
+    conda: fields.Release | None = None
+    """The version of conda-forge's onnxruntime-cpp for the CPU."""
+    url: fields.Url | None = None
+    """The address of an archive with `include` and `lib`, such as a copy of upstream's; needs `sha256`."""
+    path: paths.FileOrFolder | None = None
+    """Such an archive or folder on this machine."""
+    sha256: fields.Sha256 | None = None
+    """The archive's SHA-256. Without it, the lock pins what `release` first gave."""
+
+    @model_validator(mode="after")
+    def _check_one_origin(self) -> Self:
+        if sum(1 for kind in SDK_KINDS if getattr(self, kind)) != 1:
+            raise ValueError(f"give exactly one of {', '.join(SDK_KINDS)}.")
+        if self.url and not self.sha256:
+            raise ValueError("`url` needs a `sha256`. `sha256sum FILE` prints it.")
+        if self.sha256 and (self.conda or (self.path and self.path.is_dir())):
+            raise ValueError("`sha256` applies to an archive only. Remove it.")
+        return self
+
+
 class Runtime(StrictModel):
-    """Where ONNX Runtime comes from: `pip` or `source`."""
+    """Where ONNX Runtime comes from: `pip`, `source` or `sdk`."""
 
     pip: fields.RequirementOrWheel | None = None
     """A published wheel as a requirement, a version of `onnxruntime`, or the path of a local wheel."""
     source: Source | None = None
     """A source build."""
+    sdk: PublishedSdkSettings | None = None
+    """A published C/C++ SDK."""
+    targets: dict[str, fields.RequirementOrWheel] = {}
+    """For a target's name, the wheel that it gets instead, written like `pip`."""
 
     @property
     def local_wheel(self) -> Path | None:
@@ -126,7 +157,7 @@ class Runtime(StrictModel):
         return None
 
     @model_validator(mode="after")
-    def _check_pip_or_source(self) -> Self:
-        if bool(self.pip) == bool(self.source):
-            raise ValueError("give either `pip` or `source`.")
+    def _check_one_origin(self) -> Self:
+        if sum(1 for origin in (self.pip, self.source, self.sdk) if origin) != 1:
+            raise ValueError("give either `pip` or `source`, or `sdk` for a published SDK.")
         return self

@@ -58,6 +58,25 @@ def openvino_for(ort: str) -> str:
     return rows[-1].version
 
 
+def last_wheel_for(target: Target) -> str | None:
+    """Return the newest known release whose official CPU wheel suits the target's glibc or macOS."""
+    table = compatibility_table().last_wheels
+    floors = table.macos if target.os == "macos" else table.linux
+    system_version = target.macos if target.os == "macos" else target.glibc
+    if not system_version or not target.architecture.has_published_packages:
+        return None
+    fitting = [release for floor, release in floors.items() if numbers(floor) <= numbers(system_version)]
+    return fitting[-1] if fitting else None
+
+
+def gpu_wheels_with_code_for(gpu: int, arch: str) -> str | None:
+    """Return a requirement for the newest onnxruntime-gpu releases that run on a GPU, with the CUDA that they need."""
+    for wheels in reversed(compatibility_table().gpu_wheels):
+        if wheels.arch == arch and _has_code_for(wheels, gpu):
+            return f"onnxruntime-gpu{wheels.versions} (CUDA {wheels.cuda})"
+    return None
+
+
 def gpu_wheels_for(target: Target) -> str | None:
     """Return a requirement for the newest onnxruntime-gpu releases that fit a target's CUDA, cuDNN and GPUs."""
     for wheels in reversed(compatibility_table().gpu_wheels):

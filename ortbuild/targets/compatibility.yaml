@@ -104,6 +104,12 @@ releases:
   newest_of_each_series: [1.15.1, 1.16.3, 1.17.3, 1.18.1, 1.19.2, 1.20.1, 1.21.1, 1.22.1, 1.23.2, 1.24.4, 1.25.1, 1.26.0,
     1.27.0, 1.28.0, 1.29.0, 1.30.0, 1.31.1, 1.32.0]
 
+# For each glibc or macOS, the last release whose official CPU wheel installs there. Newer systems take the newest.
+last_wheels:
+  source: the platform tags of the onnxruntime package, up to 1.32.0
+  linux: {"2.17": 1.16.3, "2.27": 1.28.0, "2.28": 1.32.0}
+  macos: {"11": 1.19.2, "13": 1.23.2, "14": 1.32.0}
+
 # The ORT releases that compile with a version of something that the target has.
 source_ranges:
   - {part: cuda, name: CUDA, version: "11", up_to: "1.24", source: microsoft/onnxruntime pull request 27570}

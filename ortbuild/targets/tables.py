@@ -61,6 +61,13 @@ class Releases(Sourced):
     newest_of_each_series: list[str]
 
 
+class LastWheels(Sourced):
+    """The last release with an official wheel, by the version of glibc or of macOS. Oldest first."""
+
+    linux: dict[str, str]
+    macos: dict[str, str]
+
+
 class DependencyLicences(Sourced):
     """The SPDX identifier of each source dependency's licence."""
 
@@ -164,6 +171,7 @@ class Compatibility(StrictModel):
     dependency_licences: DependencyLicences
     gpu_wheels: list[GpuWheels]
     releases: Releases
+    last_wheels: LastWheels
     source_ranges: list[SourceRange]
     gpu_architectures: list[GpuArchitectures]
     openvino: list[OpenVinoRelease]

@@ -14,13 +14,14 @@ from ortbuild.models.probe.arrays import save
 from ortbuild.models.session import Outcome, extend_job, run_model, run_probe
 from ortbuild.progress import log
 from ortbuild.providers import Provider, all_providers, find_provider
+from ortbuild.providers.options import checked_options
 from ortbuild.recipe import SessionSettings
 from ortbuild.results import Finding, Report
 from ortbuild.runners import Runner
 from ortbuild.stages.verify.model_runs import session_providers
 from ortbuild.stages.verify.verdict import PROVIDER_FALLBACK, find_problem, node_share, skip_reason
 from ortbuild.store import Store
-from ortbuild.tools.doctor.environment import AS_INSTALLED, runner_for
+from ortbuild.tools.doctor.environment import AS_INSTALLED, runner_for, survey
 
 _MS_PER_SECOND = 1000
 
@@ -74,12 +75,15 @@ def bench(
     Without `providers`, time all that the environment has. One of those that fails or falls back is only a warning.
     """
     model_info = read_complete_model(model)
-    requested = [find_provider(name) for name in providers]
+    runner = runner_for(python)
 
     with Store().scratch() as job:
-        harness = _Harness(runner_for(python), job, model_info, trial)
+        plugins = survey(runner, job).plugins
+        requested = [find_provider(name, plugins=plugins) for name in providers]
+        trial = replace(trial, options=checked_options(trial.options, "--provider-option", plugins))
+        harness = _Harness(runner, job, model_info, trial)
         first_run = harness.choose_inputs(inputs)
-        candidates = requested or _providers_available_in(first_run)
+        candidates = requested or [*_providers_available_in(first_run), *plugins]
         results = {provider.name: harness.time(provider) for provider in _cpu_first(candidates)}
 
     cpu_mean_ms = results["cpu"].timing.mean_ms
@@ -163,6 +167,7 @@ class _Harness:
             inputs=self._feed_file,
             settings=self.trial.session,
             providers=session_providers(provider, options),
+            plugin=provider.plugin_module,
             device=provider.device(options.get(provider.name, {})),
         )
 

@@ -7,11 +7,15 @@ import os
 import time
 from pathlib import Path
 
-from . import arrays, devices, python_api
+from . import devices
+from .run import extend_import_path
 
 
 def main() -> None:
     job = json.loads(Path("job.json").read_bytes())
+    extend_import_path(job)
+    from . import arrays, python_api  # these need NumPy, which is on the import path only now
+
     runtime = python_api.import_runtime(job)
     session = python_api.Session(runtime, job, profiled=False)
     run_once = session.bind(arrays.load("inputs.npz"))

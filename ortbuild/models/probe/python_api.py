@@ -54,6 +54,19 @@ def session_options(runtime: Any, settings: dict[str, Any], custom_ops: list[str
     return options
 
 
+def _plugin_devices(runtime: Any, package: str) -> list[Any]:
+    """Register a plugin, and return the devices that it offers."""
+    if not hasattr(runtime, "register_execution_provider_library"):
+        raise RuntimeError("a plugin needs ONNX Runtime 1.23 or later")
+    plugin = importlib.import_module(package)
+    runtime.register_execution_provider_library(package, plugin.get_library_path())
+
+    devices = [device for device in runtime.get_ep_devices() if device.ep_name == plugin.get_ep_name()]
+    if not devices:
+        raise NotImplementedError(f"the plugin {package} is registered, and offers no device on this machine")
+    return devices
+
+
 class Session:
     """The job's model, loaded on the job's providers."""
 
@@ -63,6 +76,10 @@ class Session:
         options.profile_file_prefix = "profile"
         provider_names = list(job["providers"])
         provider_options = list(job["providers"].values())
+        if job["plugin"]:
+            options.add_provider_for_devices(_plugin_devices(runtime, job["plugin"])[:1], provider_options[0])
+            provider_names = []
+            provider_options = []
 
         if job["extension"]:
             # This is the class that the package's InferenceSession wraps. It takes no keyword arguments.
@@ -73,7 +90,9 @@ class Session:
             self._session.initialize_session(provider_names, provider_options, disabled_optimizers)
             outputs = self._session.outputs_meta
         else:
-            self._session = runtime.InferenceSession(job["model"], options, provider_names, provider_options)
+            self._session = runtime.InferenceSession(
+                job["model"], options, provider_names or None, provider_options or None
+            )
             self._session.disable_fallback()
             outputs = self._session.get_outputs()
 

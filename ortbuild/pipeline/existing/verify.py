@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from ortbuild.binary.contents import Contents
-from ortbuild.binary.layout import custom_ops_in
 from ortbuild.errors import BadInput
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.models.info import read_complete_model
@@ -17,7 +16,7 @@ from ortbuild.stages.assemble.metadata import runtime_requirements
 from ortbuild.stages.audit import audit_contents, missing_kernels
 from ortbuild.stages.verify.cases import prepare_cases
 from ortbuild.stages.verify.dependents import Dependents, fetch_dependents, install_conflicts, prove_dependents
-from ortbuild.stages.verify.installed import python_of, require_runtime
+from ortbuild.stages.verify.installed import plugins_beside, python_of, require_runtime
 from ortbuild.stages.verify.proof import prove
 from ortbuild.stages.verify.settings import ProofSettings, VerifyOptions, check_model_names, match_input_files
 from ortbuild.stages.verify.testbed import NoTestbed, Testbed, fetch_testbed, with_target_references
@@ -69,13 +68,13 @@ def verify_artifact(
             fetcher,
             target,
             python,
-            _requirements(contents),
+            requirements_of(contents),
             options,
             own_python=contents.interpreter is not None,
             clean=not contents.wheel and is_cpu_only(options.providers),
         )
-        custom_ops = CustomOps.of(custom_ops_in(contents), target)
-        settings = ProofSettings(models, inputs_by_model, custom_ops, options)
+        options = replace(options, plugins=plugins_beside(store, contents, testbed))
+        settings = ProofSettings(models, inputs_by_model, CustomOps.in_artifact(fetcher, contents), options)
         reference = _reference(fetcher, contents)
         cases = prepare_cases(store, settings, reference)
         if models:  # the sample model gives the same values everywhere
@@ -92,7 +91,7 @@ def _fetch_dependents(fetcher: Fetcher, contents: Contents, options: VerifyOptio
         return None
     if not contents.wheel:
         raise BadInput(f"--with is for a wheel, and {contents.name} is none.", "Leave the option out.")
-    return fetch_dependents(fetcher, wanted, _requirements(contents), contents.target, python)
+    return fetch_dependents(fetcher, wanted, requirements_of(contents), contents.target, python)
 
 
 def _with_audit_errors(report: Report, audit_errors: Sequence[Finding]) -> Report:
@@ -129,7 +128,7 @@ def _with_references(
     return with_target_references(fetcher, testbed, contents.target, reference, [version, other.version])
 
 
-def _requirements(contents: Contents) -> list[str]:
+def requirements_of(contents: Contents) -> list[str]:
     """Return the packages to install beside the artifact. One that has its own interpreter needs none."""
     if contents.interpreter:
         return []

@@ -14,6 +14,7 @@ from ortbuild.files import file_hash
 from ortbuild.inputs.requirement_set import read_requirements
 from ortbuild.recipe import Bundle, Location, Recipe, Source, VerifySettings
 from ortbuild.recipe.jetpack import JetPackFiles
+from ortbuild.recipe.runtime import PublishedSdkSettings
 from ortbuild.store import fingerprint
 from ortbuild.targets import Target
 
@@ -32,6 +33,7 @@ _NOT_RESOLVED: dict[type[BaseModel], tuple[str, ...]] = {
     ),
     VerifySettings: ("required", "inputs", "rtol", "atol", "device", "min_share", "models"),
     Target: ("base", "name", "description", "source", "libraries", "page_size", "cxxabi"),
+    PublishedSdkSettings: ("url", "path"),
     # The `sha256` of an archive says which one it is, wherever it comes from. A local folder is not pinned.
     Location: ("url", "debian", "pypi", "path", "overlay"),
 }
@@ -139,6 +141,7 @@ _REDUCERS: dict[str, Callable[[Any], object]] = {
     "outputs": _outputs_without_a_wheel,
     "custom_ops": _requirements_among,
     "runtime.pip": _runtime_wheel,
+    "runtime.targets": lambda pins: {name.lower(): _runtime_wheel(pip) for name, pip in pins.items()},
     "runtime.source.defines": _switches,
     "image.name": _image_name,
     "bundle.extra_index": bool,

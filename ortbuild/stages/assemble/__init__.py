@@ -12,7 +12,8 @@ from ortbuild.results import Report
 from ortbuild.stages.assemble.c_library import missing_c_library, settle_c_library
 from ortbuild.stages.assemble.cuda import drop_nvidia_requirements, prepare_to_bundle_cuda
 from ortbuild.stages.assemble.custom_ops import add_custom_ops_to_package, add_custom_ops_to_sdk
-from ortbuild.stages.assemble.metadata import rewrite_metadata
+from ortbuild.stages.assemble.metadata import rewrite_metadata, stamp_package
+from ortbuild.stages.assemble.plugins import add_plugins
 from ortbuild.stages.assemble.settings import AssembleSettings
 from ortbuild.stages.assemble.trim import drop_duplicate_libraries, exclude_modules
 from ortbuild.store import fingerprint
@@ -27,7 +28,8 @@ def assemble_wheel(settings: AssembleSettings, original: Path, folder: Path) -> 
     package = tree.root / "onnxruntime"
 
     report = exclude_modules(tree, settings.exclude_modules, settings.exclude_modules_origin)
-    add_custom_ops_to_package(package, settings.custom_ops)
+    add_custom_ops_to_package(package, settings.custom_ops, settings.operator_packages)
+    add_plugins(tree, settings.plugins)
 
     contents = Contents(tree.root, tree.filename, settings.target)
     settle_c_library(contents, is_wanted=settings.keeps_c_library)
@@ -42,6 +44,7 @@ def assemble_wheel(settings: AssembleSettings, original: Path, folder: Path) -> 
 
     name = settings.name or tree.name
     rewrite_metadata(tree, name, settings.local_version)
+    stamp_package(tree)
     return tree, report
 
 

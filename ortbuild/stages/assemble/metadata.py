@@ -8,6 +8,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from ortbuild.binary.layout import BUILD_STAMP
 from ortbuild.binary.wheel import WheelTree, set_headers
 from ortbuild.errors import BadInput
 from ortbuild.targets.compatibility import supports_numpy2
@@ -79,6 +80,15 @@ def rewrite_metadata(tree: WheelTree, name: str, local_version: str) -> None:
 
     _copy_licences_to_dist_info(tree)
     _rename_metadata_folders(tree, old_stem)
+
+
+def stamp_package(tree: WheelTree) -> None:
+    """Let a running program tell its build. Any other wheel that is installed on top replaces this file."""
+    init_file = tree.root / "onnxruntime" / "__init__.py"
+    if not init_file.is_file():
+        return
+    source = BUILD_STAMP.sub(b"", init_file.read_bytes())
+    init_file.write_bytes(source + f'\n__ortbuild__ = "{tree.name}=={tree.version}"\n'.encode())
 
 
 def _copy_licences_to_dist_info(tree: WheelTree) -> None:

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.requirements import Requirement
+
 from ortbuild.binary.contents import MODULE_STEM
-from ortbuild.errors import BadInput
+from ortbuild.errors import BadInput, OrtbuildError
 from ortbuild.inputs import lock_keys
 from ortbuild.inputs.fetcher import Fetcher
-from ortbuild.inputs.resolver import NoWheel
+from ortbuild.inputs.resolver import NoWheel, resolve_wheels
 from ortbuild.inputs.wheels import StoredWheel, fetch_wheels
 from ortbuild.targets import Target
 
@@ -27,7 +29,7 @@ def fetch_published_wheel(fetcher: Fetcher, wanted: PublishedWheel, target: Targ
         wheels = _fetch(fetcher, wanted, target, python)
         unpacked_folders = [wheel.unpacked(fetcher.store) for wheel in wheels]
     except NoWheel as error:
-        fix = f"{error.fix} Or compile one with `runtime.source`."
+        fix = f"{_name_a_release(fetcher, wanted, target, python) or error.fix} Or compile one with `runtime.source`."
         raise BadInput(f"{wanted.origin}: {error.message}", fix) from error
     except BadInput as error:
         raise BadInput(f"{wanted.origin}: {error.message}", error.fix) from error
@@ -44,6 +46,19 @@ def _fetch(fetcher: Fetcher, published: PublishedWheel, target: Target, python: 
     if published.local_file:
         return [StoredWheel.of(published.local_file)]
     return fetch_wheels(fetcher, lock_keys.RUNTIME, [published.requirement], target, python, dependencies=False)
+
+
+def _name_a_release(fetcher: Fetcher, wanted: PublishedWheel, target: Target, python: str) -> str | None:
+    """Return advice that names the newest release with a wheel for the target, if the index has one."""
+    name = Requirement(wanted.requirement).name
+    try:
+        (pin,) = resolve_wheels(fetcher, [name], target, python, dependencies=False)
+    except OrtbuildError:
+        return None
+    return (
+        f"The newest release that has such a wheel is {name}=={pin.version}. Choose that version or another `python`. "
+        f"For this target alone, write `targets: {{{target.name}: {name}=={pin.version}}}` under `runtime`."
+    )
 
 
 def _holds_onnxruntime(unpacked_wheel: Path) -> bool:

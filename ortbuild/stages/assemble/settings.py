@@ -3,7 +3,19 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ortbuild.inputs.operator_packages import OperatorPackage
+from ortbuild.inputs.wheels import StoredWheel
 from ortbuild.targets import Target
+
+
+@dataclass(frozen=True)
+class PluginPackage:
+    wheel: StoredWheel
+    module: str
+
+    @property
+    def pin(self) -> str:
+        return f"{self.wheel.project}=={self.wheel.version}"
 
 
 @dataclass(frozen=True)
@@ -22,3 +34,6 @@ class AssembleSettings:
     """The `file:line` of `runtime` in the recipe, for a warning."""
     custom_ops: tuple[Path, ...]
     bundles_gpu_libraries: bool
+    plugins: tuple[PluginPackage, ...] = ()
+    operator_packages: tuple[OperatorPackage, ...] = ()
+    """These two are known only after the fetch, and differ between Python versions."""

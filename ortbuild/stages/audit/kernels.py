@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from ortbuild.binary.contents import Contents
-from ortbuild.binary.layout import custom_ops_in
 from ortbuild.errors import OrtbuildError
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.models.info import ModelInfo
@@ -40,5 +39,5 @@ def check_kernels(store: Store, contents: Contents, left_out: Sequence[Kernel], 
 def _official_optimizer(store: Store, contents: Contents) -> Optimizer:
     """Return the graph optimizer of the official release that has the artifact's version."""
     reference = fetch_reference(Fetcher(store), contents.runtime_version)
-    custom_ops = CustomOps.of(custom_ops_in(contents), contents.target)
+    custom_ops = CustomOps.in_artifact(Fetcher(store), contents)
     return Optimizer(store, reference, contents.target, SessionSettings(), custom_ops)

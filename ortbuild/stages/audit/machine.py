@@ -11,6 +11,7 @@ from ortbuild.results import Finding
 from ortbuild.stages.audit.alternatives import chooses_at_run_time, foreign_binaries
 from ortbuild.stages.audit.context import AuditContext, and_the_others, first_few, rule
 from ortbuild.targets import dotted, numbers
+from ortbuild.targets.compatibility import last_wheel_for, series
 
 _SYSTEM_OF_FORMAT = {"elf": "Linux", "pe": "Windows", "macho": "macOS"}
 _GLIBC_WITHOUT_EXECUTABLE_STACK = (2, 41)
@@ -106,8 +107,8 @@ def symbol_versions(context: AuditContext) -> Iterator[Finding]:
                 f"Symbols: {_list_symbols(binary, excess)}."
             )
             fix = (
-                "Patching cannot fix this. Build it on a system or with a sysroot as old as the target, "
-                "or use a release that was."
+                "Patching cannot fix this. Build it on a system or with a sysroot as old as the target."
+                + _older_release_advice(context, binary)
             )
             yield context.finding(code, binary, message, fix)
 
@@ -141,7 +142,7 @@ def macos_version(context: AuditContext) -> Iterator[Finding]:
                 "macos-too-new",
                 binary,
                 message=f"It needs macOS {dotted(binary.version)}, and {target.name} has {target.macos}.",
-                fix="Build it with a lower MACOSX_DEPLOYMENT_TARGET, or use an older release.",
+                fix="Build it with a lower MACOSX_DEPLOYMENT_TARGET." + _older_release_advice(context, binary),
             )
 
 
@@ -208,3 +209,12 @@ def _armv8_finding(context: AuditContext, binary: Binary) -> Finding:
         fix = "None, if the proof passes: NumPy chooses among its kernels at run time."
         return context.finding("arm-cpu", binary, message, fix, severity="note")
     return context.finding("arm-cpu", binary, message, fix=f"Build it with -mcpu={target.cpu} -mfpu=neon-vfpv4.")
+
+
+def _older_release_advice(context: AuditContext, binary: Binary) -> str:
+    """Name the official release to go back to, if the binary is ONNX Runtime's and there is such a release."""
+    release = last_wheel_for(context.target)
+    version = context.contents.runtime_version
+    if not (release and version) or "onnxruntime" not in binary.path.name or series(release) >= series(version):
+        return ""
+    return f" Or use onnxruntime=={release}, the last release whose wheel is made for such a system."

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ortbuild.files import file_hash, files_under
-from ortbuild.results import Artifact, ArtifactKind, Finding, Output, Proof, Report
+from ortbuild.results import Artifact, ArtifactKind, Changes, Finding, Output, Proof, Report
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -52,6 +52,8 @@ def manifest_of(output: Output) -> dict[str, Any]:
         "recipe": output.recipe,
         "target": output.target,
         "artifacts": [asdict(artifact) for artifact in output.artifacts],
+        "built_from": output.built_from,
+        "changes": [asdict(changes) for changes in output.changes],
         **output.report.as_json(),
     }
 
@@ -72,4 +74,6 @@ def read_manifest(folder: Path) -> Output:
         folder=folder,
         artifacts=artifacts,
         report=Report(findings, proofs),
+        built_from=manifest.get("built_from", {}),
+        changes=tuple(Changes(**entry) for entry in manifest.get("changes", ())),
     )

@@ -2,6 +2,10 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from html import escape
+from pathlib import Path
+
+_STYLESHEET = Path(__file__).with_name("page.css")
+_META_TAGS = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
 
 
 class Html(str):
@@ -17,6 +21,14 @@ def tag(name: str, *children: str, **attributes: str) -> Html:
 
     content = "".join(_as_html(child) for child in children)
     return Html(f"<{opening}>{content}</{name}>\n")
+
+
+def document(title: str, *content: str) -> str:
+    """Return a whole page, with no script and nothing to load from elsewhere."""
+    stylesheet = Html(_STYLESHEET.read_text(encoding="ascii"))
+    head = tag("head", Html(_META_TAGS), tag("title", title), tag("style", stylesheet))
+    body = tag("body", tag("h1", title), *content)
+    return "<!DOCTYPE html>\n" + tag("html", head, body, lang="en")
 
 
 def _as_html(text: str) -> str:
@@ -36,9 +48,9 @@ def _table_row(cell_tag: str, texts: Sequence[str]) -> Html:
     return tag("tr", *cells)
 
 
-def bar_chart(amounts: Mapping[str, float], format_amount: Callable[[float], str]) -> Html:
-    """Return a row for each label, with its amount and a bar. The largest amount fills the whole width."""
-    largest = max(amounts.values(), default=0)
+def bar_chart(amounts: Mapping[str, float], format_amount: Callable[[float], str], full_width: float = 0) -> Html:
+    """Return a row for each label, with its amount and a bar. `full_width`, or else the largest amount, fills a row."""
+    largest = full_width or max(amounts.values(), default=0)
     cells = []
     for label, amount in amounts.items():
         fraction = amount / largest if largest else 0

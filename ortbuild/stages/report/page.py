@@ -9,11 +9,11 @@ from pathlib import Path
 
 from ortbuild.progress import duration_text, size_text
 from ortbuild.results import REPORT_PAGE, Artifact, Finding, Output, Proof
+from ortbuild.stages.report.history_sections import built_from_section, changes_section
 from ortbuild.stages.report.inventory import ArtifactInventory
-from ortbuild.stages.report.markup import Html, bar_chart, table, tag
+from ortbuild.stages.report.markup import Html, bar_chart, document, table, tag
 
-_STYLESHEET = Path(__file__).with_name("page.css")
-_META_TAGS = Html('<meta charset="utf-8"><meta name="viewport" content="width=device-width">')
+_MAX_NODES_LISTED = 40
 _MAX_SIZE_BARS = 12
 _SHOW_TENTHS_BELOW_SECONDS = 10
 _MODE_LABELS = {
@@ -32,29 +32,25 @@ def write_page(
     folder: Path,
 ) -> None:
     """Write the report into `folder`. `inventories` are by artifact, and `times` are the seconds of each stage."""
-    title = f"{output.recipe} for {output.target}"
     proofs = output.report.verification
-
-    stylesheet = Html(_STYLESHEET.read_text(encoding="ascii"))
-    head = tag("head", _META_TAGS, tag("title", title), tag("style", stylesheet))
-    body = tag(
-        "body",
-        tag("h1", title),
+    text = document(
+        f"{output.recipe} for {output.target}",
         tag("p", description),
-        _verdict(proofs),
-        _artifacts_table(output.artifacts),
+        verdict(proofs),
+        artifacts_table(output.artifacts),
         *_proofs_section(proofs),
         *_findings_section(output.report.findings),
+        *built_from_section(output.built_from),
+        *changes_section(output.changes),
         *_placement_section(proofs),
         *_size_section(inventories),
         *_time_section(times),
     )
 
-    text = "<!DOCTYPE html>\n" + tag("html", head, body, lang="en")
     (folder / REPORT_PAGE).write_text(text, encoding="utf-8", errors="replace", newline="\n")
 
 
-def _verdict(proofs: Sequence[Proof]) -> Html:
+def verdict(proofs: Sequence[Proof]) -> Html:
     counts = Counter(proof.verdict for proof in proofs)
     emulated = [proof for proof in proofs if proof.passed and proof.mode == "emulated"]
 
@@ -69,7 +65,7 @@ def _verdict(proofs: Sequence[Proof]) -> Html:
     return tag("p", text, class_="verdict passed" if counts["passed"] == len(proofs) else "verdict warning")
 
 
-def _artifacts_table(artifacts: Sequence[Artifact]) -> Html:
+def artifacts_table(artifacts: Sequence[Artifact]) -> Html:
     rows = []
     for artifact in artifacts:
         rows.append([artifact.path, artifact.kind, size_text(artifact.size), tag("code", artifact.sha256)])
@@ -78,8 +74,11 @@ def _artifacts_table(artifacts: Sequence[Artifact]) -> Html:
 
 def _proofs_section(proofs: Sequence[Proof]) -> Iterator[Html]:
     yield tag("h2", "What was proven, and how")
-    rows = [_proof_row(proof) for proof in proofs]
-    yield table(["Result", "Artifact", "Model", "Provider", "How"], rows)
+    yield proofs_table(proofs)
+
+
+def proofs_table(proofs: Sequence[Proof]) -> Html:
+    return table(["Result", "Artifact", "Model", "Provider", "How"], [_proof_row(proof) for proof in proofs])
 
 
 def _proof_row(proof: Proof) -> list[str]:
@@ -100,14 +99,17 @@ def _findings_section(findings: Sequence[Finding]) -> Iterator[Html]:
     yield tag("h2", "Findings")
     if not findings:
         yield tag("p", "None.")
-        return
+    else:
+        yield findings_table(findings)
 
+
+def findings_table(findings: Sequence[Finding]) -> Html:
     rows = []
     for finding in findings:
         severity = tag("b", finding.severity, class_=finding.severity)
         code = tag("code", finding.code)
         rows.append([severity, code, finding.path, finding.message, finding.fix])
-    yield table(["Severity", "Code", "File", "Finding", "Fix"], rows)
+    return table(["Severity", "Code", "File", "Finding", "Fix"], rows)
 
 
 def _placement_section(proofs: Sequence[Proof]) -> Iterator[Html]:
@@ -120,7 +122,7 @@ def _placement_section(proofs: Sequence[Proof]) -> Iterator[Html]:
 
 
 def _placement_details(proof: Proof) -> Html:
-    """Return a line with each provider's count of nodes, which opens to a table of all the nodes."""
+    """Return a line with each provider's count of nodes, which opens to those that the accelerator left."""
     providers_by_node = {}
     for node, provider in proof.nodes.items():
         providers_by_node[node] = provider.removesuffix("ExecutionProvider")
@@ -128,8 +130,14 @@ def _placement_details(proof: Proof) -> Html:
     node_counts = Counter(providers_by_node.values())
     counts_text = ", ".join(f"{count} on {provider}" for provider, count in node_counts.items())
     subject = f"{proof.model} with {proof.provider}, in {proof.artifact}: "
+    if len(node_counts) == 1:
+        return tag("p", subject, tag("b", counts_text))
+
+    main_provider = max(node_counts, key=lambda provider: (provider != "CPU", node_counts[provider]))
+    others = [(node, provider) for node, provider in providers_by_node.items() if provider != main_provider]
+    note = f"{len(others)} nodes did not run on {main_provider}. `nodes` in manifest.json has them all."
     summary = tag("summary", subject, tag("b", counts_text))
-    return tag("details", summary, table(["Node", "Provider"], providers_by_node.items()))
+    return tag("details", summary, tag("p", note), table(["Node", "Provider"], others[:_MAX_NODES_LISTED]))
 
 
 def _size_section(inventories: Mapping[str, ArtifactInventory]) -> Iterator[Html]:

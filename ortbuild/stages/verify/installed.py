@@ -11,6 +11,10 @@ from ortbuild.binary.wheel import WheelTree, tagged_pythons
 from ortbuild.errors import BadInput
 from ortbuild.models.left_out import read_left_out
 from ortbuild.models.session import Installation
+from ortbuild.providers import Provider
+from ortbuild.providers.plugins import plugins_in
+from ortbuild.stages.verify.testbed import NoTestbed, Testbed
+from ortbuild.store import Store
 from ortbuild.targets import Target
 
 # In the job folder, wheels are installed into the first of these, and any other artifact is put into the second.
@@ -52,6 +56,14 @@ def require_runtime(contents: Contents) -> Path:
     if contents.runtime is None:
         raise BadInput(f"{contents.name} holds no ONNX Runtime.", "Give an ORT wheel, an SDK or an app with one.")
     return contents.runtime.path
+
+
+def plugins_beside(store: Store, contents: Contents, testbed: Testbed | NoTestbed) -> list[Provider]:
+    """Return the plugins that an app holds, or that a wheel requires."""
+    sites = [module.path.parents[2] for module in contents.modules]  # each is in onnxruntime/capi
+    if isinstance(testbed, Testbed):
+        sites += [wheel.unpacked(store) for wheel in testbed.packages]
+    return plugins_in(sites)
 
 
 def install(

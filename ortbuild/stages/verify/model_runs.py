@@ -22,8 +22,10 @@ _OFFICIAL_SITE_FOLDER = "official"
 def session_providers(provider: Provider, options: Mapping[str, dict[str, str]]) -> dict[str, dict[str, str]]:
     """Return the providers for a session, by ORT's names and with their options.
 
-    `provider` comes first. Those behind it take the nodes that it leaves.
+    `provider` comes first. Those behind it take the nodes that it leaves. A plugin goes by its package's name.
     """
+    if provider.plugin_module:
+        return {provider.plugin_module: options.get(provider.name, {})}
     chain = with_dependencies([provider.name, "cpu"])
     return {member.ort_name: options.get(member.name, {}) for member in chain}
 
@@ -47,6 +49,7 @@ class ModelRuns:
             inputs=self.case.inputs,
             settings=self.options.session,
             providers=session_providers(self.provider, self.options.provider_options),
+            plugin=self.provider.plugin_module,
             device=device,
             keep_links=keep_links,
         )

@@ -10,7 +10,6 @@ from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.models.load_errors import missing_kernel
 from ortbuild.models.session import Outcome
 from ortbuild.progress import log
-from ortbuild.providers import find_provider
 from ortbuild.results import Finding, Proof, Report, not_run
 from ortbuild.runners.qemu import QemuRunner
 from ortbuild.stages.verify.cases import ProofCase
@@ -42,15 +41,15 @@ def prove(
 
     runs = []
     for case in cases:
-        for provider_name in options.providers:
-            runs.append((case, pending_proof(case.model.path.name, provider_name)))
+        for provider in options.providers_to_run:
+            runs.append((case, provider, pending_proof(case.model.path.name, provider.name)))
     pending_launcher = pending_proof("launcher", "cpu")
 
     report = Report()
     if isinstance(testbed, NoTestbed):
         require_runtime(contents)
         reason = f"{testbed.reason} {testbed.fix}"
-        for _, pending in runs:
+        for *_, pending in runs:
             report += not_run(pending, reason)
         if app:
             report += not_run(pending_launcher, reason)
@@ -63,8 +62,8 @@ def prove(
 
         # A frozen program would import its own ONNX Runtime in place of the official one.
         references = () if probe_program else testbed.references
-        for case, pending in runs:
-            model_runs = ModelRuns(installed, testbed.runner, options, case, find_provider(pending.provider))
+        for case, provider, pending in runs:
+            model_runs = ModelRuns(installed, testbed.runner, options, case, provider)
             prover = _CaseProver(model_runs, references, store)
             try:
                 report += prover.prove(pending)

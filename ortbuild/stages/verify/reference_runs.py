@@ -10,6 +10,8 @@ from ortbuild.models.reference import REFERENCE_INSTALLATION, CustomOps, Referen
 from ortbuild.models.session import Outcome, run_model
 from ortbuild.recipe import SessionSettings
 from ortbuild.store import Store
+from ortbuild.targets.compatibility import series
+from ortbuild.targets.source_ranges import newest_release
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class ReferenceRuns:
                 f"Even the official {self.reference.name} cannot load {model.path.name} on this machine",
                 outcome.failure_cause,
                 self.reference.version,
-                unknown_fix="Check the model with `onnx.checker`, or try another release of ONNX Runtime.",
+                unknown_fix=f"Check the model with `onnx.checker`.{_newer_release_advice(self.reference.version)}",
             )
 
         if outcome.failed_to_import_numpy:
@@ -58,3 +60,8 @@ class ReferenceRuns:
             f"The reference, {self.reference.name}, fails on this machine: {outcome.failure_cause}",
             "Choose another with `verify.reference`.",
         )
+
+
+def _newer_release_advice(version: str) -> str:
+    newest = newest_release()
+    return f" Or try ONNX Runtime {newest}." if series(version) < series(newest) else ""

@@ -9,6 +9,7 @@ from ortbuild.errors import BadInput
 from ortbuild.models.info import ModelInfo
 from ortbuild.models.reference import CustomOps
 from ortbuild.models.sample import SAMPLE_NAME
+from ortbuild.providers import Provider, find_provider
 from ortbuild.recipe import SessionSettings, VerifySettings
 from ortbuild.recipe.proof import names_model
 
@@ -21,6 +22,11 @@ class VerifyOptions:
     provider_options: Mapping[str, dict[str, str]]
     session: SessionSettings
     verify: VerifySettings
+    plugins: Sequence[Provider] = ()
+
+    @property
+    def providers_to_run(self) -> list[Provider]:
+        return [*self.plugins, *(find_provider(name) for name in self.providers)]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from ortbuild.inputs.nvidia import fetch_arm_libraries
 from ortbuild.inputs.wheels import StoredWheel, fetch_wheels
 from ortbuild.models.reference import Reference
 from ortbuild.progress import log
-from ortbuild.providers import with_dependencies
+from ortbuild.providers import runtime_package_names, with_dependencies
 from ortbuild.runners import Runner, choose_runner, missing_emulator
 from ortbuild.runners.qemu import QemuRunner
 from ortbuild.stages.verify.settings import VerifyOptions
@@ -61,7 +61,9 @@ def fetch_testbed(
 
     packages = []
     if requirements and target.architecture.has_published_packages:
-        packages = fetch_wheels(fetcher, lock_keys.PROOF_PACKAGES, requirements, target, python)
+        packages = fetch_wheels(
+            fetcher, lock_keys.PROOF_PACKAGES, requirements, target, python, without=runtime_package_names(None)
+        )
 
     runner_python = None if own_python else python
     try:

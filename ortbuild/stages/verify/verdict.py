@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ortbuild.models.session import Outcome
-from ortbuild.providers import Provider
+from ortbuild.providers import Provider, find_provider
 from ortbuild.results import Finding, Proof, Report
 from ortbuild.stages.verify.causes import explain_failure, logged_errors
 
@@ -62,13 +62,16 @@ def not_proven(proof: Proof, reason: str) -> Report:
 
 
 def _is_built_without(outcome: Outcome, provider: Provider) -> bool:
-    if outcome.available_providers is None:
+    if outcome.available_providers is None or provider.plugin_module:
         return False
     return provider.ort_name not in outcome.available_providers
 
 
 def _nodes_run_by(outcome: Outcome, provider: Provider) -> int:
-    return list(outcome.nodes.values()).count(provider.ort_name)
+    placements = list(outcome.nodes.values())
+    if provider.plugin_module:  # the session has no other provider besides the CPU's
+        return len(placements) - placements.count(find_provider("cpu").ort_name)
+    return placements.count(provider.ort_name)
 
 
 def _provider_missing(outcome: Outcome, provider: Provider, path: str) -> Finding:

@@ -14,6 +14,7 @@ from ortbuild.providers.dependency_graph import DependencyGraph, needed_majors
 from ortbuild.results import Finding, Report, Severity, errors_in
 from ortbuild.store import Store
 from ortbuild.tools.doctor.environment import Environment, runner_for, survey
+from ortbuild.tools.doctor.expected_build import build_stamp, wrong_build_findings
 from ortbuild.tools.doctor.hardware import board, nvidia_findings
 from ortbuild.tools.doctor.installation import CPU_DISTRIBUTION, installation_findings
 from ortbuild.tools.doctor.libraries import library_findings
@@ -32,28 +33,34 @@ class Diagnosis(Report):
     tools: tuple[Tool, ...] = ()
 
 
-def diagnose(python: str | Path | None, asked: Sequence[Provider]) -> Diagnosis:
-    """Examine an interpreter, and try the `asked` providers in it, or else all that it has."""
+def diagnose(python: str | Path | None, provider_names: Sequence[str], expected: str | None = None) -> Diagnosis:
+    """Examine an interpreter, and try the named providers in it, or else all that it has."""
     runner = runner_for(python)
     store = Store()
     with store.scratch() as job:
         env = survey(runner, job)
+        asked = [find_provider(name, plugins=env.plugins) for name in provider_names]
         package = env.package("onnxruntime")
         libraries = _provider_libraries(package)
         gpu_libraries = installed_gpu_libraries(env)
 
         findings = list(installation_findings(env, package, _distribution_for(asked)))
+        if expected is not None:
+            findings += wrong_build_findings(env, expected)
         causes = _reasons_not_to_load(env, package, asked)
         runs = Report()
         for provider in _providers_to_try(env, asked, libraries):
-            provider_report = _inspect_library(provider, libraries.get(provider.name), env, gpu_libraries)
+            provider_report = _inspect_library(
+                provider, None if provider.plugin_module else libraries.get(provider.name), env, gpu_libraries
+            )
             provider_report += run_sample(store, runner, job, env, provider, known_causes=causes)
             if not asked:
                 provider_report = _with_errors_as(provider_report, _severity_if_not_asked(provider, env))
+                provider_report = _with_skips_as_notes(provider_report)
             runs += provider_report
 
     # A run shows what a look at the files cannot, so it has the last word.
-    all_ran = all(proof.passed for proof in runs.verification)
+    all_ran = all(proof.passed for proof in runs.verification if proof.verdict != "not run")
     report = Report(tuple(findings)) + _with_errors_as(Report(causes), "warning" if all_ran else "error") + runs
     return Diagnosis(
         findings=_without_repeats(report.findings),
@@ -69,7 +76,7 @@ def _reasons_not_to_load(env: Environment, runtime: Contents | None, asked: Sequ
         return ()
     numpy = env.package("numpy")
     packages = [runtime, numpy] if numpy else [runtime]
-    providers = [provider.name for provider in asked]
+    providers = [provider.name for provider in asked if not provider.plugin_module]
 
     findings: list[Finding] = []
     binaries: list[Binary] = []
@@ -99,7 +106,7 @@ def _provider_libraries(package: Contents | None) -> dict[str, Binary]:
 def _distribution_for(providers: Sequence[Provider]) -> str:
     """Return the name of the ONNX Runtime package that these providers call for."""
     for provider in providers:
-        if not provider.is_cpu and provider.distribution:
+        if not provider.is_cpu and provider.distribution and not provider.plugin_module:
             return provider.distribution
     return CPU_DISTRIBUTION
 
@@ -111,7 +118,7 @@ def _providers_to_try(
         return []
     if asked:
         return asked
-    return [find_provider(name) for name in libraries]
+    return [*(find_provider(name) for name in libraries), *env.plugins]
 
 
 def _inspect_library(provider: Provider, library: Binary | None, env: Environment, gpu_libraries: list[Path]) -> Report:
@@ -143,6 +150,14 @@ def _with_errors_as(report: Report, severity: Severity) -> Report:
     return replace(report, findings=tuple(findings))
 
 
+def _with_skips_as_notes(report: Report) -> Report:
+    """A plugin without a device is no fault of the environment, unless the user asked for it."""
+    skipped = [proof for proof in report.verification if proof.verdict == "not run"]
+    fix = "Install the driver of a device that it supports."
+    notes = [Finding("plugin-no-device", "note", proof.artifact, f"Not run: {proof.reason}.", fix) for proof in skipped]
+    return Report((*report.findings, *notes), tuple(proof for proof in report.verification if proof not in skipped))
+
+
 def _without_repeats(findings: Sequence[Finding]) -> tuple[Finding, ...]:
     """Leave out a warning if an error says the same of the same file."""
     errors = {(error.code, error.path) for error in errors_in(findings)}
@@ -161,6 +176,10 @@ def _summarize(env: Environment, libraries: Mapping[str, Binary], gpu_libraries:
         "python": env.python,
         "executable": env.executable,
         "flavours": [str(runtime) for runtime in env.runtimes],
+        "build": build_stamp(env),
+        "plugins": [
+            f"{plugin.distribution} {env.versions.get(str(plugin.distribution), '')}".strip() for plugin in env.plugins
+        ],
         "numpy": env.versions.get("numpy"),
         "board": board(),
         "driver_cuda": env.nvidia.cuda,

@@ -13,6 +13,8 @@ from ortbuild.binary.contents import Contents, read_binary
 from ortbuild.errors import BadInput
 from ortbuild.models.session import Installation, run_probe
 from ortbuild.process import last_lines
+from ortbuild.providers import Provider
+from ortbuild.providers.plugins import plugins_in
 from ortbuild.runners.host import HostRunner
 from ortbuild.targets import Target, dotted, host, numbers
 
@@ -71,6 +73,10 @@ class Environment:
         if interpreter and not interpreter.suits(host()):
             settings["arch"] = interpreter.archs[0]
         return host().model_copy(update=settings)
+
+    @cached_property
+    def plugins(self) -> list[Provider]:
+        return plugins_in(Path(folder) for folder in self.paths)
 
     @property
     def python_path_folders(self) -> list[Path]:

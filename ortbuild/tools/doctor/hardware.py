@@ -11,7 +11,7 @@ from ortbuild.models.probe.devices import CUDA_ERROR_NO_DEVICE, CUDA_SUCCESS
 from ortbuild.providers.dependency_graph import needed_majors
 from ortbuild.results import Finding
 from ortbuild.targets import numbers
-from ortbuild.targets.compatibility import lowest_driver
+from ortbuild.targets.compatibility import gpu_wheels_with_code_for, lowest_driver
 from ortbuild.tools.doctor.environment import Environment, NvidiaDriver
 
 _BOARD_FILES = ("proc/device-tree/model", "etc/nv_tegra_release")
@@ -88,7 +88,10 @@ def _check_gpu_code(provider_library: Binary, gpus: list[int]) -> Iterator[Findi
     for gpu in sorted(set(gpus)):
         if not any(entry.runs_on(gpu) for entry in code_entries):
             message = f"It has no code for this sm_{gpu} GPU, only {built_for}."
-            fix = f"Use a release that has it, or build with CMAKE_CUDA_ARCHITECTURES={gpu}."
+            fix = f"Build it with CMAKE_CUDA_ARCHITECTURES={gpu}."
+            published = gpu_wheels_with_code_for(gpu, provider_library.archs[0])
+            if published:
+                fix += f" Or use {published}, which has it."
             yield Finding("gpu-architecture", "error", str(provider_library.path), message, fix)
 
 

@@ -8,12 +8,14 @@ from ortbuild.models.info import ModelInfo
 from ortbuild.models.sample import sample_model
 from ortbuild.models.session import run_model
 from ortbuild.providers import Provider
+from ortbuild.providers.plugins import FIRST_WITH_PLUGINS
 from ortbuild.recipe import SessionSettings
-from ortbuild.results import Finding, Proof, Report
+from ortbuild.results import Finding, Proof, Report, not_run
 from ortbuild.runners.host import HostRunner
 from ortbuild.stages.verify.proof import session_providers
 from ortbuild.stages.verify.verdict import PROVIDER_FALLBACK, PROVIDER_MISSING, find_problem, finished_report
 from ortbuild.store import Store
+from ortbuild.targets.compatibility import series
 from ortbuild.tools.doctor.environment import AS_INSTALLED, Environment
 
 
@@ -30,6 +32,7 @@ def run_sample(
         inputs=_write_inputs(model, job),
         settings=SessionSettings(),
         providers=session_providers(provider, {}),
+        plugin=provider.plugin_module,
     )
 
     problem = find_problem(outcome, provider, path=env.executable, machine=runner.machine)
@@ -46,6 +49,8 @@ def run_sample(
         machine=runner.machine,
         nodes=outcome.nodes,
     )
+    if outcome.not_run:
+        return not_run(replace(proof, mode="not-run", machine=None), outcome.not_run)
     return finished_report(proof, problem)
 
 
@@ -63,6 +68,10 @@ def _write_inputs(model: ModelInfo, job: Path) -> Path:
 
 def _fix_in_environment(problem: Finding, provider: Provider, env: Environment, known_causes: Sequence[Finding]) -> str:
     """Return the advice for an installed ONNX Runtime, where it differs from that for an artifact."""
+    takes_plugins = any(series(runtime.version) >= series(FIRST_WITH_PLUGINS) for runtime in env.runtimes)
+    if problem.code == PROVIDER_MISSING and provider.plugin_distribution and takes_plugins:
+        command = env.pip_command("install", provider.plugin_distribution)
+        return f"Add it as a plugin: {command}. Or replace ONNX Runtime by {provider.distribution}, which is older."
     if problem.code == PROVIDER_MISSING and provider.distribution:
         return env.reinstall_command(provider.distribution)
     if problem.code == PROVIDER_FALLBACK:

@@ -52,7 +52,7 @@ def _outdated_finding(importer: Binary, versions: Sequence[str], loaded: Binary,
             return Finding("library-shadowed", "error", str(loaded.path), message, how_to_stop_loading(loaded.path))
 
     message = f"{problem}, and the loader knows of no newer copy."
-    fix = f"Update it, or install an older release of the package that has {importer.path.name}."
+    fix = f"Update it, or build the package that has {importer.path.name} on a system as old as this one."
     return Finding(_code_for(newest_missing), "error", str(loaded.path), message, fix)
 
 

@@ -9,10 +9,11 @@ from packaging.utils import canonicalize_name
 
 from ortbuild.binary.wheel import read_headers, unpack_wheel
 from ortbuild.errors import BadInput
-from ortbuild.files import entries_of, file_hash, is_draft, replacing
+from ortbuild.files import entries_of, file_hash, is_draft, replacing, write_atomically
 from ortbuild.stages.report.publish import check_writable
 from ortbuild.store import Store
 from ortbuild.store.folder_lock import lock_folder
+from ortbuild.tools.index.install import builds_of
 from ortbuild.tools.index.pages import PAGE_NAME, is_our_page, metadata_file, write_front_page, write_project_page
 
 
@@ -24,6 +25,9 @@ def update_index(store: Store, index: Path, wheels: Sequence[Path]) -> list[str]
     check_writable(index)
     metadata_by_wheel = {wheel: _read_metadata(store, wheel) for wheel in _new_wheels(index, wheels)}
     _refuse_foreign_files(index, metadata_by_wheel)
+    builds = [build for build in builds_of(wheels) if build.is_private]
+    for build in builds:
+        _require_ours(index / build.constraints_name, is_ours=build.is_pinned_by(index / build.constraints_name))
 
     index.mkdir(parents=True, exist_ok=True)
     with lock_folder(index):
@@ -36,6 +40,9 @@ def update_index(store: Store, index: Path, wheels: Sequence[Path]) -> list[str]
             write_project_page(project, project_wheels)
         write_front_page(index, wheels_by_project)
 
+        for build in builds:
+            if not (index / build.constraints_name).exists():  # the team may have added pins of its own
+                write_atomically(index / build.constraints_name, build.constraints)
         for folder in (index, *wheels_by_project):
             _remove_drafts(folder)
         return sorted(_indexed_wheels_by_name(index))

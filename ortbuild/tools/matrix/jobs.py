@@ -80,7 +80,7 @@ def _make_job(recipe: Recipe, plan: Plan, labels: Mapping[str, list[str]]) -> Jo
         cache_key=cache_prefix + _inputs_fingerprint(recipe, plan),
         cache_prefix=cache_prefix,
         locked=recipe.lock_path.exists(),
-        source=recipe.runtime.source is not None,
+        source=plan.compile is not None,
         timeout_minutes=_timeout_minutes(plan, runner_labels),
     )
 

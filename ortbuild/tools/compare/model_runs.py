@@ -1,0 +1,130 @@
+"""Running one model on both builds, with the same inputs."""
+
+import math
+import statistics
+from dataclasses import dataclass, replace
+
+from ortbuild.errors import BadInput, MissingPrerequisiteError
+from ortbuild.inputs.fetcher import Fetcher
+from ortbuild.models.comparison import compare, zeros_would_pass
+from ortbuild.models.probe.arrays import Arrays
+from ortbuild.models.reference import CustomOps, fetch_reference
+from ortbuild.models.session import Outcome
+from ortbuild.models.tolerances import Tolerances
+from ortbuild.progress import log
+from ortbuild.recipe import VerifySettings
+from ortbuild.results import Finding, Severity
+from ortbuild.stages.verify.cases import ProofCase, prepare_cases
+from ortbuild.stages.verify.settings import ProofSettings, VerifyOptions
+from ortbuild.stages.verify.testbed import NoTestbed
+from ortbuild.tools.compare.drift import measure_drift
+from ortbuild.tools.compare.model_choice import ChosenModel
+from ortbuild.tools.compare.results import Cost, ModelChange, Status
+from ortbuild.tools.compare.sides import Side
+
+# The builds take turns, so that a change in the machine's load meets both.
+_TIMING_ROUNDS = 3
+_MS_PER_SECOND = 1000
+
+Result = tuple[ModelChange, list[Finding]]
+
+
+@dataclass(frozen=True)
+class SideBySide:
+    fetcher: Fetcher
+    old: Side
+    new: Side
+    runs: int
+
+    def compare(self, model: ChosenModel) -> Result:
+        name = model.info.path.name
+        testbed = self.old.testbed if isinstance(self.old.testbed, NoTestbed) else self.new.testbed
+        if isinstance(testbed, NoTestbed):
+            return _not_run(name, testbed.reason, testbed.fix)
+
+        log.info("Running %s with both builds on %s", name, testbed.runner.machine)
+        case = self._case_for(model)
+        change = ModelChange(name, "same", testbed.runner.mode, random_inputs=case.has_random_inputs)
+        try:
+            return self._run(change, case, model.tolerances)
+        except MissingPrerequisiteError as error:
+            return _not_run(name, error.message, error.fix)
+
+    def _case_for(self, model: ChosenModel) -> ProofCase:
+        """Let an official runtime find inputs that the model accepts. One of the two releases may not load it."""
+        try:
+            return self._case_by_release_of(self.old, model)
+        except BadInput:
+            return self._case_by_release_of(self.new, model)
+
+    def _case_by_release_of(self, side: Side, model: ChosenModel) -> ProofCase:
+        input_files = {model.info.path: model.input_file} if model.input_file else {}
+        options = VerifyOptions(["cpu"], {}, side.session, VerifySettings())
+        settings = ProofSettings(
+            (model.info,), input_files, CustomOps.in_artifact(self.fetcher, side.contents), options
+        )
+        reference = fetch_reference(self.fetcher, side.contents.runtime_version)
+        return prepare_cases(self.fetcher.store, settings, reference)[0]
+
+    def _run(self, change: ModelChange, case: ProofCase, tolerances: Tolerances | None) -> Result:
+        # A model with random nodes agrees with itself only once they are seeded.
+        model = case.instrumented if case.origin.is_seeded and case.instrumented else case.model
+        old_outcome, old_outputs = self.old.run(model, case.inputs)
+        new_outcome, new_outputs = self.new.run(model, case.inputs)
+        if not (old_outcome.succeeded and new_outcome.succeeded):
+            return _failed_run(change, old_outcome, new_outcome)
+
+        if self.runs and change.mode != "emulated" and self.old.contents.modules and self.new.contents.modules:
+            old_cost, new_cost = self._costs()
+            change = replace(change, old=old_cost, new=new_cost)
+        if tolerances is None:
+            return replace(change, status="not-compared", reason="`compare` is false, so it was only run"), []
+        return _judge(change, old_outputs, new_outputs, tolerances)
+
+    def _costs(self) -> list[Cost]:
+        runs_per_round = math.ceil(self.runs / _TIMING_ROUNDS)
+        rounds = []
+        for _ in range(_TIMING_ROUNDS):
+            rounds.append([side.time_last_model(runs_per_round) for side in (self.old, self.new)])
+
+        costs = []
+        for records in zip(*rounds, strict=True):
+            seconds = [duration for record in records for duration in record["run_seconds"]]
+            costs.append(Cost(statistics.median(seconds) * _MS_PER_SECOND, records[-1]["memory_after"]["host"]))
+        return costs
+
+
+def _judge(change: ModelChange, old: Arrays, new: Arrays, tolerances: Tolerances) -> Result:
+    change = replace(change, tolerances=tolerances.in_use(), outputs=tuple(measure_drift(old, new, tolerances)))
+    mismatch = compare(new, old, tolerances).mismatch
+    if mismatch:
+        fix = (
+            "Check the model's quality with the new build, and recompute what you have stored from it, such as "
+            f"embeddings. To accept the drift, give it a tolerance: --model-option {change.model}.min_cosine=VALUE."
+        )
+        return _with_finding(change, "moved", "outputs-moved", "error", f"Its outputs moved: {mismatch}.", fix)
+
+    status: Status = "within-tolerance" if any(output.changed for output in change.outputs) else "same"
+    if zeros_would_pass(old, tolerances):
+        message = "Its outputs for these inputs are so faint that zeros would agree with them too."
+        return _with_finding(change, status, "weak-comparison", "warning", message, "Give real inputs with --inputs.")
+    return replace(change, status=status), []
+
+
+def _failed_run(change: ModelChange, old: Outcome, new: Outcome) -> Result:
+    if new.succeeded:
+        message = f"Only the new build runs it. The old one fails: {old.failure_cause}"
+        return _with_finding(change, "only-new-runs", "only-new-runs", "warning", message, "Its drift is unknown.")
+    message = f"The new build fails while {new.stage}: {new.failure_cause}"
+    if not old.succeeded:
+        message = f"Neither build runs it. {message}"
+    fix = "`ortbuild verify` on the new build, with this model, names the cause."
+    return _with_finding(change, "no-longer-runs", "model-fails", "error", message, fix)
+
+
+def _not_run(model: str, reason: str, fix: str) -> Result:
+    return _with_finding(ModelChange(model, "not-run", "not-run"), "not-run", "not-run", "warning", reason, fix)
+
+
+def _with_finding(change: ModelChange, status: Status, code: str, severity: Severity, message: str, fix: str) -> Result:
+    return replace(change, status=status, reason=message), [Finding(code, severity, change.model, message, fix)]

@@ -1,0 +1,109 @@
+"""A comparison as rows of text, for the terminal, Markdown and the page alike."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from ortbuild.progress import size_text
+from ortbuild.tools.compare.results import BuildComparison, BuildFacts, ModelChange, OutputDrift
+
+_NOTHING = "-"
+
+
+class Table(NamedTuple):
+    title: str
+    headings: list[str]
+    rows: list[list[str]]
+
+
+def headline(comparison: BuildComparison) -> str:
+    statuses = [change.status for change in comparison.models]
+    counts = ", ".join(f"{statuses.count(status)} {_words(status)}" for status in dict.fromkeys(statuses))
+    return f"Models, run on the CPU: {counts}."
+
+
+def tables(comparison: BuildComparison) -> list[Table]:
+    """Return the tables that have rows."""
+    models = comparison.models
+    drift_rows = [_drift_row(change, output) for change in models for output in change.outputs]
+    all_tables = [
+        Table("Models", ["Model", "Result", "Run", "Tolerances", "Latency", "Memory"], [*map(_model_row, models)]),
+        Table("Drift", ["Model", "Output", "Changed", "Largest", "Lowest cosine", "Top-k agreement"], drift_rows),
+        Table("Builds", ["", "Old", "New", "Change"], [*_build_rows(comparison.old, comparison.new)]),
+    ]
+    return [table for table in all_tables if table.rows]
+
+
+def latency_text(milliseconds: float) -> str:
+    return f"{milliseconds:.3g} ms" if milliseconds < 100 else f"{milliseconds:.0f} ms"
+
+
+def _words(status: str) -> str:
+    return status.replace("-", " ")
+
+
+def _model_row(change: ModelChange) -> list[str]:
+    how = _words(change.mode)
+    if change.random_inputs is not None:
+        how += ", random inputs" if change.random_inputs else ", your inputs"
+    limits = ", ".join(f"{name} {limit:g}" for name, limit in (change.tolerances or {}).items())
+
+    latency = memory = _NOTHING
+    if change.old and change.new:
+        latency = _from_to(change.old.latency_ms, change.new.latency_ms, latency_text)
+        if change.old.memory and change.new.memory:
+            memory = _from_to(change.old.memory, change.new.memory, size_text)
+    return [change.model, _words(change.status), how, limits or _NOTHING, latency, memory]
+
+
+def _drift_row(change: ModelChange, output: OutputDrift) -> list[str]:
+    return [
+        change.model,
+        output.name,
+        f"{output.changed:,} of {output.values:,}",
+        _NOTHING if output.max_difference is None else f"{output.max_difference:.3g}",
+        _NOTHING if output.min_cosine is None else f"{output.min_cosine:.6f}",
+        _NOTHING if output.top_k_agreement is None else f"{output.top_k_agreement:.1%} of the top {output.top_k}",
+    ]
+
+
+def _build_rows(old: BuildFacts, new: BuildFacts) -> Iterator[list[str]]:
+    yield _text_row("Version", old.version, new.version)
+    yield _text_row("Run with Python", old.python, new.python)
+    yield _size_row("Size", old.size, new.size)
+    yield _size_row("Unpacked", old.unpacked_size, new.unpacked_size)
+    for name in sorted(old.floors | new.floors):
+        yield _text_row(f"Needs {name}", old.floors.get(name), new.floors.get(name))
+    yield from _list_rows("Dependency", old.dependencies, new.dependencies)
+    yield from _list_rows("Provider", old.providers, new.providers)
+    yield from _list_rows("System library", old.system_libraries, new.system_libraries)
+    for name in sorted(old.libraries | new.libraries):
+        if old.libraries.get(name) != new.libraries.get(name):
+            yield _size_row(name, old.libraries.get(name), new.libraries.get(name))
+
+
+def _text_row(label: str, old: str | None, new: str | None) -> list[str]:
+    return [label, old or _NOTHING, new or _NOTHING, "" if old == new else "changed"]
+
+
+def _size_row(label: str, old: int | None, new: int | None) -> list[str]:
+    if old is None:
+        return [label, _NOTHING, size_text(new or 0), "added"]
+    if new is None:
+        return [label, size_text(old), _NOTHING, "removed"]
+    return [label, size_text(old), size_text(new), _percent_change(old, new)]
+
+
+def _list_rows(label: str, old: Iterable[str], new: Iterable[str]) -> Iterator[list[str]]:
+    kept = [item for item in old if item in new]
+    yield from ([label, item, _NOTHING, "removed"] for item in old if item not in kept)
+    yield from ([label, _NOTHING, item, "added"] for item in new if item not in kept)
+    if kept:
+        yield [label, f"{len(kept)} kept", f"{len(kept)} kept", ""]
+
+
+def _from_to(old: float, new: float, as_text: Callable[[float], str]) -> str:
+    return f"{as_text(old)} to {as_text(new)} ({_percent_change(old, new)})"
+
+
+def _percent_change(old: float, new: float) -> str:
+    return f"{new / old - 1:+.0%}" if old else ""
