@@ -21,6 +21,7 @@ _IMAGE_RANK = 4
 _IMAGE_CHANNELS = 3
 _PATCH_SIDE = 8
 _BRIGHTEST_PIXEL = 255
+_MORE_SEQUENCE_LENGTHS = (16, 16, 24, 32, 48, 64, 96, 128)
 _SEQUENCE_DIMENSION = re.compile("seq|past|len")
 # Exporters write these for dimensions that have nothing to do with one another.
 _UNNAMED_DIMENSIONS = ("", "?", "None")
@@ -60,13 +61,40 @@ def seeded_feeds(model: ModelInfo) -> Iterator[Arrays]:
             raise BadInput(f"No value can be generated for the input `{spec.name}` of {model.path.name}.", GIVE_INPUTS)
 
     for guess in _GUESSES:
-        generator = np.random.default_rng(0)
-        named_sizes: dict[str, int] = {}
-        feed = {}
-        for spec in model.required_inputs:
-            shape = _concrete_shape(spec, guess, named_sizes)
-            feed[spec.name] = _random_values(spec, shape, guess.integer_bound, generator)
-        yield feed
+        yield _generate(model, guess, np.random.default_rng(0))
+
+
+def _generate(model: ModelInfo, guess: _Guess, generator: np.random.Generator) -> Arrays:
+    named_sizes: dict[str, int] = {}
+    feed = {}
+    for spec in model.required_inputs:
+        shape = _concrete_shape(spec, guess, named_sizes)
+        feed[spec.name] = _random_values(spec, shape, guess.integer_bound, generator)
+    return feed
+
+
+def similar_feeds(model: ModelInfo, accepted: Arrays) -> Iterator[Arrays]:
+    """Yield more inputs like generated ones that the model has accepted. It may refuse those with longer sequences.
+
+    A quantized model can agree on one input and not on the next, where one value is rounded to the other side.
+    """
+    generator = np.random.default_rng(1)
+    shapes = [array.shape for array in accepted.values()]
+    for length in _MORE_SEQUENCE_LENGTHS:
+        guess = _GUESSES[0]._replace(sequence_length=length)
+        longer = _generate(model, guess, generator)
+        if [array.shape for array in longer.values()] != shapes:
+            yield longer
+        yield {name: _redrawn(array, generator) for name, array in accepted.items()}
+
+
+def _redrawn(array: Array, generator: np.random.Generator) -> Array:
+    """Return other values from the same range."""
+    if not array.size:
+        return array
+    if array.dtype.kind == "f":
+        return np.asarray(generator.uniform(array.min(), array.max(), array.shape), array.dtype)
+    return np.asarray(generator.choice(array.ravel(), array.shape))
 
 
 def louder_feeds(feed: Arrays) -> Iterator[Arrays]:

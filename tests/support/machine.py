@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.inputs.settings import debian_mirror
@@ -9,6 +10,9 @@ from ortbuild.targets import host
 
 
 def lacking(need):
+    if need == "vulkan":
+        has_driver = any(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*"))
+        return None if has_driver else "Mesa's software Vulkan driver is not installed"
     if need == "linux":
         return None if host().system == "linux-x86_64" else "needs an x86-64 Linux machine"
     if need == "namespaces":

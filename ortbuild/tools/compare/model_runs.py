@@ -2,12 +2,14 @@
 
 import math
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ortbuild.errors import BadInput, MissingPrerequisiteError
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.models.comparison import compare, zeros_would_pass
-from ortbuild.models.probe.arrays import Arrays
+from ortbuild.models.feeds import similar_feeds
+from ortbuild.models.probe.arrays import Arrays, load
 from ortbuild.models.reference import CustomOps, fetch_reference
 from ortbuild.models.session import Outcome
 from ortbuild.models.tolerances import Tolerances
@@ -79,7 +81,16 @@ class SideBySide:
             change = replace(change, old=old_cost, new=new_cost)
         if tolerances is None:
             return replace(change, status="not-compared", reason="`compare` is false, so it was only run"), []
-        return _judge(change, old_outputs, new_outputs, tolerances)
+        pairs = [(old_outputs, new_outputs)]
+        if case.has_random_inputs:
+            feeds = list(similar_feeds(case.original, load(str(case.inputs))))
+            for old, new in zip(self.old.rerun_last_model(feeds), self.new.rerun_last_model(feeds), strict=True):
+                if isinstance(old, str):  # no valid input for this model
+                    continue
+                if isinstance(new, str):
+                    return _fails(change, f"The new build fails on an input that the old one takes: {new}")
+                pairs.append((old, new))
+        return _judge(change, pairs, tolerances)
 
     def _costs(self) -> list[Cost]:
         runs_per_round = math.ceil(self.runs / _TIMING_ROUNDS)
@@ -94,18 +105,28 @@ class SideBySide:
         return costs
 
 
-def _judge(change: ModelChange, old: Arrays, new: Arrays, tolerances: Tolerances) -> Result:
-    change = replace(change, tolerances=tolerances.in_use(), outputs=tuple(measure_drift(old, new, tolerances)))
-    mismatch = compare(new, old, tolerances).mismatch
-    if mismatch:
+def _judge(change: ModelChange, pairs: Sequence[tuple[Arrays, Arrays]], tolerances: Tolerances) -> Result:
+    """`pairs` holds the old and the new outputs for each set of inputs. The drift is that of the worst one."""
+    comparisons = [compare(new, old, tolerances) for old, new in pairs]
+    worst = max(comparisons, key=lambda each: (each.mismatch is not None, each.largest_difference))
+    old, new = pairs[comparisons.index(worst)]
+    change = replace(
+        change,
+        tolerances=tolerances.in_use(),
+        inputs_tried=len(pairs),
+        inputs_moved=sum(1 for each in comparisons if each.mismatch),
+        outputs=tuple(measure_drift(old, new, tolerances)),
+    )
+    if worst.mismatch:
+        message = f"Its outputs moved for {change.inputs_moved} of {len(pairs)} inputs. At worst, {worst.mismatch}."
         fix = (
             "Check the model's quality with the new build, and recompute what you have stored from it, such as "
             f"embeddings. To accept the drift, give it a tolerance: --model-option {change.model}.min_cosine=VALUE."
         )
-        return _with_finding(change, "moved", "outputs-moved", "error", f"Its outputs moved: {mismatch}.", fix)
+        return _with_finding(change, "moved", "outputs-moved", "error", message, fix)
 
     status: Status = "within-tolerance" if any(output.changed for output in change.outputs) else "same"
-    if zeros_would_pass(old, tolerances):
+    if all(zeros_would_pass(outputs, tolerances) for outputs, _new in pairs):
         message = "Its outputs for these inputs are so faint that zeros would agree with them too."
         return _with_finding(change, status, "weak-comparison", "warning", message, "Give real inputs with --inputs.")
     return replace(change, status=status), []
@@ -118,6 +139,10 @@ def _failed_run(change: ModelChange, old: Outcome, new: Outcome) -> Result:
     message = f"The new build fails while {new.stage}: {new.failure_cause}"
     if not old.succeeded:
         message = f"Neither build runs it. {message}"
+    return _fails(change, message)
+
+
+def _fails(change: ModelChange, message: str) -> Result:
     fix = "`ortbuild verify` on the new build, with this model, names the cause."
     return _with_finding(change, "no-longer-runs", "model-fails", "error", message, fix)
 

@@ -41,7 +41,10 @@ class ModelChange:
     reason: str | None = None
     random_inputs: bool | None = None
     tolerances: dict[str, float] | None = None
+    inputs_tried: int = 0
+    inputs_moved: int = 0
     outputs: tuple[OutputDrift, ...] = ()
+    """For the set of inputs on which they moved most."""
     old: Cost | None = None
     new: Cost | None = None
     """Both are None under an emulator, whose speed says nothing of the target's."""

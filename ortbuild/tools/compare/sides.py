@@ -1,6 +1,6 @@
 """One of the two builds, installed and ready to run models."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,13 +11,14 @@ from ortbuild.binary.wheel import WheelTree
 from ortbuild.errors import BuildFailed
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.models.info import ModelInfo
-from ortbuild.models.probe.arrays import Arrays, load
+from ortbuild.models.probe.arrays import Arrays, load, save
 from ortbuild.models.reference import cpu_settings
 from ortbuild.models.session import Outcome, extend_job, run_model, run_probe
 from ortbuild.pipeline.existing import opened
 from ortbuild.pipeline.existing.verify import requirements_of
 from ortbuild.providers import Provider
 from ortbuild.recipe import SessionSettings, VerifySettings
+from ortbuild.runners.base import RESULTS_FOLDER
 from ortbuild.stages.verify.installed import InstalledArtifact, install, plugins_beside, python_of
 from ortbuild.stages.verify.settings import VerifyOptions
 from ortbuild.stages.verify.testbed import NoTestbed, Testbed, fetch_testbed
@@ -43,6 +44,22 @@ class Side:
         outcome = run_model(self.testbed.runner, job, installation, model=model, inputs=inputs, settings=self.session)
         self.available_providers = outcome.available_providers or self.available_providers
         return outcome, load(str(outcome.outputs)) if outcome.succeeded else {}
+
+    def rerun_last_model(self, feeds: Sequence[Arrays]) -> list[Arrays | str]:
+        """Return the outputs for each set of inputs, or why there are none."""
+        assert isinstance(self.testbed, Testbed)
+        job = self.installed.job
+        names = [f"inputs-{number}.npz" for number in range(len(feeds))]
+        for name, feed in zip(names, feeds, strict=True):
+            save(str(job / name), feed)
+
+        extend_job(job, {"input_files": names})
+        probe = run_probe(self.testbed.runner, job, "many_inputs", self.installed.installation)
+        results: list[Arrays | str] = []
+        for name in names:
+            file = job / RESULTS_FOLDER / name
+            results.append(load(str(file)) if file.exists() else probe.recorded.get(name, probe.failure_cause))
+        return results
 
     def time_last_model(self, runs: int) -> dict[str, Any]:
         """Run the last model again in a new process, and return what probe/bench.py records."""

@@ -27,7 +27,11 @@ def tables(comparison: BuildComparison) -> list[Table]:
     drift_rows = [_drift_row(change, output) for change in models for output in change.outputs]
     all_tables = [
         Table("Models", ["Model", "Result", "Run", "Tolerances", "Latency", "Memory"], [*map(_model_row, models)]),
-        Table("Drift", ["Model", "Output", "Changed", "Largest", "Lowest cosine", "Top-k agreement"], drift_rows),
+        Table(
+            "Drift, for the worst input",
+            ["Model", "Output", "Changed", "Largest", "Lowest cosine", "Top-k agreement"],
+            drift_rows,
+        ),
         Table("Builds", ["", "Old", "New", "Change"], [*_build_rows(comparison.old, comparison.new)]),
     ]
     return [table for table in all_tables if table.rows]
@@ -43,8 +47,8 @@ def _words(status: str) -> str:
 
 def _model_row(change: ModelChange) -> list[str]:
     how = _words(change.mode)
-    if change.random_inputs is not None:
-        how += ", random inputs" if change.random_inputs else ", your inputs"
+    if change.inputs_tried:
+        how += f", {change.inputs_tried} random inputs" if change.random_inputs else ", your inputs"
     limits = ", ".join(f"{name} {limit:g}" for name, limit in (change.tolerances or {}).items())
 
     latency = memory = _NOTHING
@@ -74,7 +78,7 @@ def _build_rows(old: BuildFacts, new: BuildFacts) -> Iterator[list[str]]:
     for name in sorted(old.floors | new.floors):
         yield _text_row(f"Needs {name}", old.floors.get(name), new.floors.get(name))
     yield from _list_rows("Dependency", old.dependencies, new.dependencies)
-    yield from _list_rows("Provider", old.providers, new.providers)
+    yield _text_row("Providers", ", ".join(old.providers), ", ".join(new.providers))
     yield from _list_rows("System library", old.system_libraries, new.system_libraries)
     for name in sorted(old.libraries | new.libraries):
         if old.libraries.get(name) != new.libraries.get(name):
