@@ -23,6 +23,7 @@ class PendingOutput:
         self.folder.mkdir()
         self.report = Report()
         self.kinds: dict[str, ArtifactKind] = {}
+        self.used_dependencies: set[str] = set()
         self.changes: list[Changes] = []
         self._inventories: dict[str, ArtifactInventory] = {}
         self._context = context

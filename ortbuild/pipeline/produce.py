@@ -90,6 +90,7 @@ def _produce_from_sdk(fetcher: Fetcher, request: BuildRequest, published: Stored
     with stopwatch.timing(_FINISHING):
         folder = request.folder / "sdk"
         lay_out_sdk(published.folder, published.version, request.repair.target, folder)
+        request = replace(request, repair=replace(request.repair, adds_cxx_runtime=bool(published.libraries)))
         sdk = _finish_sdk(fetcher, request, folder, published.version)
         changes = changes_between(published.folder, folder, sdk, published.size)
     return BuildResult(None, sdk=sdk, symbols=None, report=Report(), seconds=stopwatch.seconds, changes=(changes,))

@@ -1,7 +1,7 @@
 """One plan, from its inputs to its output folder."""
 
 import shutil
-from collections.abc import Generator, Sequence
+from collections.abc import Collection, Generator, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -56,7 +56,7 @@ def build_plan(plan: Plan, fetcher: Fetcher, recipe_facts: Facts) -> Output:
 
 
 def _publish(context: BuildContext, output: PendingOutput, used: Sequence[PythonInputs], recipe_facts: Facts) -> Output:
-    origins = [_origin(context, inputs.runtime) for inputs in used]
+    origins = [_origin(context, inputs.runtime, output.used_dependencies) for inputs in used]
     add_ons = [describe_wheel(context.store, wheel) for inputs in used for wheel in inputs.add_ons.wheels]
     built_from = recipe_facts | describe_plan(context.plan, [origin.runtime for origin in origins], add_ons)
 
@@ -129,6 +129,7 @@ def _add_result(
     """Move the artifacts of one Python version into the output folder, and check them."""
     output.report += result.report
     output.changes += result.changes
+    output.used_dependencies.update(result.used_dependencies)
     context.stopwatch.add(result.seconds)
 
     if result.wheel and "wheel" in context.plan.outputs:
@@ -174,9 +175,9 @@ def _audit_plugins(store: Store, add_ons: AddOns, target: Target, python: str) -
     return report
 
 
-def _origin(context: BuildContext, runtime: RuntimeInputs) -> Origin:
+def _origin(context: BuildContext, runtime: RuntimeInputs, used_dependencies: Collection[str]) -> Origin:
     if isinstance(runtime, StoredWheel):
         return Origin(describe_wheel(context.store, runtime))
     if isinstance(runtime, StoredSdk):
         return Origin(runtime.as_input())
-    return describe_source(runtime)
+    return describe_source(runtime, used_dependencies)

@@ -49,7 +49,7 @@ def gpu_major(compute_capability: int) -> int:
 
 
 def _check_dotted_number(value: str) -> str:
-    if not re.fullmatch(r"\d+(\.\d+)*", value):
+    if not re.fullmatch(r"\d{1,9}(\.\d{1,9})*", value):
         raise ValueError(f"expected a version such as 2.31, not {value!r}.")
     return value
 

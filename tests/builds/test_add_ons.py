@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper
 from support import models
-from support.machine import output_of
+from support.machine import SOFTWARE_VULKAN, output_of
 from support.wheels import ORT, names_in, text_in
 
 pytestmark = pytest.mark.needs("linux")
@@ -26,6 +26,7 @@ def verdicts(output):
 @pytest.mark.needs("vulkan")
 def test_a_plugin_is_locked_and_runs_the_proof_of_the_wheel_and_of_the_app(build, cli, monkeypatch):
     monkeypatch.setenv(SOFTWARE_ADAPTER, "1")
+    monkeypatch.setenv("VK_ICD_FILENAMES", str(SOFTWARE_VULKAN))
     Path("main.py").write_text(APP)
     Path("r.yaml").write_text(WEBGPU + "providers: WebGpuExecutionProvider\nbundle: {entry: main.py, name: app}")
     cli("lock", "r.yaml", expect=0)

@@ -35,6 +35,6 @@ def test_an_installed_ortbuild_builds_its_shipped_recipes(venv, monkeypatch, tmp
     ortbuild = python.with_name("ortbuild")
     assert "passed (native)" in output_of(ortbuild, "build", "cpu-wheel")
     assert "bundle classify" in output_of(ortbuild, "build", "cpu-source-debian", "rpi4-bundle", "--dry-run")
-    assert "shipped/docker/jetson" in output_of(ortbuild, "build", "jetson-trt", "--dry-run")
+    assert "the image jetson, built from" in output_of(ortbuild, "build", "jetson-trt", "--dry-run")
     assert "ortbuild.yml" in output_of(ortbuild, "init", "--github", "acme/ortbuild@v1")
     assert not list(python.parents[1].glob("lib/*/site-packages/onnxruntime*"))

@@ -61,7 +61,7 @@ def test_system32s_onnxruntime_wins_over_one_that_is_not_beside_the_program(audi
 
 @pytest.mark.needs(MINGW)
 def test_a_provider_does_not_look_beside_the_program(audit, repair, app):
-    program(app / "python.exe", library(app / "python311.dll", compiler=MINGW), compiler=MINGW)
+    program(app / "start.exe", library(app / "start.dll", compiler=MINGW), compiler=MINGW)
     caller(
         app / "onnxruntime/capi/onnxruntime_providers_dnnl.dll",
         library(app / "dnnl.dll", compiler=MINGW),

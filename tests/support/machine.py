@@ -8,11 +8,12 @@ from ortbuild.inputs.settings import debian_mirror
 from ortbuild.runners.namespace import namespaces_work
 from ortbuild.targets import host
 
+SOFTWARE_VULKAN = Path("/usr/lib/chromium/vk_swiftshader_icd.json")
+
 
 def lacking(need):
     if need == "vulkan":
-        has_driver = any(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*"))
-        return None if has_driver else "Mesa's software Vulkan driver is not installed"
+        return None if SOFTWARE_VULKAN.exists() else "needs SwiftShader, from Debian's chromium-common"
     if need == "linux":
         return None if host().system == "linux-x86_64" else "needs an x86-64 Linux machine"
     if need == "namespaces":

@@ -12,6 +12,7 @@ from support.kills import killed_at
 from support.wheels import make_wheel
 
 from ortbuild.errors import BadInput
+from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.pipeline.lockfile import write_lock
 from ortbuild.recipe import load_recipe
 from ortbuild.stages.report.repaired import publish_repaired
@@ -263,5 +264,5 @@ def test_another_programs_lock_file_is_not_replaced(text):
     write_files(".", {"uv.yaml": "runtime: {pip: onnxruntime==1.23.2}", "uv.lock": text})
 
     with pytest.raises(BadInput, match=r"uv\.lock"):
-        write_lock(load_recipe("uv.yaml"), {})
+        write_lock(load_recipe("uv.yaml"), Fetcher(Store()))
     assert Path("uv.lock").read_text() == text

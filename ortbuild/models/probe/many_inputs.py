@@ -6,12 +6,13 @@ import json
 from pathlib import Path
 from typing import Any
 
-from .run import extend_import_path, record
+from .run import extend_import_path, load_cxx_runtime, record
 
 
 def main() -> None:
     job = json.loads(Path("job.json").read_bytes())
     extend_import_path(job)
+    load_cxx_runtime(job)
     from . import arrays, c_api, python_api  # these need NumPy, which is on the import path only now
 
     session: Any

@@ -39,6 +39,15 @@ def extend_import_path(job: dict[str, Any]) -> None:
         sys.path.extend(site.getsitepackages())
 
 
+def load_cxx_runtime(job: dict[str, Any]) -> None:
+    """Load an SDK's own libstdc++, as a program that links with it would, before NumPy loads the system's."""
+    if job["library"]:
+        for library in Path(job["library"]).resolve().parent.glob("libstdc++.so.6"):
+            import ctypes
+
+            ctypes.CDLL(str(library))
+
+
 def record(result: dict[str, Any], **facts: Any) -> None:
     """Add facts to the result, and save it."""
     result.update(facts)
@@ -46,6 +55,7 @@ def record(result: dict[str, Any], **facts: Any) -> None:
 
 
 def _run(job: dict[str, Any], result: dict[str, Any]) -> None:
+    load_cxx_runtime(job)
     record(result, stage="importing NumPy")
     from . import arrays, c_api, python_api  # these need NumPy, which is on the import path only now
 

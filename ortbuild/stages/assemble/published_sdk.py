@@ -86,7 +86,7 @@ def fetch_published_sdk(fetcher: Fetcher, wanted: PublishedSdk, target: Target) 
 
 def _fetch(fetcher: Fetcher, settings: PublishedSdkSettings, target: Target) -> StoredSdk:
     if settings.conda:
-        spec = f"{_CONDA_PACKAGE} {settings.conda} *cpu*"
+        spec = f"{_CONDA_PACKAGE} =={settings.conda} *cpu*"
         package = conda_package(fetcher, spec, target)
         libraries = (package.prefix / "lib",)
         return StoredSdk(package.folder, settings.conda, package.name, package.sha256, package.size, libraries)

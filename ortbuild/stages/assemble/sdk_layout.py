@@ -3,6 +3,7 @@
 The published files do not: upstream's name folders that its archive lacks, and conda-forge's miss its headers.
 """
 
+import filecmp
 import shutil
 from pathlib import Path
 
@@ -48,12 +49,16 @@ def lay_out_sdk(published: Path, version: str, target: Target, sdk: Path) -> Non
 
     not_for_programs = shutil.ignore_patterns("cmake", "pkgconfig", "*.pdb", "*.dSYM")
     shutil.copytree(runtime.path.parent, sdk / "lib", symlinks=True, ignore=not_for_programs)
+    if target.os != "windows":
+        _link_other_names(sdk / "lib" / runtime.path.name)
     for file in files_under(published):
         if NOTICE.search(file.name) and file.suffix != ".h":
             shutil.copyfile(file, sdk / file.name)
 
     build_files = {
-        "cmake/onnxruntime/onnxruntimeConfig.cmake": _CMAKE_CONFIG.format(library=runtime.path.name),
+        "cmake/onnxruntime/onnxruntimeConfig.cmake": _CMAKE_CONFIG.format(
+            library=(sdk / "lib" / runtime.path.name).resolve().name
+        ),
         "cmake/onnxruntime/onnxruntimeConfigVersion.cmake": _CMAKE_VERSION.format(version=version),
         "pkgconfig/libonnxruntime.pc": _PKG_CONFIG.format(version=version),
     }
@@ -61,6 +66,16 @@ def lay_out_sdk(published: Path, version: str, target: Target, sdk: Path) -> Non
         file = sdk / "lib" / name
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text, encoding="utf-8", newline="\n")
+
+
+def _link_other_names(library: Path) -> None:
+    """Replace the copies of the library under its shorter names by links."""
+    files = [file for file in library.parent.iterdir() if file.is_file() and not file.is_symlink()]
+    copies = [file for file in files if filecmp.cmp(file, library, shallow=False)]
+    *others, kept = sorted(copies, key=lambda file: len(file.name))
+    for file in others:
+        file.unlink()
+        file.symlink_to(kept.name)
 
 
 def _copy_headers(published: Path, headers: Path) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ortbuild.binary.ceilings import excesses
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.strip import strip_elf
 from ortbuild.inputs.fetcher import Fetcher
@@ -33,6 +34,8 @@ class RepairSettings:
     library_paths: tuple[Path, ...]
     """The folders and wheels from which missing libraries may be taken."""
     strip: bool
+    adds_cxx_runtime: bool = False
+    """Whether to add the libstdc++ of `library_paths`, if the target's is too old."""
 
     def with_libraries(self, folders: Sequence[Path]) -> "RepairSettings":
         """Return these settings with more folders at the end of `library_paths`."""
@@ -66,6 +69,8 @@ def repair(fetcher: Fetcher, settings: RepairSettings, contents: Contents) -> Co
     contents = restore_links(contents, settings.providers, search_path)
     removed = _remove_drivers(contents)
     restored = _restore_provider_libraries(contents, settings.providers, search_path)
+    if settings.adds_cxx_runtime:
+        restored |= _add_cxx_runtime(contents, search_path)
     stripped = _strip_binaries(contents) if settings.strip else False
     if removed or restored or stripped:
         contents = contents.rescanned()
@@ -79,6 +84,18 @@ def repair(fetcher: Fetcher, settings: RepairSettings, contents: Contents) -> Co
         return contents
     add_licences(contents, grafts)
     return contents.rescanned()
+
+
+def _add_cxx_runtime(contents: Contents, search_path: LibrarySearchPath) -> bool:
+    """It keeps its name, so that a program that links with the SDK has only this one. Return whether it was added."""
+    added_any = False
+    for binary in contents.binaries.values():
+        for excess in excesses(binary, contents.target):
+            library = search_path.find(excess.library) if excess.family != "GLIBC" else None
+            if library:
+                search_path.copy_in(library, binary.path.with_name(excess.library))
+                added_any = True
+    return added_any
 
 
 def _remove_drivers(contents: Contents) -> bool:
