@@ -24,7 +24,7 @@ _DATA_SCHEMES = ("data", "headers", "platlib", "purelib", "scripts")
 _SCRIPT_GROUPS = ("console_scripts", "gui_scripts")
 
 _WHEEL_VERSION = re.compile(r"1(\.\d+)+|0\.1")
-_ENTRY_POINT = re.compile(r"[\w.]+\s*:\s*[\w.]+\s*(\[.*\])?")
+_ENTRY_POINT = re.compile(r"[\w.]+:[\w.]+\s*(\[.*\])?")
 _INTERPRETER_NAME = re.compile(r"python(w|[23](\.\d+t?)?)?")
 _RECORD_COLUMNS = 3
 # Old wheels have clauses such as `>=3.6.*`, which pip ignores and uv corrects.

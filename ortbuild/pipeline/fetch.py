@@ -108,7 +108,7 @@ def _fetch_for_python(fetcher: Fetcher, plan: Plan, python: str, runtime: Runtim
         libraries = list(runtime.libraries)
 
     add_ons = fetch_add_ons(fetcher, plan.add_ons, plan.target, python, version)
-    requirements += [plugin.pin for plugin in add_ons.plugins]
+    plugins = [plugin.pin for plugin in add_ons.plugins]
     libraries += add_ons.library_folders
 
     reference = fetch_reference(fetcher, version, plan.proof.options.verify.reference)
@@ -122,13 +122,15 @@ def _fetch_for_python(fetcher: Fetcher, plan: Plan, python: str, runtime: Runtim
 
     testbed = None
     if plan.outputs:
-        testbed = with_references(fetch_testbed(fetcher, plan.target, python, requirements, plan.proof.options))
+        testbed = with_references(
+            fetch_testbed(fetcher, plan.target, python, requirements + plugins, plan.proof.options)
+        )
         # A wheel that only goes into a bundle does not get these: gigabytes would be packed and unpacked again.
         libraries += gpu_libraries
 
     bundle = None
     if plan.bundle and plan.bundle.python == python:
-        bundle = _fetch_bundle(fetcher, plan, plan.bundle, requirements, gpu_libraries)
+        bundle = _fetch_bundle(fetcher, plan, plan.bundle, requirements, plugins, gpu_libraries)
         bundle = replace(bundle, testbed=with_references(bundle.testbed))
 
     return PythonInputs(
@@ -160,9 +162,14 @@ def _fetch_gpu_libraries(fetcher: Fetcher, plan: Plan, runtime: RuntimeInputs) -
 
 
 def _fetch_bundle(
-    fetcher: Fetcher, plan: Plan, settings: BundleSettings, requirements: list[str], gpu_libraries: list[Path]
+    fetcher: Fetcher,
+    plan: Plan,
+    settings: BundleSettings,
+    requirements: list[str],
+    plugins: list[str],
+    gpu_libraries: list[Path],
 ) -> FetchedBundle:
-    inputs = fetch_bundle_inputs(fetcher, settings, requirements)
+    inputs = fetch_bundle_inputs(fetcher, settings, requirements, plugins)
     inputs = replace(inputs, libraries=[*inputs.libraries, *gpu_libraries])
     testbed = fetch_testbed(
         fetcher,

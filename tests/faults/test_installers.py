@@ -103,6 +103,7 @@ INVALID = {
     "an empty line in RECORD": {"record": "\n"},
     "a short line in RECORD": {"record": "demo/\n"},
     "a script without a function": script("run = demo"),
+    "a script with spaces around its colon": script("run = demo : main"),
     "a script that is a call": script("run = demo:main()"),
     "a script named python": script("python = demo:main"),
     "a script in a folder": script("tools/run = demo:main"),
@@ -130,7 +131,7 @@ ODD_BUT_VALID = {
         "wheel": WHEEL.replace(b"1.0", b"1.9").replace(b"\n", b"\r\n"),
     },
     "files": {
-        "entry_points": b"# note\n[console_scripts]\n  a = demo.x : main.y [e]\n  b = demo:b\n[plugins]\nA = x\na = y",
+        "entry_points": b"# note\n[console_scripts]\n  a = demo.x:main.y [e]\n  b = demo:b\n[plugins]\nA = x\na = y",
         "files": ["demo-1.0.data/scripts/run", "demo-1.0.data/purelib/extra.py", "demo/model.data/weights"],
         "comment": b"hello",
     },

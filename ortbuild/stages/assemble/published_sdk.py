@@ -12,6 +12,7 @@ from ortbuild.errors import BadInput, MissingPrerequisiteError
 from ortbuild.files import file_hash, files_under
 from ortbuild.inputs import lock_keys
 from ortbuild.inputs.conda import conda_package
+from ortbuild.inputs.download import download
 from ortbuild.inputs.fetcher import Fetcher, Pin
 from ortbuild.inputs.locations import fetch_location, unpacked
 from ortbuild.inputs.provenance import Input
@@ -102,8 +103,10 @@ def _fetch(fetcher: Fetcher, settings: PublishedSdkSettings, target: Target) -> 
     name = Path(urlsplit(url).path).name
 
     def pin_by_download() -> list[Pin]:
-        archive = fetcher.file(Pin(name=name, sha256=settings.sha256), lambda: url)
-        return [Pin(name=name, sha256=archive.name)]
+        if settings.sha256:
+            return [Pin(name=name, sha256=settings.sha256)]
+        archive = download(fetcher.store, url, name, expected=None)
+        return [Pin(name=name, sha256=archive.name)]  # the store names a file by its hash
 
     (pin,) = fetcher.pins(label, [name, settings.sha256], pin_by_download, max_age=math.inf)
     archive = fetcher.file(pin, lambda: url)

@@ -21,6 +21,9 @@ if(NOT TARGET onnxruntime::onnxruntime)
     IMPORTED_LOCATION "${{_onnxruntime_root}}/lib/{library}"
     IMPORTED_IMPLIB "${{_onnxruntime_root}}/lib/onnxruntime.lib"
     INTERFACE_INCLUDE_DIRECTORIES "${{_onnxruntime_root}}/include/onnxruntime")
+  if(EXISTS "${{_onnxruntime_root}}/lib/libstdc++.so.6")
+    target_link_libraries(onnxruntime::onnxruntime INTERFACE "${{_onnxruntime_root}}/lib/libstdc++.so.6")
+  endif()
 endif()
 """
 _CMAKE_VERSION = """set(PACKAGE_VERSION "{version}")

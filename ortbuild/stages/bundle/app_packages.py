@@ -29,9 +29,11 @@ class AppPackages(NamedTuple):
     """Folders with native libraries that the wheels need."""
 
 
-def fetch_app_packages(fetcher: Fetcher, settings: BundleSettings, runtime_requirements: Sequence[str]) -> AppPackages:
+def fetch_app_packages(
+    fetcher: Fetcher, settings: BundleSettings, runtime_requirements: Sequence[str], plugins: Sequence[str] = ()
+) -> AppPackages:
     options = settings.options
-    for_runtime = _used_runtime_requirements(runtime_requirements, settings.app.imports)
+    for_runtime = _used_runtime_requirements(runtime_requirements, settings.app.imports) + list(plugins)
     request = AppRequest(settings, read_requirements(options.requirements), for_runtime)
 
     has_index = settings.target.architecture.has_published_packages or bool(options.extra_index)

@@ -47,9 +47,12 @@ class _FetchedPython(NamedTuple):
 
 
 def fetch_bundle_inputs(
-    fetcher: Fetcher, settings: BundleSettings, runtime_requirements: Sequence[str]
+    fetcher: Fetcher, settings: BundleSettings, runtime_requirements: Sequence[str], plugins: Sequence[str] = ()
 ) -> BundleInputs:
-    """Fetch the bundle's inputs for its target. `runtime_requirements` are those of ONNX Runtime's wheel."""
+    """Fetch the bundle's inputs for its target. `runtime_requirements` are those of ONNX Runtime's wheel.
+
+    `plugins` are requirements too.
+    """
     options = settings.options
     target = settings.target
     version = settings.python
@@ -58,7 +61,7 @@ def fetch_bundle_inputs(
     pyinstaller_wheels = []
     if options.engine == "pyinstaller":
         pyinstaller_wheels = fetch_wheels(fetcher, lock_keys.PYINSTALLER, ["pyinstaller>=6"], target, version)
-    packages = fetch_app_packages(fetcher, settings, runtime_requirements)
+    packages = fetch_app_packages(fetcher, settings, runtime_requirements, plugins)
 
     inputs = BundleInputs(
         settings=settings,

@@ -93,7 +93,10 @@ def _add_cxx_runtime(contents: Contents, search_path: LibrarySearchPath) -> bool
         for excess in excesses(binary, contents.target):
             library = search_path.find(excess.library) if excess.family != "GLIBC" else None
             if library:
-                search_path.copy_in(library, binary.path.with_name(excess.library))
+                copy = search_path.copy_in(library, binary.path.with_name(excess.library))
+                name_for_linker = copy.with_suffix("")  # with this, `-L` makes the linker take it too
+                if not name_for_linker.exists():
+                    name_for_linker.symlink_to(copy.name)
                 added_any = True
     return added_any
 
