@@ -37,6 +37,7 @@ _SECTIONS = {
     "TargetSettings": Section("target", "targets.md"),
     "Runtime": Section("runtime", "wheels.md#assembly"),
     "Source": Section("runtime.source", "source-builds.md"),
+    "PublishedSdkSettings": Section("runtime.sdk", "wheels.md#an-sdk-without-a-compile"),
     "Location": Section("Locations", "source-builds.md#dependencies"),
     "JetPackFiles": Section("runtime.source.jetpack", "jetson.md#tensorrt"),
     "Image": Section("image", "containers.md"),

@@ -53,15 +53,13 @@ def compare(
             model_options=parse_model_options(model_options),
             runs=runs,
         )
-        _show(console, comparison)
-
         if summary:
             summary.parent.mkdir(parents=True, exist_ok=True)
             with summary.open("a", encoding="utf-8") as stream:
                 stream.write(as_markdown(comparison))
         if page:
             write_own_page(page, as_page(comparison))
-            console.print(f"Page: {page}")
+        _show(console, comparison)
 
 
 def _show(console: Console, comparison: "BuildComparison") -> None:
