@@ -15,6 +15,7 @@ ArtifactKind = Literal["wheel", "sdk", "bundle", "symbols"]
 REPORT_PAGE = "report.html"
 """The file name of the report in an output folder."""
 
+_FILES_SHOWN_FOR_A_CAUSE = 2
 _EXIT_CHECK_FAILED = 1
 _EXIT_PROOF_NOT_RUN = 3
 
@@ -198,6 +199,22 @@ class Failure:
 
 def errors_in(findings: Iterable[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.severity == "error"]
+
+
+def by_cause(findings: Iterable[Finding]) -> list[Finding]:
+    """Return the findings for people to read: those that say the same of many files become one, with a count."""
+    groups: dict[tuple[str, ...], list[Finding]] = {}
+    for finding in findings:
+        cause, _, _details = finding.message.partition(" Symbols: ")
+        groups.setdefault((finding.code, finding.severity, cause, finding.fix), []).append(finding)
+
+    shown = []
+    for first, *others in groups.values():
+        if len(others) < _FILES_SHOWN_FOR_A_CAUSE:
+            shown += [first, *others]
+        else:
+            shown.append(replace(first, path=f"{first.path}, and {len(others)} more files"))
+    return shown
 
 
 def not_run(blank: Proof, reason: str) -> Report:

@@ -6,13 +6,16 @@ import shutil
 import stat
 import tarfile
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, cast
 
 from ortbuild.binary.archive_members import ZIP_MODE_SHIFT
 from ortbuild.binary.zip_deflate import CHUNK_SIZE, write_deflated
 from ortbuild.files import files_under
 
-_FIXED_TIME = 315532800  # 1980, the earliest date that a zip can hold
+FIXED_TIME = 315532800  # 1980, the earliest date that a zip can hold
 _ZIP_MADE_ON_UNIX = 3
 _GZIP_LEVEL = 6
 
@@ -77,26 +80,34 @@ def write_tar(folder: Path, destination: Path, prefix: str = "") -> None:
             _add_folder_to_tar(archive, folder, prefix)
         return
 
-    # tarfile's own compression would put the file's name and the current time into the gzip header.
+    with gzip_writer(destination) as compressed, tarfile.open(fileobj=compressed, mode="w") as archive:
+        _add_folder_to_tar(archive, folder, prefix)
+
+
+@contextmanager
+def gzip_writer(destination: Path) -> Iterator[IO[bytes]]:
+    """tarfile's own compression would put the file's name and the current time into the gzip header."""
     with (
         destination.open("wb") as stream,
         gzip.GzipFile(filename="", mode="wb", compresslevel=_GZIP_LEVEL, fileobj=stream, mtime=0) as compressed,
-        tarfile.open(fileobj=compressed, mode="w") as archive,
     ):
-        _add_folder_to_tar(archive, folder, prefix)
+        yield cast(IO[bytes], compressed)
 
 
 def _add_folder_to_tar(archive: tarfile.TarFile, folder: Path, prefix: str) -> None:
     for file in files_under(folder):
-        info = tarfile.TarInfo(_member_name(file, folder, prefix))
-        info.mtime = _FIXED_TIME
-        info.mode = _normalized_mode(file)
+        add_to_tar(archive, file, _member_name(file, folder, prefix))
 
-        if file.is_symlink():
-            info.type = tarfile.SYMTYPE
-            info.linkname = file.readlink().as_posix()
-            archive.addfile(info)
-        else:
-            info.size = file.stat().st_size
-            with file.open("rb") as source:
-                archive.addfile(info, source)
+
+def add_to_tar(archive: tarfile.TarFile, file: Path, name: str) -> None:
+    info = tarfile.TarInfo(name)
+    info.mtime = FIXED_TIME
+    info.mode = _normalized_mode(file)
+    if file.is_symlink():
+        info.type = tarfile.SYMTYPE
+        info.linkname = file.readlink().as_posix()
+        archive.addfile(info)
+    else:
+        info.size = file.stat().st_size
+        with file.open("rb") as source:
+            archive.addfile(info, source)

@@ -121,7 +121,10 @@ def _debian_owner(file: Path, root: Path) -> Package | None:
     owners = read_json(root / DEBIAN_OWNERS, {})
     if file.name not in owners:
         return None
-    name, version = owners[file.name]
+    return debian_package(root, *owners[file.name])
+
+
+def debian_package(root: Path, name: str, version: str) -> Package:
     return Package(
         name=name,
         version=version,

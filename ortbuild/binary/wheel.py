@@ -214,6 +214,15 @@ class WheelTree:
         record.write_text(text.getvalue(), encoding="utf-8", newline="\n")
         return record
 
+    def installed_files(self) -> dict[str, Path]:
+        """Return each importable file by the path that it gets in site-packages."""
+        files = {}
+        for file in files_under(self.root):
+            parts = _installed_parts(file.relative_to(self.root).parts)
+            if parts:
+                files["/".join(parts)] = file
+        return files
+
     def install_into(self, site: Path, skipped: Container[Path] = ()) -> None:
         """Lay out the importable files in `site` as pip would, as hard links to this tree where possible."""
         existing_folders: set[Path] = set()

@@ -6,7 +6,7 @@ from textwrap import indent
 
 from typer import style
 
-from ortbuild.results import Finding, Proof, Report
+from ortbuild.results import Finding, Proof, Report, by_cause
 
 _INDENT = "  "
 _COLUMN_GAP = "  "
@@ -28,7 +28,7 @@ def table_lines(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def report_lines(report: Report) -> Iterator[str]:
-    for finding in report.findings:
+    for finding in by_cause(report.findings):
         yield from _finding_lines(finding)
     yield from _verification_lines(report.verification)
 

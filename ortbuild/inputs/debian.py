@@ -32,13 +32,7 @@ def debian_root(
     With `owners`, the folder also records which package each library came from, for a repair that copies libraries
     out of it.
     """
-    debian_arch = ARCHITECTURES[arch].debian
-
-    def resolve() -> list[Pin]:
-        return resolve_packages(fetcher.store, release, debian_arch, packages, dependencies=dependencies)
-
-    lock_key = lock_keys.debian(release, debian_arch, packages, dependencies=dependencies)
-    pins = fetcher.pins(lock_key, request=None, resolve=resolve, max_age=_WEEK)
+    pins = debian_pins(fetcher, release, arch, packages, dependencies=dependencies)
 
     def fill(root: Path) -> None:
         _create_folders(root)
@@ -48,6 +42,18 @@ def debian_root(
     kind = "owned-root" if owners else "root"
     hashes = [pin.sha256 for pin in pins]
     return fetcher.store.tree(f"{kind}-{fingerprint(hashes)}", fill, volatile="*.pyc")
+
+
+def debian_pins(
+    fetcher: Fetcher, release: str, arch: str, packages: Sequence[str], *, dependencies: bool = True
+) -> Pins:
+    debian_arch = ARCHITECTURES[arch].debian
+
+    def resolve() -> list[Pin]:
+        return resolve_packages(fetcher.store, release, debian_arch, packages, dependencies=dependencies)
+
+    lock_key = lock_keys.debian(release, debian_arch, packages, dependencies=dependencies)
+    return fetcher.pins(lock_key, request=None, resolve=resolve, max_age=_WEEK)
 
 
 def _create_folders(root: Path) -> None:

@@ -16,6 +16,8 @@ KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 
 # Only installation scripts need these packages, and no such script is run.
 _ONLY_FOR_SCRIPTS = re.compile(r"dpkg|debconf.*|perl.*|install-info|tar|mime-support|media-types|netbase|tzdata")
+# These would bring in a graphics driver and LLVM, which are larger than all the rest.
+_GRAPHICS_DRIVERS = ("libglx-mesa0", "libegl-mesa0")
 _FIELD = re.compile(r"^(?P<name>[\w-]+): (?P<value>.*)", re.MULTILINE)
 # In `a (>= 1), b | c` this matches `a` and `b`: of several alternatives, the first is taken.
 _DEPENDENCY_NAME = re.compile(r"(?:^|,)\s*([\w.+-]+)")
@@ -30,7 +32,9 @@ def resolve_packages(
     pending = list(packages)
     while pending:
         name = pending.pop()
-        if name in pins or _ONLY_FOR_SCRIPTS.fullmatch(name):
+        if name not in index and f"{name}t64" in index:  # Debian 13 renamed some libraries for the 64-bit time_t
+            name = f"{name}t64"
+        if name in pins or name in _GRAPHICS_DRIVERS or _ONLY_FOR_SCRIPTS.fullmatch(name):
             continue
         if name not in index:
             if name in packages:

@@ -1,5 +1,6 @@
 """Resolves wheels with `uv pip compile`."""
 
+import re
 import sys
 import tomllib
 from collections.abc import Sequence
@@ -11,9 +12,11 @@ import uv
 from packaging.utils import parse_wheel_filename
 
 from ortbuild import process
+from ortbuild.errors import BadInput, BuildFailed
 from ortbuild.inputs.download import download
 from ortbuild.inputs.fetcher import Fetcher, Pin
 from ortbuild.inputs.settings import uv_settings
+from ortbuild.inputs.source_wheels import NO_COMPILER, native_package_fix
 from ortbuild.inputs.urls import file_name_of, is_local
 from ortbuild.inputs.wheel_request import NoWheel, WheelRequest, resolver_error
 from ortbuild.store import Store
@@ -22,6 +25,8 @@ from ortbuild.targets import Target, host, numbers
 _OLDEST_PYTHON_MINOR = 8
 # The values of N for which uv knows the platform `manylinux_2_N`.
 _KNOWN_GLIBC_MINORS = (17, 28, *range(31, 41))
+
+_SOURCE_ONLY = re.compile(r"Wheels\s+are\s+required\s+for\s+`([\w.-]+)`")
 
 _Package = dict[str, Any]
 """An entry of `packages` in a pylock.toml file."""
@@ -45,12 +50,15 @@ def resolve_with_uv(fetcher: Fetcher, request: WheelRequest) -> list[Pin]:
             constraints_file = scratch / "constraints.txt"
             constraints_file.write_text("\n".join(request.constraints), encoding="utf-8")
             options += ["--constraints", constraints_file.as_uri()]
-        packages = _compile(fetcher.store, request, options)
+        packages, source_only = _compile_with_sdists(fetcher.store, request, options)
 
     pins = []
     for package in packages:
         _note_addresses(fetcher, package, request)
-        pins.append(_pin_best_wheel(fetcher, package, request))
+        if package["name"] in source_only and not package.get("wheels"):
+            pins.append(_pin_sdist(fetcher, package))
+        else:
+            pins.append(_pin_best_wheel(fetcher, package, request))
     return pins
 
 
@@ -73,9 +81,38 @@ def find_addresses_for_any_system(fetcher: Fetcher, pin: Pin) -> None:
         return
 
 
+def _compile_with_sdists(
+    store: Store, request: WheelRequest, options: Sequence[str]
+) -> tuple[list[_Package], list[str]]:
+    """Return the packages, and the names of those that had to be allowed as source. Only these ever run code here."""
+    source_only: list[str] = []
+    while True:
+        try:
+            return _compile(store, request, [*options, *(f"--no-binary={name}" for name in source_only)]), source_only
+        except NoWheel as error:
+            names = [name for name in _SOURCE_ONLY.findall(error.message) if name not in source_only]
+            if not request.takes_sdists or not names or "matching" in error.message:
+                raise
+            source_only += names
+        except (BadInput, BuildFailed) as error:
+            if not source_only:
+                raise
+            message = f"{source_only[-1]} is published as source only, and cannot be built. {error.message}"
+            raise BadInput(message, native_package_fix()) from error
+
+
+def _pin_sdist(fetcher: Fetcher, package: _Package) -> Pin:
+    sdist = package["sdist"]
+    url = sdist.get("url") or Path(sdist["path"]).absolute().as_uri()
+    name = file_name_of(url)
+    sha256 = sdist.get("hashes", {}).get("sha256") or download(fetcher.store, url, name, expected=None).name
+    fetcher.addresses[sha256] = url
+    return Pin(name=package["name"], version=package["version"], file=name, sha256=sha256)
+
+
 def _compile(store: Store, request: WheelRequest, options: Sequence[str]) -> list[_Package]:
     settings = uv_settings(store.area("indexes") / "uv")
-    env = {**settings.env, "MACOSX_DEPLOYMENT_TARGET": request.target.macos}
+    env = {**settings.env, **NO_COMPILER, "MACOSX_DEPLOYMENT_TARGET": request.target.macos}
 
     command = [uv.find_uv_bin(), "pip", "compile", "-", "--format", "pylock.toml"]
     command += ["--python", sys.executable, "--no-sources"]

@@ -42,6 +42,8 @@ class WheelRequest:
     """The lines of options from requirements files, such as `--extra-index-url URL`."""
     hashes: Mapping[str, Collection[str]] = field(default_factory=dict)
     """For each project whose hashes the user lists, the SHA-256 digests among them."""
+    takes_sdists: bool = False
+    """Whether a release that has no wheel for any system may be taken as source."""
 
     def requirement_files(self) -> list[str]:
         return [str(requirement) for requirement in self.requirements if _is_requirements_file(requirement)]

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -17,6 +17,7 @@ from ortbuild.inputs import lock_keys
 from ortbuild.inputs.fetcher import Fetcher, Pin, Pins
 from ortbuild.inputs.pin_check import unmet_requirement
 from ortbuild.inputs.resolver import NoWheel, resolve_request, resolve_wheels
+from ortbuild.inputs.source_wheels import wheel_from_sdist
 from ortbuild.inputs.wheel_request import WheelRequest
 from ortbuild.store import Store
 from ortbuild.targets import Target
@@ -33,6 +34,8 @@ class StoredWheel:
     sha256: str
     is_pinned: bool = False
     """Whether the file has the hash that an index or a lock gives for it. Then it is as its publisher made it."""
+    sdist: Path | None = None
+    """The published file that it was built from, if it was not published itself."""
 
     @classmethod
     def of(cls, file: Path) -> Self:
@@ -157,7 +160,10 @@ def fetch_wheel(
     files. If none has the file, `resolve` repeats the request that produced the pin, which may know of other places.
     """
     requirement = f"{pin.name}=={pin.version}"
-    exact_version = WheelRequest([requirement], target, python, dependencies=False, options=index_options)
+    is_sdist = pin.file is not None and not pin.file.endswith(".whl")
+    exact_version = WheelRequest(
+        [requirement], target, python, dependencies=False, options=index_options, takes_sdists=is_sdist
+    )
 
     def locate() -> str:
         # Resolving fills `fetcher.addresses`.
@@ -175,4 +181,7 @@ def fetch_wheel(
         return fetcher.addresses[pin.sha256]
 
     stored = fetcher.file(pin, locate)
+    if is_sdist:
+        wheel = wheel_from_sdist(fetcher, stored, Path(str(pin.file)).name, pin.name)
+        return replace(StoredWheel.of(wheel), sdist=stored)
     return StoredWheel(name=pin.file or pin.name, path=stored, sha256=stored.name, is_pinned=True)

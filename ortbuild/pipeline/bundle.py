@@ -1,5 +1,6 @@
 """A bundle's way through the stages: build and repair, audit, prove, pack."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from ortbuild.binary.contents import Contents
@@ -9,17 +10,21 @@ from ortbuild.pipeline.fetch import FetchedBundle
 from ortbuild.pipeline.outputs import PendingOutput
 from ortbuild.pipeline.preflight import Prepared
 from ortbuild.progress import log
-from ortbuild.results import errors_in
+from ortbuild.results import Report, errors_in
 from ortbuild.runners import Runner
 from ortbuild.stages.audit import audit_contents
 from ortbuild.stages.bundle.build import build_app, describe_bundled
 from ortbuild.stages.bundle.engines import EngineTools
+from ortbuild.stages.bundle.engines.base import BuiltApp
 from ortbuild.stages.bundle.formats import find_format
-from ortbuild.stages.bundle.launcher import CHECK_IMPORTS
-from ortbuild.stages.repair import repair, repair_fingerprint
+from ortbuild.stages.bundle.formats.base import AppToPack, InstallRequest
+from ortbuild.stages.bundle.launcher import CHECK_IMPORTS, CHECK_WINDOW
+from ortbuild.stages.bundle.settings import BundleSettings
+from ortbuild.stages.repair import RepairSettings, repair, repair_fingerprint
 from ortbuild.stages.report.inventory import read_inventory
 from ortbuild.stages.verify.launcher import AppUnderTest
 from ortbuild.stages.verify.proof import prove
+from ortbuild.stages.verify.testbed import NoTestbed, Testbed
 
 
 def add_bundle(
@@ -41,27 +46,24 @@ def add_bundle(
     with timing("bundle"):
         tools = _engine_tools(context, fetched, name, container)
         app, report = build_app(fetched.inputs, runtime, tools)
-    contents = Contents(app.folder, name, plan.repair.target)
+    contents = Contents(app.folder, name, _repair_settings(context, fetched).target)
     with timing("audit"):
         report += audit_contents(contents, plan.providers, python=settings.python)
 
     single_file = None
-    if not errors_in(report.findings):
-        if bundle_format.is_single_program and app.as_single_file:
-            with timing("bundle"):
-                single_file = app.as_single_file()
-        test = settings.options.test
-        under_test = AppUnderTest(
-            launcher=settings.launcher_name,
-            arguments=[CHECK_IMPORTS] if test is None else test,
-            only_imports=test is None,
-            probe_program=app.probe_program,
-            single_file=single_file,
-        )
+    if bundle_format.is_single_program and app.as_single_file and not errors_in(report.findings):
+        with timing("bundle"):
+            single_file = app.as_single_file()
+    under_test = _app_under_test(settings, app, single_file)
+
+    def prove_in(testbed: Testbed | NoTestbed, proven: Contents) -> Report:
+        return prove(context.store, testbed, proven, prepared.cases, prepared.inputs.proof.options, under_test)
+
+    # A package is proven after it is written and installed. An archive holds just what is proven here.
+    can_install = bundle_format.install and isinstance(fetched.testbed, Testbed)
+    if not can_install and not errors_in(report.findings):
         with timing("proof"):
-            report += prove(
-                context.store, fetched.testbed, contents, prepared.cases, prepared.inputs.proof.options, under_test
-            )
+            report += prove_in(fetched.testbed, contents)
 
     if app.probe_program:  # only the proof needs it
         (app.folder / app.probe_program).unlink()
@@ -69,14 +71,42 @@ def add_bundle(
     with timing("pack"):
         if bundle_format.is_single_program and not single_file:  # it failed before there was one
             bundle_format = find_format("dir")
-        bundle_format.write(single_file or app.folder, output.folder / name, settings)
-        bundled = describe_bundled(context.store, fetched.inputs, contents)
-        inventory = read_inventory(contents, bundled)
+        to_pack = AppToPack(single_file or app.folder, contents, settings, plan.providers, fetched.inputs.image_root)
+        report += bundle_format.write(to_pack, output.folder / name) or Report()
+        inventory = read_inventory(contents, describe_bundled(context.store, fetched.inputs, contents, plan.providers))
+
+    if bundle_format.install and isinstance(fetched.testbed, Testbed) and not errors_in(report.findings):
+        with timing("proof"), context.store.scratch() as scratch:
+            arguments = [CHECK_IMPORTS] if settings.toolkit else under_test.arguments  # a container has no display
+            request = InstallRequest(output.folder / name, settings, fetched.testbed.runner, scratch, arguments)
+            folder, runner, install_report = bundle_format.install(request)
+            report += install_report
+            if folder:
+                report += prove_in(replace(fetched.testbed, runner=runner), Contents(folder, name, contents.target))
     output.add(name, "bundle", report, inventory)
 
 
-def _engine_tools(context: BuildContext, fetched: FetchedBundle, name: str, container: Runner | None) -> EngineTools:
+def _app_under_test(settings: BundleSettings, app: BuiltApp, single_file: Path | None) -> AppUnderTest:
+    test = settings.options.test
+    return AppUnderTest(
+        launcher=settings.launcher_name,
+        arguments=[CHECK_IMPORTS] if test is None else test,
+        only_imports=test is None,
+        probe_program=app.probe_program,
+        single_file=single_file,
+        window_arguments=[CHECK_WINDOW, settings.toolkit] if settings.toolkit else [],
+    )
+
+
+def _repair_settings(context: BuildContext, fetched: FetchedBundle) -> RepairSettings:
+    """The fetch may have found that the app needs a desktop."""
     settings = context.plan.repair.with_libraries(fetched.inputs.libraries)
+    target = settings.target.model_copy(update={"desktop": fetched.inputs.settings.target.desktop})
+    return replace(settings, target=target)
+
+
+def _engine_tools(context: BuildContext, fetched: FetchedBundle, name: str, container: Runner | None) -> EngineTools:
+    settings = _repair_settings(context, fetched)
     work = context.scratch / "bundle"
     work.mkdir()
 

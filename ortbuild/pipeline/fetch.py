@@ -173,7 +173,7 @@ def _fetch_bundle(
     inputs = replace(inputs, libraries=[*inputs.libraries, *gpu_libraries])
     testbed = fetch_testbed(
         fetcher,
-        plan.target,
+        inputs.settings.target,
         settings.python,
         [],  # the bundle holds all of its requirements
         plan.proof.options,

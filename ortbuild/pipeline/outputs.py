@@ -6,6 +6,7 @@ from typing import Any
 
 from ortbuild.inputs.provenance import Origin
 from ortbuild.pipeline.context import BuildContext
+from ortbuild.pipeline.recipe_advice import with_recipe_advice
 from ortbuild.results import ArtifactKind, Changes, CheckFailed, Output, Report, errors_in
 from ortbuild.stages.report.inventory import ArtifactInventory
 from ortbuild.stages.report.manifest import describe, write_manifest
@@ -31,7 +32,7 @@ class PendingOutput:
     def add(self, name: str, kind: ArtifactKind, report: Report, inventory: ArtifactInventory | None = None) -> None:
         """Record an artifact that lies in the folder. Raises CheckFailed if its report has an error."""
         self.kinds[name] = kind
-        self.report += report
+        self.report += with_recipe_advice(report)
         if inventory:
             self._inventories[name] = inventory
         if errors_in(report.findings):

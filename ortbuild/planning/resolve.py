@@ -217,6 +217,8 @@ def _bundle_settings(
         has_custom_ops=bool(recipe.custom_ops),
         runtime_name=recipe.wheel.name,
         origins=recipe.origins,
+        description=recipe.description,
+        own_folders=own_folders,
     )
 
 

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from ortbuild.inputs.conda import SUBDIRS
 from ortbuild.results import REPORT_PAGE
 from ortbuild.stages.bundle.engines.portable import RESERVED_NAMES
+from ortbuild.stages.bundle.formats.base import package_name
 from ortbuild.stages.bundle.settings import BundleSettings
-from ortbuild.stages.bundle.windows_exe import windows_manifest
+from ortbuild.stages.bundle.windows_exe import windows_icons, windows_manifest
 from ortbuild.stages.report.manifest import CHECKSUMS, MANIFEST
 from ortbuild.stages.report.sbom import LICENCES, SBOM
 from ortbuild.targets import Target
 
+_SHORTEST_PACKAGE_NAME = 2
 _TAKEN_NAMES = {
     name.lower() for name in (*RESERVED_NAMES, "_internal", CHECKSUMS, MANIFEST, SBOM, LICENCES, REPORT_PAGE)
 }
@@ -26,6 +28,22 @@ def check_bundle(settings: BundleSettings, all_targets: Sequence[Target]) -> Non
     if settings.options.extra_index and all_have_packages:
         raise error("bundle.extra_index", "it is for armv7 targets.", "Set PIP_EXTRA_INDEX_URL instead.")
     windows_manifest(settings.options)  # refuses an application manifest that Windows would refuse
+    windows_icons(settings.options)
+    _check_format(settings)
+
+
+def _check_format(settings: BundleSettings) -> None:
+    error = settings.origins.error
+    options = settings.options
+    target = settings.target
+    if options.format in ("deb", "oci") and (target.os, target.libc) != ("linux", "glibc"):
+        problem = f"`{options.format}` is for Linux with glibc, and {target.name} is {target.system}."
+        raise error("bundle.format", problem, "Build that target with `--set bundle.format=zip`, or in another recipe.")
+    if options.format in ("deb", "oci") and len(package_name(settings)) < _SHORTEST_PACKAGE_NAME:
+        problem = f"{settings.name} gives no name for a package."
+        raise error("bundle.name", problem, "Use at least two ASCII letters or digits.")
+    if options.icon and options.engine == "pyinstaller" and options.icon.suffix.lower() != ".ico":
+        raise error("bundle.icon", "PyInstaller takes only an .ico file.", "Convert it.")
 
 
 def _check_python(settings: BundleSettings) -> None:

@@ -4,15 +4,16 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, WithJsonSchema, model_validator
 
 from ortbuild.recipe import fields, paths
 from ortbuild.recipe.location import Location
 from ortbuild.targets.profile import FileName
-from ortbuild.yamlfile import Lowered, OneOrMany, StrictModel, Text
+from ortbuild.yamlfile import Lowered, OneOrMany, StrictModel, Text, as_list
 
 _DOTTED_NAME = r"[^\W\d]\w*(?:\.\w+)*"
 _MODULE_AND_FUNCTION = re.compile(rf"(?P<module>{_DOTTED_NAME}):(?P<function>{_DOTTED_NAME})")
+_COMMAND = re.compile(r"[\w.+-]*(?<!\.py)(?<!\.pyw)")
 _REQUIREMENTS_FILE_OPTION = re.compile(r"\s*(-r|--requirement)[ =]*")
 # The usual names of files that list requirements, and that would also be valid names for packages.
 _OTHER_REQUIREMENTS_FILE = re.compile(r"(.*/)?(requirements[\w-]*\.\w+|pyproject\.toml|pylock\.toml)")
@@ -20,11 +21,13 @@ _WRITTEN_AS_TEXT = WithJsonSchema({"type": "string"})
 
 
 class Entry(StrictModel):
-    """Where the app starts: a script, or a function of a module."""
+    """Where the app starts: a script, a function of a module, or a command of the project."""
 
     script: Path | None = None
     module: str | None = None
     function: str | None = None
+    command: str | None = None
+    """A name in the project's `scripts`. If nothing is set, the project has only one."""
     folder: Path
     """The folder that holds the app's own modules."""
 
@@ -38,7 +41,12 @@ class Copy(StrictModel):
     """The new name. With several files or a trailing slash, it is the folder to put them in."""
 
 
-def _parse_entry(value: object) -> Entry:
+def _parse_entry(value: object, info: ValidationInfo) -> Entry:
+    project = info.data.get("project")
+    text = str(value).strip()
+    if project and _COMMAND.fullmatch(text) and not (paths.folder_of(value) / text).is_file():
+        return Entry(command=text or None, folder=project)
+
     match = _MODULE_AND_FUNCTION.fullmatch(str(value).strip())
     if not match:
         script = paths.existing_file(value)
@@ -70,6 +78,22 @@ def _parse_requirement(value: object) -> object:
     return fields.requirement(value)
 
 
+def _parse_project(value: object) -> Path:
+    path = paths.existing_file_or_folder(value)
+    folder = path if path.is_dir() else path.parent
+    if not (folder / "pyproject.toml").is_file():
+        raise ValueError(f"there is no pyproject.toml in {folder}. Paths are relative to the file that names them.")
+    return folder
+
+
+def _parse_service(value: object) -> object:
+    """`true` stands for a service without arguments."""
+    word = str(value).strip().lower()
+    if word in ("true", "yes", "on"):
+        return ()
+    return None if word in ("false", "no", "off") else as_list(value)
+
+
 def _expand_bare_path(value: object) -> object:
     if isinstance(value, dict):
         return value
@@ -91,6 +115,8 @@ _Requirement = Annotated[str | Path, BeforeValidator(_parse_requirement), _WRITT
 _Copies = OneOrMany[Annotated[Copy, BeforeValidator(_expand_bare_path)]]
 _PythonChoice = Annotated[Literal["bundled", "system"] | Location, BeforeValidator(_parse_python)]
 _IndexUrl = Annotated[str, fields.matching(r"(https?|file)://[^\s@]+", "an index's address, with no login")]
+_PackageVersion = Annotated[str, fields.matching(r"\d[A-Za-z0-9.+~]*(-[A-Za-z0-9.+~]+)?", "a version such as 1.4.0")]
+_OneLine = Annotated[str, fields.matching(r"[^\x00-\x1f]+", "one line of text")]
 _ExecutionLevel = Literal["asInvoker", "highestAvailable", "requireAdministrator"]
 
 
@@ -99,8 +125,10 @@ class Bundle(StrictModel):
 
     name: FileName | None = None
     """The launcher's name. On Windows, `.exe` is added. Default: the recipe's name."""
+    project: Annotated[Path, BeforeValidator(_parse_project)] | None = None
+    """A folder with pyproject.toml. It is built and installed, with its dependencies as its lock pins them."""
     entry: _EntryPoint
-    """A script, or `package.module:function`. The modules beside it that it imports are bundled too."""
+    """A script, `package.module:function`, or one of the project's scripts. A project with only one needs no entry."""
     requirements: OneOrMany[_Requirement] = ()
     """Requirements, requirements files (`.txt`, `.in`, `-r FILE`) and local wheels."""
     files: _Copies = ()
@@ -111,8 +139,20 @@ class Bundle(StrictModel):
     """For armv7: a package index that has armv7 wheels. Without it, NumPy, Pillow and PyYAML come from Debian."""
     engine: Annotated[Literal["portable", "pyinstaller"], Lowered] = "portable"
     """`portable` makes a folder for any target on any machine. `pyinstaller` uses PyInstaller."""
-    format: Annotated[Literal["dir", "zip", "tar.gz", "onefile"], Lowered] = "dir"
+    format: Annotated[Literal["dir", "zip", "tar.gz", "onefile", "deb", "oci"], Lowered] = "dir"
     """How the bundle is packed. `onefile` needs the pyinstaller engine."""
+    version: _PackageVersion | None = None
+    """For `deb` and `oci`: the app's version. Default: the project's, or else 0."""
+    maintainer: _OneLine | None = None
+    """For `deb`: a name and an email address."""
+    depends: OneOrMany[_OneLine] = ()
+    """For `deb`: Debian packages that the app needs besides those that its binaries show."""
+    service: Annotated[tuple[str, ...] | None, BeforeValidator(_parse_service)] = None
+    """For `deb`: run the app as a systemd service. Either `true`, or its arguments."""
+    console: bool = True
+    """For Windows: false opens no console window. That is the default for a project's `gui-scripts`."""
+    icon: paths.File | None = None
+    """For Windows: the launcher's icon, as an .ico file or a .png of up to 256 pixels."""
     telemetry: bool = False
     """False sets `ORT_DISABLE_TELEMETRY=1` for the app."""
     test: OneOrMany[str] | None = None
@@ -132,11 +172,22 @@ class Bundle(StrictModel):
     runtime_tmpdir: str | None = None
     """For `onefile`: the folder where the app unpacks itself."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _default_entry(cls, keys: object) -> object:
+        if isinstance(keys, dict) and "project" in keys:
+            return {"entry": ""} | keys
+        return keys
+
     @model_validator(mode="after")
     def _check_consistent(self) -> Self:
         uses_pyinstaller = self.engine == "pyinstaller"
         if self.format == "onefile" and not uses_pyinstaller:
             raise ValueError("`format: onefile` needs `engine: pyinstaller`.")
+        if self.format in ("deb", "oci") and uses_pyinstaller:
+            raise ValueError(f"`format: {self.format}` needs `engine: portable`.")
+        if self.service is not None and self.format != "deb":
+            raise ValueError("`service` needs `format: deb`.")
         if self.runtime_tmpdir and self.format != "onefile":
             raise ValueError("`runtime_tmpdir` needs `format: onefile`.")
         if uses_pyinstaller and self.python == "system":

@@ -30,6 +30,13 @@ class Wrapper(NamedTuple):
 NO_WRAPPER = Wrapper(command=(), remark="")
 
 
+def display_variables(display: str | None) -> dict[str, str | None]:
+    """Return the variables that send a program's windows to a virtual display, which has no graphics driver."""
+    if display is None:
+        return {}
+    return {"DISPLAY": display, "WAYLAND_DISPLAY": None, "QT_QPA_PLATFORM": None, "QT_QUICK_BACKEND": "software"}
+
+
 def from_shell_exit_code(exit_code: int) -> int:
     """Turn an exit code as a shell reports it into a runner's return code."""
     signal_number = exit_code - _SIGNAL_OFFSET

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ortbuild import process
 from ortbuild.results import Mode
-from ortbuild.runners.base import NO_WRAPPER, Finished, Wrapper
+from ortbuild.runners.base import NO_WRAPPER, Finished, Wrapper, display_variables
 from ortbuild.targets import host
 
 
@@ -15,6 +15,7 @@ class HostRunner:
     python: Path | None
     env: process.Environment | None = None
     wrapper: Wrapper = NO_WRAPPER
+    display: str | None = None
     mode: Mode = "native"
 
     @property
@@ -26,4 +27,5 @@ class HostRunner:
     def run(self, job: Path, arguments: Sequence[str], *, program: str | None = None, timeout: float) -> Finished:
         executable = job / program if program else self.python
         command = [*self.wrapper.command, str(executable), *arguments]
-        return process.run(command, cwd=job, env=self.env, timeout=timeout, check=False)
+        env = {**(self.env or {}), **display_variables(self.display)}
+        return process.run(command, cwd=job, env=env, timeout=timeout, check=False)

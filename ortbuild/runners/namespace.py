@@ -8,7 +8,7 @@ from pathlib import Path
 from ortbuild import process
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.results import Mode
-from ortbuild.runners.base import NO_WRAPPER, WITHOUT_HOST_PATHS, Finished, Wrapper
+from ortbuild.runners.base import NO_WRAPPER, WITHOUT_HOST_PATHS, Finished, Wrapper, display_variables
 from ortbuild.runners.roots import SystemRoot
 
 _SHELL_IN_NAMESPACE = ("unshare", "--map-root-user", "--mount", "sh", "-c")
@@ -57,6 +57,7 @@ def without_cpu_sysfs() -> Wrapper:
 class NamespaceRunner:
     root: SystemRoot
     wrapper: Wrapper = NO_WRAPPER
+    display: str | None = None
     mode: Mode = "native"
 
     @property
@@ -67,7 +68,13 @@ class NamespaceRunner:
         executable = f"/job/{program}" if program else self._python_inside_root()
         script_arguments = [str(self.root.folder), str(job), self._python_prefix_to_mount(), executable, *arguments]
         command = [*self.wrapper.command, *_SHELL_IN_NAMESPACE, _ENTER_ROOT_SCRIPT, "sh", *script_arguments]
-        env = {**WITHOUT_HOST_PATHS, "TMPDIR": "/tmp", "HOME": "/tmp", "LC_ALL": "C.UTF-8"}
+        env = {
+            **WITHOUT_HOST_PATHS,
+            **display_variables(self.display),
+            "TMPDIR": "/tmp",
+            "HOME": "/tmp",
+            "LC_ALL": "C.UTF-8",
+        }
         return process.run(command, env=env, timeout=timeout, check=False)
 
     def _python_prefix_to_mount(self) -> str:

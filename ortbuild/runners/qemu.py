@@ -10,7 +10,7 @@ from pathlib import Path
 from ortbuild import process
 from ortbuild.errors import BadInput, MissingPrerequisiteError
 from ortbuild.results import Mode
-from ortbuild.runners.base import NO_WRAPPER, WITHOUT_HOST_PATHS, Finished, Wrapper
+from ortbuild.runners.base import NO_WRAPPER, WITHOUT_HOST_PATHS, Finished, Wrapper, display_variables
 from ortbuild.runners.roots import SystemRoot
 from ortbuild.targets import Target
 from ortbuild.targets.compatibility import cpu_facts
@@ -70,6 +70,7 @@ class QemuRunner:
     gpu_libraries: Path | None = None
     """A folder that stands in for the target's CUDA and cuDNN, with a stub of the driver in `stubs`."""
     wrapper: Wrapper = NO_WRAPPER
+    display: str | None = None
     mode: Mode = "emulated"
 
     @property
@@ -78,6 +79,7 @@ class QemuRunner:
 
     def run(self, job: Path, arguments: Sequence[str], *, program: str | None = None, timeout: float) -> Finished:
         env: dict[str, str | None] = {**WITHOUT_HOST_PATHS, "QEMU_LD_PREFIX": None, "QEMU_CPU": None}
+        env.update(display_variables(self.display))
         with tempfile.TemporaryDirectory(dir=job.parent) as temporary:
             guest_root = Path(temporary, "root")
             self._create_guest_root(guest_root)

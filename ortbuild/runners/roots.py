@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ortbuild.errors import MissingPrerequisiteError
-from ortbuild.inputs.debian import debian_root
-from ortbuild.inputs.fetcher import Fetcher
+from ortbuild.inputs.debian import debian_pins, debian_root
+from ortbuild.inputs.fetcher import Fetcher, Pins
 from ortbuild.inputs.python import conda_python
 from ortbuild.targets import Target
 from ortbuild.targets.compatibility import closest_debian_release
+from ortbuild.targets.libraries import desktop_packages
 
 _BASE_PACKAGES = ("libc6", "libstdc++6", "libcrypt1", "zlib1g", "dash")
+_FONT_PACKAGE = "fonts-dejavu-core"
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class SystemRoot:
     description: str
     python: Path | None
     """The interpreter. It is inside `folder` if the Debian release has that version, and else in its own prefix."""
+    packages: Pins = ()
+    """The Debian packages that it was made of."""
 
 
 def system_root(fetcher: Fetcher, target: Target, python: str | None) -> SystemRoot:
@@ -28,11 +32,7 @@ def system_root(fetcher: Fetcher, target: Target, python: str | None) -> SystemR
 
     release = closest_debian_release(target)
     uses_debian_python = python == release.python
-    packages = list(_BASE_PACKAGES)
-    if uses_debian_python:
-        packages.append(f"python{python}")
-        if not target.architecture.has_published_packages:
-            packages.append("python3-numpy")
+    packages = root_packages(target, python if uses_debian_python else None)
     folder = debian_root(fetcher, release.name, target.arch, packages)
 
     if python is None:
@@ -43,4 +43,18 @@ def system_root(fetcher: Fetcher, target: Target, python: str | None) -> SystemR
         interpreter = conda_python(fetcher, target, python).executable
 
     description = f"a clean Debian {release.name} root (glibc {release.glibc})"
-    return SystemRoot(folder, description, interpreter)
+    if target.desktop:
+        description += " with a desktop's libraries"
+    return SystemRoot(folder, description, interpreter, debian_pins(fetcher, release.name, target.arch, packages))
+
+
+def root_packages(target: Target, python: str | None) -> list[str]:
+    """Return the Debian packages for what the target promises, with this Python."""
+    packages = list(_BASE_PACKAGES)
+    if target.desktop:
+        packages += [*desktop_packages(), _FONT_PACKAGE]
+    if python:
+        packages.append(f"python{python}")
+        if not target.architecture.has_published_packages:
+            packages.append("python3-numpy")
+    return packages

@@ -15,7 +15,7 @@ from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.python import conda_python
 from ortbuild.progress import log
 from ortbuild.results import Mode
-from ortbuild.runners.base import WITHOUT_HOST_PATHS, Finished
+from ortbuild.runners.base import WITHOUT_HOST_PATHS, Finished, display_variables
 from ortbuild.store import Store, fingerprint
 from ortbuild.targets import Target
 from ortbuild.targets.libraries import is_vc_runtime, ships_with_python
@@ -64,11 +64,12 @@ class WineRunner:
     ucrt: Path
     """Microsoft's C runtime, which is part of every Windows."""
     python: Path | None
+    display: str | None = None
     mode: Mode = "emulated"
     machine: str = "Wine as Windows 10, without its own Visual C++ runtime"
 
     def run(self, job: Path, arguments: Sequence[str], *, program: str | None = None, timeout: float) -> Finished:
-        env = _environment(self._prefix())
+        env = _environment(self._prefix()) | display_variables(self.display)
         env["WINEDEBUG"] = "-all,err+module"  # the loader names a missing DLL only on this channel
         executable = job / program if program else self.python
         return process.run([self.wine, str(executable), *arguments], cwd=job, env=env, timeout=timeout, check=False)

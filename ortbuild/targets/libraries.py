@@ -40,6 +40,8 @@ def system_provides(target: Target, name: str, *, with_python: bool) -> bool:
         return True
     if target.os == "windows" and with_python and ships_with_python(name):
         return True
+    if target.desktop and target.os == "linux" and name in library_table().desktop.packages:
+        return True
     return matches(name, _gpu_stack_patterns(target)) or matches(name, target.libraries)
 
 
@@ -119,6 +121,31 @@ def is_driver(name: str) -> bool:
 def is_desktop_library(name: str) -> bool:
     """Return whether a library is one that Linux desktops have, but slim images may not."""
     return matches(name, library_table().usual.names)
+
+
+def is_on_desktops(name: str) -> bool:
+    """Return whether `desktop: true` promises this library."""
+    return name in library_table().desktop.packages
+
+
+def desktop_packages() -> list[str]:
+    return sorted(set(library_table().desktop.packages.values()))
+
+
+def needs_a_desktop(projects: Iterable[str]) -> bool:
+    return any(project in library_table().desktop.wheels for project in projects)
+
+
+def debian_package_of(name: str, target: Target) -> str | None:
+    """Return the package that has one of the target's libraries, if it is known."""
+    table = library_table()
+    for pattern, package in (table.desktop.packages | table.debian.packages).items():
+        if not matches(name, [pattern]):
+            continue
+        cuda = [str(number) for number in numbers(target.cuda or "")[:2]]
+        package = package.replace("CUDA", "-".join(cuda)).replace("MAJOR", "".join(cuda[:1]))
+        return package.replace("SONAME", str(_major_in_name(name)))
+    return "libc6" if is_standard(target, name) else None
 
 
 def wheels_with(name: str) -> list[str]:

@@ -11,6 +11,30 @@ usual:
   names: [libatomic.so.1, libexpat.so.1, libX11.so.6, libXext.so.6, libXrender.so.1, libICE.so.6, libSM.so.6,
     libGL.so.1, libglib-2.0.so.0, libgobject-2.0.so.0, libgthread-2.0.so.0]
 
+desktop:
+  source: Debian's packages for the libraries that GNOME, KDE, Xfce and Pi OS all install
+  packages: {libX11.so.6: libx11-6, libX11-xcb.so.1: libx11-xcb1, libXext.so.6: libxext6, libXrender.so.1: libxrender1,
+    libXft.so.2: libxft2, libXrandr.so.2: libxrandr2, libXau.so.6: libxau6, libXdmcp.so.6: libxdmcp6, libICE.so.6: libice6,
+    libSM.so.6: libsm6, libxcb.so.1: libxcb1, libxcb-glx.so.0: libxcb-glx0, libxcb-randr.so.0: libxcb-randr0,
+    libxcb-render.so.0: libxcb-render0, libxcb-shape.so.0: libxcb-shape0, libxcb-shm.so.0: libxcb-shm0,
+    libxcb-sync.so.1: libxcb-sync1, libxcb-xfixes.so.0: libxcb-xfixes0, libxcb-xkb.so.1: libxcb-xkb1,
+    libxkbcommon.so.0: libxkbcommon0, libxkbcommon-x11.so.0: libxkbcommon-x11-0, libGL.so.1: libgl1, libEGL.so.1: libegl1,
+    libOpenGL.so.0: libopengl0, libdrm.so.2: libdrm2, libwayland-client.so.0: libwayland-client0,
+    libwayland-cursor.so.0: libwayland-cursor0, libwayland-egl.so.1: libwayland-egl1, libfontconfig.so.1: libfontconfig1,
+    libfreetype.so.6: libfreetype6, libexpat.so.1: libexpat1, libbrotlidec.so.1: libbrotli1, libzstd.so.1: libzstd1,
+    libglib-2.0.so.0: libglib2.0-0, libgobject-2.0.so.0: libglib2.0-0, libgthread-2.0.so.0: libglib2.0-0,
+    libgio-2.0.so.0: libglib2.0-0, libdbus-1.so.3: libdbus-1-3, libgssapi_krb5.so.2: libgssapi-krb5-2,
+    libpulse.so.0: libpulse0, libatomic.so.1: libatomic1}
+  # An app with one of these packages cannot start without a desktop's libraries.
+  wheels: [pyside6-essentials, pyqt5, pyqt6, opencv-python, opencv-contrib-python]
+debian:
+  source: Debian's packages, and the names of NVIDIA's in JetPack
+  # CUDA stands for a version such as 12-6, MAJOR for CUDA's major version, and SONAME for the library's own.
+  packages: {libstdc++.so.6: libstdc++6, libgcc_s.so.1: libgcc-s1, libz.so.1: zlib1g, libcrypt.so.1: libcrypt1,
+    libcudart.so.*: cuda-cudart-CUDA, libcublas*.so.*: libcublas-CUDA, libcufft.so.*: libcufft-CUDA,
+    libcurand.so.*: libcurand-CUDA, libcusparse.so.*: libcusparse-CUDA, libnvrtc.so.*: cuda-nvrtc-CUDA,
+    libcudnn*.so.*: libcudnnSONAME-cuda-MAJOR, libnvinfer.so.*: libnvinferSONAME,
+    libnvinfer_plugin.so.*: libnvinfer-pluginSONAME, libnvonnxparser.so.*: libnvonnxparsersSONAME}
 macos:
   source: the dyld shared cache
   names: [/usr/lib/*, /System/Library/*]

@@ -130,6 +130,8 @@ class TargetSettings(StrictModel):
     """`4K`, `16K` or `64K`."""
     cpu_sysfs: bool = True
     """False if its `/sys/devices/system/cpu` is empty, as on AWS Lambda. The proof then runs with an empty one."""
+    desktop: bool | None = None
+    """Whether it has a display, and on Linux the libraries of a desktop. Default: it has, if the app needs them."""
     python: PythonVersion | None = None
     """Its Python, such as 3.11."""
     any_python: bool = False

@@ -202,6 +202,15 @@ class LinuxLibraries(Sourced):
     musl: list[str]
 
 
+class DebianPackages(Sourced):
+    packages: dict[str, str]
+    """The package of each library."""
+
+
+class DesktopLibraries(DebianPackages):
+    wheels: list[str]
+
+
 class WindowsLibraries(LibraryNames):
     python: list[str]
     vc_runtime: list[str]
@@ -228,6 +237,8 @@ class Libraries(StrictModel):
 
     linux: LinuxLibraries
     usual: LibraryNames
+    desktop: DesktopLibraries
+    debian: DebianPackages
     macos: LibraryNames
     windows: WindowsLibraries
     wheels: WheelLibraries

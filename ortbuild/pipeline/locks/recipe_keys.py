@@ -28,8 +28,9 @@ _NOT_RESOLVED: dict[type[BaseModel], tuple[str, ...]] = {
         *("written_for", "ignore_requires_python"),
     ),
     Bundle: (
-        *("name", "entry", "files", "format", "telemetry", "test", "hidden_imports", "prune", "keep"),
-        *("execution_level", "manifest", "binaries", "runtime_tmpdir", "console"),
+        *("name", "entry", "files", "telemetry", "test", "hidden_imports", "prune", "keep"),
+        *("execution_level", "manifest", "binaries", "runtime_tmpdir", "console", "icon"),
+        *("version", "maintainer", "depends", "service"),
     ),
     VerifySettings: ("required", "inputs", "rtol", "atol", "device", "min_share", "models"),
     Target: ("base", "name", "description", "source", "libraries", "page_size", "cxxabi"),
@@ -145,6 +146,7 @@ _REDUCERS: dict[str, Callable[[Any], object]] = {
     "runtime.source.defines": _switches,
     "image.name": _image_name,
     "bundle.extra_index": bool,
+    "bundle.format": lambda name: name if name == "oci" else None,  # an image takes files from Debian
     "bundle.requirements": _app_requirements,
     "runtime.source.jetpack": _jetpack_places,
 }

@@ -15,7 +15,14 @@ from ortbuild.results import Finding, Severity
 from ortbuild.stages.audit.context import AuditContext, severity_rank
 from ortbuild.targets import Target
 from ortbuild.targets.compatibility import gpu_wheels_for
-from ortbuild.targets.libraries import STACK_NAMES, gpu_stack_of, is_desktop_library, is_vc_runtime, wheels_with
+from ortbuild.targets.libraries import (
+    STACK_NAMES,
+    gpu_stack_of,
+    is_desktop_library,
+    is_on_desktops,
+    is_vc_runtime,
+    wheels_with,
+)
 
 _PROJECT_NAME = re.compile(r"[\w.-]+")
 
@@ -30,7 +37,7 @@ class _LibraryKind(Enum):
 class _Group(NamedTuple):
     """Missing libraries that agree in all of these are reported in one finding."""
 
-    importer: Path
+    importers: tuple[Path, ...]
     kind: _LibraryKind
     severity: Severity
     wheel: str | None
@@ -46,7 +53,7 @@ class _Advice(NamedTuple):
 def explain_missing_libraries(context: AuditContext) -> Iterator[Finding]:
     """Report first the libraries that the artifact has in the wrong place, then those that it does not have."""
     broken_names = {link.path.name for link in context.graph.broken_links}
-    groups: dict[_Group, list[Link]] = {}
+    links_by_cause: dict[tuple[str, Severity], list[Link]] = {}
     for link in _missing_links(context.graph):
         severity = _severity(context.graph, link)
         copies = copies_of(link, context.contents)
@@ -56,9 +63,14 @@ def explain_missing_libraries(context: AuditContext) -> Iterator[Finding]:
             fix = "`ortbuild repair` makes it reachable."
             yield Finding("library-unreachable", severity, context.path_of(link.importer), message, fix)
         elif link.file_name not in broken_names:  # if it is, the link is the cause
-            wheel = required_wheel_with(link.file_name, context.contents)
-            group = _Group(link.importer.path, _kind_of(link.file_name), severity, wheel)
-            groups.setdefault(group, []).append(link)
+            links_by_cause.setdefault((link.request.name, severity), []).append(link)
+
+    groups: dict[_Group, list[Link]] = {}
+    for (_name, severity), links in links_by_cause.items():
+        first = links[0]
+        importers = tuple(link.importer.path for link in links)
+        wheel = required_wheel_with(first.file_name, context.contents)
+        groups.setdefault(_Group(importers, _kind_of(first.file_name), severity, wheel), []).append(first)
 
     for group, links in groups.items():
         yield _group_finding(context, group, links)
@@ -117,7 +129,10 @@ def _group_finding(context: AuditContext, group: _Group, links: Sequence[Link]) 
     reason = _why_not_an_error(context.graph, links[0])
     if reason:
         message += f" {reason}"
-    return Finding(advice.code, group.severity, context.contents.relative(group.importer), message, advice.fix)
+    first_importer, *other_importers = group.importers
+    if other_importers:
+        message += f" {len(group.importers)} files need that, such as {other_importers[0].name}."
+    return Finding(advice.code, group.severity, context.contents.relative(first_importer), message, advice.fix)
 
 
 def _why_not_an_error(graph: DependencyGraph, link: Link) -> str | None:
@@ -142,11 +157,10 @@ def _advice(target: Target, kind: _LibraryKind, file_names: Sequence[str]) -> _A
             explanation="The Visual C++ runtime is not part of Windows.",
             fix="`ortbuild repair` adds it.",
         )
-    return _Advice(
-        code="library-missing",
-        explanation=f"Neither the artifact nor {target.name} has that.",
-        fix="Add it with `ortbuild repair --lib-path DIR`, or list it in the target's `libraries` if it is there.",
-    )
+    fix = "Add it with `ortbuild repair --lib-path DIR`, or list it in the target's `libraries` if it is there."
+    if all(is_on_desktops(name) for name in file_names):
+        fix += f" If the machine is a desktop, say so in the target: {{base: {target.name}, desktop: true}}."
+    return _Advice(code="library-missing", explanation=f"Neither the artifact nor {target.name} has that.", fix=fix)
 
 
 def _required_wheel_advice(wheel: str) -> _Advice:

@@ -1,8 +1,9 @@
 """Collecting the app's own files: the entry script, the modules beside it that it imports, models and data."""
 
+import filecmp
 import shutil
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -37,17 +38,27 @@ class App:
 
 
 def collect_app(
-    bundle: Bundle, models: Sequence[ModelInfo], target: Target, where: str, own_folders: Sequence[Path] = ()
+    bundle: Bundle,
+    models: Sequence[ModelInfo],
+    target: Target,
+    where: str,
+    own_folders: Sequence[Path] = (),
+    installed: Mapping[str, Path] | None = None,
 ) -> App:
     """Find the app's files and imports. `where` is the `file:line` of `bundle.files` in the recipe, for messages.
 
     `own_folders` are those that ortbuild writes to. With `files: .`, each bundle would otherwise hold the one before.
+    `installed` are the files of the project's wheel.
     """
     files = AppFiles(target, origin=where)
     script = bundle.entry.script
     if script:
         files.add(script.name, script)
+    for name, file in (installed or {}).items():
+        files.add(name, file)
     for model in models:
+        if _is_package_data(model, installed or {}):
+            continue
         for name, file in model.files.items():
             files.add(name, file)
     for name, file in _listed_files(bundle, own_folders):
@@ -64,6 +75,11 @@ def collect_app(
         imports=sorted(external_imports),
         own_imports=sorted(follower.seen.difference(external_imports)),
     )
+
+
+def _is_package_data(model: ModelInfo, installed: Mapping[str, Path]) -> bool:
+    namesakes = [file for file in installed.values() if file.name == model.path.name]
+    return any(filecmp.cmp(file, model.path, shallow=False) for file in namesakes)
 
 
 def _listed_files(bundle: Bundle, own_folders: Sequence[Path]) -> Iterator[tuple[str, Path]]:

@@ -79,6 +79,7 @@ class AppRequest:
             constraints=constraints,
             options=self.requirements.options,
             hashes=hashes,
+            takes_sdists=True,
         )
 
     def pip_options(self) -> list[str]:

@@ -1,7 +1,9 @@
 """Building the app's folder from the recipe's runtime and the fetched inputs."""
 
+from collections.abc import Sequence
+
 from ortbuild.binary.contents import Contents
-from ortbuild.binary.packages import Package, conda_packages
+from ortbuild.binary.packages import Package, conda_packages, debian_package
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.files import file_hash
 from ortbuild.inputs.provenance import Input, describe_wheel
@@ -10,9 +12,11 @@ from ortbuild.results import Finding, Report
 from ortbuild.stages.bundle.c_library import runtime_for_bundle
 from ortbuild.stages.bundle.engines import BuiltApp, EngineTools, find_engine
 from ortbuild.stages.bundle.exclusions import modules_to_drop
+from ortbuild.stages.bundle.image_files import owners_of, system_files
 from ortbuild.stages.bundle.inputs import BundleInputs
 from ortbuild.stages.bundle.needs import missing_imports, runtime_version_conflicts
 from ortbuild.stages.bundle.requirements import differences_from_record
+from ortbuild.stages.bundle.system_needs import system_libraries
 from ortbuild.store import Store
 
 
@@ -33,7 +37,10 @@ def build_app(inputs: BundleInputs, runtime: StoredWheel, tools: EngineTools) ->
     findings: list[Finding] = []
     if inputs.bundled_python:  # the system's Python may have any package
         findings += missing_imports(settings.app.imports, import_roots, origin)
-    findings += runtime_version_conflicts(package_wheels, runtime_wheel.version.public, settings, origin)
+    project_wheels = [WheelTree(inputs.project.unpacked(store))] if inputs.project else []
+    findings += runtime_version_conflicts(
+        [*package_wheels, *project_wheels], runtime_wheel.version.public, settings, origin
+    )
     findings += differences_from_record(store, inputs.packages)
 
     bundled_runtime, library_findings = runtime_for_bundle(
@@ -46,9 +53,12 @@ def build_app(inputs: BundleInputs, runtime: StoredWheel, tools: EngineTools) ->
     return app, Report(tuple(findings))
 
 
-def describe_bundled(store: Store, inputs: BundleInputs, contents: Contents) -> list[Input]:
+def describe_bundled(store: Store, inputs: BundleInputs, contents: Contents, providers: Sequence[str]) -> list[Input]:
     """List what the bundle holds besides ONNX Runtime, for the SBOM."""
     described = [describe_wheel(store, wheel) for wheel in inputs.packages]
+
+    if inputs.project:
+        described.append(describe_wheel(store, inputs.project))
 
     # PyInstaller's launcher ends up in the bundle, and its dependencies do not.
     for wheel in inputs.pyinstaller_wheels:
@@ -59,6 +69,12 @@ def describe_bundled(store: Store, inputs: BundleInputs, contents: Contents) -> 
         binary_names = {binary.path.name for binary in contents.all_binaries}
         for package in conda_packages(inputs.prefix, binary_names):
             described.append(Input(package))
+
+    if inputs.image_root:
+        libraries = system_libraries(contents, providers)
+        files, _missing = system_files(inputs.image_root, libraries, inputs.settings)
+        for pin in owners_of(files, inputs.image_root):
+            described.append(Input(debian_package(inputs.image_root.folder, pin.name, str(pin.version))))
 
     for model in inputs.settings.models:
         package = Package(name=model.path.name, version=None, license=None, purl=None)

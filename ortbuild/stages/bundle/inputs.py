@@ -12,8 +12,12 @@ from ortbuild.inputs.locations import fetch_location
 from ortbuild.inputs.python import conda_python, host_python
 from ortbuild.inputs.wheels import StoredWheel, fetch_wheels
 from ortbuild.recipe import Location
+from ortbuild.runners.roots import SystemRoot
 from ortbuild.stages.bundle.app_packages import fetch_app_packages
+from ortbuild.stages.bundle.desktop import fetch_desktop_libraries, with_desktop_needs
+from ortbuild.stages.bundle.image_files import fetch_image_root
 from ortbuild.stages.bundle.interpreter import PythonInstallation, check_installation
+from ortbuild.stages.bundle.project import build_project
 from ortbuild.stages.bundle.settings import BundleSettings
 from ortbuild.store import fingerprint
 from ortbuild.targets import Target
@@ -22,6 +26,9 @@ from ortbuild.targets import Target
 @dataclass(frozen=True)
 class BundleInputs:
     settings: BundleSettings
+    project: StoredWheel | None
+    image_root: SystemRoot | None
+    """For an image: the system from which it takes its C library."""
     prefix: Path | None
     """The folder of a CPython for the target, or None if the bundle uses the system's."""
     prefix_identity: str | None
@@ -53,6 +60,11 @@ def fetch_bundle_inputs(
 
     `plugins` are requirements too.
     """
+    project = None
+    if settings.options.project:
+        built = build_project(fetcher, settings, settings.options.project)
+        settings, project = built.settings, built.wheel
+
     options = settings.options
     target = settings.target
     version = settings.python
@@ -63,13 +75,17 @@ def fetch_bundle_inputs(
         pyinstaller_wheels = fetch_wheels(fetcher, lock_keys.PYINSTALLER, ["pyinstaller>=6"], target, version)
     packages = fetch_app_packages(fetcher, settings, runtime_requirements, plugins)
 
+    settings = with_desktop_needs(settings, packages.wheels)
+
     inputs = BundleInputs(
         settings=settings,
+        project=project,
+        image_root=fetch_image_root(fetcher, settings) if options.format == "oci" else None,
         prefix=python.prefix,
         prefix_identity=python.identity,
         host_python=host_python(fetcher, version),
         packages=packages.wheels,
-        libraries=packages.library_folders,
+        libraries=[*packages.library_folders, *fetch_desktop_libraries(fetcher, settings)],
         pyinstaller_wheels=pyinstaller_wheels,
     )
     if inputs.bundled_python:

@@ -18,6 +18,7 @@ _FOR_DEVELOPMENT = re.compile(
     r"site-packages|test|idlelib|ensurepip|venv|lib2to3|turtledemo|config-.*|__pycache__|tests"
     r"|_(test|ctypes_test|xxtest|xxsub).*|xx(limited|subtype).*|.*\.(pyc|pdb|a|lib|ico|cat|exe|orig)"
 )
+_WITHOUT_CONSOLE = "pythonw.exe"
 _TCL_FOLDER_PATTERNS = ("lib/t[ck]*", "Library/lib/t[ck]*", "tcl")
 _ALWAYS_BUNDLED_DLLS = (
     "python3.dll",  # wheels for the stable ABI import it
@@ -101,6 +102,8 @@ def install_interpreter(
 ) -> None:
     """Copy the executable, the standard library, and only those native libraries that they need."""
     source_of = {destination.executable: source.executable}
+    if (source.prefix / _WITHOUT_CONSOLE).is_file():
+        source_of[destination.prefix / _WITHOUT_CONSOLE] = source.prefix / _WITHOUT_CONSOLE
     for file in _standard_library_files(source, dropped_modules):
         source_of[destination.prefix / file.relative_to(source.prefix)] = file
 

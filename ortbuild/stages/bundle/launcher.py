@@ -1,31 +1,49 @@
 """Writing the launcher, and the Python code that it starts. Recipe text enters them only as Python literals."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ortbuild.binary.python_imports import Import, Need
 from ortbuild.recipe import Bundle
+from ortbuild.recipe.bundle import Entry
 from ortbuild.stages.bundle.app import App
 from ortbuild.stages.bundle.settings import BundleSettings
 from ortbuild.stages.bundle.windows_exe import write_exe
 
 CHECK_IMPORTS = "--ortbuild-check-imports"
 """With this argument the launcher only imports what the app imports at its start, and exits."""
+CHECK_WINDOW = "--ortbuild-check-window"
+"""With this and a toolkit's name, it only opens a window."""
 SYSTEM_PACKAGES = "packages"
 """The folder for the bundle's packages when it uses the system's Python."""
 _TEMPLATES = Path(__file__).parent / "templates"
 
 
 def write_launcher(folder: Path, settings: BundleSettings, *, bundles_python: bool) -> None:
-    """Write start.py, and the .exe or the shell script that runs it."""
+    """Write start.py, and the .exe or the shell script that runs it. A project's other scripts get such a pair too."""
+    _write_pair(folder, settings, "start.py", bundles_python=bundles_python)
+    for script in settings.other_scripts:
+        if (folder / settings.program_name(script.name)).exists() or Path(script.name).name != script.name:
+            problem = f"its script `{script.name}` has a name that the bundle cannot give it."
+            raise settings.origins.error("bundle.project", problem, "Rename the script.")
+        entry = Entry(module=script.module, function=script.function, folder=folder)
+        options = settings.options.model_copy(update={"entry": entry, "console": script.has_console})
+        start_file = f"start-{settings.other_scripts.index(script) + 1}.py"
+        _write_pair(
+            folder, replace(settings, name=script.name, options=options), start_file, bundles_python=bundles_python
+        )
+
+
+def _write_pair(folder: Path, settings: BundleSettings, start_file: str, *, bundles_python: bool) -> None:
     start_source = _start_source(settings, bundles_python=bundles_python)
-    (folder / "start.py").write_text(start_source, encoding="ascii", newline="\n")
+    (folder / start_file).write_text(start_source, encoding="ascii", newline="\n")
 
     launcher = folder / settings.launcher_name
     if settings.target.os == "windows":
-        write_exe(launcher, settings.target, settings.options)
+        write_exe(launcher, settings.target, settings.options, start_file)
     else:
-        _write_shell_script(launcher, settings.python, bundles_python=bundles_python)
+        _write_shell_script(launcher, settings.python, start_file, bundles_python=bundles_python)
 
 
 def prelude_source(options: Bundle, app: App, *, bundles_python: bool) -> str:
@@ -41,6 +59,8 @@ def prelude_source(options: Bundle, app: App, *, bundles_python: bool) -> str:
         f"prepare({options.telemetry}, {bundles_python})\n"
         f"if sys.argv[1:] == [{CHECK_IMPORTS!a}]:\n"
         f"    check_imports({certain!a}, {_import_statements(app.own_imports)!a})\n"
+        f"if sys.argv[1:2] == [{CHECK_WINDOW!a}]:\n"
+        "    check_window(sys.argv[2])\n"
     )
 
 
@@ -78,14 +98,14 @@ def _start_source(settings: BundleSettings, *, bundles_python: bool) -> str:
     )
 
 
-def _write_shell_script(launcher: Path, version: str, *, bundles_python: bool) -> None:
+def _write_shell_script(launcher: Path, version: str, start_file: str, *, bundles_python: bool) -> None:
     if bundles_python:
         find_python = f'python="$home/python/bin/python{version}"'
     else:
         give_up = f'{{ echo "This app needs Python {version}." >&2; exit 127; }}'
         find_python = f"python=$(command -v python{version} || command -v python3) || {give_up}"
 
-    script = _template("launcher.sh").replace("@FIND_PYTHON@", find_python)
+    script = _template("launcher.sh").replace("@FIND_PYTHON@", find_python).replace("@START@", start_file)
     launcher.write_text(script, encoding="ascii", newline="\n")
     launcher.chmod(0o755)
 

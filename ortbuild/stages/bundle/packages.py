@@ -18,10 +18,18 @@ _EXTENSION_MODULE_SUFFIX = re.compile(r"\.(cpython-.*|abi3\.so|pyd)$")
 _VENDORED_FOLDER_SUFFIXES = (".libs", ".dylibs")
 
 
-def install_packages(wheels: Sequence[WheelTree], site: Path, bundle: Bundle, dropped: Collection[str]) -> None:
-    """Install the wheels into the site-packages folder `site`, and remove the `dropped` modules."""
+def install_packages(
+    wheels: Sequence[WheelTree], site: Path, bundle: Bundle, dropped: Collection[str], unused: Collection[Path] = ()
+) -> None:
+    """Install the wheels into the site-packages folder `site`, and remove the `dropped` modules.
+
+    `unused` are more files for the pruning to leave out.
+    """
     for wheel in wheels:
         skipped = unused_files(wheel, bundle.keep) if bundle.prune else set()
+        for file in unused:
+            if file.is_relative_to(wheel.root) and not is_kept(file.relative_to(wheel.root), bundle.keep):
+                skipped.add(file)
         wheel.install_into(site, skipped)
 
     for module in dropped:

@@ -1,11 +1,23 @@
 """The settings of the bundle stage."""
 
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
 
 from ortbuild.models.info import ModelInfo
 from ortbuild.recipe import Bundle, KeyOrigins
 from ortbuild.stages.bundle.app import App
 from ortbuild.targets import Target
+
+
+@dataclass(frozen=True)
+class Script:
+    """A command of the project."""
+
+    name: str
+    module: str
+    function: str
+    has_console: bool
 
 
 @dataclass(frozen=True)
@@ -24,6 +36,17 @@ class BundleSettings:
     """The distribution name that the recipe gives its ONNX Runtime."""
     origins: KeyOrigins
     """The `file:line` of each key of the recipe, for messages."""
+    description: str = ""
+    own_folders: tuple[Path, ...] = ()
+    """The folders that ortbuild writes to."""
+    other_scripts: tuple[Script, ...] = ()
+    """Each gets a launcher too. They are known only after the fetch, like a project's part of `app`."""
+    toolkit: Literal["qt", "tk"] | None = None
+    """What the app opens its windows with. This too is known only after the fetch."""
+
+    @property
+    def version(self) -> str:
+        return self.options.version or "0"
 
     @property
     def launcher_name(self) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ortbuild.progress import duration_text, size_text
-from ortbuild.results import REPORT_PAGE, Artifact, Finding, Output, Proof
+from ortbuild.results import REPORT_PAGE, Artifact, Finding, Output, Proof, by_cause
 from ortbuild.stages.report.history_sections import built_from_section, changes_section
 from ortbuild.stages.report.inventory import ArtifactInventory
 from ortbuild.stages.report.markup import Html, bar_chart, document, table, tag
@@ -105,7 +105,7 @@ def _findings_section(findings: Sequence[Finding]) -> Iterator[Html]:
 
 def findings_table(findings: Sequence[Finding]) -> Html:
     rows = []
-    for finding in findings:
+    for finding in by_cause(findings):
         severity = tag("b", finding.severity, class_=finding.severity)
         code = tag("code", finding.code)
         rows.append([severity, code, finding.path, finding.message, finding.fix])

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ortbuild.progress import size_text
-from ortbuild.results import Artifact, CheckFailed, Failure, Finding, Output, Proof, Report
+from ortbuild.results import Artifact, CheckFailed, Failure, Finding, Output, Proof, Report, by_cause
 from ortbuild.stages.report.markdown import escape, table
 
 
@@ -47,6 +47,6 @@ def _proofs_table(proofs: Sequence[Proof]) -> str:
 
 def findings_table(findings: Sequence[Finding]) -> str:
     rows = []
-    for finding in findings:
+    for finding in by_cause(findings):
         rows.append([finding.severity, finding.code, finding.path, finding.message])
     return table(["Severity", "Code", "File", "Finding"], rows)

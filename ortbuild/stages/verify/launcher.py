@@ -12,6 +12,7 @@ from ortbuild.models.session import TIMEOUT_SECONDS, Outcome
 from ortbuild.progress import log
 from ortbuild.results import Proof, Report, not_run
 from ortbuild.runners import Runner
+from ortbuild.runners.display import on_a_display
 from ortbuild.stages.verify.causes import explain_failure
 from ortbuild.stages.verify.installed import APP_FOLDER, InstalledArtifact
 from ortbuild.stages.verify.verdict import finished_report, not_proven
@@ -32,6 +33,25 @@ class AppUnderTest:
     """For a frozen app, the program through which the models are run."""
     single_file: Path | None = None
     """For an app that is shipped as one program, that program. It is started in place of the launcher."""
+    window_arguments: Sequence[str] = ()
+    """For an app with a GUI toolkit, the arguments with which the launcher only opens a window."""
+
+
+def prove_app(pending: Proof, installed: InstalledArtifact, runner: Runner, app: AppUnderTest) -> Report:
+    """Start the launcher. An app with a GUI toolkit gets a virtual display, and must first open a window on it."""
+    if not app.window_arguments:
+        return prove_launcher(pending, installed, runner, app)
+
+    pending_window = replace(pending, model="window")
+    window_check = replace(app, arguments=app.window_arguments, only_imports=False)
+    try:
+        with on_a_display(runner) as with_display:
+            report = prove_launcher(pending_window, installed, with_display, window_check)
+            return report + prove_launcher(pending, installed, with_display, app)
+    except MissingPrerequisiteError as error:
+        reason = f"{error.message} {error.fix}"
+    launcher = prove_launcher(pending, installed, runner, app) if app.only_imports else not_run(pending, reason)
+    return not_run(pending_window, reason) + launcher
 
 
 def prove_launcher(pending: Proof, installed: InstalledArtifact, runner: Runner, app: AppUnderTest) -> Report:

@@ -15,7 +15,7 @@ from ortbuild.runners.qemu import QemuRunner
 from ortbuild.stages.verify.cases import ProofCase
 from ortbuild.stages.verify.causes import explain_missing_kernel, logged_errors
 from ortbuild.stages.verify.installed import install, require_runtime
-from ortbuild.stages.verify.launcher import AppUnderTest, prove_launcher
+from ortbuild.stages.verify.launcher import AppUnderTest, prove_app
 from ortbuild.stages.verify.model_runs import ModelRuns, session_providers
 from ortbuild.stages.verify.settings import VerifyOptions
 from ortbuild.stages.verify.target_reference import TargetReference
@@ -70,7 +70,7 @@ def prove(
             except MissingPrerequisiteError as error:
                 report += not_run(pending, f"{error.message} {error.fix}")
         if app:
-            report += prove_launcher(pending_launcher, installed, testbed.runner, app)
+            report += prove_app(pending_launcher, installed, testbed.runner, app)
     return report
 
 

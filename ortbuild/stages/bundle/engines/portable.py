@@ -11,6 +11,7 @@ from ortbuild.stages.bundle.inputs import BundleInputs
 from ortbuild.stages.bundle.interpreter import install_interpreter
 from ortbuild.stages.bundle.launcher import SYSTEM_PACKAGES, write_launcher
 from ortbuild.stages.bundle.packages import drop_unreached_libraries, install_packages
+from ortbuild.stages.bundle.qt import unused_qt_files, wanted_qt_names
 from ortbuild.store import fingerprint
 
 _APP_FOLDER = "application"
@@ -44,19 +45,26 @@ def _cached_runtime_layer(
     """Return the store's folder with everything that does not change when the app does: Python and the packages."""
     settings = inputs.settings
 
+    options = settings.options
+    qt_names = wanted_qt_names(settings.app, options.hidden_imports, wheels) if options.prune else []
+
     def build_layer(folder: Path) -> None:
-        _install_runtime_layer(inputs, wheels, dropped_modules, folder)
+        _install_runtime_layer(inputs, wheels, dropped_modules, qt_names, folder)
         tools.repair(folder)
 
     wheel_folders = [wheel.root for wheel in wheels]
     parts = [wheel_folders, inputs.prefix_identity, settings.python]
-    pruning = [dropped_modules, settings.options.prune, settings.options.keep]
+    pruning = [dropped_modules, options.prune, options.keep, qt_names]
     key = fingerprint(parts, pruning, tools.repair_fingerprint)
     return tools.fetcher.store.tree(f"app-runtime-{key}", build_layer)
 
 
 def _install_runtime_layer(
-    inputs: BundleInputs, wheels: Sequence[WheelTree], dropped_modules: Collection[str], folder: Path
+    inputs: BundleInputs,
+    wheels: Sequence[WheelTree],
+    dropped_modules: Collection[str],
+    qt_names: Sequence[str],
+    folder: Path,
 ) -> None:
     """Install Python and the packages. Most files are hard links into the store."""
     options = inputs.settings.options
@@ -71,7 +79,8 @@ def _install_runtime_layer(
     else:
         site_packages = folder / SYSTEM_PACKAGES
 
-    install_packages(wheels, site_packages, options, dropped_modules)
+    unused_qt = unused_qt_files(wheels, qt_names, target) if qt_names else ()
+    install_packages(wheels, site_packages, options, dropped_modules, unused_qt)
     if options.prune:
         drop_unreached_libraries(site_packages, target, options)
     compile_packages(inputs.host_python, site_packages)

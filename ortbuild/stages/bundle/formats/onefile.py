@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from ortbuild.stages.bundle.formats.base import BundleFormat
+from ortbuild.stages.bundle.formats.base import AppToPack, BundleFormat
 from ortbuild.stages.bundle.settings import BundleSettings
 
 
@@ -11,8 +11,8 @@ def _file_name(settings: BundleSettings) -> str:
     return settings.launcher_name
 
 
-def _write(program: Path, destination: Path, settings: BundleSettings) -> None:
-    shutil.copyfile(program, destination)
+def _write(app: AppToPack, destination: Path) -> None:
+    shutil.copyfile(app.path, destination)
     destination.chmod(0o755)
 
 

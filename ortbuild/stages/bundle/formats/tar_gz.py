@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ortbuild.binary.pack import write_tar
-from ortbuild.stages.bundle.formats.base import BundleFormat
+from ortbuild.stages.bundle.formats.base import AppToPack, BundleFormat
 from ortbuild.stages.bundle.settings import BundleSettings
 
 
@@ -11,8 +11,8 @@ def _file_name(settings: BundleSettings) -> str:
     return f"{settings.name}-{settings.target.name}.tar.gz"
 
 
-def _write(app_folder: Path, destination: Path, settings: BundleSettings) -> None:
-    write_tar(app_folder, destination, settings.name)
+def _write(app: AppToPack, destination: Path) -> None:
+    write_tar(app.path, destination, app.settings.name)
 
 
 FORMAT = BundleFormat(file_name=_file_name, write=_write)

@@ -16,4 +16,4 @@ esac
 home=$(CDPATH='' cd -P -- "${home:-/}" && pwd) || exit
 @FIND_PYTHON@
 # exec, so that signals and the exit code are the app's own. The emulator is set for proofs under qemu.
-exec ${ORTBUILD_EMULATOR:+"$ORTBUILD_EMULATOR"} "$python" -I -B "$home/start.py" "$@"
+exec ${ORTBUILD_EMULATOR:+"$ORTBUILD_EMULATOR"} "$python" -I -B "$home/@START@" "$@"

@@ -38,3 +38,18 @@ def check_imports(statements: "list[str]", own_statements: "list[str]") -> None:
         except (Exception, SystemExit) as error:
             print(f"ortbuild: the app's own code stopped with {error!a}", file=sys.stderr)
     sys.exit(0)
+
+
+def check_window(toolkit: str) -> None:
+    """Show an empty window, and exit. The toolkit is named by a string, so that PyInstaller does not bundle both."""
+    if toolkit == "tk":
+        root = __import__("tkinter").Tk()
+        root.wait_visibility()
+        root.destroy()
+    else:
+        gui = __import__("PySide6.QtGui").QtGui
+        application = gui.QGuiApplication([])
+        window = gui.QWindow()
+        window.show()
+        application.processEvents()
+    sys.exit(0)

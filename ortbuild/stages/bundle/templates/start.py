@@ -20,6 +20,13 @@ def set_up_paths(home: str, python: str, packages: "str | None") -> None:
         first = next((n for n, entry in enumerate(system) if entry.endswith("-packages")), len(system))
         sys.path[:] = [*system[:first], *added, *system[first:]]
     sys.path.insert(0, os.path.join(home, "application"))
+    os.environ["ORTBUILD_APP_FOLDER"] = sys.path[0]
+
+    # On Windows, Python looks for Tcl's scripts where python.org's installer puts them, and not where conda-forge does.
+    scripts = os.path.join(home, "python", "Library", "lib")
+    for name in os.listdir(scripts) if os.path.isdir(scripts) else ():
+        if os.path.exists(os.path.join(scripts, name, "init.tcl")):
+            os.environ["TCL_LIBRARY"] = os.path.join(scripts, name)
 
 
 def run(home: str, launcher: str, script: "str | None", module: "str | None", function: str) -> None:

@@ -109,6 +109,8 @@ class PyInstallerJob:
         (self.folder / spec.PRELUDE_SCRIPT).write_text(prelude, encoding="ascii")
         (self.folder / f"{spec.PROBE}.py").write_text(_PROBE_SCRIPT, encoding="ascii")
         (self.folder / spec.MANIFEST_FILE).write_bytes(windows_manifest(options))
+        if options.icon:
+            (self.folder / spec.ICON_FILE).write_bytes(options.icon.read_bytes())
 
     def _run_pyinstaller(self, repaired_files: Sequence[TocEntry] = ()) -> None:
         source = spec.spec_source(self.settings, self.folder, self._python.site_packages, repaired_files)

@@ -20,6 +20,7 @@ PROBE = "ortbuild-probe"
 APP_FOLDER = "app"
 GENERATED_ENTRY_SCRIPT = "ortbuild-entry.py"
 PRELUDE_SCRIPT = "ortbuild-prelude.py"
+ICON_FILE = "app.ico"
 MANIFEST_FILE = "app.manifest"
 
 # Without repaired files, this makes the folder dist/bundle with the app and the probe.
@@ -109,4 +110,7 @@ def _exe_arguments(name: str, options: Bundle, target: Target) -> dict[str, obje
     if target.os == "windows":
         arguments["manifest"] = MANIFEST_FILE
         arguments["uac_admin"] = b"requireAdministrator" in windows_manifest(options)
+        arguments["console"] = options.console
+        if options.icon:
+            arguments["icon"] = ICON_FILE
     return arguments

@@ -1,0 +1,54 @@
+"""What an app with windows needs beyond its packages."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ortbuild.inputs.conda import conda_prefix
+from ortbuild.inputs.fetcher import Fetcher
+from ortbuild.inputs.wheels import StoredWheel
+from ortbuild.progress import log
+from ortbuild.stages.bundle.qt import qt_modules_of_app
+from ortbuild.stages.bundle.settings import BundleSettings
+from ortbuild.targets.libraries import needs_a_desktop
+
+_TK_IMPORTS = ("tkinter", "customtkinter", "ttkbootstrap", "turtle")
+# Qt's X11 plugin links with these, and many desktops lack them. They are small, and are bundled.
+_XCB_HELPERS = (
+    "xcb-util",
+    "xcb-util-cursor",
+    "xcb-util-image",
+    "xcb-util-keysyms",
+    "xcb-util-renderutil",
+    "xcb-util-wm",
+)
+
+
+def with_desktop_needs(settings: BundleSettings, packages: Sequence[StoredWheel]) -> BundleSettings:
+    """Name the app's toolkit. A target that does not say whether it is a desktop becomes one if the app needs that."""
+    projects = [wheel.project for wheel in packages]
+    imported = {each.top_level for each in settings.app.imports if each.is_required}
+    if "pyside6-essentials" in projects and qt_modules_of_app(settings.app) & {
+        "QtGui",
+        "QtWidgets",
+        "QtQml",
+        "QtQuick",
+    }:
+        settings = replace(settings, toolkit="qt")
+    elif imported.intersection(_TK_IMPORTS):
+        settings = replace(settings, toolkit="tk")
+
+    target = settings.target
+    if target.desktop is None and target.os == "linux" and (settings.toolkit or needs_a_desktop(projects)):
+        log.info("The app needs a desktop's libraries, so %s is taken to have them.", target.name)
+        settings = replace(settings, target=target.model_copy(update={"desktop": True}))
+    if target.desktop is False:
+        settings = replace(settings, toolkit=None)
+    return settings
+
+
+def fetch_desktop_libraries(fetcher: Fetcher, settings: BundleSettings) -> list[Path]:
+    """Return more folders for the repair to take libraries from."""
+    if settings.toolkit != "qt" or settings.target.os != "linux":
+        return []
+    return [conda_prefix(fetcher, _XCB_HELPERS, settings.target) / "lib"]

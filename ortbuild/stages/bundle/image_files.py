@@ -1,0 +1,108 @@
+"""The few files of a Debian system that an image needs under its app."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from ortbuild.binary.contents import read_binary
+from ortbuild.binary.packages import DEBIAN_OWNERS
+from ortbuild.binary.tar_layout import Folder, Link, Written, layout_of
+from ortbuild.files import read_json
+from ortbuild.inputs.debian import debian_pins, debian_root
+from ortbuild.inputs.fetcher import Fetcher, Pin
+from ortbuild.runners.roots import SystemRoot, root_packages
+from ortbuild.stages.bundle.settings import BundleSettings
+from ortbuild.targets import Target
+from ortbuild.targets.compatibility import closest_debian_release
+from ortbuild.targets.profile import numbers
+
+APP_PLACE = "app"
+USER = "65532:65532"
+# An image brings its own C library, so it need not be as old as the target's.
+_OLDEST_MAINTAINED_GLIBC = "2.36"
+# glibc opens the first by itself, to end a thread.
+_ALWAYS_NEEDED = ("libgcc_s.so.1",)
+_DESKTOP_DATA = ("usr/share/X11/xkb", "usr/share/X11/locale", "usr/share/fonts", "etc/fonts")
+
+Entries = dict[str, Path | Written | Link | Folder]
+
+
+def fetch_image_root(fetcher: Fetcher, settings: BundleSettings) -> SystemRoot:
+    target = settings.target
+    python = settings.python if settings.options.python == "system" else None
+    if python is None:
+        target = target.model_copy(update={"glibc": max(target.glibc or "", _OLDEST_MAINTAINED_GLIBC, key=numbers)})
+    release = closest_debian_release(target)
+    if python not in (None, release.python):
+        problem = f"an image takes its system's Python from Debian {release.name}, which has {release.python}."
+        raise settings.origins.error("bundle.python", problem, "Use `python: bundled`.")
+
+    packages = [*root_packages(target, python), "ca-certificates"]
+    folder = debian_root(fetcher, release.name, target.arch, packages, owners=True)
+    pins = debian_pins(fetcher, release.name, target.arch, packages)
+    interpreter = folder / f"usr/bin/python{python}" if python else None
+    return SystemRoot(folder, f"Debian {release.name}", interpreter, pins)
+
+
+def system_files(root: SystemRoot, libraries: Iterable[str], settings: BundleSettings) -> tuple[Entries, list[str]]:
+    """Return the files for an app that needs these libraries, and the libraries that Debian's root lacks."""
+    folder = root.folder
+    entries: Entries = {name: Link(f"usr/{name}") for name in ("bin", "lib", "lib64")}
+    entries |= {"tmp": Folder(0o1777), "usr/lib64": Folder(), "usr/bin/sh": folder / "usr/bin/dash"}
+    entries |= _settings_files(folder)
+    if root.python:
+        entries[root.python.relative_to(folder).as_posix()] = root.python
+        entries |= layout_of(folder / "usr/lib" / root.python.name, f"usr/lib/{root.python.name}")
+    for data in _DESKTOP_DATA if settings.toolkit else ():
+        entries |= layout_of(folder / data, data) if (folder / data).is_dir() else {}
+
+    missing = _add_libraries(entries, folder, [*libraries, *_ALWAYS_NEEDED], settings.target)
+    for package in owners_of(entries, root):
+        licence = folder / "usr/share/doc" / package.name / "copyright"
+        if licence.is_file():
+            entries[f"usr/share/doc/{package.name}/copyright"] = licence.resolve()
+    return entries, missing
+
+
+def owners_of(entries: Entries, root: SystemRoot) -> list[Pin]:
+    """Return the Debian packages that the files come from."""
+    owners = read_json(root.folder / DEBIAN_OWNERS, {})
+    names = {owners[Path(path).name][0] for path in entries if Path(path).name in owners}
+    names.update(["dash", "ca-certificates", root.python.name if root.python else ""])
+    return [pin for pin in root.packages if pin.name in names]
+
+
+def _settings_files(folder: Path) -> Entries:
+    certificates = sorted(folder.glob("usr/share/ca-certificates/mozilla/*.crt"))
+    return {
+        "etc/passwd": Written(f"root:x:0:0::/tmp:/bin/sh\napp:x:{USER}::/tmp:/bin/sh\n".encode()),
+        "etc/group": Written(f"root:x:0:\napp:x:{USER.partition(':')[2]}:\n".encode()),
+        "etc/nsswitch.conf": Written(b"hosts: files dns\n"),
+        "etc/ssl/certs/ca-certificates.crt": Written(b"\n".join(file.read_bytes() for file in certificates)),
+    }
+
+
+def _add_libraries(entries: Entries, folder: Path, names: list[str], target: Target) -> list[str]:
+    """Add these libraries, and all that they and the programs among `entries` need. Return those that are absent."""
+    available = {file.name: file for file in sorted(folder.glob("usr/lib/*-linux-*/*.so*"))}
+    pending = list(names)
+    for file in list(entries.values()):
+        binary = read_binary(file, target) if isinstance(file, Path) and file.is_file() else None
+        if binary:
+            pending += binary.needed
+        if binary and binary.interpreter:
+            loader = available[Path(binary.interpreter).name]
+            entries[f"usr{binary.interpreter}"] = Link(f"../lib/{loader.parent.name}/{loader.name}")
+            pending.append(loader.name)
+
+    missing = set()
+    while pending:
+        name = pending.pop()
+        if name not in available:
+            missing.add(name)
+            continue
+        place = available[name].relative_to(folder).as_posix()
+        if place not in entries:
+            entries[place] = available[name].resolve()
+            library = read_binary(available[name].resolve(), target)
+            pending += library.needed if library else ()
+    return sorted(missing)

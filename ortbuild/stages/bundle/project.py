@@ -1,0 +1,184 @@
+"""The team's own project: built into a wheel, and laid out as the app."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from importlib.metadata import EntryPoint, PathDistribution
+from pathlib import Path
+
+from packaging.specifiers import SpecifierSet
+
+from ortbuild import process, yamlfile
+from ortbuild.binary.wheel import WheelTree, filename_tags
+from ortbuild.errors import BadInput
+from ortbuild.files import file_hash, link_or_copy
+from ortbuild.inputs.fetcher import Fetcher
+from ortbuild.inputs.source_wheels import build_wheel
+from ortbuild.inputs.wheels import StoredWheel
+from ortbuild.progress import log
+from ortbuild.recipe.bundle import Bundle, Entry
+from ortbuild.stages.bundle.app import collect_app
+from ortbuild.stages.bundle.project_lock import project_requirements
+from ortbuild.stages.bundle.settings import BundleSettings, Script
+from ortbuild.store import fingerprint
+
+_NOT_SOURCE_ANYWHERE = ("__pycache__", "node_modules", ".git")
+_NOT_SOURCE_AT_THE_TOP = ("build", "dist", ".nox", ".tox", ".mypy_cache", ".ruff_cache", ".pytest_cache")
+# A build may rewrite a small file in place, so those are copied and not linked.
+_LINKED_FROM_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class BuiltProject:
+    settings: BundleSettings
+    """The bundle's settings, with the project's files, scripts, version and dependencies."""
+    wheel: StoredWheel
+
+
+def build_project(fetcher: Fetcher, settings: BundleSettings, folder: Path) -> BuiltProject:
+    wheel = _cached_wheel(fetcher, folder, settings.own_folders)
+    tree = WheelTree(wheel.unpacked(fetcher.store))
+    _check_fits(wheel, tree, settings)
+
+    scripts = _scripts_of(tree)
+    main = _main_script(scripts, settings)
+    options = _with_project(settings.options, tree, main, project_requirements(fetcher, folder, tree, settings))
+    others = tuple(script for script in scripts if script != main and script.name != settings.name)
+
+    app = collect_app(
+        options,
+        settings.models,
+        settings.target,
+        settings.origins.where("bundle", "files"),
+        settings.own_folders,
+        installed=tree.installed_files(),
+    )
+    return BuiltProject(replace(settings, options=options, app=app, other_scripts=others), wheel)
+
+
+def _cached_wheel(fetcher: Fetcher, project: Path, own_folders: Sequence[Path]) -> StoredWheel:
+    """Build a copy, since a backend leaves files in the folder, and takes stale ones from there."""
+    files = sorted(_source_files(project, [folder.resolve() for folder in own_folders]))
+
+    def fill(out: Path) -> None:
+        log.info("Building the project in %s", project)
+        with fetcher.store.scratch() as scratch:
+            copy = scratch / project.name
+            for file in files:
+                _copy_source(file, copy / file.relative_to(project))
+            _point_at_repository(project, scratch)
+            build_wheel(fetcher, copy, out, f"the project in {project}", may_compile=True)
+
+    state = [(str(file.relative_to(project)), file_hash(file)) for file in files]
+    folder = fetcher.store.tree(f"project-{fingerprint(state, _revision(project))}", fill)
+    return StoredWheel.of(next(folder.glob("*.whl")))
+
+
+def _source_files(project: Path, own_folders: Sequence[Path]) -> Iterator[Path]:
+    for parent, folder_names, file_names in os.walk(project, followlinks=True):
+        folder = Path(parent)
+        folder_names[:] = [name for name in folder_names if _may_hold_source(folder / name, project, own_folders)]
+        yield from (folder / name for name in file_names if name != ".git" and (folder / name).is_file())
+
+
+def _may_hold_source(folder: Path, project: Path, own_folders: Sequence[Path]) -> bool:
+    if folder.name in _NOT_SOURCE_ANYWHERE or folder.suffix == ".egg-info":
+        return False
+    if folder.parent == project and folder.name in _NOT_SOURCE_AT_THE_TOP:
+        return False
+    is_environment = (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
+    is_loop = folder.parent.resolve().is_relative_to(folder.resolve())
+    return not is_environment and not is_loop and folder.resolve() not in own_folders
+
+
+def _copy_source(file: Path, destination: Path) -> None:
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    if file.stat().st_size >= _LINKED_FROM_BYTES:
+        link_or_copy(file.resolve(), destination)
+    else:
+        shutil.copy(file, destination)
+
+
+def _git(project: Path, *arguments: str) -> str:
+    if not process.find_tool("git"):
+        return ""
+    result = process.run(["git", *arguments], cwd=project, check=False)
+    return result.stdout.strip() if result.returncode == 0 else ""
+
+
+def _revision(project: Path) -> str:
+    """A version may come from the repository's tags."""
+    return _git(project, "describe", "--tags", "--always")
+
+
+def _point_at_repository(project: Path, scratch: Path) -> None:
+    """Give the copy the project's history, for backends that take the version or the list of files from git."""
+    if _git(project, "rev-parse", "--show-cdup", "--is-inside-work-tree") != "true":
+        return
+    repository = scratch / project.name / ".git"
+    _git(project, "clone", "--quiet", "--shared", "--bare", ".", str(repository))
+    _git(repository.parent, "config", "core.bare", "false")
+    _git(repository.parent, "reset", "--quiet")
+
+
+def _check_fits(wheel: StoredWheel, tree: WheelTree, settings: BundleSettings) -> None:
+    error = settings.origins.error
+    if filename_tags(wheel.name).isdisjoint(settings.target.wheel_tags(settings.python)):
+        problem = f"{tree.name} has native code, and {wheel.name} is not for {settings.target.name}."
+        raise error("bundle.project", problem, "Build its wheel for the target, and list it in `bundle.requirements`.")
+
+    requires_python = tree.metadata.get("Requires-Python", "")
+    if not any(SpecifierSet(requires_python).contains(f"{settings.python}.{patch}") for patch in (0, 99)):
+        problem = f"{tree.name} requires Python {requires_python}, and the bundle gets {settings.python}."
+        raise error("bundle.project", problem, "Set `python` at the top of the recipe.")
+
+
+def _scripts_of(tree: WheelTree) -> list[Script]:
+    entry_points = PathDistribution(tree.dist_info).entry_points
+    return [_script(point) for point in entry_points if point.group in ("console_scripts", "gui_scripts")]
+
+
+def _script(point: EntryPoint) -> Script:
+    return Script(point.name, point.module, point.attr, has_console=point.group == "console_scripts")
+
+
+def _main_script(scripts: Sequence[Script], settings: BundleSettings) -> Script | None:
+    """Return the script that the entry names, or None if the entry is a file or a function."""
+    entry = settings.options.entry
+    if entry.script or entry.module:
+        return None
+    if entry.command is None and len(scripts) == 1:
+        return scripts[0]
+    for script in scripts:
+        if script.name == (entry.command or settings.name):
+            return script
+
+    where = settings.origins.where("bundle", "entry")
+    names = [script.name for script in scripts]
+    if not names:
+        fix = "Add one under [project.scripts], or set `bundle.entry` to `package.module:function`."
+        raise BadInput(f"{where}: the project has no script.", fix)
+    if entry.command is None:
+        raise BadInput(
+            f"{where}: the project has several scripts.", f"Set `bundle.entry` to one of {', '.join(names)}."
+        )
+    raise BadInput(f"{where}: the project has no script `{entry.command}`.", yamlfile.suggestion(entry.command, names))
+
+
+def _with_project(options: Bundle, tree: WheelTree, main: Script | None, requirements: Path) -> Bundle:
+    changes: dict[str, object] = {
+        "requirements": (*options.requirements, requirements),
+        "version": options.version or _debian_version(tree),
+    }
+    if main:
+        changes["entry"] = Entry(module=main.module, function=main.function, folder=tree.root)
+    if main and "console" not in options.model_fields_set:
+        changes["console"] = main.has_console
+    return options.model_copy(update=changes)
+
+
+def _debian_version(tree: WheelTree) -> str:
+    """For dpkg, a release candidate comes before its release only with a `~`."""
+    return re.sub(r"(?<=\d)\.?(a|b|rc|dev)(?=\d)", r"~\1", tree.version.public).replace("!", ".")

@@ -1,0 +1,169 @@
+"""Keeping only the parts of PySide6 that an app can load.
+
+PySide6 has hundreds of megabytes of modules, plugins and tools. Many need libraries that no ordinary desktop has.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from ortbuild.binary.contents import read_binary
+from ortbuild.binary.wheel import WheelTree
+from ortbuild.files import files_under
+from ortbuild.stages.bundle.app import App
+from ortbuild.targets import Target
+from ortbuild.targets.libraries import system_provides
+
+_PACKAGE = "PySide6"
+_MENTION = re.compile(rb"\bQt[A-Z3]\w+|\bQTranslator\b")
+_SOURCE_SUFFIXES = (".py", ".pyw", ".qml", ".ui")
+_LIBRARY_NAME = re.compile(r".*\.(so(\.\d+)*|dll|dylib)|Qt[A-Z3]\w+")
+_QT_LIBRARY = re.compile(r"(lib)?Qt6?(?P<module>[A-Z3]\w+).*")
+
+# The plugins that each module looks for, as patterns below the `plugins` folder.
+_PLUGINS = {
+    "QtGui": (
+        *("platforms/*qxcb.*", "platforms/*qwayland*", "platforms/*qwindows.*", "platforms/*qcocoa.*"),
+        *("platforms/*qoffscreen.*", "platforms/*qminimal.*", "platformthemes/*", "platforminputcontexts/*"),
+        *("imageformats/*", "iconengines/*", "xcbglintegrations/*", "wayland-*-client/*", "wayland-shell-*/*"),
+    ),
+    "QtWidgets": ("styles/*",),
+    "QtNetwork": ("tls/*", "networkinformation/*"),
+    "QtSql": ("sqldrivers/*",),
+    "QtPrintSupport": ("printsupport/*",),
+    "QtMultimedia": ("multimedia/*",),
+    "QtPositioning": ("position/*",),
+    "QtSensors": ("sensors/*",),
+    "QtTextToSpeech": ("texttospeech/*",),
+    "QtSerialBus": ("canbus/*",),
+    "QtLocation": ("geoservices/*",),
+    "Qt3DRender": ("renderers/*", "renderplugins/*", "geometryloaders/*", "sceneparsers/*"),
+}
+# A plugin may bring these in. Any other, such as the virtual keyboard's QML engine, must be the app's own choice.
+_SMALL_MODULES = re.compile(r"Qt(DBus|Svg|OpenGL|XcbQpa|Wayland.*|WlShell.*)")
+# More files that a module or a class uses, as patterns for the end of a path.
+_DATA = {
+    "QTranslator": ("translations/*.qm",),
+    "QtOpenGL": ("opengl32sw.dll",),
+    "QtQuick": ("opengl32sw.dll",),
+    "QtWebEngineCore": ("QtWebEngineProcess*", "resources/*", "qtwebengine_locales/*"),
+}
+# The repair adds these to an app with windows.
+_ADDED_BY_REPAIR = re.compile(
+    r"libxcb-(cursor|icccm|image|keysyms|render-util|util)\..*|(msvcp|vcruntime).*", re.IGNORECASE
+)
+
+
+def qt_modules_of_app(app: App) -> set[str]:
+    return _mentions(file for name, file in app.files.items() if name.endswith(_SOURCE_SUFFIXES))
+
+
+def _mentions(files: Iterable[Path], only_with: bytes = b"") -> set[str]:
+    names: set[str] = set()
+    for file in files:
+        source = file.read_bytes()
+        if only_with in source:
+            names.update(name.decode() for name in _MENTION.findall(source))
+    return names
+
+
+def wanted_qt_names(app: App, hidden_imports: Sequence[str], wheels: Sequence[WheelTree]) -> list[str]:
+    """Return the modules of Qt that the app names. It is empty if there is no PySide6."""
+    if not any((wheel.root / _PACKAGE).is_dir() for wheel in wheels):
+        return []
+    return sorted({"QtCore", *qt_modules_of_app(app), *(name.rpartition(".")[2] for name in hidden_imports)})
+
+
+def unused_qt_files(wheels: Sequence[WheelTree], wanted: Sequence[str], target: Target) -> set[Path]:
+    """Return the files of PySide6 that neither the `wanted` modules nor another package can reach."""
+    files = {}
+    for wheel in wheels:
+        if (wheel.root / _PACKAGE).is_dir():
+            files.update(
+                {
+                    PurePosixPath(file.relative_to(wheel.root).as_posix()): file
+                    for file in files_under(wheel.root / _PACKAGE)
+                }
+            )
+
+    others = [wheel for wheel in wheels if not (wheel.root / _PACKAGE).is_dir() and wheel.name.lower() != "shiboken6"]
+    sources = (file for wheel in others for file in wheel.root.rglob("*.py"))
+    names = {*wanted, *_mentions(sources, only_with=_PACKAGE.encode())}
+    return set(files.values()) - _Selection(files, target).keep(names)
+
+
+class _Selection:
+    def __init__(self, files: dict[PurePosixPath, Path], target: Target) -> None:
+        self._files = files
+        self._target = target
+        self._libraries = {}
+        for path, file in files.items():
+            if _LIBRARY_NAME.fullmatch(path.name) and not {"plugins", "qml"}.intersection(path.parts):
+                self._libraries[path.name.lower()] = file
+        self._needed_by = cache(self._read_needed)
+
+    def keep(self, names: set[str]) -> set[Path]:
+        # A module imports the modules whose libraries it links with.
+        kept = self._with_libraries(self._extension_modules(names))
+        modules = names | _modules_among(kept)
+        kept |= self._with_libraries(self._extension_modules(modules))
+
+        if "QtQml" in modules:
+            kept |= self._with_libraries(self._qml_files(modules))
+            modules |= _modules_among(kept)
+        for module in modules:
+            kept |= self._with_libraries(self._matching(_DATA.get(module, ())))
+            plugins = self._matching(f"plugins/{pattern}" for pattern in _PLUGINS.get(module, ()))
+            kept |= self._with_libraries(plugin for plugin in plugins if self._is_usable(plugin, modules))
+
+        python_code = self._matching([f"{_PACKAGE}/*.py", f"{_PACKAGE}/support/*.py", f"{_PACKAGE}/QtAsyncio/*.py"])
+        return kept | python_code | self._matching(["LICENSE*", "Info.plist"])
+
+    def _matching(self, patterns: Iterable[str]) -> set[Path]:
+        return {file for pattern in patterns for path, file in self._files.items() if path.match(pattern)}
+
+    def _extension_modules(self, names: Iterable[str]) -> set[Path]:
+        return self._matching(f"{_PACKAGE}/{name}{suffix}" for name in names for suffix in (".abi3.so", ".pyd"))
+
+    def _qml_files(self, modules: set[str]) -> set[Path]:
+        """QML may import any of its modules at run time. Only those go whose plugin could not load."""
+        files = [file for path, file in self._files.items() if "qml" in path.parent.parts]
+        dropped_folders = {
+            file.parent for file in files if _LIBRARY_NAME.fullmatch(file.name) and not self._can_load(file)
+        }
+        if "QtWebEngineCore" not in modules:
+            dropped_folders.update(file.parent for file in files if file.parent.name.startswith("QtWeb"))
+        return {file for file in files if dropped_folders.isdisjoint(file.parents)}
+
+    def _is_usable(self, plugin: Path, modules: set[str]) -> bool:
+        new_modules = _modules_among(self._with_libraries([plugin])) - modules
+        return self._can_load(plugin) and all(_SMALL_MODULES.fullmatch(module) for module in new_modules)
+
+    def _can_load(self, file: Path) -> bool:
+        needed = {name for library in self._with_libraries([file]) for name in self._needed_by(library)}
+        outside = [name for name in needed if PurePosixPath(name).name.lower() not in self._libraries]
+        return all(
+            system_provides(self._target, name, with_python=True) or _ADDED_BY_REPAIR.fullmatch(name)
+            for name in outside
+        )
+
+    def _with_libraries(self, files: Iterable[Path]) -> set[Path]:
+        reached = set()
+        pending = list(files)
+        while pending:
+            file = pending.pop()
+            if file not in reached:
+                reached.add(file)
+                names = [PurePosixPath(name).name.lower() for name in self._needed_by(file)]
+                pending += [self._libraries[name] for name in names if name in self._libraries]
+        return reached
+
+    def _read_needed(self, file: Path) -> tuple[str, ...]:
+        binary = read_binary(file, self._target)
+        return binary.needed if binary else ()
+
+
+def _modules_among(files: Iterable[Path]) -> set[str]:
+    matches = (_QT_LIBRARY.fullmatch(file.name) for file in files if _LIBRARY_NAME.fullmatch(file.name))
+    return {f"Qt{match['module']}" for match in matches if match}
