@@ -7,7 +7,7 @@ outputs: []
 bundle:
   name: sentence-search
   entry: main.py
-  requirements: [PySide6, tokenizers]
+  requirements: [PySide6, tokenizers>=1]
   files: [minilm/tokenizer.json]
   console: false
   test: [--self-test]

@@ -1,6 +1,8 @@
-"""Writing an x86-64 DLL that has no code, and forwards one function to another DLL."""
+"""Writing an x86-64 DLL that has no code, and forwards its functions to another DLL."""
 
 import struct
+from collections.abc import Mapping
+from itertools import accumulate
 
 _FILE_ALIGNMENT = 0x200
 _SECTION_ADDRESS = 0x1000
@@ -20,14 +22,14 @@ _DIRECTORY = struct.Struct("<II")
 _SECTION_HEADER = struct.Struct("<8s4I12xI")
 # The DLL's name, the first ordinal, two counts, and the addresses of the tables of functions, names and ordinals
 _EXPORT_DIRECTORY = struct.Struct("<12x7I")
-_TABLES = struct.Struct("<IIH")
 
 
-def forwarding_dll(name: str, function: str, forwarded_to: str) -> bytes:
-    """Return the DLL `name`. `forwarded_to` is written as `advapi32.SystemFunction036`."""
-    exports = _export_section(name, function, forwarded_to)
+def forwarding_dll(name: str, forwards: Mapping[str, str]) -> bytes:
+    """Return the DLL `name`. `forwards` gives each function's place, such as `advapi32.SystemFunction036`."""
+    exports = _export_section(name, forwards)
+    padded = exports + bytes(-len(exports) % _SECTION_ADDRESS)
     directories = _DIRECTORY.pack(_SECTION_ADDRESS, len(exports)).ljust(_DIRECTORY.size * _DIRECTORY_COUNT, b"\0")
-    image_size = 2 * _SECTION_ADDRESS
+    image_size = _SECTION_ADDRESS + len(padded)
     windows_version = 6
 
     optional_header = _OPTIONAL_HEADER.pack(
@@ -47,22 +49,22 @@ def forwarding_dll(name: str, function: str, forwarded_to: str) -> bytes:
         optional_header,
         directories,
         _SECTION_HEADER.pack(
-            b".edata", len(exports), _SECTION_ADDRESS, _FILE_ALIGNMENT, _FILE_ALIGNMENT, _READABLE_INITIALIZED_DATA
+            b".edata", len(exports), _SECTION_ADDRESS, len(padded), _FILE_ALIGNMENT, _READABLE_INITIALIZED_DATA
         ),
     ]
-    return b"".join(headers).ljust(_FILE_ALIGNMENT, b"\0") + exports.ljust(_FILE_ALIGNMENT, b"\0")
+    return b"".join(headers).ljust(_FILE_ALIGNMENT, b"\0") + padded
 
 
-def _export_section(name: str, function: str, forwarded_to: str) -> bytes:
+def _export_section(name: str, forwards: Mapping[str, str]) -> bytes:
     """An export whose address lies in this section is a forwarder, and the text there says where to."""
+    functions = sorted(forwards)  # the loader searches the names by bisection
+    count = len(functions)
     function_table = _SECTION_ADDRESS + _EXPORT_DIRECTORY.size
-    name_table = function_table + 4
-    ordinal_table = name_table + 4
+    name_table = function_table + 4 * count
+    ordinal_table = name_table + 4 * count
 
-    name_address = function_table + _TABLES.size
-    function_address = name_address + len(name) + 1
-    forwarder_address = function_address + len(function) + 1
-
-    directory = _EXPORT_DIRECTORY.pack(name_address, 1, 1, 1, function_table, name_table, ordinal_table)
-    tables = _TABLES.pack(forwarder_address, function_address, 0)
-    return directory + tables + f"{name}\0{function}\0{forwarded_to}\0".encode("ascii")
+    texts = [f"{text}\0".encode("ascii") for text in (name, *functions, *(forwards[each] for each in functions))]
+    name_address, *addresses, _end = accumulate(map(len, texts), initial=ordinal_table + 2 * count)
+    directory = _EXPORT_DIRECTORY.pack(name_address, 1, count, count, function_table, name_table, ordinal_table)
+    tables = struct.pack(f"<{2 * count}I{count}H", *addresses[count:], *addresses[:count], *range(count))
+    return directory + tables + b"".join(texts)

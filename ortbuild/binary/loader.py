@@ -320,7 +320,8 @@ class _Loader:
         folders = [entry.path.parent]
         if chain.program:
             folders.append(chain.program.path.parent)
-        if entry.is_program:
+        # onnxruntime-genai opens the C library by its path, without importing the package first.
+        if entry.is_program or entry.path.match("onnxruntime/capi/onnxruntime.dll"):
             return folders
 
         # A package's __init__ registers its folder of vendored libraries, and conda's Python its Library/bin.

@@ -101,7 +101,7 @@ def _take_resources(pe: Any) -> dict[int, dict[int, bytes]]:
     for kind in pe.DIRECTORY_ENTRY_RESOURCE.entries:
         for resource in kind.directory.entries:
             place = resource.directory.entries[0].data.struct  # of the first language
-            resources.setdefault(kind.id, {})[resource.id] = pe.get_data(place.OffsetToData, place.Size)
+            resources.setdefault(kind.id, {})[resource.id] = bytes(pe.get_data(place.OffsetToData, place.Size))
             pe.set_bytes_at_rva(place.OffsetToData, bytes(place.Size))
     return resources
 

@@ -93,7 +93,8 @@ def _emulating_runner(fetcher: Fetcher, target: Target, python: str | None) -> R
 
     ucrt = conda_prefix(fetcher, ["ucrt"], target) / "ucrtbase.dll"
     interpreter = stock_python(fetcher, target, python) if python else None
-    return WineRunner(wine=emulator, store=fetcher.store, ucrt=ucrt, python=interpreter)
+    icu = conda_prefix(fetcher, ["icu"], target) / "Library" / "bin" if target.desktop else None
+    return WineRunner(wine=emulator, store=fetcher.store, ucrt=ucrt, python=interpreter, icu=icu)
 
 
 def _prefers_clean_root(target: Target, *, requested: bool) -> bool:

@@ -1,6 +1,7 @@
 """Runs Windows programs under Wine, set up so that a DLL that is missing on a stock Windows is missing here too."""
 
 import os
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 from ortbuild import process
 from ortbuild.binary.contents import share_tree
 from ortbuild.binary.forwarding_dll import forwarding_dll
+from ortbuild.binary.pe_symbols import read_exports
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.files import files_under
 from ortbuild.inputs.fetcher import Fetcher
@@ -18,15 +20,19 @@ from ortbuild.results import Mode
 from ortbuild.runners.base import WITHOUT_HOST_PATHS, Finished, display_variables
 from ortbuild.store import Store, fingerprint
 from ortbuild.targets import Target
-from ortbuild.targets.libraries import is_vc_runtime, ships_with_python
+from ortbuild.targets.libraries import is_vc_runtime, matches, ships_with_python
+from ortbuild.targets.tables import library_table
 
+# Wine says the same of a function that a DLL of the artifact lacks.
+_UNIMPLEMENTED = re.compile(r"to unimplemented function (?P<function>(?P<dll>\S+\.dll)\.\w+)")
+_ICU = "icuuc.dll"
 _RANDOM_SOURCE = "bcryptprimitives.dll"
 # In Wine's notation, `n` loads only a native DLL, `n,b` falls back to Wine's built-in one, and `d` disables the DLL.
 _DLL_OVERRIDES = (
     # Wine's own Visual C++ runtime would stand in for a missing one.
     "msvcp140,msvcp140_1,msvcp140_2,msvcp140_atomic_wait,vcruntime140,vcruntime140_1,concrt140,vcomp140=n;"
     # Wine's ucrtbase is too old for NumPy.
-    "ucrtbase=n,b;"
+    "ucrtbase,mscms=n,b;"
     # Wine's WMI crashes Python's platform module, and Mono and Gecko would open download dialogs.
     "wbemprox,mscoree,mshtml,winemenubuilder.exe,winedbg.exe=d"
 )
@@ -64,6 +70,8 @@ class WineRunner:
     ucrt: Path
     """Microsoft's C runtime, which is part of every Windows."""
     python: Path | None
+    icu: Path | None = None
+    """A folder with the DLLs of ICU, for a desktop."""
     display: str | None = None
     mode: Mode = "emulated"
     machine: str = "Wine as Windows 10, without its own Visual C++ runtime"
@@ -72,12 +80,18 @@ class WineRunner:
         env = _environment(self._prefix()) | display_variables(self.display)
         env["WINEDEBUG"] = "-all,err+module"  # the loader names a missing DLL only on this channel
         executable = job / program if program else self.python
-        return process.run([self.wine, str(executable), *arguments], cwd=job, env=env, timeout=timeout, check=False)
+        finished = process.run([self.wine, str(executable), *arguments], cwd=job, env=env, timeout=timeout, check=False)
+
+        gap = _UNIMPLEMENTED.search(finished.stderr)
+        if gap and finished.returncode != 0 and matches(gap["dll"], library_table().windows.names):
+            message = f"This Wine lacks {gap['function']}, which is part of Windows."
+            raise MissingPrerequisiteError(message, "Use a newer Wine, or run `ortbuild verify` on Windows.")
+        return finished
 
     def _prefix(self) -> Path:
         """Return the Wine prefix. Each user has their own, since Wine refuses one that belongs to another user."""
         version = process.run([self.wine, "--version"], env={"WINEDEBUG": "-all"}).stdout
-        key = fingerprint(version, os.getuid(), self.ucrt, _RANDOM_SOURCE)
+        key = fingerprint(version, os.getuid(), self.ucrt, self.icu, _DLL_OVERRIDES)
         return self.store.tree(f"wine-{key}", self._create_prefix, volatile="*")
 
     def _create_prefix(self, prefix: Path) -> None:
@@ -91,7 +105,31 @@ class WineRunner:
         # Every Windows 10 has this DLL, and every extension that is written in Rust imports it. Wine 8 lacks it.
         random_source = installed_ucrt.with_name(_RANDOM_SOURCE)
         if not random_source.exists():
-            random_source.write_bytes(forwarding_dll(_RANDOM_SOURCE, "ProcessPrng", "advapi32.SystemFunction036"))
+            random_source.write_bytes(forwarding_dll(_RANDOM_SOURCE, {"ProcessPrng": "advapi32.SystemFunction036"}))
+        if self.icu:
+            _install_icu(self.icu, installed_ucrt.parent)
+            _turn_off_colour_profiles(installed_ucrt.parent)
+
+
+def _turn_off_colour_profiles(system_folder: Path) -> None:
+    """Qt asks for the screen's profile, and Wine 8 aborts in the middle of that. A call that returns 0 just fails."""
+    library = system_folder / "mscms.dll"
+    forwards = dict.fromkeys(read_exports(library), "ntdll.RtlGetCurrentTransaction")
+    library.unlink()
+    library.write_bytes(forwarding_dll(library.name, forwards))
+
+
+def _install_icu(source: Path, system_folder: Path) -> None:
+    """Windows 10 has ICU, without the version that others put into its names. Qt imports it, and Wine 8 lacks it."""
+    if (system_folder / _ICU).exists():
+        return
+    library = next(source.glob("icuuc[0-9]*.dll"))
+    version = library.stem.removeprefix("icuuc")
+    for file in (library, source / f"icudt{version}.dll"):
+        shutil.copy(file, system_folder)
+    versioned = [name for name in read_exports(library) if name.endswith(f"_{version}")]
+    forwards = {name.removesuffix(f"_{version}"): f"{library.stem}.{name}" for name in versioned}
+    (system_folder / _ICU).write_bytes(forwarding_dll(_ICU, forwards))
 
 
 def _environment(prefix: Path) -> dict[str, str | None]:

@@ -1,6 +1,5 @@
 """Real apps with their real models, each in a folder with a recipe.yaml."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -8,6 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from huggingface_hub import hf_hub_download
+
+from ortbuild.store import Store
 
 ROOT = Path(__file__).parents[2]
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
@@ -30,7 +31,7 @@ def voice(folder):
 
 def smollm(folder):
     """genai's own converter needs PyTorch, so its result is kept."""
-    kept = Path(os.environ["ORTBUILD_CACHE_DIR"] + "-smollm")
+    kept = Path(f"{Store().root}-smollm")
     if not (kept / "model/tokenizer.json").exists():
         subprocess.run([sys.executable, "-m", "venv", "--clear", kept / "venv"], check=True)
         python = kept / "venv/bin/python"
@@ -56,7 +57,7 @@ APPS = {
     "tk": App("tests/data/apps/tk", resnet, [], "1000 scores"),
     "ocr": App("tests/data/apps/ocr", None, [], "2048"),
     "piper": App("tests/data/apps/piper", voice, [], "spoken"),
-    "genai": App("tests/data/apps/genai", smollm, [], "Paris"),
+    "genai": App("tests/data/apps/genai", smollm, [], "Wednesday"),
     "camera-classifier": App("examples/camera", resnet, ["--self-test"], "clock"),
 }
 

@@ -39,8 +39,9 @@ def with_desktop_needs(settings: BundleSettings, packages: Sequence[StoredWheel]
         settings = replace(settings, toolkit="tk")
 
     target = settings.target
-    if target.desktop is None and target.os == "linux" and (settings.toolkit or needs_a_desktop(projects)):
-        log.info("The app needs a desktop's libraries, so %s is taken to have them.", target.name)
+    needs_libraries = target.os == "linux" and (settings.toolkit or needs_a_desktop(projects))
+    if target.desktop is None and (needs_libraries or "pyside6-essentials" in projects):
+        log.info("The app needs a desktop, so %s is taken to be one.", target.name)
         settings = replace(settings, target=target.model_copy(update={"desktop": True}))
     if target.desktop is False:
         settings = replace(settings, toolkit=None)

@@ -9,9 +9,9 @@ tokenizer = genai.Tokenizer(model)
 options = genai.GeneratorParams(model)
 options.set_search_options(max_length=8, do_sample=False)
 generator = genai.Generator(model, options)
-generator.append_tokens(tokenizer.encode("The capital of France is"))
+generator.append_tokens(tokenizer.encode("Monday, Tuesday,"))
 while not generator.is_done():
     generator.generate_next_token()
 text = tokenizer.decode(generator.get_sequence(0))
-assert "Paris" in text, text
+assert "Wednesday" in text, text
 print(text)
