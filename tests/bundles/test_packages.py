@@ -18,7 +18,7 @@ APP = """import os, socket, ssl, sys, onnxruntime
 print(onnxruntime.__version__, os.getuid(), socket.gethostbyname("localhost"), sys.argv[1:])
 assert ssl.create_default_context().cert_store_stats()["x509"] or "--no-certificates" in sys.argv
 """
-RECIPE = f"runtime: {{pip: {ORT}}}\noutputs: []\ndescription: 100% an app\nbundle: {{name: My_App, entry: main.py, version: 1.2}}"
+RECIPE = f"runtime: {{pip: {ORT}}}\noutputs: []\nbundle: {{name: My_App, entry: main.py, version: 1.2}}"
 
 
 @pytest.fixture(autouse=True)

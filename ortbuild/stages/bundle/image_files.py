@@ -76,6 +76,7 @@ def _settings_files(folder: Path) -> Entries:
     return {
         "etc/passwd": Written(f"root:x:0:0::/tmp:/bin/sh\napp:x:{USER}::/tmp:/bin/sh\n".encode()),
         "etc/group": Written(f"root:x:0:\napp:x:{USER.partition(':')[2]}:\n".encode()),
+        "etc/hosts": Written(b"127.0.0.1 localhost\n"),
         "etc/nsswitch.conf": Written(b"hosts: files dns\n"),
         "etc/ssl/certs/ca-certificates.crt": Written(b"\n".join(file.read_bytes() for file in certificates)),
     }
