@@ -23,7 +23,7 @@ AUDITWHEEL_EXCLUDES = ("--exclude", "libcu*", "--exclude", "libnv*")
 HASH_ONLY_SCRIPT = """import hashlib, sys, zipfile
 with zipfile.ZipFile(sys.argv[1]) as wheel:
     for name in wheel.namelist():
-        hashlib.file_digest(wheel.open(name), "sha256")
+        hashlib.sha256(wheel.read(name))
 """
 
 

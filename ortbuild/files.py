@@ -15,6 +15,7 @@ from typing import Any
 
 _LARGE_FILE_BYTES = 4 * 1024 * 1024
 _MAX_NAMED_PATHS = 5
+_HASHED_AT_ONCE = 2**18
 _DRAFT_NAME = re.compile(r"\.[0-9a-f]{32}\.draft")
 _WINDOWS_JUNCTION = 0xA0000003
 
@@ -33,8 +34,11 @@ def file_hash(path: Path, algorithm: str = "sha256") -> str:
 
 
 def _compute_hash(path: Path, algorithm: str) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, algorithm).hexdigest()
+    digest = hashlib.new(algorithm)
+    with path.open("rb", buffering=0) as stream:
+        for chunk in iter(lambda: stream.read(_HASHED_AT_ONCE), b""):
+            digest.update(chunk)
+    return digest.hexdigest()
 
 
 @cache

@@ -16,7 +16,11 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        runner: [ubuntu-24.04, macos-15, windows-2022]
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, windows-2022]
+        python: ["3.11"]
+        include:
+          - { runner: ubuntu-22.04, python: "3.10" }
+          - { runner: ubuntu-24.04, python: "3.14" }
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 60
     steps:
@@ -25,8 +29,8 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
         with:
-          python-version: "3.11"
+          python-version: ${{ matrix.python }}
       - run: python -m pip install -e ".[dev]"
-      - if: runner.os == 'Linux'
+      - if: matrix.runner == 'ubuntu-24.04' && matrix.python == '3.11'
         run: nox -s lint types
       - run: nox -s tests

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from ortbuild.binary.archive_members import DAMAGE_ERRORS, Member, RefusedArchiveError, check_limits, read_members
+from ortbuild.binary.portable_files import HAS_UNIX_FILES, fill_link, looks_like_a_program, make_link, with_case_mark
 from ortbuild.errors import BadInput
 
 _ABSOLUTE_PATH = re.compile(r"/|[A-Za-z]:")
@@ -21,7 +22,9 @@ def unpack(archive: Path, destination: Path, *, name: str | None = None, as_root
     """
     name = name or archive.name
     destination.mkdir(parents=True, exist_ok=True)
-    extractor = _Extractor(destination.resolve(), as_root)
+    extractor = _Extractor(
+        destination.resolve(), as_root, keeps_modes=not as_root and not name.lower().endswith(".whl")
+    )
     try:
         with archive.open("rb") as stream:
             extractor.extract_all(read_members(stream, name))
@@ -72,13 +75,21 @@ def safe_parts(name: str) -> tuple[str, ...] | None:
     return parts
 
 
+def _ignores_case(folder: Path) -> bool:
+    other_spelling = Path(str(folder).swapcase())
+    return other_spelling.exists() and other_spelling.samefile(folder)
+
+
 class _Extractor:
     """Writes the members of one archive below `root`, and refuses any that would reach outside it."""
 
-    def __init__(self, root: Path, as_root: bool) -> None:
+    def __init__(self, root: Path, as_root: bool, *, keeps_modes: bool) -> None:
         self._root = root
         self._as_root = as_root
         self._checked_folders = {root}
+        self._keeps_modes = keeps_modes
+        self._ignores_case = _ignores_case(root)
+        self._spellings: dict[tuple[Path, str], list[str]] = {}
         self._files: set[Path] = set()
         self._symlinks: dict[Path, Member] = {}
 
@@ -93,6 +104,9 @@ class _Extractor:
         for path, member in self._symlinks.items():
             self._make_symlink(path, member.link_target)
         self._refuse_escaping_symlinks()
+        if not HAS_UNIX_FILES:
+            for path in self._symlinks:  # a link may have come before the link that it leads to
+                fill_link(path)
 
     def _extract(self, member: Member) -> None:
         path = self._prepare_path(member.name)
@@ -116,13 +130,24 @@ class _Extractor:
         if parts is None:
             raise RefusedArchiveError(f"the member {name!r} leads outside it")
 
-        path = self._root.joinpath(*parts)
+        path = self._place_of(parts)
         folder = path.parent
         if parts and folder not in self._checked_folders:
             if not self._stays_inside(folder):
                 raise RefusedArchiveError(f"the member {name!r} leads outside it through a link")
             folder.mkdir(parents=True, exist_ok=True)
             self._checked_folders.add(folder)
+        return path
+
+    def _place_of(self, parts: tuple[str, ...]) -> Path:
+        if not self._ignores_case:
+            return self._root.joinpath(*parts)
+        path = self._root
+        for part in parts:
+            spellings = self._spellings.setdefault((path, part.lower()), [])
+            if part not in spellings:
+                spellings.append(part)
+            path /= with_case_mark(part, spellings.index(part))
         return path
 
     def _stays_inside(self, path: Path) -> bool:
@@ -141,7 +166,9 @@ class _Extractor:
 
         with path.open("wb") as sink:
             member.copy_to(sink)
-        path.chmod(0o755 if member.is_executable else 0o644)
+        # In a package, the run bit follows from the content alone, so that a Windows host comes to the same.
+        is_executable = member.is_executable and (self._keeps_modes or looks_like_a_program(path))
+        path.chmod(0o755 if is_executable else 0o644)
 
     def _make_symlink(self, path: Path, link_target: str) -> None:
         if self._as_root:
@@ -150,8 +177,10 @@ class _Extractor:
             path.unlink(missing_ok=True)
             if link_target.startswith("/"):
                 inside_root = self._root / link_target.lstrip("/")
-                link_target = os.path.relpath(inside_root, os.path.realpath(path.parent))
-        path.symlink_to(link_target)
+                link_target = os.path.relpath(inside_root, os.path.realpath(path.parent)).replace(os.sep, "/")
+        if not HAS_UNIX_FILES and not Path(os.path.normpath(path.parent / link_target)).is_relative_to(self._root):
+            raise RefusedArchiveError(f"the link {path.name!r} points outside it, at {link_target!r}")
+        make_link(path, link_target)
 
     def _refuse_escaping_symlinks(self) -> None:
         """This runs when all links exist, since a chain of harmless-looking links can lead outside."""

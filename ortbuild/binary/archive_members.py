@@ -14,8 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any, Literal
 
-from isal import isal_zlib
-
+from ortbuild import fast_zlib
 from ortbuild.binary.zip_deflate import CHUNK_SIZE, read_deflated
 
 if sys.version_info >= (3, 14):
@@ -32,7 +31,7 @@ DAMAGE_ERRORS: tuple[Any, ...] = (
     zipfile.BadZipFile,
     tarfile.TarError,
     zlib.error,
-    isal_zlib.error,
+    fast_zlib.zlib.error,
     lzma.LZMAError,
     zstd.ZstdError,
     EOFError,

@@ -12,21 +12,16 @@ from pathlib import Path
 from typing import IO, cast
 
 from ortbuild.binary.archive_members import ZIP_MODE_SHIFT
+from ortbuild.binary.portable_files import archive_name, link_target, members_of, mode_of
 from ortbuild.binary.zip_deflate import CHUNK_SIZE, write_deflated
-from ortbuild.files import files_under
 
 FIXED_TIME = 315532800  # 1980, the earliest date that a zip can hold
 _ZIP_MADE_ON_UNIX = 3
 _GZIP_LEVEL = 6
 
 
-def _normalized_mode(file: Path) -> int:
-    is_executable = file.lstat().st_mode & stat.S_IXUSR
-    return 0o755 if is_executable else 0o644
-
-
 def _member_name(file: Path, folder: Path, prefix: str) -> str:
-    return Path(prefix, file.relative_to(folder)).as_posix()
+    return archive_name(Path(prefix, file.relative_to(folder)))
 
 
 def _zip_info(name: str, mode: int) -> zipfile.ZipInfo:
@@ -38,7 +33,7 @@ def _zip_info(name: str, mode: int) -> zipfile.ZipInfo:
 
 def add_to_zip(archive: zipfile.ZipFile, file: Path, name: str) -> None:
     """Add a file with the archive's current compression method. A link is followed."""
-    info = _zip_info(name, stat.S_IFREG | _normalized_mode(file.resolve()))
+    info = _zip_info(name, stat.S_IFREG | mode_of(file.resolve()))
     if archive.compression == zipfile.ZIP_DEFLATED:
         write_deflated(archive, info, file)
         return
@@ -52,11 +47,12 @@ def add_to_zip(archive: zipfile.ZipFile, file: Path, name: str) -> None:
 def write_zip(folder: Path, destination: Path, prefix: str = "") -> None:
     """Write the files of `folder` as a zip, below the top-level folder `prefix`. Links stay links."""
     with zipfile.ZipFile(destination, "w", zipfile.ZIP_DEFLATED) as archive:
-        for file in files_under(folder):
+        for file in members_of(folder):
             name = _member_name(file, folder, prefix)
-            if file.is_symlink():
+            target = link_target(file)
+            if target is not None:
                 info = _zip_info(name, stat.S_IFLNK | 0o777)
-                archive.writestr(info, file.readlink().as_posix())
+                archive.writestr(info, target)
             else:
                 add_to_zip(archive, file, name)
 
@@ -70,7 +66,7 @@ def write_folder(folder: Path, destination: Path) -> None:
             copy = Path(parent, name)
             if not copy.is_symlink():
                 original = folder / copy.relative_to(destination)
-                copy.chmod(_normalized_mode(original))
+                copy.chmod(mode_of(original))
 
 
 def write_tar(folder: Path, destination: Path, prefix: str = "") -> None:
@@ -95,19 +91,21 @@ def gzip_writer(destination: Path) -> Iterator[IO[bytes]]:
 
 
 def _add_folder_to_tar(archive: tarfile.TarFile, folder: Path, prefix: str) -> None:
-    for file in files_under(folder):
+    for file in members_of(folder):
         add_to_tar(archive, file, _member_name(file, folder, prefix))
 
 
 def add_to_tar(archive: tarfile.TarFile, file: Path, name: str) -> None:
     info = tarfile.TarInfo(name)
     info.mtime = FIXED_TIME
-    info.mode = _normalized_mode(file)
-    if file.is_symlink():
+    target = link_target(file)
+    if target is not None:
         info.type = tarfile.SYMTYPE
-        info.linkname = file.readlink().as_posix()
+        info.mode = 0o755
+        info.linkname = target
         archive.addfile(info)
     else:
+        info.mode = mode_of(file)
         info.size = file.stat().st_size
         with file.open("rb") as source:
             archive.addfile(info, source)

@@ -125,13 +125,22 @@ def _debian_owner(file: Path, root: Path) -> Package | None:
 
 
 def debian_package(root: Path, name: str, version: str) -> Package:
+    notices = tuple(root.glob(f"usr/share/doc/{name}/copyright"))
     return Package(
         name=name,
         version=version,
-        license=None,
+        license=_debian_licences(notices[0]) if notices else None,
         purl=f"pkg:deb/debian/{quote(name)}@{quote(version)}",
-        notices=tuple(root.glob(f"usr/share/doc/{name}/copyright")),
+        notices=notices,
     )
+
+
+def _debian_licences(copyright_file: Path) -> str:
+    """Return every licence that the file names, by Debian's names. It covers the package's whole source."""
+    text = copyright_file.read_text(encoding="utf-8", errors="replace")
+    names = re.findall(r"^License: *(\S.*?) *$", text, re.MULTILINE)
+    names = names or re.findall(r"/usr/share/common-licenses/([\w.-]*\w)", text)  # the older, free-form kind
+    return ", ".join(dict.fromkeys(names)) or "See Debian's copyright file"
 
 
 def notices_by_name(package: Package) -> dict[str, Path]:

@@ -53,7 +53,8 @@ def imports_of(file: Path, package: str, *, is_app: bool) -> tuple[Import, ...]:
 @lru_cache(maxsize=1024)
 def _imports_in_source(source: bytes, package: str, is_app: bool) -> tuple[Import, ...]:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
             tree = ast.parse(source)
     except (SyntaxError, ValueError):
         return ()  # the code may be newer than this Python; the target's version checks it when it is compiled

@@ -2,7 +2,7 @@
 
 patchelf holds the whole file in memory twice. For the 416 MiB CUDA provider of onnxruntime-gpu 1.23.2, patchelf 0.19.3
 peaks at 832 MiB and takes 1.4 CPU seconds; this module peaks at 16 MiB and takes 0.14. The time hardly matters, but
-that memory is several times what the rest of a repair needs. Smaller files, and all other edits, are left to patchelf.
+that memory is several times what the rest of a repair needs. Smaller files are left to patchelf where it exists.
 
 The method: a copy of the string table, with the new path added, is appended to the file as a new loaded segment. That
 segment takes over the program header of a note, so nothing else has to move.
@@ -30,10 +30,10 @@ class _Placement(NamedTuple):
     size: int
 
 
-def set_runpath(path: Path, runpath: str) -> bool:
-    """Set the RUNPATH in place.
+def set_runpath(path: Path, runpath: str, *, as_rpath: bool = False) -> bool:
+    """Set the RUNPATH, or the RPATH, in place.
 
-    Return False, and leave the file untouched, unless it is a little-endian 64-bit library without an RPATH that
+    Return False, and leave the file untouched, unless it is a little-endian 64-bit library that
     still has a spare note and a spare dynamic entry, as a linker leaves them.
     """
     from elftools.elf.elffile import ELFFile
@@ -52,7 +52,9 @@ def set_runpath(path: Path, runpath: str) -> bool:
         runpath_offset = string_section["sh_size"]
         strings = string_section.data() + runpath.encode() + b"\0"
         placement = _place_after_everything(elf, path.stat().st_size, len(strings))
-        dynamic_table = _new_dynamic_table(dynamic_section.data(), placement, runpath_offset)
+        dynamic_table = _new_dynamic_table(
+            dynamic_section.data(), placement, _DynamicEntry(DT_RPATH if as_rpath else DT_RUNPATH, runpath_offset)
+        )
         if dynamic_table is None:
             return False
 
@@ -91,21 +93,21 @@ def _round_up_to_page(size: int) -> int:
     return size + padding
 
 
-def _new_dynamic_table(old_table: bytes, strings: _Placement, runpath_offset: int) -> bytes | None:
-    """Return the table with the new strings and RUNPATH, or None if it has an RPATH or would outgrow its section."""
+def _new_dynamic_table(old_table: bytes, strings: _Placement, search_path: _DynamicEntry) -> bytes | None:
+    """Return the table with the new strings and search path, or None if it would outgrow its section."""
     entries = []
     for tag, value in _DYNAMIC_ENTRY.iter_unpack(old_table):
         if tag == DT_NULL:
             break
-        if tag == DT_RPATH:
+        if tag == DT_RPATH and search_path.tag != DT_RPATH:
             return None
         if tag == DT_STRTAB:
             entries.append(_DynamicEntry(tag, strings.address))
         elif tag == DT_STRSZ:
             entries.append(_DynamicEntry(tag, strings.size))
-        elif tag != DT_RUNPATH:
+        elif tag not in (DT_RPATH, DT_RUNPATH):
             entries.append(_DynamicEntry(tag, value))
-    entries.append(_DynamicEntry(DT_RUNPATH, runpath_offset))
+    entries.append(search_path)
     entries.append(_DynamicEntry(DT_NULL, 0))
 
     new_table = b"".join(_DYNAMIC_ENTRY.pack(*entry) for entry in entries)

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
 from ortbuild.binary.pack import FIXED_TIME, add_to_tar
-from ortbuild.files import files_under
+from ortbuild.binary.portable_files import archive_name, members_of
 
 
 class Written(NamedTuple):
@@ -28,7 +28,7 @@ Layout = Mapping[str, Path | Written | Link | Folder]
 
 
 def layout_of(folder: Path, place: str) -> dict[str, Path | Written | Link | Folder]:
-    return {f"{place}/{file.relative_to(folder).as_posix()}": file for file in files_under(folder)}
+    return {f"{place}/{archive_name(file.relative_to(folder))}": file for file in members_of(folder)}
 
 
 def write_layout(layout: Layout, stream: IO[bytes], prefix: str = "") -> None:

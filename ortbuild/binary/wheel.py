@@ -17,6 +17,7 @@ from packaging.version import InvalidVersion, Version
 
 from ortbuild.binary.archive import safe_parts, unpack
 from ortbuild.binary.pack import add_to_zip
+from ortbuild.binary.portable_files import archive_name
 from ortbuild.errors import BadInput
 from ortbuild.files import file_hash, files_under, link_or_copy
 
@@ -185,7 +186,7 @@ class WheelTree:
         return destination
 
     def _member_name(self, file: Path) -> str:
-        return file.relative_to(self.root).as_posix()
+        return archive_name(file.relative_to(self.root))
 
     def _files_to_pack(self, skipped: Container[Path]) -> list[Path]:
         """Return the files that RECORD must list, with the metadata last."""

@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import IO
 
 import deflate
-from isal import isal_zlib
+
+from ortbuild import fast_zlib
 
 CHUNK_SIZE = 2**20
 LARGEST_IN_MEMORY = 64 * 2**20
@@ -51,15 +52,15 @@ def _compress_whole(source: IO[bytes], sink: IO[bytes]) -> int:
     """Compress with libdeflate, and return the CRC-32 of the input."""
     content = source.read()
     sink.write(deflate.deflate_compress(content, _LIBDEFLATE_LEVEL))
-    return isal_zlib.crc32(content)
+    return fast_zlib.zlib.crc32(content)
 
 
 def _compress_in_chunks(source: IO[bytes], sink: IO[bytes]) -> int:
     """Compress with ISA-L, and return the CRC-32 of the input."""
-    compressor = isal_zlib.compressobj(_ISAL_LEVEL, wbits=_RAW_DEFLATE)
+    compressor = fast_zlib.zlib.compressobj(_ISAL_LEVEL, wbits=_RAW_DEFLATE)
     checksum = 0
     while chunk := source.read(CHUNK_SIZE):
-        checksum = isal_zlib.crc32(chunk, checksum)
+        checksum = fast_zlib.zlib.crc32(chunk, checksum)
         sink.write(compressor.compress(chunk))
     sink.write(compressor.flush())
     return checksum
@@ -80,7 +81,7 @@ def read_deflated(stream: IO[bytes], info: zipfile.ZipInfo, sink: IO[bytes]) -> 
     Like zipfile, this never writes more than the member's declared size, on which the limit for an archive rests.
     """
     _seek_to_data(stream, info)
-    decompressor = isal_zlib.decompressobj(_RAW_DEFLATE)
+    decompressor = fast_zlib.zlib.decompressobj(_RAW_DEFLATE)
     input_left = info.compress_size
     output_left = info.file_size
     checksum = 0
@@ -95,7 +96,7 @@ def read_deflated(stream: IO[bytes], info: zipfile.ZipInfo, sink: IO[bytes]) -> 
 
         chunk = decompressor.decompress(compressed, CHUNK_SIZE)[:output_left]
         sink.write(chunk)
-        checksum = isal_zlib.crc32(chunk, checksum)
+        checksum = fast_zlib.zlib.crc32(chunk, checksum)
         output_left -= len(chunk)
 
         is_exhausted = not compressed and not chunk

@@ -1,6 +1,6 @@
 """`ortbuild cache`."""
 
-from enum import StrEnum
+from enum import Enum
 from typing import Annotated
 
 from typer import Argument, Option
@@ -13,7 +13,7 @@ from ortbuild.progress import size_text
 _DEFAULT_DAYS_TO_KEEP = 30
 
 
-class Action(StrEnum):
+class Action(str, Enum):
     show = "show"
     prune = "prune"
     clear = "clear"

@@ -1,7 +1,7 @@
 """The arguments and options that several commands share."""
 
 import re
-from enum import StrEnum
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +13,7 @@ _PROVIDER_OPTION = re.compile(r"(?P<provider>\w+)\.(?P<key>[^=]+)=(?P<value>.*)"
 _MODEL_OPTION = re.compile(r"((?P<model>.+)\.)?(?P<key>\w+)=(?P<value>[^=]*)")
 
 
-class Runner(StrEnum):
+class Runner(str, Enum):
     """The values of `--runner`."""
 
     auto = "auto"

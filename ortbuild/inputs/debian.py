@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ortbuild.binary.archive import unpack
+from ortbuild.binary.contents import share_tree
 from ortbuild.binary.packages import DEBIAN_OWNERS
+from ortbuild.binary.portable_files import HAS_UNIX_FILES, make_link
 from ortbuild.inputs import lock_keys
 from ortbuild.inputs.debian_index import resolve_packages
 from ortbuild.inputs.fetcher import DAY, Fetcher, Pin, Pins
@@ -37,6 +39,8 @@ def debian_root(
     def fill(root: Path) -> None:
         _create_folders(root)
         _unpack_packages(fetcher, pins, root, record_owners=owners)
+        if not HAS_UNIX_FILES:
+            _merge_into_usr(root)
         _link_alternatives(root)
 
     kind = "owned-root" if owners else "root"
@@ -59,7 +63,8 @@ def debian_pins(
 def _create_folders(root: Path) -> None:
     for name in _LINKS_INTO_USR:
         (root / "usr" / name).mkdir(parents=True)
-        (root / name).symlink_to(f"usr/{name}")
+        if HAS_UNIX_FILES:
+            (root / name).symlink_to(f"usr/{name}")
     for name in _MOUNT_POINTS:
         (root / name).mkdir()
 
@@ -77,6 +82,13 @@ def _unpack_packages(fetcher: Fetcher, pins: Pins, root: Path, *, record_owners:
         (root / DEBIAN_OWNERS).write_text(json.dumps(owners), encoding="ascii")
 
 
+def _merge_into_usr(root: Path) -> None:
+    """Without links to folders, what the packages have put into /lib and the like is copied to its real place."""
+    for name in _LINKS_INTO_USR:
+        if (root / name).is_dir():
+            share_tree(root / name, root / "usr" / name)
+
+
 def _fetch_package(fetcher: Fetcher, pin: Pin) -> Path:
     return fetcher.file(pin, locate=lambda: f"{debian_mirror()}/{pin.file}")
 
@@ -87,4 +99,4 @@ def _link_alternatives(root: Path) -> None:
     for library in libraries:
         library_folder = library.parent.parent
         link = library_folder / library.name
-        link.symlink_to(library.relative_to(library_folder))
+        make_link(link, library.relative_to(library_folder).as_posix())

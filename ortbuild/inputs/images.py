@@ -67,6 +67,8 @@ def _parse_reference(written_name: str, arch: str) -> _Reference:
 def _cibuildwheel_images(arch: str) -> dict[str, str]:
     """Return the images that cibuildwheel pins for an architecture, by short names such as `manylinux_2_28`."""
     package: Any = importlib.util.find_spec("cibuildwheel")
+    if package is None:
+        return {}
     images = configparser.ConfigParser(inline_comment_prefixes="#")
     images.read(Path(package.origin).parent / "resources" / "pinned_docker_images.cfg")
     if arch not in images:

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from ortbuild.binary.contents import Contents, share_tree
+from ortbuild.binary.portable_files import make_link
 from ortbuild.binary.stub_library import write_stub_library
 from ortbuild.errors import BadInput
 from ortbuild.files import files_under
@@ -109,4 +110,4 @@ def _add_linker_names(lib: Path) -> None:
         stem, _, _ = library.name.partition(".so.")
         link = library.with_name(f"{stem}.so")
         if not link.exists():
-            link.symlink_to(library.name)
+            make_link(link, library.name)

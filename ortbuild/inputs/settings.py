@@ -1,20 +1,16 @@
 """The user's index, mirror, proxy and certificate settings. No address is built in."""
 
 import os
-import re
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from ortbuild import process
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.inputs.pip_config import PipConfig, pip_config
 
-APT = Path("/etc/apt")
-
 _UV_INDEX_VARIABLES = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_EXTRA_INDEX_URL")
-# apt has two formats: a `deb` line, or a paragraph with a `URIs` field.
-_APT_SOURCE = re.compile(r"^deb .*|^URIs:.*(?:\n.+)*", re.MULTILINE)
-_DEBIAN_URL = re.compile(r"(?P<url>https?://[^/\s]+(?:/\S+)?/debian)/?\s")
-_MAIN_COMPONENT = re.compile(r"\bmain\b")
+_MIRROR_LIST = "mirror+file:"
 
 
 class UvSettings(NamedTuple):
@@ -103,24 +99,30 @@ def debian_mirror() -> str:
     if configured:
         return configured.rstrip("/")
 
-    for source in _apt_sources():
-        match = _DEBIAN_URL.search(source)
-        # Many vendors' repositories end in /debian too, but they have no `main` of a Debian release.
-        if match and _MAIN_COMPONENT.search(source) and "raspberrypi" not in match["url"]:
-            return match["url"]
-
+    mirror = _mirror_of_apt(os.environ.get("APT_CONFIG"))
+    if mirror:
+        return mirror
     raise MissingPrerequisiteError(
-        "No Debian mirror is set, and this machine's apt sources name none.",
-        "Set ORTBUILD_DEBIAN_MIRROR to a mirror's address: the folder that holds pool/ and dists/.",
+        "No Debian mirror is set, and this machine's apt knows none.",
+        "Set ORTBUILD_DEBIAN_MIRROR to a mirror's address: the folder that holds pool/ and dists/. "
+        "On Debian, `apt-get update` is enough.",
     )
 
 
-def _apt_sources() -> list[str]:
-    sources: list[str] = []
-    for file in [APT / "sources.list", *sorted(APT.glob("sources.list.d/*"))]:
-        if file.is_file():
-            sources += _APT_SOURCE.findall(file.read_text(encoding="utf-8", errors="replace"))
-    return sources
+@cache
+def _mirror_of_apt(_configuration: str | None) -> str | None:
+    """Ask apt for a repository whose own Release file says that it is Debian's main archive."""
+    apt = process.find_tool("apt-get")
+    if not apt:
+        return None
+    command = [apt, "indextargets", "--format=$(REPO_URI)", "Origin: Debian", "Label: Debian", "Component: main"]
+    for address in process.run(command, check=False).stdout.split():
+        if address.startswith(_MIRROR_LIST):  # a file with one mirror on each line
+            listed = Path(address.removeprefix(_MIRROR_LIST)).read_text(encoding="utf-8")
+            address = next((line.split()[0] for line in listed.splitlines() if line.startswith("http")), "")
+        if address.startswith(("http:", "https:")):
+            return address.rstrip("/")
+    return None
 
 
 def conda_channel() -> str:

@@ -2,12 +2,12 @@
 
 import re
 import sys
-import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+import tomli
 import uv
 from packaging.utils import parse_wheel_filename
 
@@ -121,7 +121,7 @@ def _compile(store: Store, request: WheelRequest, options: Sequence[str]) -> lis
     if result.returncode != 0:
         raise resolver_error(request, result.stderr, no_match_text="No solution found")
 
-    pylock = tomllib.loads(result.stdout)
+    pylock = tomli.loads(result.stdout)
     return list(pylock.get("packages", []))
 
 

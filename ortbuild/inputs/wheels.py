@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
 
 from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
+from typing_extensions import Self
 
 from ortbuild.binary.wheel import WheelTree, refuse_mismatches, unpack_wheel
 from ortbuild.errors import BuildFailed

@@ -94,7 +94,7 @@ def _steps(plan: Plan, placement: Placement) -> list[str]:
 
 def _runtime_text(plan: Plan) -> str:
     if isinstance(plan.runtime, PublishedWheel):
-        return plan.runtime.requirement
+        return ", ".join(dict.fromkeys(plan.runtime.for_python(python).requirement for python in plan.pythons))
     if isinstance(plan.runtime, PublishedSdk):
         return str(plan.runtime)
     location = location_of(plan.runtime.source)
@@ -126,6 +126,6 @@ def _unresolved(plan: Plan, locked: bool) -> list[str]:
         unresolved.append("the entries of deps.txt")
         unresolved.append("the versions of CMake, Ninja and NumPy")
     elif not plan.runtime.local_file:
-        unresolved.append(f"the file for {plan.runtime.requirement}")
+        unresolved.append(f"the file for {plan.runtime.for_python(plan.pythons[0]).requirement}")
     unresolved.append("the reference runtime and the packages for the proof")
     return unresolved

@@ -53,7 +53,9 @@ def runtime_for(
         return PublishedSdk(recipe.runtime.sdk, recipe.where("runtime", "sdk"))
     if not recipe.runtime.source:
         requirement = _requirement(recipe, target)
-        return PublishedWheel(requirement, recipe.runtime.local_wheel, recipe.where("runtime", "pip"))
+        return PublishedWheel(
+            requirement, recipe.runtime.local_wheel, recipe.where("runtime", "pip"), recipe.runtime.pythons
+        )
     return CompileSettings(
         name=recipe.name,
         source=recipe.runtime.source,

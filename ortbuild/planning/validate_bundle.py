@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+from ortbuild.binary.portable_files import HAS_UNIX_FILES
 from ortbuild.inputs.conda import SUBDIRS
+from ortbuild.progress import log
 from ortbuild.results import REPORT_PAGE
 from ortbuild.stages.bundle.engines.portable import RESERVED_NAMES
 from ortbuild.stages.bundle.formats.base import package_name
@@ -42,6 +44,8 @@ def _check_format(settings: BundleSettings) -> None:
     if options.format in ("deb", "oci") and len(package_name(settings)) < _SHORTEST_PACKAGE_NAME:
         problem = f"{settings.name} gives no name for a package."
         raise error("bundle.name", problem, "Use at least two ASCII letters or digits.")
+    if options.format == "dir" and target.os != "windows" and not HAS_UNIX_FILES:
+        log.warning("A folder on Windows has no run bits. For %s, set `bundle.format: tar.gz`.", target.name)
     if options.icon and options.engine == "pyinstaller" and options.icon.suffix.lower() != ".ico":
         raise error("bundle.icon", "PyInstaller takes only an .ico file.", "Convert it.")
 

@@ -2,9 +2,10 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, get_args
 
 from pydantic import BeforeValidator, Field, ValidationInfo, WithJsonSchema, model_validator
+from typing_extensions import Self
 
 from ortbuild.recipe import fields, paths
 from ortbuild.recipe.location import Location

@@ -2,9 +2,10 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated
 
 from pydantic import BeforeValidator, model_validator
+from typing_extensions import Self
 
 from ortbuild.catalog import SHIPPED
 from ortbuild.recipe import fields, paths

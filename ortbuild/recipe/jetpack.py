@@ -1,8 +1,7 @@
 """The entries of `runtime.source.jetpack`."""
 
-from typing import Self
-
 from pydantic import model_validator
+from typing_extensions import Self
 
 from ortbuild.recipe import fields, paths
 from ortbuild.recipe.proof import Device

@@ -1,8 +1,9 @@
 """The keys of a location, which says where a tree of files comes from."""
 
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar
 
 from pydantic import model_validator
+from typing_extensions import Self
 
 from ortbuild.recipe import fields, paths
 from ortbuild.yamlfile import StrictModel

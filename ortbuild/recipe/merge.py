@@ -18,7 +18,7 @@ class _Choice(NamedTuple):
     """Keys that describe the chosen alternative, and are dropped with it."""
 
 
-_RUNTIME_CHOICE = _Choice(alternatives=("pip", "source", "sdk"))
+_RUNTIME_CHOICE = _Choice(alternatives=("pip", "source", "sdk"), companions=("pythons",))
 _SDK_CHOICE = _Choice(alternatives=SDK_KINDS, companions=("sha256",))
 _LOCATION_CHOICE = _Choice(alternatives=LOCATION_KINDS, companions=("ref", "sha256", "subdir", "overlay"))
 
@@ -86,6 +86,8 @@ def _keys_to_drop(base: Document, changes: Document, path: KeyPath) -> tuple[str
     newly_chosen = chosen - inherited
     if inherited and newly_chosen:
         return choice.alternatives + choice.companions
+    if choice is _RUNTIME_CHOICE and chosen:
+        return choice.companions
     return ()
 
 

@@ -204,7 +204,7 @@ class Recipe(StrictModel):
 
 
 def _only_pip(wheel: str) -> dict[str, object]:
-    return {"pip": wheel, "source": None, "targets": {}}
+    return {"pip": wheel, "source": None, "targets": {}, "pythons": {}}
 
 
 def _as_pip_key(pins: yamlfile.Document, name: str) -> yamlfile.Document:

@@ -1,13 +1,15 @@
 """The keys under `runtime`."""
 
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal, Self, get_args
+from typing import Annotated, ClassVar, Literal, get_args
 
 from pydantic import BeforeValidator, model_validator
+from typing_extensions import Self
 
 from ortbuild.recipe import fields, paths
 from ortbuild.recipe.jetpack import JetPackFiles
 from ortbuild.recipe.location import LOCATION_KINDS, Location
+from ortbuild.targets.profile import PythonVersion
 from ortbuild.yamlfile import Lowered, OneOrMany, StrictModel, as_list
 
 SDK_KINDS = ("release", "conda", "url", "path")
@@ -148,6 +150,8 @@ class Runtime(StrictModel):
     """A published C/C++ SDK."""
     targets: dict[str, fields.RequirementOrWheel] = {}
     """For a target's name, the wheel that it gets instead, written like `pip`."""
+    pythons: dict[PythonVersion, fields.RequirementOrWheel] = {}
+    """For a Python version, the wheel that it gets instead of `pip`. It is dropped when `pip` is set anew."""
 
     @property
     def local_wheel(self) -> Path | None:
@@ -160,4 +164,8 @@ class Runtime(StrictModel):
     def _check_one_origin(self) -> Self:
         if sum(1 for origin in (self.pip, self.source, self.sdk) if origin) != 1:
             raise ValueError("give either `pip` or `source`, or `sdk` for a published SDK.")
+        if self.pythons and not self.pip:
+            raise ValueError("`pythons` needs `pip`.")
+        if any(wheel.lower().endswith(".whl") for wheel in self.pythons.values()):
+            raise ValueError("`pythons` takes requirements, and no local wheel.")
         return self

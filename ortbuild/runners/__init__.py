@@ -9,7 +9,7 @@ from ortbuild.runners.base import NO_WRAPPER, Runner, Wrapper
 from ortbuild.runners.host import HostRunner
 from ortbuild.runners.namespace import NamespaceRunner, namespaces_work, without_cpu_sysfs
 from ortbuild.runners.qemu import QemuRunner, find_qemu
-from ortbuild.runners.roots import system_root
+from ortbuild.runners.roots import root_for_emulator, system_root
 from ortbuild.runners.ssh import connect
 from ortbuild.runners.wine import WineRunner, find_wine, stock_python
 from ortbuild.targets import Target, host, numbers
@@ -89,7 +89,7 @@ def _find_emulator(target: Target) -> str:
 def _emulating_runner(fetcher: Fetcher, target: Target, python: str | None) -> Runner:
     emulator = _find_emulator(target)
     if target.os != "windows":
-        return QemuRunner(emulator, target, system_root(fetcher, target, python), wrapper=_wrapper_for(target))
+        return QemuRunner(emulator, target, root_for_emulator(fetcher, target, python), wrapper=_wrapper_for(target))
 
     ucrt = conda_prefix(fetcher, ["ucrt"], target) / "ucrtbase.dll"
     interpreter = stock_python(fetcher, target, python) if python else None

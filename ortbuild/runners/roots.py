@@ -7,6 +7,7 @@ from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.inputs.debian import debian_pins, debian_root
 from ortbuild.inputs.fetcher import Fetcher, Pins
 from ortbuild.inputs.python import conda_python
+from ortbuild.runners.conda_root import can_stand_in, conda_root, is_in_lock, sysroot_glibc
 from ortbuild.targets import Target
 from ortbuild.targets.compatibility import closest_debian_release
 from ortbuild.targets.libraries import desktop_packages
@@ -46,6 +47,21 @@ def system_root(fetcher: Fetcher, target: Target, python: str | None) -> SystemR
     if target.desktop:
         description += " with a desktop's libraries"
     return SystemRoot(folder, description, interpreter, debian_pins(fetcher, release.name, target.arch, packages))
+
+
+def root_for_emulator(fetcher: Fetcher, target: Target, python: str | None) -> SystemRoot:
+    """Return Debian's root. Without a mirror, or if the lock was made without one, conda-forge's sysroot stands in."""
+    if not is_in_lock(fetcher, target):
+        try:
+            return system_root(fetcher, target, python)
+        except MissingPrerequisiteError:
+            if not can_stand_in(target) or fetcher.lock_required:
+                raise
+
+    folder = conda_root(fetcher, target)
+    interpreter = conda_python(fetcher, target, python).executable if python else None
+    description = f"conda-forge's sysroot (glibc {sysroot_glibc(target)}), which stands in for Debian"
+    return SystemRoot(folder, description, interpreter)
 
 
 def root_packages(target: Target, python: str | None) -> list[str]:

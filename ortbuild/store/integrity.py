@@ -13,8 +13,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from isal import isal_zlib
-
+from ortbuild import fast_zlib
 from ortbuild.files import files_under, read_json, write_atomically
 
 _CHUNK_BYTES = 1024 * 1024
@@ -86,5 +85,5 @@ def _checksum(path: str) -> int | str:
     crc = 0
     with file.open("rb") as stream:
         while chunk := stream.read(_CHUNK_BYTES):
-            crc = isal_zlib.crc32(chunk, crc)
+            crc = fast_zlib.zlib.crc32(chunk, crc)
     return crc

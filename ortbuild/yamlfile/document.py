@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import TypeAlias
+
+from typing_extensions import Self
 
 
 class Text(str):

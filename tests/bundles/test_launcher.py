@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import subprocess
-from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -52,7 +51,8 @@ bundle:
 
 @pytest.fixture(scope="module")
 def launcher(tmp_path_factory, build):
-    with chdir(tmp_path_factory.mktemp("project")):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("project"))
         files = {
             "src/it's $main.py": APP,
             "src/helpers/numbers.py": "def square(x): return x * x",

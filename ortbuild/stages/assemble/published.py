@@ -1,6 +1,7 @@
 """The finished wheel that a `runtime.pip` recipe starts from."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -21,10 +22,17 @@ class PublishedWheel:
     local_file: Path | None
     origin: str
     """The `file:line` of `runtime.pip` in the recipe."""
+    by_python: Mapping[str, str] = field(default_factory=dict)
+
+    def for_python(self, python: str) -> "PublishedWheel":
+        if python not in self.by_python:
+            return self
+        return PublishedWheel(self.by_python[python], None, self.origin)
 
 
 def fetch_published_wheel(fetcher: Fetcher, wanted: PublishedWheel, target: Target, python: str) -> StoredWheel:
     """Fetch the wheel, and check that it holds ONNX Runtime. Errors point at the recipe's line."""
+    wanted = wanted.for_python(python)
     try:
         wheels = _fetch(fetcher, wanted, target, python)
         unpacked_folders = [wheel.unpacked(fetcher.store) for wheel in wheels]

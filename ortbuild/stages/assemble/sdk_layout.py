@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.packages import NOTICE
+from ortbuild.binary.portable_files import make_link
 from ortbuild.files import files_under
 from ortbuild.targets import Target
 
@@ -78,7 +79,7 @@ def _link_other_names(library: Path) -> None:
     *others, kept = sorted(copies, key=lambda file: len(file.name))
     for file in others:
         file.unlink()
-        file.symlink_to(kept.name)
+        make_link(file, kept.name)
 
 
 def _copy_headers(published: Path, headers: Path) -> None:

@@ -192,7 +192,8 @@ def _is_named_in_python(file: Path) -> bool:
     if b"onnxruntime" not in source or not _LIBRARY_NAME.search(source):
         return False
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
             nodes = list(ast.walk(ast.parse(source)))
     except (SyntaxError, ValueError):
         return True  # the code may be newer than this Python

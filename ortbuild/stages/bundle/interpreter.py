@@ -8,6 +8,7 @@ from pathlib import Path
 from ortbuild.binary.contents import read_binary
 from ortbuild.binary.layout import module_paths
 from ortbuild.binary.packages import conda_packages, notices_by_name
+from ortbuild.binary.portable_files import is_link_note
 from ortbuild.errors import BadInput
 from ortbuild.files import files_under, link_or_copy
 from ortbuild.inputs.python import executable
@@ -139,7 +140,12 @@ def _standard_library_files(python: PythonInstallation, dropped_modules: Collect
     kept = []
     for file in files:
         is_dropped = file in dropped_paths or not dropped_paths.isdisjoint(file.parents)
-        if file.is_file() and not is_dropped and not _is_for_development(file.relative_to(python.prefix)):
+        if (
+            file.is_file()
+            and not is_link_note(file)
+            and not is_dropped
+            and not _is_for_development(file.relative_to(python.prefix))
+        ):
             kept.append(file)
     return kept
 
@@ -197,7 +203,7 @@ def _tcl_files(prefix: Path) -> list[Path]:
         for folder in prefix.glob(pattern):
             if folder.is_dir():
                 files += files_under(folder)
-    return [file for file in files if file.is_file()]
+    return [file for file in files if file.is_file() and not is_link_note(file)]
 
 
 def copy_conda_licences(prefix: Path, file_names: set[str], licences_folder: Path) -> None:

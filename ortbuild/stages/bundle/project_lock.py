@@ -1,10 +1,10 @@
 """A project's dependencies as a requirements file, held to the versions and hashes in its own lock."""
 
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import tomli
 import uv
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -41,8 +41,8 @@ def _is_of_an_extra(line: str) -> bool:
 
 def _read_toml(file: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        return tomli.loads(file.read_text(encoding="utf-8-sig"))
+    except (tomli.TOMLDecodeError, UnicodeDecodeError) as error:
         raise BadInput(f"{file} is not valid TOML: {error}.", "Correct it, or write it again.") from error
 
 

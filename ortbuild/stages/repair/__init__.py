@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ortbuild.binary.ceilings import excesses
 from ortbuild.binary.contents import Contents
+from ortbuild.binary.portable_files import make_link
 from ortbuild.binary.strip import strip_elf
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.progress import log
@@ -96,7 +97,7 @@ def _add_cxx_runtime(contents: Contents, search_path: LibrarySearchPath) -> bool
                 copy = search_path.copy_in(library, binary.path.with_name(excess.library))
                 name_for_linker = copy.with_suffix("")  # with this, `-L` makes the linker take it too
                 if not name_for_linker.exists():
-                    name_for_linker.symlink_to(copy.name)
+                    make_link(name_for_linker, copy.name)
                 added_any = True
     return added_any
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.links import BrokenLink
+from ortbuild.binary.portable_files import make_link
 from ortbuild.files import link_or_copy
 from ortbuild.progress import log
 from ortbuild.providers.dependency_graph import DependencyGraph
@@ -40,7 +41,7 @@ def _restore(link: BrokenLink, contents: Contents, search_path: LibrarySearchPat
     if contents.wheel or os.name == "nt":
         link_or_copy(library, link.path)
     else:
-        link.path.symlink_to(os.path.relpath(library, link.path.parent))
+        make_link(link.path, Path(os.path.relpath(library, link.path.parent)).as_posix())
     return True
 
 

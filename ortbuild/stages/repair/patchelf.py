@@ -64,29 +64,36 @@ def _search_path_edit(binary: Binary, library_folders: Sequence[Path]) -> _Edit 
 
 
 def _relative_to_origin(folder: Path, binary: Binary) -> str:
-    relative = os.path.relpath(installed_path(folder), installed_path(binary.path).parent)
+    relative = os.path.relpath(installed_path(folder), installed_path(binary.path).parent).replace(os.sep, "/")
     if relative == ".":
         return "$ORIGIN"
     return f"$ORIGIN/{relative}"
 
 
 def _apply_edits(file: Path, edits: Sequence[_Edit]) -> None:
-    patchelf = process.require_tool("patchelf", "Install patchelf 0.19 or later, or repair on Linux.")
     # Edit a copy, because the file may be a hard link into the store.
     with replacing(file) as draft:
         shutil.copyfile(file, draft)
         for edit in edits:
             if not _apply_without_patchelf(draft, edit):
-                process.run([patchelf, *edit, draft])
+                advice = f"{file.name} needs it. Install patchelf 0.19 or later, or build on Linux."
+                process.run([process.require_tool("patchelf", advice), *edit, draft])
         shutil.copymode(file, draft)
 
 
 def _apply_without_patchelf(file: Path, edit: _Edit) -> bool:
-    """Set the RUNPATH of a large file in place. Return False if the edit is left to patchelf."""
-    if file.stat().st_size <= _LARGEST_FOR_PATCHELF:
-        return False
+    """Return False if the edit is left to patchelf."""
+    from ortbuild.binary.elf_in_place import clear_executable_stack, shorten_search_path  # pyelftools is slow to import
+
     match edit:
-        case ["--set-rpath", runpath]:
-            return set_runpath(file, runpath)
+        case ["--clear-execstack"]:
+            return clear_executable_stack(file)
+        case ["--remove-rpath"]:
+            return shorten_search_path(file, "")
+        case [*options, "--set-rpath", search_path]:
+            if shorten_search_path(file, search_path):
+                return True
+            is_for_us = file.stat().st_size > _LARGEST_FOR_PATCHELF or not process.find_tool("patchelf")
+            return is_for_us and set_runpath(file, search_path, as_rpath=bool(options))
         case _:
             return False

@@ -173,7 +173,10 @@ def write_licences(origin: Origin, inventories: Mapping[str, ArtifactInventory],
 
 def _licence_files_by_text(origin: Origin, inventories: Mapping[str, ArtifactInventory]) -> dict[str, list[str]]:
     file_labels: dict[str, list[str]] = {}
-    for dependency in origin.compiled_in:
+    # An image's Debian packages lie outside the app's folder, and so are not among its notices.
+    bundled = [part for inventory in inventories.values() for part in inventory.packages]
+    from_debian = [part for part in bundled if (part.package.purl or "").startswith("pkg:deb/")]
+    for dependency in (*origin.compiled_in, *from_debian):
         package = dependency.package
         for file in package.notices:
             text = file.read_text(encoding="utf-8", errors="replace")

@@ -27,7 +27,7 @@ def install_deb(request: InstallRequest) -> Installation:
     folder = system / "opt" / package_name(settings)
     pending = Proof(request.package.name, settings.python, "dpkg", "cpu", mode="not-run", passed=None)
 
-    root = runner.root if isinstance(runner, NamespaceRunner | QemuRunner) else None
+    root = runner.root if isinstance(runner, NamespaceRunner | QemuRunner) and runner.root.packages else None
     dpkg = process.find_tool("dpkg")
     if not dpkg or not (root or (settings.target.is_host and _HOST_STATUS.exists())):
         unpack(request.package, system, as_root=True)
