@@ -1,7 +1,9 @@
 """The output of one command: text or one JSON document, errors without tracebacks, and the highest exit code."""
 
+import errno
 import json
 import logging
+import os
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
@@ -16,6 +18,8 @@ from ortbuild.errors import OrtbuildError
 from ortbuild.progress import log
 from ortbuild.redaction import redact
 from ortbuild.results import CheckFailed, Failure, Report
+
+_WINDOWS_PATH_LIMIT = 248  # for a folder; it is 260 for a file
 
 
 class Console:
@@ -78,10 +82,20 @@ class Console:
 def _as_ortbuild_error(exception: Exception) -> OrtbuildError:
     if isinstance(exception, OrtbuildError):
         return exception
+    if isinstance(exception, OSError) and _is_about_a_long_path(exception):
+        fix = "Use shorter paths for ORTBUILD_CACHE_DIR and --out. On Windows, you can also turn on LongPathsEnabled."
+        return OrtbuildError(f"A path is too long for this system: {exception}.", fix)
     if isinstance(exception, OSError):
         return OrtbuildError(f"{exception}.", "Check the free space and the permissions there, and run again.")
     message = f"{type(exception).__name__}: {exception}"
     return OrtbuildError(message, "This is a fault of ortbuild. --debug shows where.")
+
+
+def _is_about_a_long_path(error: OSError) -> bool:
+    """Windows reports a path beyond its limit as one that does not exist."""
+    longest = max(len(str(error.filename)), len(str(error.filename2)))
+    is_beyond_windows = os.name == "nt" and isinstance(error, FileNotFoundError) and longest >= _WINDOWS_PATH_LIMIT
+    return error.errno == errno.ENAMETOOLONG or is_beyond_windows
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +19,7 @@ description: Our ONNX Runtime wheel
 target: host  # `ortbuild list` shows the others; a list builds for each
 # models: [../models/*.onnx]  # what must run; paths are relative to this file
 runtime:
-  pip: onnxruntime==1.23.2
+  pip: onnxruntime=={version}
 # exclude_modules: [onnxruntime.transformers, onnxruntime.quantization, onnxruntime.tools]  # if you only run models
 """
 _NOXFILE = '''\
@@ -69,8 +70,9 @@ def _starter_files(github_reference: str | None) -> dict[str, str]:
     """Return the text of each file, by its path in the repository."""
     from ortbuild.recipe.schema import recipe_schema
 
+    version = "1.23.2" if sys.version_info < (3, 14) else "1.24.4"  # no release has wheels for both 3.10 and 3.14
     files = {
-        "recipes/runtime.yaml": _RECIPE,
+        "recipes/runtime.yaml": _RECIPE.format(version=version),
         "noxfile.py": _NOXFILE,
         "ortbuild.schema.json": json.dumps(recipe_schema(), indent=2) + "\n",
     }

@@ -1,5 +1,6 @@
 """Where a plan is built: on the host, or in its image. A build and its dry run both ask `choose_placement`."""
 
+import importlib.util
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -165,4 +166,6 @@ def _unmet_cibuildwheel_requirement(plan: Plan, container: Container) -> str | N
         return "Python 3.9 or later"
     if "AUDITWHEEL_PLAT" not in container.image.variables:
         return "a manylinux image"
+    if not importlib.util.find_spec("cibuildwheel"):
+        return "an ortbuild that is installed with Python 3.11 or later"
     return None

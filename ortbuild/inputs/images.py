@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ortbuild.errors import BadInput
+from ortbuild.errors import BadInput, MissingPrerequisiteError
 from ortbuild.files import file_hash, files_under
 from ortbuild.inputs import lock_keys
 from ortbuild.inputs.engine import Engine, engine_errors
@@ -17,6 +17,7 @@ from ortbuild.progress import log
 from ortbuild.recipe.image import BUILDERS, REFERENCE, Image
 from ortbuild.store import fingerprint
 
+_SHORT_NAME = re.compile(r"(many|musl)linux[\d_]+")
 _BASE_ARGUMENT = re.compile(r"""^ARG\s+BASE(?:=["']?(?P<default>[^\s"']*)["']?)?\s*$""", re.MULTILINE)
 
 
@@ -52,7 +53,9 @@ def _pull_image(fetcher: Fetcher, engine: Engine, written_name: str) -> LocalIma
 
 
 def _parse_reference(written_name: str, arch: str) -> _Reference:
-    full_name = _cibuildwheel_images(arch).get(written_name, written_name)
+    full_name = written_name
+    if _SHORT_NAME.fullmatch(written_name):
+        full_name = _cibuildwheel_images(written_name, arch).get(written_name, written_name)
     match = REFERENCE.fullmatch(full_name)
     if not match:
         raise BadInput(f"`{written_name}` is not an image's name.", "Correct `image`, or the Dockerfile's BASE.")
@@ -64,11 +67,14 @@ def _parse_reference(written_name: str, arch: str) -> _Reference:
     )
 
 
-def _cibuildwheel_images(arch: str) -> dict[str, str]:
+def _cibuildwheel_images(short_name: str, arch: str) -> dict[str, str]:
     """Return the images that cibuildwheel pins for an architecture, by short names such as `manylinux_2_28`."""
     package: Any = importlib.util.find_spec("cibuildwheel")
     if package is None:
-        return {}
+        raise MissingPrerequisiteError(
+            f"The short name {short_name} is cibuildwheel's, which needs Python 3.11 or later.",
+            f"Install ortbuild with such a Python, or write the full name: quay.io/pypa/{short_name}_{arch}.",
+        )
     images = configparser.ConfigParser(inline_comment_prefixes="#")
     images.read(Path(package.origin).parent / "resources" / "pinned_docker_images.cfg")
     if arch not in images:

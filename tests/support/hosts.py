@@ -15,6 +15,8 @@ from uv import find_uv_bin
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.python import conda_python
 from ortbuild.inputs.settings import conda_channel
+from ortbuild.runners.qemu import cpuinfo, find_qemu
+from ortbuild.runners.roots import system_root
 from ortbuild.store import Store
 from support.machine import output_of
 
@@ -76,3 +78,22 @@ def conda_channel_without_tls():
         Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/conda-forge"
         server.shutdown()
+
+
+def on_an_arm_machine(target):
+    """Return a command prefix under which the kernel starts Arm programs with qemu, in a namespace of its own."""
+    root = system_root(Fetcher(Store()), target, None).folder
+    guest = Path("guest").absolute()
+    (guest / "proc").mkdir(parents=True)
+    (guest / "proc/cpuinfo").write_text(cpuinfo(target))
+    for name in ("usr", "lib"):
+        (guest / name).symlink_to(root / name)
+
+    # An ELF header of 64 bits whose machine, at offset 18, is AArch64.
+    magic = r"\x7fELF\x02" + r"\x00" * 13 + r"\xb7\x00"
+    mask = r"\xff" * 5 + r"\x00" * 13 + r"\xff\xff"
+    Path("rule").write_text(f":arm:M::{magic}:{mask}:{find_qemu(target)}:")
+    Path("formats").mkdir()
+    script = 'mount -t binfmt_misc none formats && cat rule >formats/register && exec "$@"'
+    variables = [f"QEMU_LD_PREFIX={guest}", f"QEMU_CPU={target.cpu}"]
+    return ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh", "env", *variables]

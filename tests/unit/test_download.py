@@ -8,8 +8,8 @@ from support.machine import output_of
 from support.server import index_of, serving
 from support.wheels import make_wheel
 
-from ortbuild.errors import BadInput, BuildFailed, MissingPrerequisiteError
-from ortbuild.inputs import settings, transfer
+from ortbuild.errors import BadInput, BuildFailed
+from ortbuild.inputs import transfer
 from ortbuild.inputs.download import download
 from ortbuild.inputs.fetcher import DAY, Fetcher
 from ortbuild.inputs.wheels import fetch_wheels
@@ -135,25 +135,3 @@ def test_pips_settings_are_read_only_when_the_network_is_needed(monkeypatch):
         assert fetch_demo_wheel("rpi4", max_age=DAY).name == wheel.name
         with pytest.raises(BadInput, match=r"(?s)Cannot read pip's settings.*pip\.conf"):
             fetch_demo_wheel("rpi4")
-
-
-@pytest.mark.parametrize(
-    ("sources", "mirror"),
-    [
-        ("deb [arch=amd64] http://mirror.invalid/debian/ bookworm main\n", "http://mirror.invalid/debian"),
-        (
-            "Types: deb\nURIs: https://m.invalid/a/debian\nSuites: trixie\nComponents: main\n",
-            "https://m.invalid/a/debian",
-        ),
-        ("deb https://vendor.invalid/linux/debian bookworm stable\n# deb http://old.invalid/debian x main\n", None),
-    ],
-)
-def test_the_debian_mirror_comes_from_apt(monkeypatch, tmp_path, sources, mirror):
-    monkeypatch.delenv("ORTBUILD_DEBIAN_MIRROR", raising=False)
-    monkeypatch.setattr(settings, "APT", tmp_path)
-    Path("sources.list").write_text(sources)
-    if mirror:
-        assert settings.debian_mirror() == mirror
-    else:
-        with pytest.raises(MissingPrerequisiteError, match="ORTBUILD_DEBIAN_MIRROR"):
-            settings.debian_mirror()

@@ -1,5 +1,6 @@
 """Running auditwheel, which grafts libraries into a Linux wheel and gives the wheel its manylinux tag."""
 
+import os
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +16,8 @@ from ortbuild.stages.repair.wheel_tools import run_on_wheel
 from ortbuild.targets import numbers
 from ortbuild.targets.libraries import is_standard
 
+_AUDITWHEEL = "ortbuild.stages.repair.auditwheel_on_windows" if os.name == "nt" else "auditwheel"
+
 
 class _HighestVersion(NamedTuple):
     version: tuple[int, ...]
@@ -28,6 +31,11 @@ def run_auditwheel(graph: DependencyGraph, search_path: LibrarySearchPath, scrat
             return contents  # the audit will say what is wrong with it
 
     grafts = search_path.find_with_dependencies(link.request.name for link in graph.unmet)
+    if grafts:
+        advice = (
+            f"Adding {grafts[0].path.name} to the wheel needs it. Install patchelf 0.19 or later, or build on Linux."
+        )
+        process.require_tool("patchelf", advice)
     grafts_folder = scratch / "offered"
     grafts_folder.mkdir()
     for library in grafts:
@@ -54,7 +62,7 @@ def run_auditwheel(graph: DependencyGraph, search_path: LibrarySearchPath, scrat
         "PATH": process.search_path(),
     }
     _reset_platform_tag(WheelTree(contents.root), contents.target.arch)
-    return run_on_wheel(contents, "auditwheel", arguments, env=env, withheld=withheld)
+    return run_on_wheel(contents, _AUDITWHEEL, arguments, env=env, withheld=withheld)
 
 
 def _libraries_to_exclude(graph: DependencyGraph, grafts: Sequence[Binary], withheld: Collection[Path]) -> list[str]:
