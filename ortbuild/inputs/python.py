@@ -11,7 +11,8 @@ import uv
 
 from ortbuild import process
 from ortbuild.files import link_or_copy
-from ortbuild.inputs.conda import conda_prefix
+from ortbuild.inputs import lock_keys
+from ortbuild.inputs.conda import SUBDIRS, conda_prefix
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.wheels import StoredWheel
 from ortbuild.store import Store, fingerprint
@@ -35,13 +36,35 @@ def executable(prefix: Path, target: Target, version: str) -> Path:
 
 def conda_python(fetcher: Fetcher, target: Target, version: str) -> CondaPython:
     """Return conda-forge's relocatable CPython for `target`."""
+    prefix = conda_prefix(fetcher, [_conda_spec(version)], target)
+    return CondaPython(prefix, executable(prefix, target, version))
+
+
+def _conda_spec(version: str) -> str:
     # The build string tells the ordinary CPython apart from other builds of the same version.
     build_string = "*cpython"
     if numbers(version) >= _FIRST_WITH_ABI_IN_BUILD_STRING:
         build_string = "*_cp" + version.replace(".", "")
+    return f"python {version}.* {build_string}"
 
-    prefix = conda_prefix(fetcher, [f"python {version}.* {build_string}"], target)
-    return CondaPython(prefix, executable(prefix, target, version))
+
+def pinned_host_python(fetcher: Fetcher, target: Target, version: str) -> Path:
+    """Return an interpreter for this machine that a lock can pin, to go with conda-forge's for `target`.
+
+    Patch releases of Python write different bytecode, so ortbuild's own would make a bundle differ between machines.
+    """
+    machine = host()
+    if machine.system not in SUBDIRS or machine.libc == "musl":
+        return host_python(fetcher, version)
+
+    is_new_enough = numbers(machine.glibc or machine.macos or "") >= numbers(target.glibc or target.macos or "")
+    if target.system == machine.system and is_new_enough:
+        return conda_python(fetcher, target, version).executable
+
+    lock_key = lock_keys.conda([_conda_spec(version)], machine, SUBDIRS[machine.system])
+    if fetcher.locked and lock_key not in fetcher.locked:  # an older lock
+        return host_python(fetcher, version)
+    return conda_python(fetcher, machine, version).executable
 
 
 def host_python(fetcher: Fetcher, version: str, *, with_headers: bool = False) -> Path:

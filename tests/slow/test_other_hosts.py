@@ -23,7 +23,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.needs("linux", "qemu-aarch64")]
 README_COMMANDS = ("build cpu-wheel", "build rpi4-bundle", "init", "build runtime")
 NOBODY = 65534
 PI_ARCHIVE = ["build", "rpi4-bundle", "--set=bundle.format=tar.gz"]
-WITHOUT_THE_PRIVILEGE_TO_LINK = """import os
+WITHOUT_THE_PRIVILEGE_TO_LINK = """import _winapi, os
+del _winapi.CopyFile2  # Wine 8 lacks it
 def symlink(*arguments, **options):
     raise OSError(22, "A required privilege is not held by the client", None, 1314)
 os.symlink = symlink

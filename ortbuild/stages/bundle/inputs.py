@@ -9,7 +9,7 @@ from ortbuild.files import files_under
 from ortbuild.inputs import lock_keys
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.locations import fetch_location
-from ortbuild.inputs.python import conda_python, host_python
+from ortbuild.inputs.python import conda_python, host_python, pinned_host_python
 from ortbuild.inputs.wheels import StoredWheel, fetch_wheels
 from ortbuild.recipe import Location
 from ortbuild.runners.roots import SystemRoot
@@ -70,6 +70,8 @@ def fetch_bundle_inputs(
     version = settings.python
 
     python = _fetch_python(fetcher, options.python, target, version)
+    is_bundled = options.python == "bundled"
+    compiler = pinned_host_python(fetcher, target, version) if is_bundled else host_python(fetcher, version)
     pyinstaller_wheels = []
     if options.engine == "pyinstaller":
         pyinstaller_wheels = fetch_wheels(fetcher, lock_keys.PYINSTALLER, ["pyinstaller>=6"], target, version)
@@ -83,7 +85,7 @@ def fetch_bundle_inputs(
         image_root=fetch_image_root(fetcher, settings) if options.format == "oci" else None,
         prefix=python.prefix,
         prefix_identity=python.identity,
-        host_python=host_python(fetcher, version),
+        host_python=compiler,
         packages=packages.wheels,
         libraries=[*packages.library_folders, *fetch_desktop_libraries(fetcher, settings)],
         pyinstaller_wheels=pyinstaller_wheels,
