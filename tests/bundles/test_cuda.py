@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from support.clean_root import LOADS_CUDA, assert_cuda_loads_from_inside
+from support.releases import build_without_a_network
 
 from ortbuild.models.probe import devices
 
@@ -18,9 +19,10 @@ assert ctypes.CDLL("cudnn64_9.dll").cudnnGetVersion() > 90000  # cuDNN opens its
 
 @pytest.mark.heavy
 @pytest.mark.needs("gcc", "namespaces")
-def test_the_provider_loads_with_nothing_but_a_driver(build, cli):
+def test_the_provider_loads_with_nothing_but_a_driver(cli):
     Path("main.py").write_text(LOADS_CUDA)
-    output = build("cuda-bundle", "--set=bundle={entry: main.py, test: null}")
+    Path("r.yaml").write_text("extends: cuda-bundle\nbundle: {entry: main.py, test: null}")
+    output = build_without_a_network("r.yaml")
     assert [proof["passed"] for proof in output["verification"]] == [CUDA_RAN, True, True]
     audit = cli("audit", output["bundle"], "--target=linux-x86_64", "--provider=cuda", "--json", expect=0)
     assert output["findings"] == audit.json["findings"] == []

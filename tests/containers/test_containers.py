@@ -13,7 +13,7 @@ import pytest
 import yaml
 from support import images, services
 from support.machine import output_of
-from support.releases import ELSEWHERE, ORTBUILD, run
+from support.releases import ELSEWHERE, ORTBUILD, build_without_a_network, run
 from support.stand_in import workspace_in
 from support.wheels import ORT, published
 
@@ -145,6 +145,12 @@ def test_cibuildwheel_sees_no_host_and_a_finished_wheel_outlives_a_later_failure
     assert len(seen_by(result)) == 3
     (kept,) = Path(result.err.strip().rpartition(" are in ")[2]).glob("*.whl")
     assert ("cp311" in kept.name, Path("dist").exists()) == (True, False)
+
+
+def test_cibuildwheel_works_without_a_network(recipe, manylinux):
+    name = recipe("true", {"accelerate": False}, image={"name": manylinux, "cibuildwheel": True})
+    output = build_without_a_network(name, "--runner=docker")
+    assert [proof["passed"] for proof in output["verification"]] == [True]
 
 
 @pytest.mark.needs("redis-server", "distccd")

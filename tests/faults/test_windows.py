@@ -36,7 +36,8 @@ def test_an_incomplete_vc_runtime_names_the_dll_and_its_importer(audit, app):
     assert {(error["code"], error["message"].partition(". ")[0]) for error in errors} == {
         ("vc-runtime-missing", "It needs MSVCP140_1.dll")
     }
-    assert "onnxruntime/capi/onnxruntime_pybind11_state.pyd" in {error["path"] for error in errors}
+    assert [error["path"] for error in errors] == ["onnxruntime/capi/onnxruntime.dll"]
+    assert "2 files need that, such as onnxruntime_pybind11_state.pyd" in errors[0]["message"]
 
 
 @pytest.mark.needs(MINGW)

@@ -90,5 +90,15 @@ def assert_the_same_in_an_air_gap(cli, recipe):
     return result.stderr
 
 
+def build_without_a_network(recipe, *options):
+    """Lock and fetch the recipe, and return the manifest of a build that can reach nothing."""
+    run(*ORTBUILD, "lock", recipe)
+    run(*ORTBUILD, "fetch", recipe, "--locked")
+    result = run(*ELSEWHERE[:2], *ORTBUILD, "build", recipe, "--locked", "--offline", "--json", *options)
+    (manifest,) = json.loads(result.stdout)["builds"]
+    folder = Path(manifest["folder"]).absolute()
+    return manifest | {each["kind"]: folder / each["path"] for each in manifest["artifacts"]}
+
+
 def modes_in(folder):
     return {path.relative_to(folder): path.stat().st_mode for path in folder.glob("*/**/*")}

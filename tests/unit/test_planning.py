@@ -1,9 +1,17 @@
 """What no machine could build exits 2 before anything is fetched."""
 
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support import models
+
+from ortbuild.errors import MissingPrerequisiteError
+from ortbuild.inputs.fetcher import Fetcher
+from ortbuild.inputs.images import fetch_image
+from ortbuild.recipe.image import Image
+from ortbuild.store import Store
 
 PIP = "runtime: {pip: onnxruntime==1.17.3}\n"
 
@@ -81,3 +89,9 @@ def test_files_that_clash_in_a_bundle(cli, own_cache):
         Path(name).write_text(name)
     text = PIP + "bundle: {entry: 'a:b', files: [a/labels.txt, b/Labels.txt]}\ntarget: windows-x64"
     assert "clash at `Labels.txt`" in refusal(cli, text)
+
+
+def test_a_short_image_name_without_cibuildwheel_says_how_to_go_on(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cibuildwheel", None)  # as on Python 3.10
+    with pytest.raises(MissingPrerequisiteError, match=r"(?s)needs Python 3.11.*pypa/manylinux_2_28_x86_64"):
+        fetch_image(Fetcher(Store()), SimpleNamespace(arch="x86_64"), Image(name="manylinux_2_28"))
