@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 import sysconfig
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -21,6 +22,11 @@ Environment = Mapping[str, str | None]
 
 DISK_FULL = "No space left on device"
 _SECONDS_BEFORE_KILL = 5
+
+_RUN_MODULE = """import sys
+sys.path[:] = filter(None, sys.path)
+import runpy
+runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)"""
 
 
 def command_text(command: Command) -> str:
@@ -185,3 +191,11 @@ def _end_process_tree(pid: int) -> None:
     for process in still_running:
         with suppress(psutil.NoSuchProcess):
             process.kill()
+
+
+def python_module(module: str, python: str | Path = sys.executable) -> list[str]:
+    """Return the command `python -m module`, but so that no file in the working directory is imported.
+
+    The option -P does that too, from Python 3.11 on.
+    """
+    return [str(python), "-c", _RUN_MODULE, module]

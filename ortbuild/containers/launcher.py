@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from ortbuild import process
 from ortbuild.containers.choice import BuildContainer
 from ortbuild.containers.cibuildwheel import run_cibuildwheel
 from ortbuild.containers.job import RESULT_FILE, Job, Request, Result, Task, read_result, replay_log_record
@@ -76,7 +77,7 @@ def run_in_container(
         job_file = scratch / "job"
         job.save(job_file)
 
-        command = [str(place.python), "-P", "-m", f"{__package__}.worker", str(job_file)]
+        command = [*process.python_module(f"{__package__}.worker", place.python), str(job_file)]
         mounts = _mounts(place.readable_paths, cache=store.root, sockets=relays.folder)
         env = {**relays.variables, "PYTHONPATH": str(_ORTBUILD_PACKAGE.parent), "PYTHONNOUSERSITE": "1"}
 

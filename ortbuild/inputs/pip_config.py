@@ -99,8 +99,7 @@ def _effective_value(listing: dict[str, set[str]], option: str) -> str:
 
 
 def _run_pip_config(*arguments: str) -> str:
-    # -P keeps a pip.py in the working directory from being run in place of pip.
-    command = [sys.executable, "-P", "-m", "pip", "config", *arguments]
+    command = [*process.python_module("pip"), "config", *arguments]
     result = process.run(command, env=_PLAIN_OUTPUT, check=False)
     if result.returncode != 0:
         raise BadInput(

@@ -1,4 +1,4 @@
-"""A script that runs pip with a target's markers: `python -P pip_for_target.py MARKERS_AS_JSON PIP_ARGUMENT...`.
+"""Runs pip with a target's markers. The arguments are the markers as JSON, and then pip's own.
 
 pip's `--platform` and `--python-version` only choose among wheels. No option keeps it from evaluating the markers of
 their dependencies for the machine that it runs on.

@@ -1,7 +1,6 @@
 """Resolves wheels with `pip download`, for platforms that uv does not know, such as 32-bit Arm."""
 
 import json
-import sys
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +14,7 @@ from ortbuild.inputs.wheel_request import WheelRequest, resolver_error
 
 _PLACEHOLDER_VERSION = "1.999"
 _PLAIN_OUTPUT = {"PIP_QUIET": "0", "PIP_PROGRESS_BAR": "off", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
-_PIP_FOR_TARGET = Path(__file__).with_name("pip_for_target.py")
+_PIP_FOR_TARGET = "ortbuild.inputs.pip_for_target"
 
 
 def resolve_with_pip(fetcher: Fetcher, request: WheelRequest, extra_options: Sequence[str]) -> list[Pin]:
@@ -46,8 +45,7 @@ def _download_command(request: WheelRequest, destination: Path, scratch: Path) -
     constraints_file.write_text("\n".join(request.constraints), encoding="utf-8")
 
     markers = json.dumps(marker_environment(request.target, request.python))
-    # -P keeps a module in the working directory, or beside the script, from being imported in place of pip's own.
-    command = [sys.executable, "-P", str(_PIP_FOR_TARGET), markers, "download", "--dest", str(destination)]
+    command = [*process.python_module(_PIP_FOR_TARGET), markers, "download", "--dest", str(destination)]
     command += [f"--platform={tag}" for tag in request.target.platform_tags()]
     command += [f"--find-links={scratch}", f"--constraint={constraints_file}"]
     command += request.common_options()

@@ -99,6 +99,7 @@ def test_an_sdk_is_found_and_held_against_the_target(cli, monkeypatch):
     assert "CMAKE_CUDA_ARCHITECTURES=52" in plan["commands"][0]
 
 
+@pytest.mark.heavy
 @pytest.mark.needs("linux", "debian")
 def test_every_source_recipes_flags_exist_in_the_real_tree(cli):
     tree = fetch_location(Fetcher(Store()), "source", load_recipe("cpu-source-debian").runtime.source).folder

@@ -78,6 +78,7 @@ def test_a_wrong_add_on_is_refused_at_its_line(cli, keys, message):
     assert message in error
 
 
+@pytest.mark.heavy
 @pytest.mark.needs("wine")
 def test_an_operator_of_onnxruntime_extensions_is_proven_for_linux_and_windows(cli):
     node = helper.make_node("NegPos", ["x"], ["negative", "positive"], domain="ai.onnx.contrib")

@@ -62,6 +62,7 @@ def test_debians_numpy_and_pillow_are_carried_with_their_libraries():
     )
 
 
+@pytest.mark.heavy
 def test_a_version_that_debian_lacks_points_to_an_extra_index():
     with pytest.raises(BadInput, match=r"(?s)has pillow 9\.4.*bundle\.extra_index"):
         fetched("requirements: 'pillow>=10'")

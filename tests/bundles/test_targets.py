@@ -66,6 +66,7 @@ def test_the_pi_bundle_runs_on_a_cortex_a72_and_a_cortex_a53(build):
     assert (result.returncode, "cortex-a53" in machine) == (0, True)
 
 
+@pytest.mark.heavy
 @pytest.mark.needs("qemu-aarch64", "debian")
 def test_a_bundle_for_the_systems_python(build):
     output = build("rpi4-bundle", "--set", "bundle.python=system")

@@ -17,7 +17,7 @@ def heavy(recipe, *needs):
 @pytest.mark.parametrize(
     "recipe",
     [
-        "extends: linux-bundle\noutputs: wheel",
+        heavy("extends: linux-bundle\noutputs: wheel"),
         heavy("extends: rpi4-bundle\nbundle: {format: tar.gz, python: system}", "qemu-aarch64"),
         heavy("extends: windows-bundle\noutputs: wheel\nbundle: {format: zip}", "wine"),
         heavy("extends: pyinstaller-bundle", "objdump"),
@@ -32,6 +32,7 @@ def test_an_assembly(cli, recipe):
     assert_the_same_in_an_air_gap(cli, recipe)
 
 
+@pytest.mark.heavy
 @pytest.mark.needs("g++", "git", "patch")
 def test_a_source_build_from_git(cli, project):
     git = ["git", "-C", project.tree, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]

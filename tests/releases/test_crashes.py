@@ -72,6 +72,7 @@ def test_kill_9_in_each_stage(earlier, tmp_path):
     assert list(cache.glob("scratch/*")) == []
 
 
+@pytest.mark.heavy
 @pytest.mark.needs("g++", "patch")
 def test_kill_9_in_a_compile_whose_processes_live_on(cli, project, monkeypatch, tmp_path):
     with monkeypatch.context() as patched:
@@ -87,6 +88,7 @@ def test_kill_9_in_a_compile_whose_processes_live_on(cli, project, monkeypatch, 
     assert [each for each in psutil.wait_procs(orphans, 5)[1] if each.status() != psutil.STATUS_ZOMBIE] == []
 
 
+@pytest.mark.heavy
 @pytest.mark.needs("namespaces")
 @pytest.mark.parametrize(("full", "size"), [("dist", "24m"), ("cache", "150m"), ("cache", "300m")])
 def test_a_full_disk(cli, tmp_path, full, size):
@@ -124,6 +126,7 @@ def test_a_download_that_is_cut_and_then_wrong(cli, project, monkeypatch):
     assert whole_state(Path("dist/r/host"))
 
 
+@pytest.mark.heavy
 def test_every_entry_of_the_store_damaged(cli, tmp_path):
     Path("r.yaml").write_text(f"target: linux-x86_64\nruntime: {{pip: {ORT}}}")
     cli("lock", "r.yaml", expect=0)

@@ -12,6 +12,7 @@ import pytest
 from support.hosts import conda_channel_without_tls, on_an_arm_machine, own_wheel, python_with_ortbuild
 from support.machine import output_of
 
+from ortbuild.binary.pack import write_tar
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.python import conda_python
 from ortbuild.recipe import SHIPPED
@@ -28,6 +29,11 @@ del _winapi.CopyFile2  # Wine 8 lacks it
 def symlink(*arguments, **options):
     raise OSError(22, "A required privilege is not held by the client", None, 1314)
 os.symlink = symlink
+"""
+UNPACK_AND_PACK = """from pathlib import Path
+from ortbuild.binary import archive, pack
+archive.unpack(Path("before.tar.gz"), Path("unpacked"))
+pack.write_tar(Path("unpacked"), Path("after.tar.gz"))
 """
 
 
@@ -62,6 +68,15 @@ def test_the_readmes_commands_as_a_plain_user(home, version, has_apt_sources):
     assert re.search(rf"passed \(emulated\): launcher.*{root}", pi_log), pi_log
 
 
+@pytest.fixture
+def windows_python(tmp_path):
+    """A runner whose Python has ortbuild."""
+    windows = load_target("windows-x64")
+    python = python_with_ortbuild(windows, "3.12", "windows", tmp_path / "python")
+    (python.parent / "Lib/sitecustomize.py").write_text(WITHOUT_THE_PRIVILEGE_TO_LINK)
+    return replace(choose_runner(Fetcher(Store()), windows, None), python=python)
+
+
 def members_of(archive):
     with tarfile.open(archive) as tar:
         return {
@@ -71,18 +86,14 @@ def members_of(archive):
 
 
 @pytest.mark.needs("wine", "debian")
-def test_windows_python_makes_the_same_pi_app_as_linux(cli, monkeypatch, tmp_path):
+def test_windows_python_makes_the_same_pi_app_as_linux(cli, windows_python, monkeypatch, tmp_path):
     cli("lock", "rpi4-bundle", expect=0)
     cli(*PI_ARCHIVE, "--out=from-linux", expect=0)
 
-    windows = load_target("windows-x64")
-    python = python_with_ortbuild(windows, "3.12", "windows", tmp_path / "python")
-    (python.parent / "Lib/sitecustomize.py").write_text(WITHOUT_THE_PRIVILEGE_TO_LINK)
-    wine = replace(choose_runner(Fetcher(Store()), windows, None), python=python)
     with conda_channel_without_tls() as channel, monkeypatch.context() as changes:
         changes.setenv("ORTBUILD_CONDA_CHANNEL", channel)
         changes.setenv("ORTBUILD_CACHE_DIR", "cache")
-        result = wine.run(tmp_path, ["-m", "ortbuild", *PI_ARCHIVE, "--out=from-windows"], timeout=1800)
+        result = windows_python.run(tmp_path, ["-m", "ortbuild", *PI_ARCHIVE, "--out=from-windows"], timeout=1800)
     assert result.returncode == 0, result.stdout + result.stderr
 
     (theirs,) = Path("from-windows").rglob("*.tar.gz")
@@ -100,3 +111,20 @@ def test_arm_python_builds_and_proves_a_wheel(tmp_path):
     assert "passed (native)" in log
     (wheel,) = Path("dist/cpu-wheel/host").glob("*.whl")
     assert wheel.name.endswith("_aarch64.whl")
+
+
+@pytest.mark.needs("wine")
+def test_links_modes_and_case_outlive_a_windows_disk(windows_python, tmp_path):
+    Path("app").mkdir()
+    Path("app/run").write_text("#!/bin/sh\n")
+    Path("app/README").write_text("upper")
+    Path("app/readme").write_text("lower")
+    Path("app/start").symlink_to("run")
+    write_tar(Path("app"), Path("before.tar.gz"))
+    shutil.rmtree("app")
+
+    result = windows_python.run(tmp_path, ["-c", UNPACK_AND_PACK], timeout=300)
+    assert result.returncode == 0, result.stderr
+    after = members_of("after.tar.gz")
+    assert after == members_of("before.tar.gz")
+    assert (after["run"][0], after["start"][1], len(after)) == (0o755, "run", 4)

@@ -94,6 +94,5 @@ def test_a_traceback_needs_debug():
     assert "Traceback" in stderr("--debug", "build", "nonesuch")
 
 
-def test_a_path_that_is_too_long_is_named_as_the_cause(cli, monkeypatch):
-    monkeypatch.setenv("ORTBUILD_CACHE_DIR", "x" * 300)
-    assert "A path is too long for this system" in cli("build", "cpu-wheel", "--offline", expect=3).err
+def test_a_path_that_is_too_long_is_named_as_the_cause(cli):
+    assert "A path is too long for this system" in cli("init", "x" * 5000, expect=3).err

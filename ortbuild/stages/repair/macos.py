@@ -1,7 +1,6 @@
 """Repair for macOS. Any machine can make the artifact's own libraries reachable; adding one takes delocate on a Mac."""
 
 import os
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -76,5 +75,5 @@ def _run_delocate(
     env = {"DYLD_LIBRARY_PATH": str(grafts_folder)}
     if contents.wheel:
         return run_on_wheel(contents, "delocate.cmd.delocate_wheel", arguments, env=env)
-    process.run([sys.executable, "-m", "delocate.cmd.delocate_path", *arguments, contents.root], env=env)
+    process.run([*process.python_module("delocate.cmd.delocate_path"), *arguments, contents.root], env=env)
     return contents.rescanned()

@@ -1,6 +1,5 @@
 """Handing a wheel to an external repair tool, and taking its result back."""
 
-import sys
 import tempfile
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -30,7 +29,7 @@ def run_on_wheel(
         # Uncompressed, because zlib would take most of the tool's run time.
         wheel = WheelTree(contents.root).pack(scratch, compress=False, skipped=withheld)
 
-        command = [sys.executable, "-m", module, *arguments, "--wheel-dir", str(output_folder), str(wheel)]
+        command = [*process.python_module(module), *arguments, "--wheel-dir", str(output_folder), str(wheel)]
         process.run(command, env={"TMPDIR": temporary, "SOURCE_DATE_EPOCH": _EARLIEST_ZIP_TIME, **env})
         repaired_wheels = list(output_folder.glob("*.whl"))
         if not repaired_wheels:
