@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support.natives import library
@@ -47,9 +48,10 @@ def test_debians_numpy_and_pillow_are_carried_with_their_libraries():
     plan, inputs = fetched("requirements: pillow, test: []")
     fetcher = Fetcher(Store())
     testbed = fetch_testbed(fetcher, plan.target, "3.11", [], plan.proof.options)
+    without_models = SimpleNamespace(cases=[], inputs=SimpleNamespace(proof=plan.proof))
     with build_context(plan, fetcher) as context:
         output = PendingOutput(context)
-        add_bundle(context, output, FetchedBundle(inputs, testbed), StoredWheel.of(runtime), [], None)
+        add_bundle(context, output, FetchedBundle(inputs, testbed), StoredWheel.of(runtime), without_models, None)
         shutil.copytree(output.folder, "out", symlinks=True)
     report = output.report
     inventory = read_inventory(Contents(Path("out/r").absolute(), "r", plan.target))

@@ -147,7 +147,8 @@ def test_cibuildwheel_sees_no_host_and_a_finished_wheel_outlives_a_later_failure
     assert ("cp311" in kept.name, Path("dist").exists()) == (True, False)
 
 
-def test_cibuildwheel_works_without_a_network(recipe, manylinux):
+def test_cibuildwheel_works_without_a_network(recipe, engine, manylinux):
+    images.push(engine.client, manylinux)
     name = recipe("true", {"accelerate": False}, image={"name": manylinux, "cibuildwheel": True})
     output = build_without_a_network(name, "--runner=docker")
     assert [proof["passed"] for proof in output["verification"]] == [True]

@@ -164,7 +164,7 @@ def test_a_deflated_member_gets_the_headers_that_zipfile_would_write(monkeypatch
     """With zlib as the compressor on both sides, the two archives must be the same to the byte."""
 
     def compress_with_zlib(content, _level):
-        return zlib.compress(content, wbits=-15)
+        return zlib.compress(content)[2:-4]  # without the header and the checksum
 
     monkeypatch.setattr(zip_deflate.deflate, "deflate_compress", compress_with_zlib)
     monkeypatch.setattr(zipfile, "ZIP64_LIMIT", zip64_limit)

@@ -18,6 +18,7 @@ from ortbuild.stages.source.toolchain import compiler_command
 from ortbuild.targets import load_target
 from ortbuild.targets.source_ranges import newest_release
 
+pytestmark = pytest.mark.usefixtures("on_a_recent_python")
 SOURCE_RECIPES = [name for name in recipes_in(SHIPPED) if load_recipe(name).runtime.source]
 NEWEST = f"runtime.source.version={newest_release()}"
 ANY_PYTHON = "runtime.source.ignore_requires_python=true"

@@ -20,6 +20,7 @@ from ortbuild.stages.source.patches import touched_by
 from ortbuild.stages.source.tree_facts import read_facts
 from ortbuild.targets import load_target
 
+pytestmark = pytest.mark.usefixtures("on_a_recent_python")
 OPTIONS = """
 option(onnxruntime_USE_CUDA "(a hint" OFF)
 option(onnxruntime_USE_NEW "" OFF)
