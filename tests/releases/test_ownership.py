@@ -52,8 +52,8 @@ def test_another_builds_output_is_not_taken_for_this_ones(cli, project, monkeypa
     recipe = project.recipe()
     build_plan = run.build_plan
 
-    def build_and_be_overtaken(plan, fetcher):
-        output = build_plan(plan, fetcher)
+    def build_and_be_overtaken(*arguments):
+        output = build_plan(*arguments)
         monkeypatch.setattr(run, "build_plan", build_plan)
         manifest = OUTPUT / "manifest.json"
         manifest.write_text(manifest.read_text().replace(output.artifacts[0].path, "other.whl"))
