@@ -5,11 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from ortbuild.inputs.conda import conda_prefix
+from ortbuild.inputs.debian import debian_root
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.wheels import StoredWheel
 from ortbuild.progress import log
 from ortbuild.stages.bundle.qt import qt_modules_of_app
 from ortbuild.stages.bundle.settings import BundleSettings
+from ortbuild.targets.compatibility import closest_debian_release
 from ortbuild.targets.libraries import needs_a_desktop
 
 _TK_IMPORTS = ("tkinter", "customtkinter", "ttkbootstrap", "turtle")
@@ -21,6 +23,14 @@ _XCB_HELPERS = (
     "xcb-util-keysyms",
     "xcb-util-renderutil",
     "xcb-util-wm",
+)
+_DEBIAN_XCB_HELPERS = (
+    "libxcb-util1",
+    "libxcb-cursor0",
+    "libxcb-image0",
+    "libxcb-keysyms1",
+    "libxcb-render-util0",
+    "libxcb-icccm4",
 )
 
 
@@ -50,6 +60,13 @@ def with_desktop_needs(settings: BundleSettings, packages: Sequence[StoredWheel]
 
 def fetch_desktop_libraries(fetcher: Fetcher, settings: BundleSettings) -> list[Path]:
     """Return more folders for the repair to take libraries from."""
-    if settings.toolkit != "qt" or settings.target.os != "linux":
+    target = settings.target
+    if settings.toolkit != "qt" or target.os != "linux":
         return []
-    return [conda_prefix(fetcher, _XCB_HELPERS, settings.target) / "lib"]
+    if target.arch == "x86_64":
+        return [conda_prefix(fetcher, _XCB_HELPERS, target) / "lib"]
+
+    # The boards run Debian or a system made from it.
+    release = closest_debian_release(target)
+    root = debian_root(fetcher, release.name, target.arch, _DEBIAN_XCB_HELPERS, dependencies=False, owners=True)
+    return sorted(root.glob("usr/lib/*-linux-*"))
