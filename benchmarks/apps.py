@@ -53,7 +53,7 @@ def with_pyinstaller(folder: Path, requirements: list[str]) -> tuple[float, Path
 
     options = ["--distpath=frozen", *PYINSTALLER_OPTIONS[folder.name]]
     cost = measure(python, "-m", "PyInstaller", *options, "main.py", cwd=folder)
-    measure("xvfb-run", "--auto-servernum", folder / "frozen/main/main", *APPS[folder.name].arguments)
+    measure("/usr/bin/env", "xvfb-run", "--auto-servernum", folder / "frozen/main/main", *APPS[folder.name].arguments)
     return cost.cpu, folder / "frozen/main"
 
 
