@@ -19,12 +19,18 @@ from ortbuild.progress import log
 from ortbuild.results import Mode
 from ortbuild.runners.base import WITHOUT_HOST_PATHS, Finished, display_variables
 from ortbuild.store import Store, fingerprint
-from ortbuild.targets import Target
+from ortbuild.targets import Target, board
 from ortbuild.targets.libraries import is_vc_runtime, matches, ships_with_python
 from ortbuild.targets.tables import library_table
 
 # Wine says the same of a function that a DLL of the artifact lacks.
 _UNIMPLEMENTED = re.compile(r"to unimplemented function (?P<function>(?P<dll>\S+\.dll)\.\w+)")
+_ILLEGAL_INSTRUCTION = 0xC000001D
+_ACCESS_VIOLATION = 0xC0000005
+_EXCEPTIONS_BY_MESSAGE = {
+    "wine: Unhandled illegal instruction": _ILLEGAL_INSTRUCTION,
+    "wine: Unhandled page fault": _ACCESS_VIOLATION,
+}
 _ICU = "icuuc.dll"
 _RANDOM_SOURCE = "bcryptprimitives.dll"
 # In Wine's notation, `n` loads only a native DLL, `n,b` falls back to Wine's built-in one, and `d` disables the DLL.
@@ -86,6 +92,14 @@ class WineRunner:
         if gap and finished.returncode != 0 and matches(gap["dll"], library_table().windows.names):
             message = f"This Wine lacks {gap['function']}, which is part of Windows."
             raise MissingPrerequisiteError(message, "Use a newer Wine, or run `ortbuild verify` on Windows.")
+
+        finished.returncode = _windows_exit_code(finished)
+        if finished.returncode == _ILLEGAL_INSTRUCTION and _has_amx():
+            # On Linux a process must ask before it uses AMX. Windows code does not ask, and int8 kernels use AMX.
+            raise MissingPrerequisiteError(
+                "It stopped at an illegal instruction. Likely cause: this CPU has Intel AMX, which fails under Wine.",
+                "Run `ortbuild verify` on Windows, or on a CPU without AMX.",
+            )
         return finished
 
     def _prefix(self) -> Path:
@@ -109,6 +123,18 @@ class WineRunner:
         if self.icu:
             _install_icu(self.icu, installed_ucrt.parent)
             _turn_off_colour_profiles(installed_ucrt.parent)
+
+
+def _windows_exit_code(finished: Finished) -> int:
+    """On Windows, a crash's exit code is its exception. Linux passes on only the lowest byte of that."""
+    for message, exception in _EXCEPTIONS_BY_MESSAGE.items():
+        if message in finished.stderr and finished.returncode == exception & 0xFF:
+            return exception
+    return finished.returncode
+
+
+def _has_amx() -> bool:
+    return "amx_tile" in board.CPUINFO.read_text(encoding="utf-8").split()
 
 
 def _turn_off_colour_profiles(system_folder: Path) -> None:

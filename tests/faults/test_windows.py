@@ -1,13 +1,15 @@
 import shutil
+from pathlib import Path
 
 import pytest
 from support.natives import MINGW, caller, library, program, versioned_dll
 from support.wheels import ORT, make_wheel, names_in, published, text_in, unpacked
 
+from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.runners import choose_runner
 from ortbuild.store import Store
-from ortbuild.targets import load_target
+from ortbuild.targets import board, load_target
 
 pytestmark = pytest.mark.needs("linux")
 WINDOWS = "windows-x64"
@@ -58,6 +60,38 @@ def test_system32s_onnxruntime_wins_over_one_that_is_not_beside_the_program(audi
     assert "System32\\onnxruntime.dll, and not lib/onnxruntime.dll" in error["message"]
     runner = choose_runner(Fetcher(Store()), load_target(WINDOWS), None)
     assert runner.run(repair("app", WINDOWS), [], program="app.exe", timeout=300).returncode == 42
+
+
+@pytest.fixture
+def exit_code_under_wine(monkeypatch):
+    def run(statement, cpu_flags):
+        Path("cpuinfo").write_text(f"flags : {cpu_flags}\n")
+        monkeypatch.setattr(board, "CPUINFO", Path("cpuinfo"))
+        dll = library("app/answer.dll", f"int answer(void) {{ {statement}; }}", compiler=MINGW)
+        exe = program("app/app.exe", dll, compiler=MINGW)
+        runner = choose_runner(Fetcher(Store()), load_target(WINDOWS), None)
+        return runner.run(exe.parent, [], program=exe.name, timeout=300).returncode
+
+    return run
+
+
+@pytest.mark.needs(MINGW, "wine")
+@pytest.mark.parametrize(
+    ("statement", "cpu_flags", "exit_code"),
+    [
+        ("__builtin_trap()", "avx2", 0xC000001D),
+        ("return *(volatile int *)0", "avx2 amx_tile", 0xC0000005),
+        ("return 0x1D", "avx2 amx_tile", 0x1D),
+    ],
+)
+def test_a_crash_under_wine_has_the_exit_code_of_windows(exit_code_under_wine, statement, cpu_flags, exit_code):
+    assert exit_code_under_wine(statement, cpu_flags) == exit_code
+
+
+@pytest.mark.needs(MINGW, "wine")
+def test_an_illegal_instruction_under_wine_proves_nothing_on_a_cpu_with_amx(exit_code_under_wine):
+    with pytest.raises(MissingPrerequisiteError, match="AMX"):
+        exit_code_under_wine("__builtin_trap()", "avx2 amx_tile")
 
 
 @pytest.mark.needs(MINGW)
