@@ -1,6 +1,9 @@
 """Real apps for x86-64 Linux: the size and the time of a first build, beside PyInstaller's.
 
 Both start with every download done. Give the names of some apps to measure only those.
+PyInstaller copies Qt's X11 libraries from this machine. On Debian, install them first:
+
+    apt install libegl1 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxcb-xkb1 libxkbcommon-x11-0
 """
 
 import subprocess
@@ -24,7 +27,7 @@ PYINSTALLER_OPTIONS = {
     "tk": ["--add-data=resnet18.onnx:."],
     "ocr": ["--collect-all=rapidocr"],
     "piper": ["--add-data=voice.onnx:.", "--add-data=voice.onnx.json:.", "--collect-data=piper"],
-    "genai": ["--add-data=smollm:smollm", "--collect-binaries=onnxruntime_genai"],
+    "genai": ["--add-data=smollm:smollm", "--collect-binaries=onnxruntime_genai", "--collect-all=onnxruntime"],
 }
 SERVICE_SCRIPT = """import os, sys
 from embedding_service.server import main
