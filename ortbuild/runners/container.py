@@ -77,7 +77,7 @@ class Container:
         on_line: Callable[[str], None],
     ) -> int:
         """Run a command, pass each line of its output to `on_line`, and return its exit code."""
-        from docker.types import LogConfig, Mount
+        from docker.types import Mount
 
         docker_mounts = [
             Mount(target=str(mount.path), source=str(mount.path), type="bind", read_only=not mount.writable)
@@ -97,10 +97,11 @@ class Container:
                 memswap_limit=self.memory,
                 nano_cpus=int(self.cpus * _NANO_CPUS_PER_CPU),
                 labels=labels,
-                log_config=LogConfig(type="json-file"),
             )
+            # Following the log instead would lose the end of the output on Docker 20.10.
+            output = container.attach(stream=True)
             container.start()
-            for line in _lines(container.logs(stream=True, follow=True)):
+            for line in _lines(output):
                 on_line(line)
             exit_code = int(container.wait()["StatusCode"])
             container.reload()

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from support import services
+from support import images, services
 from support.machine import output_of
 from support.wheels import ORT
 
@@ -66,9 +66,9 @@ def test_docker_loads_and_runs_the_image_and_the_proof_leaves_nothing_there(buil
         assert client.images.list(all=True) == images_before
 
         client.images.load(output["bundle"].read_bytes())
-        printed = client.containers.run("my-app:1.2", ["a b"], network_mode="none", remove=True)
+        printed = images.output_of_container(client, "my-app:1.2", "a b")
         client.images.remove("my-app:1.2")
-    assert printed.decode().strip() == "1.23.2 65532 127.0.0.1 ['a b']"
+    assert printed.strip() == "1.23.2 65532 127.0.0.1 ['a b']"
     assert output["artifacts"] == without_engine["artifacts"]
 
     components = json.loads((output["folder"] / "sbom.cdx.json").read_bytes())["components"]

@@ -6,6 +6,7 @@ import tempfile
 from hashlib import sha256
 
 import pytest
+from support import images
 from support.machine import output_of
 from support.server import serving
 
@@ -95,7 +96,7 @@ def output_in(engine, settings, *command):
     """Build the image for cpu-wheel with these settings, and run a command in it."""
     (plan,) = make_plans(load_recipe("cpu-wheel", settings), BuildOptions(runner="docker"))
     image = fetch_container(Fetcher(Store()), plan, choose_placement(plan)).container.image
-    return engine.client.containers.run(image.id, list(command), network_mode="none", remove=True).decode()
+    return images.output_of_container(engine.client, image.id, *command)
 
 
 def test_a_cuda_13_target_gets_its_base_and_its_tensorrt_for_that_cuda(engine, repository):

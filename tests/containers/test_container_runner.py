@@ -24,6 +24,7 @@ def test_signals_timeouts_and_an_unfinished_last_line(engine, tmp_path):
 
     finished = run("printf 'no newline'; exit 124")
     assert (finished.returncode, finished.stderr) == (124, "no newline")
+    assert [run("sleep 0.05; printf last").stderr for _ in range(10)] == ["last"] * 10  # a race needs several tries
     assert run("kill -ILL $$").returncode == -signal.SIGILL
     with pytest.raises(subprocess.TimeoutExpired):
         run("sleep 600", timeout=1)

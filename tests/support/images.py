@@ -62,3 +62,13 @@ def push(client, name):
     (digest,) = [event["aux"]["Digest"] for event in events if "aux" in event] or [events]
     assert isinstance(digest, str), events
     return digest
+
+
+def output_of_container(client, image, *command):
+    """`containers.run` follows the log, which can lose the end of the output on Docker 20.10."""
+    container = client.containers.run(image, list(command), network_mode="none", detach=True)
+    exit_code = container.wait()["StatusCode"]
+    output = container.logs().decode()
+    container.remove()
+    assert exit_code == 0, output
+    return output
