@@ -67,7 +67,7 @@ def tests(session: nox.Session) -> None:
 
 @nox.session(python=False, default=False)
 def heavy(session: nox.Session) -> None:
-    """Run the tests on containers, the real ONNX Runtime's tree, and the largest bundles."""
+    """Run the tests on containers, the real ONNX Runtime's tree, and the others that take long."""
     _python(session, "-m", "pytest", "-m", "heavy", "-n", "2", "--dist=loadgroup", *session.posargs)
 
 

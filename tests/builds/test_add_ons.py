@@ -23,6 +23,7 @@ def verdicts(output):
     return [(proof["provider"], proof["mode"], proof["passed"]) for proof in output["verification"]]
 
 
+@pytest.mark.heavy
 @pytest.mark.needs("vulkan")
 def test_a_plugin_is_locked_and_runs_the_proof_of_the_wheel_and_of_the_app(build, cli, monkeypatch):
     monkeypatch.setenv(SOFTWARE_ADAPTER, "1")
@@ -40,6 +41,7 @@ def test_a_plugin_is_locked_and_runs_the_proof_of_the_wheel_and_of_the_app(build
     assert output_of(moved / "app").strip() == "['WebGpuExecutionProvider']"
 
 
+@pytest.mark.heavy
 def test_without_a_device_a_plugin_is_registered_and_not_run(build, cli, venv, monkeypatch):
     monkeypatch.delenv(SOFTWARE_ADAPTER, raising=False)
     monkeypatch.setenv("VK_ICD_FILENAMES", "/none")

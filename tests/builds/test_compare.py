@@ -21,6 +21,7 @@ def codes(result):
     return [finding["code"] for finding in result.json["findings"]]
 
 
+@pytest.mark.heavy
 def test_the_upgrade_that_moves_an_int8_embedder_exits_with_1_and_shows_what_changed(cli):
     shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"), "a|<b>.onnx")
     arguments = ["compare", published(OLD), published(NEW), "--model=a|<b>.onnx", "--runs=3"]
@@ -50,6 +51,7 @@ def test_the_upgrade_that_moves_an_int8_embedder_exits_with_1_and_shows_what_cha
     assert accepted.json["models"][0]["status"] == "within-tolerance"
 
 
+@pytest.mark.heavy
 def test_output_folders_bring_their_models_inputs_and_tolerances(build, cli):
     models.matmul()
     first_input = read_complete_model(Path("matmul.onnx")).required_inputs[0]

@@ -14,6 +14,7 @@ pytestmark = pytest.mark.needs("linux", "git")
 PROJECT = Path(__file__).parents[2]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_an_installed_ortbuild_builds_its_shipped_recipes(venv, monkeypatch, tmp_path, origin):
     for name in ("ortbuild", "recipes", "examples", "docker", "ci"):

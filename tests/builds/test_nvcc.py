@@ -45,6 +45,7 @@ def built(cache, compiler_cache=None):
     return (workspace.build / "libprovider.so").read_bytes(), workspace.cache_statistics.read_text()
 
 
+@pytest.mark.heavy
 def test_the_provider_is_the_same_in_every_folder_and_shares_the_compiler_cache():
     (first, _), (second, missed), (_, hit) = built("one"), built("another"), built("third", "one")
     assert first == second

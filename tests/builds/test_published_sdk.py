@@ -42,12 +42,14 @@ def version_from_a_program(archive):
     return output_of("build/app")
 
 
+@pytest.mark.heavy
 def test_conda_forges_build_is_repaired_proven_and_links(build):
     output = build(CONDA)
     assert [(proof["mode"], proof["passed"]) for proof in output["verification"]] == [("native", True)]
     assert version_from_a_program(output["sdk"]) == "1.24.2"
 
 
+@pytest.mark.heavy
 def test_a_release_archive_is_pinned_by_the_lock(build, cli, monkeypatch):
     """Upstream's archive is out of reach, so this has its layout, the official library and conda's headers."""
     shutil.unpack_archive(build(CONDA)["sdk"], "conda")

@@ -37,6 +37,7 @@ def install(command, python, *more):
     )
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("tool", ["pip", "uv"])
 def test_the_printed_command_puts_our_build_under_fastembed_and_never_the_public_one(build, cli, venv, tool):
     wheel = build(RECIPE)["wheel"]

@@ -23,6 +23,7 @@ def test_without_an_engine_the_host_builds_only_if_it_can_meet_the_target(cli, p
     assert "names no image" in cli("build", "r.yaml", "--runner=docker", expect=2).err
 
 
+@pytest.mark.heavy
 @pytest.mark.needs("ccache", "redis-server", "distccd")
 def test_distccd_compiles_and_redis_serves_the_next_machine(cli, project, tmp_path, monkeypatch):
     (project.tree / "second.c").write_text(f'const char* new_to_every_cache = "{tmp_path}";')

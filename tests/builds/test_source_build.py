@@ -123,6 +123,7 @@ def test_a_killed_compiler_is_named(cli, project, monkeypatch):
     assert "--jobs 2" in error
 
 
+@pytest.mark.heavy
 def test_an_interrupted_build_leaves_no_process_and_resumes(cli, project, monkeypatch, tmp_path):
     reached = tmp_path / "reached"
     with monkeypatch.context() as patched:

@@ -108,6 +108,7 @@ def test_kernels_that_are_linked_whole_are_all_compiled(compiled, project):
     assert {"matmul"} in units(compiled("Relu"))
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("checks_links", [True, False])
 @pytest.mark.parametrize(
     "never_linked",

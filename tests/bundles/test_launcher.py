@@ -75,6 +75,7 @@ def launcher(tmp_path_factory, build):
     output_of("chmod", "-R", "u+w", moved)
 
 
+@pytest.mark.heavy
 def test_it_starts_through_links_in_a_hostile_environment_and_changes_nothing(launcher):
     Path("bin").mkdir()
     Path("bin/first").symlink_to(launcher)

@@ -54,6 +54,7 @@ def fetched(*settings):
     return fetch_bundle_inputs(Fetcher(Store()), plan.bundle, [])
 
 
+@pytest.mark.heavy
 def test_a_project_comes_with_its_data_metadata_scripts_and_locked_dependencies(build, cli):
     output_of(find_uv_bin(), "lock", "--upgrade-package=six==1.16.0")
     cli("lock", "r.yaml", expect=0)

@@ -56,6 +56,7 @@ def test_the_linux_bundle_runs_in_an_empty_bullseye_root(build):
     )
 
 
+@pytest.mark.heavy
 @pytest.mark.needs("qemu-aarch64", "debian")
 def test_the_pi_bundle_runs_on_a_cortex_a72_and_a_cortex_a53(build):
     output = build("rpi4-bundle", "--set", "bundle.format=tar.gz")
@@ -79,6 +80,7 @@ def test_a_bundle_for_the_systems_python(build):
     ]
 
 
+@pytest.mark.heavy
 @pytest.mark.needs("wine")
 def test_the_windows_exe_runs_under_wine_from_a_path_with_spaces(build):
     output = build("windows-bundle", "--set", "bundle.format=zip", "--set", "bundle.execution_level=highestavailable")
@@ -96,6 +98,7 @@ def test_the_windows_exe_runs_under_wine_from_a_path_with_spaces(build):
     assert b'level="highestAvailable"' in manifest_in(bundle / "classify.exe")
 
 
+@pytest.mark.heavy
 def test_the_macos_bundle_is_audited_and_not_run(build):
     output = build("macos-bundle")
     assert proofs(output) == [("stripes.onnx", "not-run", None), ("launcher", "not-run", None)]

@@ -66,6 +66,7 @@ def test_a_module_that_stays_and_imports_an_excluded_one(build):
     assert "onnxruntime.quantization" in finding["message"]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(("requirements", "is_kept"), [("[]", False), (f"[{GENAI}]", True)])
 def test_a_bundle_has_the_c_library_only_if_something_loads_it(build, requirements, is_kept):
     Path("main.py").write_text("import onnxruntime_genai" if is_kept else "import onnxruntime")

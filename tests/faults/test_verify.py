@@ -13,6 +13,7 @@ from ortbuild import process
 pytestmark = pytest.mark.needs("linux")
 
 
+@pytest.mark.heavy
 @pytest.mark.needs("qemu-aarch64", "debian")
 def test_the_official_1_21_wheel_crashes_on_a_pi_4_and_runs_on_a_pi_5(verify):
     wheel = published("onnxruntime==1.21.0", "rpi4")

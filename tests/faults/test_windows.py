@@ -15,6 +15,7 @@ pytestmark = pytest.mark.needs("linux")
 WINDOWS = "windows-x64"
 
 
+@pytest.mark.heavy
 @pytest.mark.needs("wine")
 def test_the_official_wheel_fails_under_wine_until_delvewheel_has_repaired_it(repair, verify):
     (error,) = verify(published(ORT, WINDOWS), WINDOWS, expect=1).findings()

@@ -282,6 +282,7 @@ def downloaded_by_pip(folder):
     return releases_of(file.name for file in Path(folder).iterdir())
 
 
+@pytest.mark.heavy
 def test_random_files_give_the_wheels_that_pip_downloads(wheelhouse, monkeypatch):
     monkeypatch.setenv("V1", "1.0")
     monkeypatch.setenv("V2", "2.0")
