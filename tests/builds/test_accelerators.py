@@ -127,6 +127,7 @@ def test_the_openvino_bundle_runs_on_its_provider(build):
     assert set(proofs[0]["nodes"].values()) == {"OpenVINOExecutionProvider"}
 
 
+@pytest.mark.heavy
 @pytest.mark.needs("linux")
 def test_bench_times_what_ran_and_marks_what_did_not(cli, venv):
     python = venv("--no-deps", "onnxruntime-openvino==1.24.1", "numpy")

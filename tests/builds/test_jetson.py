@@ -65,6 +65,7 @@ def test_a_dry_run_names_the_images_base_and_whether_it_is_used(cli):
     assert plan_of(cli, "jetson-trt", "--set=image.base=debian:12")["image_base"] == "debian:12"
 
 
+@pytest.mark.heavy
 @pytest.mark.needs("g++", "patch")
 @pytest.mark.parametrize("driver", ["build.sh", "cmake"])
 def test_a_dry_run_shows_the_commands_that_the_build_runs(cli, project, driver):

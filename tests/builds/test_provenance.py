@@ -64,6 +64,7 @@ def test_minilms_report_and_manifest_are_small_and_keep_every_node(build):
     assert len(json.loads((folder / "manifest.json").read_bytes())["verification"][0]["nodes"]) > 100
 
 
+@pytest.mark.heavy
 def test_one_page_covers_a_run_and_an_error_names_the_release_that_a_target_can_pin(cli):
     old_linux = "{base: linux-x86_64, name: centos7, glibc: 2.17}"
     Path("r.yaml").write_text(PIP + f"target: [host, {old_linux}]")

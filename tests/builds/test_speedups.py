@@ -86,6 +86,7 @@ def edit(file, old, new):
     file.write_text(text.replace(old, new))
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("target", ["onnxruntime_optimizer", "onnxruntime_providers"])
 def test_a_renamed_target_is_compiled_plainly_with_a_note(compiled, project, target):
     edit(project.tree / "cmake/CMakeLists.txt", target, "renamed")

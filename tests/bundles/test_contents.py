@@ -174,6 +174,7 @@ def test_the_apps_own_modules_come_along_and_pass_on_their_needs():
     assert strongest == {"deep": "AT_START", "late": "WHEN_CALLED", "maybe": "POSSIBLE"}
 
 
+@pytest.mark.heavy
 def test_a_python_from_a_location_must_be_the_targets(cli):
     prefix = conda_python(Fetcher(Store()), load_target("linux-x86_64"), "3.11")[0]
     path = recipe("import sys; print(sys.version)", "python: 3.11", python=f"{{path: '{prefix}'}}")

@@ -71,6 +71,7 @@ def test_a_project_comes_with_its_data_metadata_scripts_and_locked_dependencies(
     assert "lock" in cli("build", "r.yaml", "--locked", expect=2).err
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("name", "text"),
     [

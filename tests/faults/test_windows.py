@@ -54,6 +54,7 @@ def test_an_old_vc_runtime_in_another_package_or_in_place(audit, repair, app):
     assert audit(repair(app, WINDOWS), WINDOWS).json["findings"] == []
 
 
+@pytest.mark.heavy
 @pytest.mark.needs(MINGW, "wine")
 def test_system32s_onnxruntime_wins_over_one_that_is_not_beside_the_program(audit, repair):
     program("app/app.exe", library("app/lib/onnxruntime.dll", compiler=MINGW), compiler=MINGW)
@@ -76,6 +77,7 @@ def exit_code_under_wine(monkeypatch):
     return run
 
 
+@pytest.mark.heavy
 @pytest.mark.needs(MINGW, "wine")
 @pytest.mark.parametrize(
     ("statement", "cpu_flags", "exit_code"),
@@ -89,6 +91,7 @@ def test_a_crash_under_wine_has_the_exit_code_of_windows(exit_code_under_wine, s
     assert exit_code_under_wine(statement, cpu_flags) == exit_code
 
 
+@pytest.mark.heavy
 @pytest.mark.needs(MINGW, "wine")
 def test_an_illegal_instruction_under_wine_proves_nothing_on_a_cpu_with_amx(exit_code_under_wine):
     with pytest.raises(MissingPrerequisiteError, match="AMX"):
