@@ -14,6 +14,10 @@ RESULTS_FOLDER = "out"
 WITHOUT_HOST_PATHS = {"PYTHONPATH": None, "PYTHONHOME": None, "LD_LIBRARY_PATH": None, "LD_PRELOAD": None}
 """Removes the variables that would let a program find something that the target does not have."""
 
+# Windows reports an unhandled exception as the exit code.
+ILLEGAL_INSTRUCTION = 0xC000001D
+ACCESS_VIOLATION = 0xC0000005
+
 # A shell reports death by a signal as 128 plus the signal's number.
 _SIGNAL_OFFSET = 128
 _SIGNAL_NUMBERS = range(1, 32)

@@ -17,7 +17,7 @@ from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.python import conda_python
 from ortbuild.progress import log
 from ortbuild.results import Mode
-from ortbuild.runners.base import WITHOUT_HOST_PATHS, Finished, display_variables
+from ortbuild.runners.base import ACCESS_VIOLATION, ILLEGAL_INSTRUCTION, WITHOUT_HOST_PATHS, Finished, display_variables
 from ortbuild.store import Store, fingerprint
 from ortbuild.targets import Target, board
 from ortbuild.targets.libraries import is_vc_runtime, matches, ships_with_python
@@ -25,11 +25,9 @@ from ortbuild.targets.tables import library_table
 
 # Wine says the same of a function that a DLL of the artifact lacks.
 _UNIMPLEMENTED = re.compile(r"to unimplemented function (?P<function>(?P<dll>\S+\.dll)\.\w+)")
-_ILLEGAL_INSTRUCTION = 0xC000001D
-_ACCESS_VIOLATION = 0xC0000005
 _EXCEPTIONS_BY_MESSAGE = {
-    "wine: Unhandled illegal instruction": _ILLEGAL_INSTRUCTION,
-    "wine: Unhandled page fault": _ACCESS_VIOLATION,
+    "wine: Unhandled illegal instruction": ILLEGAL_INSTRUCTION,
+    "wine: Unhandled page fault": ACCESS_VIOLATION,
 }
 _ICU = "icuuc.dll"
 _RANDOM_SOURCE = "bcryptprimitives.dll"
@@ -94,7 +92,7 @@ class WineRunner:
             raise MissingPrerequisiteError(message, "Use a newer Wine, or run `ortbuild verify` on Windows.")
 
         finished.returncode = _windows_exit_code(finished)
-        if finished.returncode == _ILLEGAL_INSTRUCTION and _has_amx():
+        if finished.returncode == ILLEGAL_INSTRUCTION and _has_amx():
             # On Linux a process must ask before it uses AMX. Windows code does not ask, and int8 kernels use AMX.
             raise MissingPrerequisiteError(
                 "It stopped at an illegal instruction. Likely cause: this CPU has Intel AMX, which fails under Wine.",

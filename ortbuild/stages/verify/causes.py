@@ -8,6 +8,7 @@ from ortbuild.models.load_errors import diagnose
 from ortbuild.models.session import TIMEOUT_SECONDS, Outcome
 from ortbuild.process import last_lines
 from ortbuild.results import Finding
+from ortbuild.runners.base import ACCESS_VIOLATION, ILLEGAL_INSTRUCTION
 
 
 class _Crash(NamedTuple):
@@ -28,7 +29,7 @@ _NO_CPU_SYSFS_CAUSE = "ONNX Runtime cannot read /sys/devices/system/cpu, which i
 _NO_CPU_SYSFS_FIX = "Use a newer ONNX Runtime. 1.32.0 runs without that folder."
 
 # Death by a signal gives its negated number. These are written out, since the target's signals need not be this
-# machine's. Windows reports an exception as the exit code.
+# machine's.
 _CRASHES_BY_EXIT_CODE = {
     -4: _Crash("SIGILL", cause=_UNSUPPORTED_INSTRUCTION, fix=_BUILD_FOR_THIS_CPU),
     -6: _Crash("SIGABRT", cause="native code aborted, and ortbuild does not know why", fix="See the output above."),
@@ -40,8 +41,8 @@ _CRASHES_BY_EXIT_CODE = {
         cause="a library is damaged, or two do not fit together, as with NumPy 2 and ONNX Runtime before 1.19",
         fix=_AUDIT_THE_LIBRARIES,
     ),
-    0xC000001D: _Crash("an illegal instruction", cause=_UNSUPPORTED_INSTRUCTION, fix=_BUILD_FOR_THIS_CPU),
-    0xC0000005: _Crash(
+    ILLEGAL_INSTRUCTION: _Crash("an illegal instruction", cause=_UNSUPPORTED_INSTRUCTION, fix=_BUILD_FOR_THIS_CPU),
+    ACCESS_VIOLATION: _Crash(
         "an access violation",
         cause="a DLL is damaged, or an old msvcp140.dll was loaded first",
         fix=_AUDIT_THE_LIBRARIES,
