@@ -74,6 +74,7 @@ DF_1_PIE = 0x08000000
 
 # Symbols and their versions
 SHN_UNDEF = 0
+SHN_LORESERVE = 0xFF00
 STB_LOCAL = 0
 STB_WEAK = 2
 VER_NDX_GLOBAL = 1

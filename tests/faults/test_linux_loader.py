@@ -159,3 +159,48 @@ def test_stripping_shrinks_a_library_that_still_runs_and_can_be_patched(repair):
     assert (repaired / "lib/libleaf.so").stat().st_size < leaf.stat().st_size
     assert ".debug" not in output_of("readelf", "-S", repaired / "app")
     assert exit_code(repaired / "app") == 42
+
+
+@pytest.mark.parametrize(
+    ("target", "compiler", "emulator"),
+    [
+        ("host", "gcc", []),
+        pytest.param(
+            "rpi-armv7",
+            "arm-linux-gnueabihf-gcc",
+            ["qemu-arm", "-L", "/usr/arm-linux-gnueabihf"],
+            marks=pytest.mark.needs("arm-linux-gnueabihf-gcc", "qemu-arm"),
+        ),
+    ],
+)
+def test_stripping_reaches_what_lies_before_patchelfs_segments(repair, target, compiler, emulator):
+    filler = "".join(f"struct unused_{number} {{ int field_{number}; }};" for number in range(8000))
+    code = f"{filler} static int value = 42; int answer(void) {{ return value; }}"
+    leaf = library("app/libleaf.so", code, "-g", "-fno-eliminate-unused-debug-types", compiler=compiler)
+    output_of("patchelf", "--set-rpath", "$ORIGIN/" + "long" * 100, leaf)
+    program("app/app", leaf, "-Wl,-rpath,$ORIGIN", compiler=compiler)
+
+    repaired = repair("app", target, "--strip")
+    stripped = repaired / "libleaf.so"
+    assert stripped.stat().st_size < leaf.stat().st_size / 4
+    assert subprocess.run([*emulator, repaired / "app"], check=False).returncode == 42
+    assert subprocess.run(["readelf", "--all", stripped], capture_output=True, check=True).stderr == b""
+
+    # A linker reads the section of each symbol, and patchelf reads the table of sections.
+    output_of("patchelf", "--set-rpath", "$ORIGIN/" + "longer" * 100, stripped)
+    linked = program(repaired / "again", stripped, "-Wl,-rpath,$ORIGIN", compiler=compiler)
+    assert subprocess.run([*emulator, linked], check=False).returncode == 42
+
+
+def test_stripping_removes_the_padding_of_an_old_linker(repair):
+    leaf = library("app/libleaf.so", "int answer(void) { return 42; }", "-s", "-Wl,-z,max-page-size=0x200000")
+    program("app/app", leaf, "-Wl,-rpath,$ORIGIN")
+    repaired = repair("app", "host", "--strip")
+    assert leaf.stat().st_size > 2_000_000 > 300_000 > (repaired / "libleaf.so").stat().st_size
+    assert exit_code(repaired / "app") == 42
+
+
+def test_stripping_leaves_a_program_with_an_appended_archive_whole(repair):
+    with program("app/app", library("app/libleaf.so"), "-g", "-Wl,-rpath,$ORIGIN").open("ab") as stream:
+        stream.write(b"PK, and the rest of an archive")
+    assert (repair("app", "host", "--strip") / "app").read_bytes() == Path("app/app").read_bytes()

@@ -8,7 +8,7 @@ from pathlib import Path
 from ortbuild.binary.ceilings import excesses
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.portable_files import make_link
-from ortbuild.binary.strip import strip_elf
+from ortbuild.binary.strip import has_anything_to_strip, strip_elf
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.progress import log
 from ortbuild.providers.dependency_graph import DependencyGraph, missing_runtime_libraries
@@ -131,10 +131,10 @@ def _restore_provider_libraries(contents: Contents, providers: Sequence[str], se
 
 
 def _strip_binaries(contents: Contents) -> bool:
-    """Strip every binary that has symbols, and return whether any changed."""
+    """Strip every binary that has symbols or much padding, and return whether any changed."""
     stripped_any = False
     for binary in contents.binaries.values():
-        if not binary.has_symbols or binary.damage:
+        if binary.damage or not has_anything_to_strip(binary):
             continue
         if not binary.path.exists():
             continue  # it was a driver

@@ -120,7 +120,7 @@ def _collect_sdk(target: Target, workspace: Workspace, folder: Path) -> Path:
 def _archive_symbols(settings: CompileSettings, python: str, results: list[Path], folder: Path) -> Path:
     """Zip the unstripped binaries of the folders in `results`.
 
-    Stripping moves no loaded byte, so a debugger takes these as the symbol files of the stripped ones.
+    Stripping changes no address, so a debugger takes these as the symbol files of the stripped ones.
     """
     unstripped = folder / "symbols"
     unstripped.mkdir()
