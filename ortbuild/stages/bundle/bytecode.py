@@ -70,7 +70,8 @@ def zip_standard_library(python: Path, library: Path, destination: Path) -> None
     jobs = []
     for source in _python_files(library):
         jobs.append(_CompileJob(source, source.with_suffix(".pyc"), source.relative_to(library).as_posix()))
-    _compile(python, jobs, "UNCHECKED_HASH")
+    # Without its sources, a traceback has no use for column numbers. Python 3.10 ignores the option.
+    _compile(python, jobs, "UNCHECKED_HASH", python_options=["-X", "no_debug_ranges"])
 
     with zipfile.ZipFile(destination, "w") as archive:
         for job in jobs:
@@ -105,11 +106,14 @@ def _python_files(folder: Path) -> list[Path]:
     return [file for file in files_under(folder) if file.suffix == ".py"]
 
 
-def _compile(python: Path, jobs: Sequence[_CompileJob], mode: _InvalidationMode) -> dict[str, str]:
+def _compile(
+    python: Path, jobs: Sequence[_CompileJob], mode: _InvalidationMode, python_options: Sequence[str] = ()
+) -> dict[str, str]:
     """Run the jobs in one process, and return the syntax errors by source file."""
     if not jobs:
         return {}
     request = json.dumps(jobs, default=str)
-    result = process.run([python, "-S", "-c", _COMPILE_SCRIPT, mode], stdin=request, env=_COMPILE_ENVIRONMENT)
+    command: process.Command = [python, *python_options, "-S", "-c", _COMPILE_SCRIPT, mode]
+    result = process.run(command, stdin=request, env=_COMPILE_ENVIRONMENT)
     syntax_errors: dict[str, str] = json.loads(result.stdout)
     return syntax_errors

@@ -4,18 +4,18 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ortbuild.binary.contents import RUNTIME_LIBRARY, read_binary, share_tree
 from ortbuild.binary.facts import Binary, find_all, mentions
-from ortbuild.binary.layout import CUSTOM_OPS, module_paths
+from ortbuild.binary.layout import CUSTOM_OPS
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.files import files_under
 from ortbuild.results import Finding
 from ortbuild.stages.bundle.settings import BundleSettings
-from ortbuild.stages.bundle.unused_files import is_kept, unused_files
+from ortbuild.stages.bundle.unused_files import bundled_files, is_kept
 from ortbuild.store import Store, code_fingerprint, fingerprint
 from ortbuild.targets import Target
 
@@ -127,7 +127,7 @@ def _cached_wheel_surveys(
 
     def write_result(folder: Path) -> None:
         surveys = [_survey_runtime(runtime, settings.target)]
-        surveys += [_survey(_bundled_files(wheel, settings, dropped), settings.target) for wheel in packages]
+        surveys += [_survey(bundled_files(wheel, options, dropped), settings.target) for wheel in packages]
         (folder / "surveys.json").write_text(json.dumps(surveys), encoding="ascii")
 
     roots = [wheel.root for wheel in (runtime, *packages)]
@@ -144,16 +144,6 @@ def _survey_runtime(runtime: WheelTree, target: Target) -> _Survey:
             name = file.relative_to(runtime.root).as_posix()
             users += _uses_by_binary(name, file, target, may_open=file.parent.name == CUSTOM_OPS)
     return _Survey(users, own_copies=[])
-
-
-def _bundled_files(wheel: WheelTree, settings: BundleSettings, dropped: Iterable[str]) -> dict[str, Path]:
-    left_out = unused_files(wheel, settings.options.keep) if settings.options.prune else set()
-    for module in dropped:
-        for path in module_paths(wheel.root, module):
-            left_out.update(files_under(path) if path.is_dir() else [path])
-
-    files = [file for file in files_under(wheel.root) if file not in left_out]
-    return {file.relative_to(wheel.root).as_posix(): file for file in files}
 
 
 def _survey(files: Mapping[str, Path], target: Target) -> _Survey:

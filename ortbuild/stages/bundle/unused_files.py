@@ -1,13 +1,15 @@
 """Finding the files of a package that no running program uses: tests, type stubs and files for compilers."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from ortbuild.binary.layout import module_paths
 from ortbuild.binary.packages import NOTICE
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.files import files_under
+from ortbuild.recipe import Bundle
 
 _SUFFIXES_FOR_COMPILERS = {".h", ".hpp", ".hxx", ".c", ".cc", ".cpp", ".pxd", ".pyx", ".pxi", ".a", ".lib", ".pdb"}
 # These packages compile code while the app runs, and read their headers to do it.
@@ -16,6 +18,17 @@ _COMPILES_AT_RUN_TIME = re.compile(r"cffi|cupy.*|cython|jaxlib|numba|nvidia.*|py
 _IMPORT_FROM_TESTS = re.compile(rb"^\s*(?:from|import) +(?P<dots>\.*)(?P<module>(?:\w+\.)*tests)\b", re.MULTILINE)
 # `from . import tests`
 _IMPORT_OF_TESTS = re.compile(rb"^\s*from [\w.]+ import .*\btests\b", re.MULTILINE)
+
+
+def bundled_files(wheel: WheelTree, options: Bundle, dropped: Iterable[str]) -> dict[str, Path]:
+    """Return the wheel's files that stay after pruning, by their path in site-packages."""
+    left_out = unused_files(wheel, options.keep) if options.prune else set()
+    for module in dropped:
+        for path in module_paths(wheel.root, module):
+            left_out.update(files_under(path) if path.is_dir() else [path])
+
+    files = [file for file in files_under(wheel.root) if file not in left_out]
+    return {file.relative_to(wheel.root).as_posix(): file for file in files}
 
 
 def unused_files(wheel: WheelTree, keep_patterns: Sequence[str]) -> set[Path]:
@@ -47,8 +60,8 @@ def is_kept(path: Path, keep_patterns: Sequence[str]) -> bool:
 
 
 def _is_unused_stub(path: Path) -> bool:
-    """Packages that load their modules lazily read their __init__.pyi at run time, so that one is used."""
-    return path.suffix == ".pyi" and path.stem != "__init__"
+    """Packages that load their modules lazily read their __init__.pyi at run time. NumPy is known not to."""
+    return path.suffix == ".pyi" and (path.stem != "__init__" or path.parts[0] == "numpy")
 
 
 def _unused_test_folders(root: Path, paths: Sequence[Path]) -> set[Path]:

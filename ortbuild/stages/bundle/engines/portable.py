@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ortbuild.binary.contents import Contents, share_tree
 from ortbuild.binary.wheel import WheelTree
+from ortbuild.progress import log
 from ortbuild.stages.bundle.bytecode import compile_packages, copy_and_compile_app, zip_standard_library
 from ortbuild.stages.bundle.engines.base import BuiltApp, Engine, EngineTools
 from ortbuild.stages.bundle.inputs import BundleInputs
@@ -12,6 +13,7 @@ from ortbuild.stages.bundle.interpreter import install_interpreter
 from ortbuild.stages.bundle.launcher import SYSTEM_PACKAGES, write_launcher
 from ortbuild.stages.bundle.packages import drop_unreached_libraries, install_packages
 from ortbuild.stages.bundle.qt import unused_qt_files, wanted_qt_names
+from ortbuild.stages.bundle.rarely_used import unmentioned_modules
 from ortbuild.store import fingerprint
 
 _APP_FOLDER = "application"
@@ -25,8 +27,12 @@ def build(
     inputs: BundleInputs, wheels: Sequence[WheelTree], dropped_modules: Sequence[str], tools: EngineTools
 ) -> BuiltApp:
     settings = inputs.settings
+    unmentioned = unmentioned_modules(tools.fetcher.store, settings, wheels, dropped_modules)
+    if unmentioned:
+        log.info("Leaving out %s, which nothing in the bundle mentions", ", ".join(unmentioned))
+
     folder = tools.work / "bundle"
-    share_tree(_cached_runtime_layer(inputs, wheels, dropped_modules, tools), folder)
+    share_tree(_cached_runtime_layer(inputs, wheels, [*dropped_modules, *unmentioned], tools), folder)
 
     app_folder = folder / _APP_FOLDER
     copy_and_compile_app(settings.app, app_folder, inputs.host_python, settings.python)
