@@ -14,6 +14,7 @@ from typing import IO, cast
 from ortbuild.binary.archive_members import ZIP_MODE_SHIFT
 from ortbuild.binary.portable_files import archive_name, link_target, members_of, mode_of
 from ortbuild.binary.zip_deflate import CHUNK_SIZE, write_deflated
+from ortbuild.binary.zip_reuse import OriginalZip
 
 FIXED_TIME = 315532800  # 1980, the earliest date that a zip can hold
 _ZIP_MADE_ON_UNIX = 3
@@ -31,11 +32,11 @@ def _zip_info(name: str, mode: int) -> zipfile.ZipInfo:
     return info
 
 
-def add_to_zip(archive: zipfile.ZipFile, file: Path, name: str) -> None:
+def add_to_zip(archive: zipfile.ZipFile, file: Path, name: str, original: OriginalZip | None = None) -> None:
     """Add a file with the archive's current compression method. A link is followed."""
     info = _zip_info(name, stat.S_IFREG | mode_of(file.resolve()))
     if archive.compression == zipfile.ZIP_DEFLATED:
-        write_deflated(archive, info, file)
+        write_deflated(archive, info, file, original.member_like(file) if original else None)
         return
 
     info.compress_type = archive.compression

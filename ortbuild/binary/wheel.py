@@ -18,6 +18,7 @@ from packaging.version import InvalidVersion, Version
 from ortbuild.binary.archive import safe_parts, unpack
 from ortbuild.binary.pack import add_to_zip
 from ortbuild.binary.portable_files import archive_name
+from ortbuild.binary.zip_reuse import OriginalZip
 from ortbuild.errors import BadInput
 from ortbuild.files import file_hash, files_under, link_or_copy
 
@@ -173,7 +174,9 @@ class WheelTree:
                 mismatches[name] = "differs from its hash in RECORD"
         return dict(sorted(mismatches.items()))
 
-    def pack(self, folder: Path, *, compress: bool = True, skipped: Container[Path] = ()) -> Path:
+    def pack(
+        self, folder: Path, *, compress: bool = True, skipped: Container[Path] = (), original: OriginalZip | None = None
+    ) -> Path:
         """Write the wheel into `folder`, with a new RECORD, and return its path."""
         destination = folder / self.filename
         compression = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
@@ -182,7 +185,7 @@ class WheelTree:
 
         with zipfile.ZipFile(destination, "w", compression) as wheel:
             for file in [*files, record]:
-                add_to_zip(wheel, file, self._member_name(file))
+                add_to_zip(wheel, file, self._member_name(file), original)
         return destination
 
     def _member_name(self, file: Path) -> str:

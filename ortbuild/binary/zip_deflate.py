@@ -12,7 +12,7 @@ import os
 import struct
 import zipfile
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import deflate
 
@@ -30,8 +30,20 @@ _WORST_GROWTH = 1.05  # zipfile's allowance for data that compression makes larg
 _LOCAL_HEADER = struct.Struct("<26xHH")  # it ends with the lengths of the name and of the extra field
 
 
-def write_deflated(archive: zipfile.ZipFile, info: zipfile.ZipInfo, file: Path) -> None:
-    """Add `file` to the archive as a deflated member, with the name and mode that `info` has."""
+class DeflatedMember(NamedTuple):
+    """A member of another zip file."""
+
+    archive: Path
+    info: zipfile.ZipInfo
+
+
+def write_deflated(
+    archive: zipfile.ZipFile, info: zipfile.ZipInfo, file: Path, same_content: DeflatedMember | None = None
+) -> None:
+    """Add `file` to the archive as a deflated member, with the name and mode that `info` has.
+
+    If there is a member with the `same_content`, its compressed data is copied.
+    """
     size = file.stat().st_size
     needs_zip64 = size * _WORST_GROWTH > zipfile.ZIP64_LIMIT
     compress = _compress_whole if size <= LARGEST_IN_MEMORY else _compress_in_chunks
@@ -39,13 +51,23 @@ def write_deflated(archive: zipfile.ZipFile, info: zipfile.ZipInfo, file: Path) 
     # zipfile writes the data of a stored member unchanged, so it can be given data that is already compressed.
     info.compress_type = zipfile.ZIP_STORED
     with file.open("rb") as source, archive.open(info, "w", force_zip64=needs_zip64) as member:
-        checksum = compress(source, member)
+        checksum = _copy_compressed(same_content, member) if same_content else compress(source, member)
 
     # zipfile builds the central directory from `info` when it closes. Only the local header is already written.
     info.compress_type = zipfile.ZIP_DEFLATED
     info.file_size = size
     info.CRC = checksum
     _overwrite(archive, info.header_offset, info.FileHeader(needs_zip64))
+
+
+def _copy_compressed(member: DeflatedMember, sink: IO[bytes]) -> int:
+    """Copy a member's data as it is, and return the CRC-32 of its content."""
+    size = member.info.compress_size
+    with member.archive.open("rb") as stream:
+        _seek_to_data(stream, member.info)
+        for start in range(0, size, CHUNK_SIZE):
+            sink.write(stream.read(min(CHUNK_SIZE, size - start)))
+    return member.info.CRC
 
 
 def _compress_whole(source: IO[bytes], sink: IO[bytes]) -> int:

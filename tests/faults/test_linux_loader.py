@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -204,3 +205,21 @@ def test_stripping_leaves_a_program_with_an_appended_archive_whole(repair):
     with program("app/app", library("app/libleaf.so"), "-g", "-Wl,-rpath,$ORIGIN").open("ab") as stream:
         stream.write(b"PK, and the rest of an archive")
     assert (repair("app", "host", "--strip") / "app").read_bytes() == Path("app/app").read_bytes()
+
+
+def test_repair_compresses_only_the_large_files_that_it_changed(audit, repair):
+    code = "char table[5000000] = {1}; int answer(void) { return table[0]; }"
+    files = {"demo/same.so": library("same.so", code), "demo/fixed.so": library("fixed.so", code, "-Wl,-z,execstack")}
+    wheel = make_wheel(files)
+    with zipfile.ZipFile(wheel) as plain:
+        members = {name: plain.read(name) for name in plain.namelist()}
+    with zipfile.ZipFile(wheel, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as rewritten:
+        for name, content in members.items():
+            rewritten.writestr(name, content)
+
+    repaired = repair(wheel, "linux-x86_64")
+    with zipfile.ZipFile(wheel) as before, zipfile.ZipFile(repaired) as after:
+        assert after.read("demo/same.so") == members["demo/same.so"]
+        assert after.getinfo("demo/same.so").compress_size == before.getinfo("demo/same.so").compress_size
+        assert after.read("demo/fixed.so") != members["demo/fixed.so"]
+    assert audit(repaired, "linux-x86_64").json["findings"] == []

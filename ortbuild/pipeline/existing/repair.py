@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.pack import write_tar, write_zip
+from ortbuild.binary.zip_reuse import OriginalZip
 from ortbuild.errors import BadInput
 from ortbuild.files import lies_in
 from ortbuild.inputs.fetcher import Fetcher
@@ -26,8 +27,9 @@ def repair_artifact(artifact: Path, out: Path, settings: RepairSettings, python:
     check_writable(out)
 
     with opened(store, artifact, settings.target, private=True) as contents, store.scratch() as scratch:
+        original = OriginalZip(artifact, contents.root) if contents.wheel and artifact.is_file() else None
         repaired = repair(Fetcher(store), settings, contents)
-        finished = repaired.root if artifact.is_dir() else _packed(repaired, scratch)
+        finished = repaired.root if artifact.is_dir() else _packed(repaired, scratch, original)
 
         destination = out / repaired.name
         for path in (artifact, *settings.library_paths, store.root):
@@ -41,10 +43,10 @@ def repair_artifact(artifact: Path, out: Path, settings: RepairSettings, python:
     return Repaired(destination, report)
 
 
-def _packed(contents: Contents, folder: Path) -> Path:
+def _packed(contents: Contents, folder: Path, original: OriginalZip | None) -> Path:
     """Pack the contents into `folder`, in the format that they came in, and return the file."""
     if contents.wheel:
-        return contents.wheel.pack(folder)
+        return contents.wheel.pack(folder, original=original)
 
     archive = folder / contents.name
     if contents.name.lower().endswith(".zip"):
