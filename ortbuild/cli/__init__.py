@@ -3,6 +3,7 @@
 Commands import the library only when they run, so that `ortbuild --help` stays quick.
 """
 
+import gc
 import signal
 import sys
 from types import FrameType
@@ -30,6 +31,8 @@ from ortbuild.cli import (
 
 # A shell reports a process that a signal ended with this number plus the signal's.
 _SIGNAL_EXIT_CODE_BASE = 128
+# By default, Python searches for reference cycles hundreds of times while it imports ortbuild.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -73,6 +76,7 @@ def _global_options(
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     signal.signal(signal.SIGTERM, _exit_on_signal)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -3,11 +3,11 @@
 from functools import cache
 from pathlib import Path
 
-import yaml
 from pydantic import Field
 
 from ortbuild.targets.tables import Sourced
 from ortbuild.yamlfile import StrictModel
+from ortbuild.yamlfile.shipped import read_shipped
 
 
 class System(Sourced):
@@ -72,5 +72,4 @@ class BaseTable(StrictModel):
 
 @cache
 def base_table() -> BaseTable:
-    text = Path(__file__).with_name("bases.yaml").read_bytes()
-    return BaseTable.model_validate(yaml.safe_load(text))
+    return BaseTable.model_validate(read_shipped(Path(__file__).with_name("bases.yaml")))

@@ -4,10 +4,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import Field, TypeAdapter
 
 from ortbuild.yamlfile import StrictModel
+from ortbuild.yamlfile.shipped import read_shipped
 
 
 class Sourced(StrictModel):
@@ -269,4 +269,4 @@ def symbol_table() -> list[SystemSymbols]:
 
 
 def _read(name: str) -> Any:
-    return yaml.safe_load(Path(__file__).with_name(name).read_bytes())
+    return read_shipped(Path(__file__).with_name(name))
