@@ -7,6 +7,7 @@ from ortbuild.errors import BadInput, MissingPrerequisiteError, OrtbuildError
 from ortbuild.targets import numbers
 
 _MISSING_KERNEL = re.compile(r"Could not find an implementation for (?P<operator>\w+)")
+_MISSING_SCHEMA = re.compile(r"No Op registered for|not a registered function")
 _MISSING_LOCALE = re.compile(r"Failed to construct locale with name:(?P<locale>[^:]*)")
 _UNKNOWN_OPERATOR = re.compile(r"not a registered function")
 _LINKED_DATA = re.compile(r"escapes model directory")
@@ -26,6 +27,11 @@ def missing_kernel(error: str) -> str | None:
     """Return the operator that the runtime knows and has no kernel for, if that is the error."""
     match = _MISSING_KERNEL.search(error)
     return match["operator"] if match else None
+
+
+def lacks_schema(error: str) -> bool:
+    """Return whether the runtime does not know an operator at all, as happens in a build with `optimize: size`."""
+    return _MISSING_SCHEMA.search(error) is not None
 
 
 def diagnose(error: str, version: str | None) -> Diagnosis | None:

@@ -61,6 +61,8 @@ class Source(Location):
     """`build.sh` (which is build.bat on Windows), or plain `cmake`."""
     config: Annotated[_BuildType, fields.any_case(*get_args(_BuildType))] = "Release"
     """The CMake build type. Set `strip: false` to keep symbols."""
+    optimize: Annotated[Literal["speed", "size"], Lowered] = "speed"
+    """`size` makes the libraries smaller, and compiles sooner. The kernels keep their speed. Needs GCC or Clang."""
     operators: _Operators = "all"
     """`all`, `models`, or a list of paths to ORT's operator configs, which may hold the word `models` too."""
     reduce_types: bool = False
@@ -107,6 +109,8 @@ class Source(Location):
     def _check_consistent(self) -> Self:
         if self.reduce_types and not self.is_reduced:
             raise ValueError("`reduce_types` needs to know the operators. Add `operators: models`.")
+        if self.optimize == "size" and self.config == "Debug":
+            raise ValueError("a Debug build is not optimized. Remove `optimize`, or use `config: RelWithDebInfo`.")
         if not self.version and not self.kind:
             raise ValueError(f"give a `version`, or one of {', '.join(LOCATION_KINDS)}.")
         if self.args and self.driver == "cmake":

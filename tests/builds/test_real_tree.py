@@ -51,7 +51,7 @@ def commands(build):
 def test_a_kernel_and_a_batch_compile_with_the_speed_ups(caplog):
     with configured("cpu-source-debian") as build, caplog.at_level("INFO", "ortbuild"):
         fast_build = build.fast_build()
-        fast_build.prepare(build.workspace.ninja, build.env)
+        build.precompile_headers(fast_build)
         slots = {slot.name: slot for slot in fast_build.slot_table.slots}
         batch = min(
             (s for s in slots.values() if s.target == "re2" and s.file.read_text().count("#include") > 1), key=str
@@ -60,10 +60,25 @@ def test_a_kernel_and_a_batch_compile_with_the_speed_ups(caplog):
         assert [message for message in caplog.messages if "plain way" in message or "without" in message] == []
         assert slots["flatten.cc"].file.read_text().startswith('#include "common.h"')
         assert slots["einsum.cc"].file.read_text() == ""
+        assert slots["random.cc"].file.read_text() == ""  # its own flags only silence a warning
+        assert '#include "common-abseil.h"' in slots["ascii.cc"].file.read_text()
         assert "sqnbitgemm_kernel_avx2.cpp" not in slots
         kernel = next(build.workspace.build.rglob(f"{slots['flatten.cc'].file.name}.o"))
         assert "kCpuExecutionProvider_Flatten" in output_of("nm", kernel)
         assert str(Store().root).encode() not in kernel.read_bytes()
+
+
+def test_a_build_for_size_registers_only_the_schemas_that_it_may_need():
+    with configured("cpu-source-debian", "runtime.source.optimize=size") as build:
+        symbols = output_of("nm", "--demangle", compiled(build, "onnxruntime/core/session/environment.cc"))
+    schemas = set(re.findall(r"GetOpSchema<[\w:]*::(\w+)>", symbols))
+
+    configured_operator = {"Flatten_Onnx_ver1", "Flatten_Onnx_ver13"}
+    added_by_optimizers = {"Gelu_Microsoft_ver1", "LeakyRelu_Onnx_ver6", "LeakyRelu_Onnx_ver16"}
+    without_a_kernel = {"Constant_Onnx_ver13", "Mish_Onnx_ver18"}
+    parts_of_functions = {"Softplus_Onnx_ver1", "Greater_Onnx_ver7"}
+    assert configured_operator | added_by_optimizers | without_a_kernel | parts_of_functions <= schemas
+    assert schemas.isdisjoint({"LeakyRelu_Onnx_ver1", "STFT_Onnx_ver17", "WhisperBeamSearch_Microsoft_ver1"})
 
 
 @pytest.mark.needs("aarch64-linux-gnu-g++")

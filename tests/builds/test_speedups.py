@@ -11,6 +11,8 @@ from support.machine import output_of
 from support.real_tree import DATA
 from support.stand_in import workspace_in
 
+from ortbuild.stages.source.speedups.private_names import specialized_names
+
 pytestmark = pytest.mark.needs("linux", "g++", "patch", "ccache")
 CALL = "import ctypes, sys; library = ctypes.CDLL(sys.argv[1]); print(library.optimizers(), library.kernels())"
 EVERY_OPTIMIZER = "215321"
@@ -126,3 +128,76 @@ def test_a_file_that_only_a_batch_brings_to_the_linker_is_taken_out(compiled, pr
     result = compiled("Relu")
     assert sums(result) == [EVERY_OPTIMIZER, "1"]
     assert {"fourth"} in units(result)
+
+
+OP_KERNEL_HEADER = """#pragma once
+#include "kernel.h"
+#define ONNX_OPERATOR_KERNEL_EX(name, \\
+                                ...) \\
+  ONNX_CPU_OPERATOR_KERNEL(name, __VA_ARGS__)
+namespace onnxruntime {
+template <class T> struct Product { static int size(); };
+}
+"""
+TWO_OPERATORS = """#include "core/framework/op_kernel.h"
+namespace onnxruntime {
+template <class T>
+[[gnu::used]] int Product<T>::size() { return 300; }
+ONNX_OPERATOR_KERNEL_EX(Relu, 1)
+ONNX_OPERATOR_KERNEL_EX(MatMul, Product<int>::size())
+}
+"""
+BORROWING_KERNEL = """#include "core/framework/op_kernel.h"
+namespace onnxruntime {
+ONNX_OPERATOR_KERNEL_EX(Conv, Product<int>::size() / 10)
+}
+"""
+
+
+def test_an_unused_kernel_is_not_compiled_until_another_source_needs_a_part_of_it(compiled, project):
+    header = project.tree / "include/onnxruntime/core/framework/op_kernel.h"
+    header.parent.mkdir(parents=True, exist_ok=True)
+    header.write_text(OP_KERNEL_HEADER)
+    (project.tree / "kernels/relu.cc").write_text(TWO_OPERATORS)
+    (project.tree / "kernels/conv.cc").write_text(BORROWING_KERNEL)
+    (project.tree / "kernels/matmul.cc").unlink()
+    with (project.tree / "cmake/CMakeLists.txt").open("a") as script:
+        script.write("target_include_directories(onnxruntime_providers PRIVATE ../include/onnxruntime)\n")
+
+    def has_product(result):
+        return "Product" in output_of("nm", workspace_in(result.err) / "build/Release/libonnxruntime_providers.a")
+
+    alone = compiled("Relu")
+    assert (sums(alone)[1], has_product(alone)) == ("1", False)
+
+    borrowing = compiled("Relu,Conv")
+    assert (sums(borrowing)[1], has_product(borrowing)) == ("31", True)
+    assert "The linker asks for relu.cc" in borrowing.err
+
+    assert sums(compiled("Relu,MatMul"))[1] == "301"
+
+
+def test_optimize_size_spares_the_kernels(compiled):
+    result = compiled("Relu", optimize="size")
+    assert sums(result) == [EVERY_OPTIMIZER, "1"]
+
+    rules = (workspace_in(result.err) / "build/Release/build.ninja").read_text().split("\nbuild ")
+    small = {rule.split("/")[1] for rule in rules if " -Os" in rule}
+    assert small == {"onnxruntime_optimizer.dir"}
+
+
+@pytest.mark.parametrize(
+    ("code", "names"),
+    [
+        ("template <>\nvoid Tanh<float>(const float* input) {}", {"Tanh"}),
+        ("template <> Status Clip<std::vector<int>>::Compute(Context* context) const {}", {"Clip"}),
+        (
+            "#define PARSE(type) \\\n  template <> \\\n  const std::vector<type> ParseData(const Tensor* t)",
+            {"ParseData"},
+        ),
+        ("template <>\nstruct Traits<int> {};", {"Traits"}),
+        ("template <class T>\nvoid Tanh(const T* input) {}", set()),
+    ],
+)
+def test_a_specialized_template_is_kept_from_its_users(code, names):
+    assert specialized_names(code) == names

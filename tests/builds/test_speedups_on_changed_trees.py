@@ -15,7 +15,7 @@ def test_what_no_longer_fits_is_dropped_with_a_note_and_a_kernel_still_compiles(
 
     with configured("cpu-source-debian", "runtime.source.path=ort") as build, caplog.at_level("INFO", "ortbuild"):
         fast_build = build.fast_build()
-        fast_build.prepare(build.workspace.ninja, build.env)
+        build.precompile_headers(fast_build)
         (flatten,) = [slot for slot in fast_build.slot_table.slots if slot.name == "flatten.cc"]
         fast_build.make(f"{flatten.file}^")
         kernel = next(build.workspace.build.rglob(f"{flatten.file.name}.o"))

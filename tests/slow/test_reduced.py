@@ -43,10 +43,17 @@ def test_the_cnns_module_is_half_the_size_and_names_the_kernels_that_it_lacks(bu
     assert "MatMul (ai.onnx, opset 13)" in finding["message"]
 
 
+def test_built_for_size_the_cnns_module_is_three_tenths_of_the_official_one(build):
+    wheel = build(REDUCED, "--set=runtime.source.optimize=size")["wheel"]
+    official = module_in(published("onnxruntime==1.21.0"), "official")
+    assert size_of(module_in(wheel, "ours")) <= 0.3 * size_of(official)
+
+
+@pytest.mark.parametrize("optimize", ["speed", "size"])
 @pytest.mark.parametrize("level", LEVELS)
-def test_three_kinds_of_model_run_at_every_level(build, level):
+def test_three_kinds_of_model_run_at_every_level(build, level, optimize):
     minilm = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
-    settings = [f"--set=models=[cnn.onnx, quantized.onnx, {minilm}]"]
+    settings = [f"--set=models=[cnn.onnx, quantized.onnx, {minilm}]", f"--set=runtime.source.optimize={optimize}"]
     settings.append(f"--set=session_options.graph_optimization_level={level}")
     assert results(build(REDUCED, *settings)) == [("native", True)] * 3
 

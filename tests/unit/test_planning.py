@@ -55,6 +55,7 @@ def test_an_impossible_recipe(cli, own_cache, text, message):
         ("minimal: true", "outputs: sdk\nproviders: dnnl", "for the cpu provider alone"),
         ("operators: models", "", "needs models"),
         ("reduce_types: true", "", "Add `operators: models`"),
+        ("optimize: size, config: Debug", "", "a Debug build is not optimized"),
         ("operators: r.yaml", "", "r.yaml:1: not a line of an operator config"),
         ("", "image: manylinux\ntarget: windows-x64", "a Linux container cannot compile for windows-x64"),
     ],

@@ -16,9 +16,12 @@ from ortbuild.providers import is_cpu_only
 from ortbuild.stages.source.drivers import Driver
 from ortbuild.stages.source.estimate import CompileEstimate
 from ortbuild.stages.source.registrations import read_registrations
+from ortbuild.stages.source.schema_tables import write_schema_tables
 from ortbuild.stages.source.sharing import cache_hits
 from ortbuild.stages.source.speedups.fast_build import FastBuild
+from ortbuild.stages.source.speedups.header import precompiled_headers
 from ortbuild.stages.source.speedups.slots import BINDING, CORE_TARGETS, SlotTable, read_slot_table
+from ortbuild.stages.source.speedups.unused_kernels import UnusedKernels
 from ortbuild.stages.source.watcher import STEP, Failure, Watcher
 from ortbuild.store import fingerprint
 
@@ -53,7 +56,16 @@ class Build:
                 self._run_phase("configure")
             elif operators_changed:
                 self._run("configure", self.driver.reduction().command)
+        if self._source.optimize == "size":
+            self._prepare_for_size()
         stamp.write_text(json.dumps([settings, operators]))
+
+    def _prepare_for_size(self) -> None:
+        """The rest is in size.cmake."""
+        if self.driver.settings.target.os == "windows":
+            log.warning("`optimize: size` has no effect with Microsoft's compiler.")
+        elif self._source.is_reduced:
+            write_schema_tables(self.workspace)
 
     def compile(self) -> None:
         self.workspace.cache_statistics.unlink(missing_ok=True)
@@ -64,7 +76,7 @@ class Build:
         with self._timed("compile"):
             fast_build = self.fast_build()
             if fast_build:
-                fast_build.prepare(self.workspace.ninja, self.env)
+                self.precompile_headers(fast_build)
                 fast_build.compile()
             self._update_estimate()
             self._run_phase("compile")
@@ -84,8 +96,21 @@ class Build:
         _note_unknown_targets(slot_table, self.driver.settings.makes_wheel)
         is_linux = self.driver.settings.target.os == "linux"
         operators = self._kept_operators()
-        self._fast_build = FastBuild(slot_table, self._ninja, operators, self._hints_file, asks_linker=is_linux)
+        unused_kernels = UnusedKernels(self.workspace.tree, self._left_out_operators(operators))
+        self._fast_build = FastBuild(
+            slot_table, self._ninja, operators, self._hints_file, asks_linker=is_linux, unused_kernels=unused_kernels
+        )
         return self._fast_build
+
+    def precompile_headers(self, fast_build: FastBuild) -> None:
+        headers = precompiled_headers(core_is_small=self._source.optimize == "size")
+        fast_build.prepare(headers, self.workspace.ninja, self.env)
+
+    def _left_out_operators(self, kept: set[str] | None) -> set[str]:
+        """Return the names of the operators of which no kernel stays."""
+        if kept is None:
+            return set()
+        return {kernel.name for kernel in read_registrations(self.workspace).left_out} - kept
 
     def _kept_operators(self) -> set[str] | None:
         """Return the names in the operator config and those that ORT's reduction adds, or None for all."""

@@ -8,7 +8,7 @@ from ortbuild.recipe import Source
 from ortbuild.stages.source.cmake_text import cmake_settings
 from ortbuild.stages.source.drivers import Workspace
 
-_NAMES = ("hook.cmake", "nvcc.cmake", "speedups/slots.cmake", "speedups/nvcc-launcher.sh")
+_NAMES = ("hook.cmake", "nvcc.cmake", "size.cmake", "speedups/slots.cmake", "speedups/nvcc-launcher.sh")
 _FILES = [Path(__file__).parent / name for name in _NAMES]
 _CODE_FOLDERS = ("include", "onnxruntime")
 _CODE_SUFFIXES = (".h", ".hpp", ".inc", ".c", ".cc", ".cpp", ".cu", ".cuh")
@@ -26,6 +26,7 @@ def install(workspace: Workspace, source: Source, python_headers: Sequence[Path]
         "ORTBUILD_CACHE": [workspace.root.parents[1].as_posix()],
         "ORTBUILD_WORKSPACE": [workspace.root.as_posix()],
         "ORTBUILD_ACCELERATE": [str(source.accelerate)],
+        "ORTBUILD_OPTIMIZE_SIZE": [str(source.optimize == "size")],
         "ORTBUILD_HIDE_REDUCTION": [str(source.accelerate and not _tests_for_reduction(workspace.tree))],
         "ORTBUILD_PYTHON_HEADERS": [folder.as_posix() for folder in python_headers],
     }

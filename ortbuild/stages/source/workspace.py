@@ -110,7 +110,8 @@ def _compile_options(settings: CompileSettings, compiler_version: str) -> object
     toolchain = [compiler_version, variables, settings.target.arch]
     minimal = [source.minimal, source.minimal and settings.has_custom_ops]
     providers = sorted(settings.provider_names)
-    return [toolchain, source.config, source.args, source.defines, minimal, source.reduce_types, providers]
+    flags = [source.config, source.optimize, source.args, source.defines]
+    return [toolchain, flags, minimal, source.reduce_types, providers]
 
 
 def _workspace_key(inputs: SourceInputs, options: object, interpreter: Path, paths: ToolPaths) -> str:

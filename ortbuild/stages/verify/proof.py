@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.errors import MissingPrerequisiteError
-from ortbuild.models.load_errors import missing_kernel
+from ortbuild.models.load_errors import lacks_schema, missing_kernel
 from ortbuild.models.session import Outcome
 from ortbuild.progress import log
 from ortbuild.results import Finding, Proof, Report, not_run
@@ -130,12 +130,16 @@ class _CaseProver:
         return Judge(self.runs, proof, tolerances, self.target_references, self.store).judge(outcome)
 
     def _with_kernel_advice(self, problem: Finding, outcome: Outcome) -> Finding:
-        operator = missing_kernel(outcome.error or "")
-        if not operator:
-            return problem
         case = self.runs.case
         reference = case.origin.description if case.expected and not case.origin.is_given else None
-        return explain_missing_kernel(problem, outcome, reference, is_reduced=self.runs.installed.is_reduced)
+        is_reduced = self.runs.installed.is_reduced
+
+        error = outcome.error or ""
+        # An operator that the official runtime does not know either is a custom one.
+        has_dropped_schema = is_reduced and reference is not None and lacks_schema(error)
+        if not missing_kernel(error) and not has_dropped_schema:
+            return problem
+        return explain_missing_kernel(problem, outcome, reference, is_reduced=is_reduced)
 
     def _can_load_without_gpu(self) -> bool:
         if not self.runs.provider.no_driver_error:

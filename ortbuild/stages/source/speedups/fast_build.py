@@ -7,11 +7,12 @@ from ortbuild import process
 from ortbuild.files import write_if_changed
 from ortbuild.progress import log
 from ortbuild.stages.source.speedups import blame, modules, on_demand
-from ortbuild.stages.source.speedups.header import HEADERS, PrecompiledHeader
+from ortbuild.stages.source.speedups.header import PrecompiledHeader
 from ortbuild.stages.source.speedups.hints import Hints
 from ortbuild.stages.source.speedups.kernel_tables import reduced_table
 from ortbuild.stages.source.speedups.slots import BINDING, CUDA_KERNELS, KERNELS, SHARED_LIBRARY, Slot, SlotTable
 from ortbuild.stages.source.speedups.unity import batch_text, make_batches
+from ortbuild.stages.source.speedups.unused_kernels import UnusedKernels
 from ortbuild.stages.source.watcher import Failure
 
 Ninja = Callable[[Sequence[str | Path]], Failure | None]
@@ -30,6 +31,7 @@ class FastBuild:
         hints_file: Path,
         *,
         asks_linker: bool,
+        unused_kernels: UnusedKernels,
     ) -> None:
         """`operators` are the names of those that stay, or None for all.
 
@@ -41,6 +43,7 @@ class FastBuild:
         self._run_ninja = run_ninja
         self._operators = operators
         self._asks_linker = asks_linker
+        self._unused_kernels = unused_kernels
         self._hints = Hints(hints_file, operators)
         self._headers: list[PrecompiledHeader] = []
 
@@ -61,16 +64,18 @@ class FastBuild:
         alone = []
         batchable = []
         for slot in self.slot_table.slots:
-            # Kernels stay apart, so that every operator set finds them in the compiler cache.
-            if slot in self._on_demand or slot.target in (KERNELS, CUDA_KERNELS):
+            # A reduced build's kernels stay apart, so that other sets of operators find them in the compiler cache.
+            is_reduced_kernel = slot.target == KERNELS and self._operators is not None
+            if slot in self._on_demand or is_reduced_kernel or slot.target == CUDA_KERNELS:
                 alone.append([slot])
             else:
                 batchable.append(slot)
         return alone + make_batches(batchable)
 
-    def prepare(self, ninja: Path, env: process.Environment) -> None:
-        """Precompile the headers."""
-        fitting = [header for header in HEADERS if header.has_users_in(self.slot_table)]
+    def prepare(self, headers: Sequence[PrecompiledHeader], ninja: Path, env: process.Environment) -> None:
+        """Precompile those of the headers that fit the tree."""
+        self._unused_kernels.write_header(self.slot_table.folder)
+        fitting = [header for header in headers if header.has_users_in(self.slot_table)]
         self._headers = [header for header in fitting if header.name not in self._hints.plain]
         for header in fitting:
             if header in self._headers and self._precompile(header, ninja, env):
@@ -163,7 +168,7 @@ class FastBuild:
     def _text_of(self, slot: Slot) -> str:
         if slot not in self.units:
             return on_demand.unneeded_text(slot, self.slot_table) if slot in self._on_demand else ""
-        text = self._reduced_table(slot) or batch_text(self.units[slot])
+        text = self._reduced_table(slot) or self._kernel_switches(slot) + batch_text(self.units[slot])
         header = self._header_of(slot)
         return f'#include "{header.name}"\n{text}' if header else text
 
@@ -171,6 +176,12 @@ class FastBuild:
         if self._operators is None or slot.source in self._hints.plain:
             return None
         return reduced_table(slot, self._operators)
+
+    def _kernel_switches(self, slot: Slot) -> str:
+        # Only where the linker is asked does it show that a kernel was needed after all.
+        if slot not in self._on_demand or slot.source in self._hints.plain or slot.source in self._hints.whole:
+            return ""
+        return self._unused_kernels.switches(slot)
 
     def _header_of(self, slot: Slot) -> PrecompiledHeader | None:
         if slot.source in self._hints.plain:
@@ -180,7 +191,7 @@ class FastBuild:
     def _sped_up_units(self) -> dict[Slot, list[Slot]]:
         sped_up = {}
         for slot, members in self.units.items():
-            if len(members) > 1 or self._header_of(slot) or self._reduced_table(slot):
+            if len(members) > 1 or self._header_of(slot) or self._reduced_table(slot) or self._kernel_switches(slot):
                 sped_up[slot] = members
         return sped_up
 
@@ -225,7 +236,9 @@ class FastBuild:
             sources = on_demand.cuda_sources_of_symbols(symbols, waiting, compiled)
         else:
             waiting = [slot for slot in self._waiting() if slot.target != CUDA_KERNELS]
-            sources = on_demand.sources_of_symbols(symbols, waiting)
+            partial = [slot for slot in self.units if self._kernel_switches(slot)]
+            sources = on_demand.sources_of_symbols(symbols, [*waiting, *partial])
+            self._hints.whole |= {slot.source for slot in partial if slot in sources}
 
         if sources:
             log.info("The linker asks for %s", _names_of(sources))

@@ -17,8 +17,11 @@ class Hints:
         """The sources and headers that a speed-up broke."""
         self.needed: set[str] = set(self._stored.get(self._operators_key, ()))
         """The on-demand sources that these operators need."""
+        self.whole: set[str] = set(self._stored.get(f"{self._operators_key} whole", ()))
+        """Those of them whose unused kernels must be compiled too, since another source needs a part of one."""
         self.knows_all_needed = self._operators_key in self._stored
 
     def save(self) -> None:
         learnt = {"plain": sorted(self.plain), self._operators_key: sorted(self.needed)}
+        learnt[f"{self._operators_key} whole"] = sorted(self.whole)
         write_atomically(self._file, json.dumps(self._stored | learnt))

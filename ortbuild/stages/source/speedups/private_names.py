@@ -31,12 +31,24 @@ _DECLARED_NAME = re.compile(
     """,
     re.VERBOSE,
 )
+_SPECIALIZATION = re.compile(r"\btemplate\s*<\s*>(?P<head>[^;{(]*)")
 # These can stand where a declared name does.
 _KEYWORDS = {"enum", "final", "operator", "private", "public", "static_assert", "struct"}
 
 
 def used_names(code: str) -> set[str]:
     return set(_USED_NAME.findall(code))
+
+
+def specialized_names(code: str) -> set[str]:
+    """Return the templates that the code specializes. For a member, that is its class."""
+    names = set()
+    for specialization in _SPECIALIZATION.finditer(code):
+        head = _TEMPLATE_ARGUMENTS.sub("", specialization["head"])
+        qualified_names = re.findall(r"\w+(?:::\w+)*", head)
+        if qualified_names:
+            names.add(qualified_names[-1].split("::")[-2:][0])
+    return names - _KEYWORDS
 
 
 def private_names(code: str) -> set[str]:

@@ -3,7 +3,7 @@
 
 set(ORTBUILD_TARGETS
   onnxruntime_providers onnxruntime_optimizer onnxruntime_framework onnxruntime_graph onnxruntime_session
-  onnxruntime_common onnxruntime_mlas onnxruntime_pybind11_state onnxruntime_providers_cuda
+  onnxruntime_common onnxruntime_mlas onnxruntime_util onnxruntime_pybind11_state onnxruntime_providers_cuda
   onnx re2 flatbuffers libprotobuf-lite libprotobuf libprotoc)
 
 # Neither changes the code: nobody reads the warnings, and collecting garbage takes a tenth of GCC's time.
@@ -25,7 +25,8 @@ function(ortbuild_is_ordinary target source result)
   # A file with flags of its own, such as -mavx2 or -march, must share a unit with no other.
   foreach(name COMPILE_FLAGS COMPILE_OPTIONS COMPILE_DEFINITIONS INCLUDE_DIRECTORIES GENERATED HEADER_FILE_ONLY)
     get_source_file_property(value "${source}" TARGET_DIRECTORY ${target} ${name})
-    if(value)
+    # Warnings are off anyway.
+    if(value AND NOT value MATCHES "^[ ;]*(-Wno-[-a-z0-9=+]+[ ;]*)+$")
       return()
     endif()
   endforeach()
@@ -107,13 +108,11 @@ function(ortbuild_accelerate)
   if(ORTBUILD_HIDE_REDUCTION)
     ortbuild_hide_reduction("${targets}")
   endif()
-  foreach(target IN LISTS ORTBUILD_TARGETS)
-    if(TARGET ${target})
-      get_target_property(imported ${target} IMPORTED)
-      get_target_property(alias ${target} ALIASED_TARGET)
-      if(NOT imported AND NOT alias)
-        ortbuild_give_slots(${target})
-      endif()
+  ortbuild_abseil_archives("${CMAKE_CURRENT_SOURCE_DIR}" abseil)
+  foreach(target IN LISTS ORTBUILD_TARGETS abseil)
+    ortbuild_is_compiled_here(${target} is_compiled)
+    if(is_compiled)
+      ortbuild_give_slots(${target})
     endif()
   endforeach()
   if(TARGET onnxruntime_providers_cuda)

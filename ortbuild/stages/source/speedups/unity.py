@@ -4,13 +4,17 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ortbuild.stages.source.speedups.private_names import private_names, used_names
-from ortbuild.stages.source.speedups.slots import Slot
+from ortbuild.stages.source.speedups.private_names import private_names, specialized_names, used_names
+from ortbuild.stages.source.speedups.slots import KERNELS, Slot
 
 # Larger batches save little more, and leave cores idle and memory short. The limits do not depend on the machine,
 # since every machine must make the same batches to share a compiler cache.
 _MAX_FILES = 24
 _MAX_CHARACTERS = 220_000
+# Line for line, a kernel costs far more than other code. A batch pays only for those that cost less than their headers.
+_MAX_KERNEL_FILES = 10
+_MAX_KERNEL_CHARACTERS = 60_000
+_LARGEST_BATCHED_KERNEL = 14_000
 
 _DEFINE = re.compile(r"^\s*#\s*define\s+(?P<name>\w+).*", re.MULTILINE)
 _INCLUDE = re.compile(r"^\s*#\s*include\b", re.MULTILINE)
@@ -60,6 +64,8 @@ class _Batch:
 
     def _has_room_for(self, slot: Slot) -> bool:
         characters = sum(len(member.code) for member in self.members) + len(slot.code)
+        if slot.target == KERNELS:
+            return len(self.members) < _MAX_KERNEL_FILES and characters <= _MAX_KERNEL_CHARACTERS
         return len(self.members) < _MAX_FILES and characters <= _MAX_CHARACTERS
 
 
@@ -67,7 +73,9 @@ def make_batches(slots: Iterable[Slot]) -> list[list[Slot]]:
     """Group the sources into batches. Each source joins the first batch that accepts it, or starts a new one."""
     batches: list[_Batch] = []
     for slot in slots:
-        candidate = _Candidate(slot, _batch_key(slot), private_names(slot.code), used_names(slot.code))
+        # A template must not be specialized after another source has used it.
+        own_names = private_names(slot.code) | specialized_names(slot.code)
+        candidate = _Candidate(slot, _batch_key(slot), own_names, used_names(slot.code))
         batch = _first_accepting(batches, candidate)
         if batch is None:
             batch = _Batch(candidate.key)
@@ -86,7 +94,8 @@ def _first_accepting(batches: Iterable[_Batch], candidate: _Candidate) -> _Batch
 def _batch_key(slot: Slot) -> _BatchKey:
     # Some of protobuf's sources include the file that defines macros, and not the one that undefines them.
     leaves_macros_defined = len(_MACRO_FILE.findall(slot.text)) % 2 == 1
-    lone_source = slot.source if leaves_macros_defined else None
+    is_large_kernel = slot.target == KERNELS and len(slot.code) > _LARGEST_BATCHED_KERNEL
+    lone_source = slot.source if leaves_macros_defined or is_large_kernel else None
     return _BatchKey(slot.target, header_settings(slot), lone_source)
 
 

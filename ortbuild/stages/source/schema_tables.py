@@ -1,0 +1,101 @@
+"""For `optimize: size`: copies of the tables of operator schemas, without those that a reduced build cannot use.
+
+A schema checks a node and infers its shapes. ORT's own reduction keeps them all. Once a table no longer names one,
+the linker drops its code. size.cmake puts the copies before the originals.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ortbuild.files import write_if_changed
+from ortbuild.models.operator_set import ONNX, read_config
+from ortbuild.stages.source.drivers import Workspace
+from ortbuild.stages.source.registrations import read_registrations
+
+_ENTRY = re.compile(
+    r"fn\(GetOpSchema<ONNX_OPERATOR_SET_SCHEMA_CLASS_NAME\((?P<domain>\w+), (?P<opset>\d+), (?P<name>\w+)\)>\(\)\);"
+)
+_ONNX_DOMAIN = "Onnx"
+_CONTRIB_DOMAIN = "Microsoft"
+_FOLDERS_THAT_ADD_NODES = ("optimizer", "framework", "session", "graph")
+# "Gelu", or "com.microsoft.Gelu"
+_QUOTED_NAME = re.compile(r'"(?:[\w.]+\.)?(\w+)"')
+# `Y = Erf (X)`, or {{"Y"}, "Erf", {"X"}}
+_NODE_OF_A_FUNCTION = re.compile(r'(?:= *|\},\s*")(\w+) *[<("]')
+
+
+@dataclass(frozen=True)
+class _Needs:
+    always: set[str]
+    """The operators that keep every version: those that the build runs, and those that functions are made of."""
+    in_passing: set[str]
+    """The operators that ORT's code names. An optimizer may add one, and remove it again in a later step."""
+    left_out: set[str]
+    """The operators that have lost their kernels."""
+    oldest_opset: int
+
+
+def write_schema_tables(workspace: Workspace) -> None:
+    onnx = workspace.build / "_deps" / "onnx-src"
+    code = workspace.tree / "onnxruntime"
+    tables = {file.relative_to(onnx): file for file in onnx.glob("onnx/defs/operator_sets*.h")}
+    tables |= {file.relative_to(code): file for file in code.glob("core/graph/contrib_ops/*_opset.h")}
+    texts = {name: file.read_text(encoding="utf-8") for name, file in tables.items()}
+
+    needs = _read_needs(workspace, onnx, code / "core")
+    if needs:
+        texts = _reduced(texts, needs)
+    for name, text in texts.items():
+        write_if_changed(workspace.build / "ortbuild-schemas" / name, text)
+
+
+def _read_needs(workspace: Workspace, onnx: Path, core: Path) -> _Needs | None:
+    """Return None if the config keeps every operator."""
+    configured = read_config(workspace.operators).operators
+    if configured is None:
+        return None
+    registrations = read_registrations(workspace)
+    kept = {operator.name for operator in configured} | {kernel.name for kernel in registrations.kept}
+
+    contrib_schemas = core / "graph" / "contrib_ops"
+    definitions = [*(onnx / "onnx" / "defs").rglob("*.cc"), *contrib_schemas.glob("*.cc")]
+    other_code = []
+    for folder in _FOLDERS_THAT_ADD_NODES:
+        files = (file for file in (core / folder).rglob("*") if file.suffix in (".cc", ".h"))
+        other_code += [file for file in files if contrib_schemas not in file.parents]
+
+    return _Needs(
+        always=kept | _names_in(definitions, _NODE_OF_A_FUNCTION),
+        in_passing=_names_in(other_code, _QUOTED_NAME),
+        left_out={kernel.name for kernel in registrations.left_out},
+        oldest_opset=min((operator.opset for operator in configured if operator.domain == ONNX), default=0),
+    )
+
+
+def _names_in(files: Iterable[Path], pattern: re.Pattern[str]) -> set[str]:
+    names = set()
+    for file in files:
+        names.update(pattern.findall(file.read_text(encoding="utf-8", errors="replace")))
+    return names
+
+
+def _reduced(tables: Mapping[Path, str], needs: _Needs) -> dict[Path, str]:
+    oldest_needed: dict[str, int] = {}  # for each of ONNX's operators, the version that the oldest opset has
+    for entry in _ENTRY.finditer("".join(tables.values())):
+        if entry["domain"] == _ONNX_DOMAIN and int(entry["opset"]) <= needs.oldest_opset:
+            oldest_needed[entry["name"]] = max(int(entry["opset"]), oldest_needed.get(entry["name"], 0))
+
+    def is_needed(domain: str, opset: int, name: str) -> bool:
+        # ONNX's operators without a kernel of their own are functions, which may well run on the kernels that stay.
+        may_be_a_function = domain != _CONTRIB_DOMAIN and name not in needs.left_out
+        if name in needs.always or may_be_a_function:
+            return True
+        is_superseded = domain == _ONNX_DOMAIN and opset < oldest_needed.get(name, 0)
+        return name in needs.in_passing and not is_superseded
+
+    def keep_if_needed(entry: re.Match[str]) -> str:
+        return entry[0] if is_needed(entry["domain"], int(entry["opset"]), entry["name"]) else ""
+
+    return {name: _ENTRY.sub(keep_if_needed, text) for name, text in tables.items()}
