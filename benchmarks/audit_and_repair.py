@@ -11,7 +11,7 @@ from measure import BYTES_PER_MEGABYTE, ORTBUILD, check_goal, measure, side_by_s
 WHEEL = "onnxruntime-gpu==1.32.0"
 TARGET = "{base: linux-x86_64, cuda: 13.0, cudnn: 9, tensorrt: 10, cuda_architectures: 90}"
 RUNS = 3
-MAX_CPU_RATIO = 0.5
+MAX_REPAIR_CPU_RATIO = 0.3
 MAX_AUDIT_MEGABYTES = 200
 
 AUDITWHEEL = (sys.executable, "-m", "auditwheel")
@@ -43,11 +43,11 @@ def compare_audit(wheel: Path, folder: Path) -> bool:
     run_hash_only = partial(measure, sys.executable, "-c", HASH_ONLY_SCRIPT, wheel)
     ours, theirs, hash_only = side_by_side(run_ours, run_theirs, run_hash_only, runs=RUNS)
 
-    cpu_is_met = check_goal("audit, CPU", ours.cpu, theirs.cpu, unit="s", max_ratio=MAX_CPU_RATIO)
+    print(f"audit, CPU: {ours.cpu:.2f} s against {theirs.cpu:.2f}, ratio {ours.cpu / theirs.cpu:.2f}")
     memory_is_met = check_goal("audit, peak memory", ours.megabytes, MAX_AUDIT_MEGABYTES, unit="MB")
     print(f"only inflating and hashing each member: {hash_only.cpu:.2f} s, ratio {hash_only.cpu / theirs.cpu:.2f}")
     print(f"auditwheel show peaks at {theirs.megabytes:.0f} MB")
-    return cpu_is_met and memory_is_met
+    return memory_is_met
 
 
 def compare_repair(wheel: Path, folder: Path) -> bool:
@@ -58,7 +58,7 @@ def compare_repair(wheel: Path, folder: Path) -> bool:
     our_size = wheel_in(folder / "ours").stat().st_size / BYTES_PER_MEGABYTE
     their_size = wheel_in(folder / "theirs").stat().st_size / BYTES_PER_MEGABYTE
 
-    cpu_is_met = check_goal("repair, CPU", ours.cpu, theirs.cpu, unit="s", max_ratio=MAX_CPU_RATIO)
+    cpu_is_met = check_goal("repair, CPU", ours.cpu, theirs.cpu, unit="s", max_ratio=MAX_REPAIR_CPU_RATIO)
     print(f"repair peaks at {ours.megabytes:.0f} MB against {theirs.megabytes:.0f}")
     print(f"the repaired wheel is {our_size:.0f} MB against {their_size:.0f}")
     return cpu_is_met

@@ -1,4 +1,9 @@
-"""Compare `ortbuild build linux-bundle` with PyInstaller's onedir, each after an edit to the same app."""
+"""Compare `ortbuild build linux-bundle` with PyInstaller's onedir, each after an edit to the same app.
+
+    python benchmarks/bundle.py [WHEEL]
+
+WHEEL is the result of the case `cold-size` of source_build.py. A bundle of it is then measured too.
+"""
 
 import shutil
 import subprocess
@@ -7,12 +12,16 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import onnx
 from measure import ORTBUILD, Cost, check_goal, measure, side_by_side
+from networks import OPSET
 
 REPOSITORY = Path(__file__).parents[1]
-BUILD_RUNS = 3
+BUILD_RUNS = 5
 START_RUNS = 21
-MAX_BUILD_CPU_RATIO = 1 / 3
+MAX_BUILD_CPU_RATIO = 0.125
+MAX_SIZE_RATIO = 0.85
+MAX_SIZE_RATIO_WITH_OWN_WHEEL = 0.7
 BYTES_PER_MEBIBYTE = 2**20
 
 
@@ -33,6 +42,16 @@ class Project:
     def build_with_ortbuild(self) -> Cost:
         self._edit_app()
         return measure(*ORTBUILD, "build", "linux-bundle", cwd=self.folder)
+
+    def bundle_of(self, wheel: Path) -> Path:
+        """Build and prove the app with a wheel that was compiled on this machine for the CNN's operators."""
+        model = onnx.load(self.app / "stripes.onnx")
+        model.opset_import[0].version = OPSET  # its operators mean the same there, and the wheel has no older kernels
+        onnx.save(model, self.app / "stripes.onnx")
+
+        settings = ["--target=host", f"--set=runtime.pip={wheel}"]
+        measure(*ORTBUILD, "build", "linux-bundle", *settings, cwd=self.folder)
+        return self.folder / "dist" / "linux-bundle" / "host" / "classify"
 
     def build_with_pyinstaller(self) -> Cost:
         self._edit_app()
@@ -64,7 +83,8 @@ def mebibytes_in(folder: Path) -> float:
     return sum(file.stat().st_size for file in files) / BYTES_PER_MEBIBYTE
 
 
-def main() -> int:
+def main(arguments: list[str]) -> int:
+    own_wheels = [Path(wheel).absolute() for wheel in arguments]
     with tempfile.TemporaryDirectory() as temporary:
         project = Project(Path(temporary))
 
@@ -86,15 +106,20 @@ def main() -> int:
         )
         our_size = mebibytes_in(project.our_bundle)
         their_size = mebibytes_in(project.their_bundle)
+        sizes_with_own_wheel = [mebibytes_in(project.bundle_of(wheel)) for wheel in own_wheels]
 
     print(", ".join(requirements))
+    print(f"a rebuild peaks at {our_build.megabytes:.0f} MB against {their_build.megabytes:.0f}")
     goals_met = [
         check_goal("build with proof, CPU", our_build.cpu, their_build.cpu, unit="s", max_ratio=MAX_BUILD_CPU_RATIO),
-        check_goal("folder", our_size, their_size, unit="MiB"),
+        check_goal("folder", our_size, their_size, unit="MiB", max_ratio=MAX_SIZE_RATIO),
         check_goal("start and self-test, wall", our_start.wall, their_start.wall, unit="s"),
     ]
+    for size in sizes_with_own_wheel:
+        max_ratio = MAX_SIZE_RATIO_WITH_OWN_WHEEL
+        goals_met.append(check_goal("folder with the wheel", size, their_size, unit="MiB", max_ratio=max_ratio))
     return 0 if all(goals_met) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))

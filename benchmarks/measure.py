@@ -78,5 +78,5 @@ def check_goal(name: str, ours: float, baseline: float, *, unit: str, max_ratio:
     ratio = ours / baseline
     is_met = ratio <= max_ratio
     verdict = "met" if is_met else "MISSED"
-    print(f"{name}: {ours:.2f} {unit} against {baseline:.2f}, ratio {ratio:.3f}; at most {max_ratio:.2f}: {verdict}")
+    print(f"{name}: {ours:.2f} {unit} against {baseline:.2f}, ratio {ratio:.3f}; at most {max_ratio:g}: {verdict}")
     return is_met

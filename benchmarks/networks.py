@@ -8,7 +8,7 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 _INPUT_NAME = "image"
 _COLOUR_CHANNELS = 3
 _IR_VERSION = 8
-_OPSET = 17
+OPSET = 17
 
 _RESNET_BLOCK_CHANNELS = (64, 64, 128, 128, 256, 256, 512, 512)
 _RESNET_CLASSES = 1000
@@ -48,7 +48,7 @@ class _GraphBuilder:
         scores = helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, classes])
 
         graph = helper.make_graph(self.nodes, path.stem, [image], [scores], self.initializers)
-        model = helper.make_model(graph, ir_version=_IR_VERSION, opset_imports=[helper.make_opsetid("", _OPSET)])
+        model = helper.make_model(graph, ir_version=_IR_VERSION, opset_imports=[helper.make_opsetid("", OPSET)])
         path.write_bytes(model.SerializeToString())
         return path
 

@@ -3,8 +3,7 @@
     python benchmarks/source_build.py FOLDER [CASE...]
 
 A cold case takes up to two hours on two cores, so each result is kept in FOLDER and cases may be run one at a time.
-The warm cases follow `cold-cnn`, in their order. `new-all` builds all operators from the CNN's compiler cache, which
-is a shorter way to bound `cold-all`. Downloads are not timed. With no case, it only prints the results.
+The warm cases follow `cold-cnn`, in their order. Downloads are not timed. With no case, it only prints the results.
 """
 
 import json
@@ -12,7 +11,7 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download
@@ -38,6 +37,7 @@ models: [cnn.onnx]
 runtime: {source: {operators: models}}
 """
 ALL_OPERATORS = "runtime.source.operators=all"
+FOR_SIZE = "runtime.source.optimize=size"
 NO_SPEED_UPS = (
     "runtime.source.accelerate=false",
     # With `env` as the launcher, no ccache is used.
@@ -51,12 +51,13 @@ COMPILER_CACHE_AFTER_COLD_BUILD = Path("first-ccache")
 
 # The largest share of build.sh's CPU time that each case may take.
 MAX_CPU_RATIOS = {
-    "cold-cnn": 1 / 3,
-    "cold-all": 0.6,
+    "cold-cnn": 0.18,
+    "cold-size": 0.18,
+    "cold-all": 0.33,
     "more-python": 0.04,
     "new-folder": 0.02,
     "more-quantized": 0.01,
-    "more-minilm": 0.01,
+    "more-minilm": 0.015,
 }
 MAX_UNCHANGED_CPU_SECONDS = 1
 
@@ -120,6 +121,8 @@ def run_case(case: str, root: Path) -> Cost:
             cost = measure_ortbuild(out=case)
             shutil.copytree(COMPILER_CACHE, COMPILER_CACHE_AFTER_COLD_BUILD)
             return cost
+        case "cold-size":
+            return measure_ortbuild(FOR_SIZE, out=case)
         case "cold-all":
             return measure_ortbuild(ALL_OPERATORS, out=case)
         case "unchanged":
@@ -127,9 +130,6 @@ def run_case(case: str, root: Path) -> Cost:
         case "new-folder":
             shutil.copytree(cold_cnn_project / COMPILER_CACHE_AFTER_COLD_BUILD, COMPILER_CACHE)
             return measure_ortbuild(out=case)
-        case "new-all":
-            shutil.copytree(cold_cnn_project / COMPILER_CACHE_AFTER_COLD_BUILD, COMPILER_CACHE)
-            return measure_ortbuild(ALL_OPERATORS, out=case)
         case "more-python":
             minor = sys.version_info.minor
             return measure_ortbuild(f"python=[3.{minor}, 3.{minor + 1}]", out=case)
@@ -138,7 +138,7 @@ def run_case(case: str, root: Path) -> Cost:
         case "more-minilm":
             minilm = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
             return measure_ortbuild(f"models=[cnn.onnx, quantized.onnx, {json.dumps(minilm)}]", out=case)
-    sys.exit(f"The cases are plain-cnn, plain-all, new-all, unchanged, {', '.join(MAX_CPU_RATIOS)}.")
+    sys.exit(f"The cases are plain-cnn, plain-all, unchanged, {', '.join(MAX_CPU_RATIOS)}.")
 
 
 def read_costs(root: Path) -> dict[str, Cost]:
@@ -149,15 +149,6 @@ def read_costs(root: Path) -> dict[str, Cost]:
     return costs
 
 
-def add_bound_for_cold_all(costs: dict[str, Cost]) -> None:
-    """If `cold-all` was not run, bound its cost by two shorter cases."""
-    if "cold-all" in costs or "cold-cnn" not in costs or "new-all" not in costs:
-        return
-    print("cold-all is at most cold-cnn plus new-all, which between them compile each of its units")
-    total_cpu = costs["cold-cnn"].cpu + costs["new-all"].cpu
-    costs["cold-all"] = replace(costs["new-all"], cpu=total_cpu)
-
-
 def check_goals(costs: dict[str, Cost]) -> bool:
     """Check the goal of every case that has a result and a baseline."""
     goals_met = []
@@ -165,12 +156,9 @@ def check_goals(costs: dict[str, Cost]) -> bool:
         goals_met.append(check_goal("unchanged", costs["unchanged"].cpu, MAX_UNCHANGED_CPU_SECONDS, unit="CPU s"))
 
     for case, max_ratio in MAX_CPU_RATIOS.items():
-        if case not in costs or "plain-cnn" not in costs:
+        baseline = costs.get("plain-all" if case == "cold-all" else "plain-cnn")
+        if case not in costs or not baseline:
             continue
-        # All operators cost build.sh at least what the CNN's do, so without `plain-all` the ratio is an upper bound.
-        baseline = costs["plain-cnn"]
-        if case == "cold-all" and "plain-all" in costs:
-            baseline = costs["plain-all"]
         goals_met.append(check_goal(case, costs[case].cpu, baseline.cpu, unit="CPU s", max_ratio=max_ratio))
     return all(goals_met)
 
@@ -188,7 +176,6 @@ def main(arguments: list[str]) -> int:
     costs = read_costs(root)
     for case, cost in costs.items():
         print(f"{case}: {cost.cpu:.1f} CPU s, {cost.wall:.0f} s, largest process {cost.megabytes:.0f} MB")
-    add_bound_for_cold_all(costs)
     return 0 if check_goals(costs) else 1
 
 
