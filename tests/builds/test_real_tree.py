@@ -81,6 +81,19 @@ def test_a_build_for_size_registers_only_the_schemas_that_it_may_need():
     assert schemas.isdisjoint({"LeakyRelu_Onnx_ver1", "STFT_Onnx_ver17", "WhisperBeamSearch_Microsoft_ver1"})
 
 
+def test_a_build_for_size_keeps_the_flags_of_the_code_that_runs_a_model():
+    with configured("cpu-source-debian", "runtime.source.optimize=size") as build:
+        ninja = [build.workspace.ninja, "-t", "commands", "onnxruntime_pybind11_state"]
+        all_commands = process.run(ninja, cwd=build.workspace.build).stdout.splitlines()
+
+    def level_of(source):
+        command = next(line for line in all_commands if re.search(rf" -c \S*/{source}(-\w{{6}})?\.(cc|cpp)$", line))
+        return re.findall(r" (-O\w)\b", command)[-1]
+
+    assert {level_of(source) for source in ("flatten", "sgemm", "threadpool", "transpose_helper")} == {"-O3"}
+    assert {level_of(source) for source in ("inference_session", "graph_viewer", "profiler")} == {"-Os"}
+
+
 @pytest.mark.needs("aarch64-linux-gnu-g++")
 def test_the_pi_4_build_runs_no_armv8_2_code_at_load():
     with configured("rpi4-source") as build:

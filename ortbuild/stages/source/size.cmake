@@ -2,9 +2,10 @@
 
 set(ORTBUILD_SMALL_TARGETS
   onnxruntime_framework onnxruntime_graph onnxruntime_optimizer onnxruntime_session onnxruntime_lora
-  onnxruntime_flatbuffers onnxruntime_pybind11_state onnx onnx_proto flatbuffers libprotobuf-lite libprotobuf)
-# These lie in the framework, and loop over whole tensors for a kernel.
-set(ORTBUILD_HOT_SOURCES core/framework/transpose_helper.cc core/framework/murmurhash3.cc)
+  onnxruntime_common onnxruntime_flatbuffers onnxruntime_pybind11_state
+  onnx onnx_proto flatbuffers libprotobuf-lite libprotobuf)
+# These lie in small targets, and do a kernel's work: they loop over whole tensors, or hand the loops to threads.
+set(ORTBUILD_HOT_SOURCES core/framework/transpose_helper.cc core/framework/murmurhash3.cc core/common/threadpool.cc)
 
 function(ortbuild_compile_for_size)
   ortbuild_abseil_archives("${CMAKE_CURRENT_SOURCE_DIR}" abseil)
