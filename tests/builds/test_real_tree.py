@@ -78,7 +78,7 @@ def test_a_build_for_size_registers_only_the_schemas_that_it_may_need():
     without_a_kernel = {"Constant_Onnx_ver13", "Mish_Onnx_ver18"}
     parts_of_functions = {"Softplus_Onnx_ver1", "Greater_Onnx_ver7"}
     assert configured_operator | added_by_optimizers | without_a_kernel | parts_of_functions <= schemas
-    assert schemas.isdisjoint({"LeakyRelu_Onnx_ver1", "STFT_Onnx_ver17", "WhisperBeamSearch_Microsoft_ver1"})
+    assert schemas.isdisjoint({"LeakyRelu_Onnx_ver1", "HannWindow_Onnx_ver17", "WhisperBeamSearch_Microsoft_ver1"})
 
 
 def test_a_build_for_size_keeps_the_flags_of_the_code_that_runs_a_model():
