@@ -149,6 +149,15 @@ def read_costs(root: Path) -> dict[str, Cost]:
     return costs
 
 
+def print_costs(costs: dict[str, Cost]) -> None:
+    full_build = costs.get("plain-all")
+    for case, cost in costs.items():
+        line = f"{case}: {cost.cpu:.1f} CPU s, {cost.wall:.0f} s, largest process {cost.megabytes:.0f} MB"
+        if full_build:
+            line += f", {cost.cpu / full_build.cpu:.3f} of plain-all"
+        print(line)
+
+
 def check_goals(costs: dict[str, Cost]) -> bool:
     """Check the goal of every case that has a result and a baseline."""
     goals_met = []
@@ -174,8 +183,7 @@ def main(arguments: list[str]) -> int:
         (root / f"{case}.json").write_text(json.dumps(asdict(cost)))
 
     costs = read_costs(root)
-    for case, cost in costs.items():
-        print(f"{case}: {cost.cpu:.1f} CPU s, {cost.wall:.0f} s, largest process {cost.megabytes:.0f} MB")
+    print_costs(costs)
     return 0 if check_goals(costs) else 1
 
 
