@@ -100,7 +100,7 @@ def test_the_windows_exe_runs_under_wine_from_a_path_with_spaces(build):
 
 @pytest.mark.heavy
 def test_the_macos_bundle_is_audited_and_not_run(build):
-    output = build("macos-bundle")
+    output = build("macos-bundle", "--set=bundle.hidden_imports=[curses]")  # repair edits the library of curses
     assert proofs(output) == [("stripes.onnx", "not-run", None), ("launcher", "not-run", None)]
     assert {finding["code"] for finding in output["findings"]} <= {"absolute-search-path"}
     # Signing again changes nothing in a published file, and the edited one has its new first page's hash.
