@@ -49,7 +49,7 @@ class Project:
         model.opset_import[0].version = OPSET  # its operators mean the same there, and the wheel has no older kernels
         onnx.save(model, self.app / "stripes.onnx")
 
-        settings = ["--target=host", f"--set=runtime.pip={wheel}"]
+        settings = ["--set=target=host", f"--set=runtime.pip={wheel}"]
         measure(*ORTBUILD, "build", "linux-bundle", *settings, cwd=self.folder)
         return self.folder / "dist" / "linux-bundle" / "host" / "classify"
 
