@@ -164,8 +164,12 @@ def check_goals(costs: dict[str, Cost]) -> bool:
     if "unchanged" in costs:
         goals_met.append(check_goal("unchanged", costs["unchanged"].cpu, MAX_UNCHANGED_CPU_SECONDS, unit="CPU s"))
 
+    # build.sh compiles every file whatever the operators are, so its full build can stand for the CNN's.
+    plain_all = costs.get("plain-all")
+    plain_cnn = costs.get("plain-cnn", plain_all)
+
     for case, max_ratio in MAX_CPU_RATIOS.items():
-        baseline = costs.get("plain-all" if case == "cold-all" else "plain-cnn")
+        baseline = plain_all if case == "cold-all" else plain_cnn
         if case not in costs or not baseline:
             continue
         goals_met.append(check_goal(case, costs[case].cpu, baseline.cpu, unit="CPU s", max_ratio=max_ratio))
