@@ -53,15 +53,16 @@ def test_a_kernel_and_a_batch_compile_with_the_speed_ups(caplog):
         fast_build = build.fast_build()
         build.precompile_headers(fast_build)
         slots = {slot.name: slot for slot in fast_build.slot_table.slots}
-        batch = min(
-            (s for s in slots.values() if s.target == "re2" and s.file.read_text().count("#include") > 1), key=str
-        )
+        protobuf = [slot for slot in slots.values() if slot.target == "libprotobuf-lite"]
+        batch = min((slot for slot in protobuf if slot.file.read_text().count("#include") > 1), key=str)
         fast_build.make(f"{slots['flatten.cc'].file}^", f"{batch.file}^")
         assert [message for message in caplog.messages if "plain way" in message or "without" in message] == []
         assert slots["flatten.cc"].file.read_text().startswith('#include "common.h"')
         assert slots["einsum.cc"].file.read_text() == ""
         assert slots["random.cc"].file.read_text() == ""  # its own flags only silence a warning
-        assert '#include "common-abseil.h"' in slots["ascii.cc"].file.read_text()
+        assert '#include "common-abseil.h"' in slots["raw_hash_set.cc"].file.read_text()
+        assert {"re2.cc", "ascii.cc"}.isdisjoint(slot.name for unit in fast_build.units.values() for slot in unit)
+        assert '#include "common-onnx.h"' in slots["checker.cc"].file.read_text()
         assert "sqnbitgemm_kernel_avx2.cpp" not in slots
         kernel = next(build.workspace.build.rglob(f"{slots['flatten.cc'].file.name}.o"))
         assert "kCpuExecutionProvider_Flatten" in output_of("nm", kernel)

@@ -177,6 +177,44 @@ def test_an_unused_kernel_is_not_compiled_until_another_source_needs_a_part_of_i
     assert sums(compiled("Relu,MatMul"))[1] == "301"
 
 
+HELPER_SOURCES = {
+    "re2.cc": "namespace absl { int length(); }\nnamespace re2 { int match() { return 10 * absl::length(); } }",
+    "strings.cc": 'namespace absl { int length() { return 4; } }\nextern "C" int AbslInternalDelay() { return 40; }',
+}
+HELPER_TARGETS = """
+add_library(re2 STATIC ../re2.cc)
+add_library(absl_strings STATIC ../strings.cc)
+target_link_libraries(re2 absl_strings)
+target_link_libraries(onnxruntime_providers re2)
+"""
+KERNEL_WITH_A_HELPER = """#include "kernel.h"
+namespace re2 { int match(); }
+extern "C" int AbslInternalDelay();
+namespace onnxruntime {
+ONNX_CPU_OPERATOR_KERNEL(Conv, CALL)
+}
+"""
+
+
+@pytest.mark.parametrize(("call", "checks_links"), [("re2::match()", True), ("AbslInternalDelay()", False)])
+def test_re2_and_abseil_are_compiled_only_for_a_kernel_that_uses_them(compiled, project, call, checks_links):
+    for name, text in HELPER_SOURCES.items():
+        (project.tree / name).write_text(text)
+    (project.tree / "kernels/conv.cc").write_text(KERNEL_WITH_A_HELPER.replace("CALL", call))
+    lists = project.tree / "cmake/CMakeLists.txt"
+    lists.write_text(lists.read_text() + HELPER_TARGETS)
+    if not checks_links:
+        edit(lists, "--no-undefined", "--as-needed")
+
+    without = compiled("Relu")
+    assert sums(without)[1] == "1"
+    assert set().union(*units(without)).isdisjoint({"re2", "strings"})
+
+    with_helpers = compiled("Relu,Conv")
+    assert sums(with_helpers)[1] == "41"
+    assert {"matmul"} not in units(with_helpers)
+
+
 def test_optimize_size_spares_the_kernels(compiled):
     result = compiled("Relu", optimize="size")
     assert sums(result) == [EVERY_OPTIMIZER, "1"]

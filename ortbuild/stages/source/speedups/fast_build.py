@@ -1,6 +1,6 @@
 """The compile with the speed-ups. Each is tried on the tree at hand, and a file that it breaks is compiled plainly."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from ortbuild import process
@@ -8,6 +8,7 @@ from ortbuild.files import write_if_changed
 from ortbuild.progress import log
 from ortbuild.stages.source.speedups import blame, modules, on_demand
 from ortbuild.stages.source.speedups.header import PrecompiledHeader
+from ortbuild.stages.source.speedups.helper_libraries import HelperLibraries
 from ortbuild.stages.source.speedups.hints import Hints
 from ortbuild.stages.source.speedups.kernel_tables import reduced_table
 from ortbuild.stages.source.speedups.slots import BINDING, CUDA_KERNELS, KERNELS, SHARED_LIBRARY, Slot, SlotTable
@@ -51,6 +52,7 @@ class FastBuild:
         self._on_demand: set[Slot] = set()
         if asks_linker:
             self._on_demand = on_demand.on_demand_slots(slot_table, is_reduced)
+        self._helpers = HelperLibraries(slot_table, self._hints, are_on_demand=asks_linker and is_reduced)
         self._guessed = on_demand.sources_of_operators(operators or (), self._on_demand)
         self._hints.needed |= {slot.source for slot in self._guessed}
         self._batches = self._make_batches()
@@ -130,14 +132,16 @@ class FastBuild:
     def _make_complete(self, targets: Sequence[str], checked: Collection[str]) -> None:
         """Make the targets, and go on until the `checked` libraries lack no symbol."""
         self.make(*targets)
-        while self._asks_linker:
-            missing = {library: modules.missing_symbols(self.slot_table, library) for library in checked}
-            if not self._repair_libraries(missing):
-                return
+        while self._asks_linker and self._repair_libraries(checked):
             self.make(*targets)
 
-    def _repair_libraries(self, missing: Mapping[str, set[str]]) -> bool:
-        """Do what `_repair` does, for libraries that have linked with these symbols undefined."""
+    def _repair_libraries(self, libraries: Collection[str]) -> bool:
+        """Do what `_repair` does, for libraries that may have linked with symbols undefined."""
+        undefined = {library: modules.undefined_symbols(self.slot_table, library) for library in libraries}
+        if any(self._helpers.add_if_missed(symbols) for symbols in undefined.values()):
+            return True
+
+        missing = {library: modules.missing_from_tree(library, symbols) for library, symbols in undefined.items()}
         added = [self._add_sources(library, symbols) for library, symbols in missing.items()]
         if any(added):
             return True
@@ -151,10 +155,13 @@ class FastBuild:
 
     def _fill_slots(self) -> None:
         self.units.clear()
+        waiting_helpers = self._helpers.waiting
         for batch in self._batches:
             together = []
             for slot in batch:
                 if slot in self._on_demand and slot.source not in self._hints.needed:
+                    continue
+                if slot.source in waiting_helpers:
                     continue
                 if slot.source in self._hints.plain:
                     self.units[slot] = [slot]
@@ -225,7 +232,8 @@ class FastBuild:
         added = False
         for step, lines in failure.outputs.items():
             library = CUDA_KERNELS if f"lib{CUDA_KERNELS}.so" in step else SHARED_LIBRARY
-            added |= self._add_sources(library, on_demand.undefined_in(lines))
+            symbols = on_demand.undefined_in(lines)
+            added |= self._helpers.add_if_missed(symbols) or self._add_sources(library, symbols)
         return added
 
     def _add_sources(self, library: str, symbols: set[str]) -> bool:

@@ -1,4 +1,4 @@
-"""Precompiled headers: for ORT's core and CPU kernels, for the CUDA provider's host code, and for Abseil.
+"""Precompiled headers: for ORT's core and CPU kernels, for the CUDA provider's host code, for ONNX and for Abseil.
 
 GCC takes one in the header's stead where the flags agree, and -fpch-deps names the headers within it.
 So neither Ninja nor ccache knows of it, and its 300 MB are never hashed or stored.
@@ -27,6 +27,9 @@ _KERNEL_TEXT = f"""{_CORE_TEXT}#if __has_include(<Eigen/Core>)
 """
 _CUDA_TEXT = """#include "core/providers/shared_library/provider_api.h"
 #include "core/providers/cuda/cuda_kernel.h"
+"""
+_ONNX_TEXT = """#include "onnx/defs/function.h"
+#include "onnx/defs/schema.h"
 """
 _STANDARD_HEADERS = "algorithm array atomic chrono functional memory mutex ostream sstream string unordered_map vector"
 _ABSEIL_TEXT = "".join(f"#include <{header}>\n" for header in _STANDARD_HEADERS.split())
@@ -81,6 +84,7 @@ def precompiled_headers(*, core_is_small: bool) -> list[PrecompiledHeader]:
     headers = [
         PrecompiledHeader("common-cuda.h", _CUDA_TEXT, (CUDA_KERNELS,)),
         PrecompiledHeader("common-abseil.h", _ABSEIL_TEXT, ("absl_strings", "absl_*")),
+        PrecompiledHeader("common-onnx.h", _ONNX_TEXT, ("onnx",)),
     ]
     if not core_is_small:
         return [PrecompiledHeader("common.h", _KERNEL_TEXT, (*CORE_TARGETS, _MATH)), *headers]

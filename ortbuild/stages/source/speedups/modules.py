@@ -1,7 +1,7 @@
 """What the built libraries lack. A module links with symbols undefined, and would only fail when it is loaded."""
 
 import re
-from pathlib import Path
+from collections.abc import Iterable
 
 from ortbuild import process
 from ortbuild.stages.source.speedups.slots import CUDA_KERNELS, SlotTable
@@ -10,18 +10,19 @@ _UNDEFINED = re.compile(r"^\s+U (?P<symbol>.+)", re.MULTILINE)
 _OF_THE_CORE = re.compile(r"\b(onnxruntime|onnx|flatbuffers)::")
 
 
-def missing_symbols(slot_table: SlotTable, target: str) -> set[str]:
-    """Return the symbols that a shared library still needs from sources of the tree."""
-    symbols = _undefined_in(slot_table.libraries[target], slot_table.nm)
+def missing_from_tree(target: str, symbols: Iterable[str]) -> set[str]:
+    """Return those of a shared library's undefined symbols that sources of the tree should define."""
     if target == CUDA_KERNELS:
         return {symbol for symbol in symbols if _is_unversioned_cpp(symbol)}
     return {symbol for symbol in symbols if _OF_THE_CORE.search(symbol)}
 
 
-def _undefined_in(library: Path, nm: str) -> list[str]:
+def undefined_symbols(slot_table: SlotTable, target: str) -> list[str]:
+    """Return every symbol that a shared library leaves to the loader."""
+    library = slot_table.libraries[target]
     if not library.exists():  # not every target is part of the default build
         return []
-    listing = process.run([nm, "--dynamic", "--undefined-only", "--demangle", library]).stdout
+    listing = process.run([slot_table.nm, "--dynamic", "--undefined-only", "--demangle", library]).stdout
     return _UNDEFINED.findall(listing)
 
 

@@ -51,9 +51,7 @@ def _is_cuda_provider_itself(slot: Slot) -> bool:
 
 def unneeded_text(slot: Slot, slot_table: SlotTable) -> str:
     """Return what the slot of a source holds while nothing has asked for it."""
-    provider_targets = {name for name in slot_table.targets if name.startswith(f"{KERNELS}_")}
-    is_cpu_only = provider_targets <= {f"{KERNELS}_shared"}
-    if is_cpu_only and "provider_shared" in slot.name and _BRIDGE in slot.code:
+    if slot_table.is_cpu_only and "provider_shared" in slot.name and _BRIDGE in slot.code:
         return _NO_BRIDGE
     return ""
 

@@ -84,6 +84,11 @@ class SlotTable:
     """The file of each shared library and module, by its target."""
     slots: tuple[Slot, ...]
 
+    @property
+    def is_cpu_only(self) -> bool:
+        provider_targets = {name for name in self.targets if name.startswith(f"{KERNELS}_")}
+        return provider_targets <= {f"{KERNELS}_shared"}
+
 
 def read_slot_table(build: Path) -> SlotTable | None:
     """Read what slots.cmake wrote into the build folder. Return None if it made no slots."""

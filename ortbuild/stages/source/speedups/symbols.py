@@ -44,6 +44,11 @@ def clues_for(symbol: str) -> Clues:
     return Clues(scope, (f"{as_member}|{in_namespace}", *vaguer))
 
 
+def outermost_name(symbol: str) -> str:
+    """Return the symbol's top namespace, or its own name if it has none."""
+    return _qualified_name(symbol)[0]
+
+
 def _member_clues(owner: str, member: str) -> Clues:
     any_member = rf"\b{owner}(<.*>)?::"
     return Clues(owner, (f"{_AT_LEFT_MARGIN}{any_member}{member}", any_member, rf"\b{owner}\b"))

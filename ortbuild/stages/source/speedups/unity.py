@@ -12,9 +12,9 @@ from ortbuild.stages.source.speedups.slots import KERNELS, Slot
 _MAX_FILES = 24
 _MAX_CHARACTERS = 220_000
 # Line for line, a kernel costs far more than other code. A batch pays only for those that cost less than their headers.
-_MAX_KERNEL_FILES = 10
-_MAX_KERNEL_CHARACTERS = 60_000
-_LARGEST_BATCHED_KERNEL = 14_000
+_MAX_KERNEL_FILES = 16
+_MAX_KERNEL_CHARACTERS = 120_000
+_LARGEST_BATCHED_KERNEL = 28_000
 
 _DEFINE = re.compile(r"^\s*#\s*define\s+(?P<name>\w+).*", re.MULTILINE)
 _INCLUDE = re.compile(r"^\s*#\s*include\b", re.MULTILINE)
