@@ -27,8 +27,8 @@ _WHEEL_VERSION = re.compile(r"1(\.\d+)+|0\.1")
 _ENTRY_POINT = re.compile(r"[\w.]+:[\w.]+\s*(\[.*\])?")
 _INTERPRETER_NAME = re.compile(r"python(w|[23](\.\d+t?)?)?")
 _RECORD_COLUMNS = 3
-# Old wheels have clauses such as `>=3.6.*`, which pip ignores and uv corrects.
-_STAR_AFTER_COMPARISON = re.compile(r"([<>]=?\s*[\d.]*\d)\.?\*")
+# uv allows an empty clause only at the end, while `packaging` allows one anywhere.
+_EMPTY_CLAUSE = re.compile(r"(^|,)\s*,")
 
 _ZSTD = 93
 _UV_COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, _ZSTD)
@@ -69,7 +69,9 @@ def required_python(wheel: WheelTree) -> SpecifierSet:
 
 def _parse_required_python(wheel: WheelTree) -> SpecifierSet:
     text = wheel.metadata.get("Requires-Python", "")
-    return SpecifierSet(_STAR_AFTER_COMPARISON.sub(r"\1", text))
+    if _EMPTY_CLAUSE.search(text):
+        raise InvalidSpecifier(text)
+    return SpecifierSet(text)
 
 
 def _in_dist_info(wheel: WheelTree, file_name: str) -> str:

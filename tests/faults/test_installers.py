@@ -6,9 +6,11 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+from packaging.version import Version
 from support.chance import seeds
 from uv import find_uv_bin
 
@@ -127,7 +129,7 @@ ODD_BUT_VALID = {
         "metadata": METADATA.replace(b"demo", b"de.mo").replace(b"1.0", b"1.0.0"),
     },
     "metadata": {
-        "metadata": METADATA + b"Requires-Python: >=3.6.*, !=3.7.0\nRequires-Dist: six (>=1) ; extra == 'old'\n",
+        "metadata": METADATA + b"Requires-Python: >=3.6, !=3.7.*,\nRequires-Dist: six (>=1) ; extra == 'old'\n",
         "wheel": WHEEL.replace(b"1.0", b"1.9").replace(b"\n", b"\r\n"),
     },
     "files": {
@@ -149,6 +151,14 @@ def test_a_wheel_for_another_python(audit, case):
 def test_an_invalid_wheel(audit, case):
     wheel = write_wheel(**INVALID[case])
     assert not both_install(wheel)
+    assert audit(wheel, "host").codes() == {"wheel-invalid"}
+
+
+@pytest.mark.skipif(Version(version("uv")) < Version("0.14"), reason="an older uv corrects some of these")
+@pytest.mark.parametrize("specifier", [">=3.6.*", "<4.*", ">=2.7,!=3.0*", ">=3.6,,<4", ",>=3.6"])
+def test_a_requires_python_that_only_pip_tolerates(audit, specifier):
+    wheel = write_wheel(**requires_python(specifier))
+    assert not uv_installs(wheel)
     assert audit(wheel, "host").codes() == {"wheel-invalid"}
 
 
