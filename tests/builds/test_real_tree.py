@@ -53,7 +53,7 @@ def test_a_kernel_and_a_batch_compile_with_the_speed_ups(caplog):
         fast_build = build.fast_build()
         build.precompile_headers(fast_build)
         slots = {slot.name: slot for slot in fast_build.slot_table.slots}
-        protobuf = [slot for slot in slots.values() if slot.target == "libprotobuf-lite"]
+        protobuf = [slot for slot in fast_build.slot_table.slots if slot.target == "libprotobuf-lite"]
         batch = min((slot for slot in protobuf if slot.file.read_text().count("#include") > 1), key=str)
         fast_build.make(f"{slots['flatten.cc'].file}^", f"{batch.file}^")
         assert [message for message in caplog.messages if "plain way" in message or "without" in message] == []
