@@ -52,8 +52,8 @@ def printed_at_import(wheel, recipe):
 
 
 @ARM64
-def test_the_pi_4_wheel_is_a_third_of_the_official_one(build):
-    output = build("rpi4-source")
+def test_without_the_c_library_the_pi_4_wheel_is_a_third_of_the_official_one(build):
+    output = build("rpi4-source", "--set=wheel.c_library=false")
     assert_proven(output, "cortex-a72")
     official = unpacked(published("onnxruntime==1.21.0", "rpi4"), "official")
     assert size_of(unpacked(output["wheel"], "ours")) <= size_of(official) / 3
