@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
 from support import models
-from support.wheels import ORT, published
+from support.wheels import ORT, published, unpacked
 
 import ortbuild
 from ortbuild.models.info import read_complete_model
@@ -85,6 +85,17 @@ def test_what_cannot_be_run_here_is_described_and_never_passed(cli):
     assert result.json["models"][0]["status"] == "not-run"
     assert [result.json[side]["floors"]["macos"].split(".")[0] for side in ("old", "new")] == ["13", "14"]
     assert "no-models" in codes(result)
+
+
+@pytest.mark.parametrize("specifier", [">=3.6.*", "3.10", ">=three"])
+def test_an_invalid_requires_python_gives_no_floor(cli, specifier):
+    wheel = published(OLD, "macos-arm64")
+    metadata = next(unpacked(wheel, "edited").glob("*.dist-info/METADATA"))
+    metadata.write_bytes(metadata.read_bytes().replace(b"Python: >=3.10", f"Python: {specifier}".encode()))
+    edited = Path(shutil.make_archive("edited", "zip", "edited")).rename(wheel.name)
+
+    result = cli("compare", wheel, edited, "--json", expect=3)
+    assert [result.json[side]["floors"].get("python") for side in ("old", "new")] == ["3.10", None]
 
 
 def test_bad_arguments_are_refused_and_no_file_is_replaced(cli):

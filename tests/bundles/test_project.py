@@ -106,3 +106,11 @@ def test_what_cannot_be_bundled_is_refused_by_name(setting, more, message):
     Path("pyproject.toml").write_text(PYPROJECT + more)
     with pytest.raises(BadInput, match=message):
         fetched(setting)
+
+
+def test_an_invalid_requires_python_that_the_backend_lets_through_is_refused():
+    flit = '[build-system]\nrequires = ["flit_core"]\nbuild-backend = "flit_core.buildapi"'
+    project = '[project]\nname = "greeter"\nversion = "1"\ndescription = "Greets"\nrequires-python = ">=3.6.*"\n'
+    Path("pyproject.toml").write_text(project + flit)
+    with pytest.raises(BadInput, match="not a valid range of versions"):
+        fetched()

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from importlib.metadata import EntryPoint, PathDistribution
 from pathlib import Path
 
-from packaging.specifiers import SpecifierSet
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from ortbuild import process, yamlfile
 from ortbuild.binary.wheel import WheelTree, filename_tags
@@ -130,7 +130,13 @@ def _check_fits(wheel: StoredWheel, tree: WheelTree, settings: BundleSettings) -
         raise error("bundle.project", problem, "Build its wheel for the target, and list it in `bundle.requirements`.")
 
     requires_python = tree.metadata.get("Requires-Python", "")
-    if not any(SpecifierSet(requires_python).contains(f"{settings.python}.{patch}") for patch in (0, 99)):
+    try:
+        allowed_pythons = SpecifierSet(requires_python)
+    except InvalidSpecifier:
+        problem = f"{tree.name} requires Python `{requires_python}`, which is not a valid range of versions."
+        fix = "Correct `requires-python` in its pyproject.toml, for example to `>=3.10`."
+        raise error("bundle.project", problem, fix) from None
+    if not any(allowed_pythons.contains(f"{settings.python}.{patch}") for patch in (0, 99)):
         problem = f"{tree.name} requires Python {requires_python}, and the bundle gets {settings.python}."
         raise error("bundle.project", problem, "Set `python` at the top of the recipe.")
 

@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from packaging.specifiers import SpecifierSet
-
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.wheel import filename_tags
+from ortbuild.binary.wheel_faults import required_python
 from ortbuild.files import size_of
 from ortbuild.providers import all_providers
 from ortbuild.results import Finding
@@ -74,7 +73,7 @@ def _demands_of_wheel(contents: Contents) -> Iterator[tuple[str, str]]:
     if matches:
         oldest = min((int(match["major"]), int(match["minor"])) for match in matches)
         yield _FLOOR_OF_TAG[matches[0]["family"]], dotted(oldest)
-    for specifier in SpecifierSet(contents.wheel.metadata.get("Requires-Python", "")):
+    for specifier in required_python(contents.wheel):
         if specifier.operator in (">=", "~="):
             yield "python", specifier.version
 
