@@ -43,6 +43,7 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def own_cache(tmp_path, monkeypatch):
+    """An empty cache, removed when the test passes. Tests that fetch gigabytes of CUDA use it to free the disk."""
     monkeypatch.setenv("ORTBUILD_CACHE_DIR", str(tmp_path / "cache"))
     return tmp_path / "cache"
 

@@ -160,7 +160,7 @@ int main() {
 @pytest.mark.parametrize(
     "name", [pytest.param("jetpack6", marks=pytest.mark.heavy), pytest.param("jetpack7", marks=pytest.mark.slow)]
 )
-def test_the_cross_toolkit_makes_a_kernel_that_runs_as_far_as_the_driver(name):
+def test_the_cross_toolkit_makes_a_kernel_that_runs_as_far_as_the_driver(name, own_cache):
     target, fetcher = load_target(name), Fetcher(Store())
     home = fetch_cross_toolkit(fetcher, target, host())
     release = debian_release(target)

@@ -19,7 +19,7 @@ assert ctypes.CDLL("cudnn64_9.dll").cudnnGetVersion() > 90000  # cuDNN opens its
 
 @pytest.mark.heavy
 @pytest.mark.needs("gcc", "namespaces")
-def test_the_provider_loads_with_nothing_but_a_driver(cli):
+def test_the_provider_loads_with_nothing_but_a_driver(cli, own_cache):
     Path("main.py").write_text(LOADS_CUDA)
     Path("r.yaml").write_text("extends: cuda-bundle\nbundle: {entry: main.py, test: null}")
     output = build_without_a_network("r.yaml")

@@ -28,11 +28,19 @@ def test_each_lock_is_current(cli, lock):
         "frozen",
         "source",
         pytest.param("cross", marks=[pytest.mark.heavy, pytest.mark.needs("qemu-arm")]),
-        pytest.param("cuda-app", marks=pytest.mark.heavy),
-        pytest.param("cuda-compile", marks=pytest.mark.heavy),
     ],
 )
 def test_each_lock_has_every_input_under_the_key_that_is_asked_for(cli, name):
+    _assert_fetches(cli, name)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("name", ["cuda-app", "cuda-compile"])
+def test_each_cuda_lock_has_every_input_under_the_key_that_is_asked_for(cli, name, own_cache):
+    _assert_fetches(cli, name)
+
+
+def _assert_fetches(cli, name):
     (fetched,) = cli("fetch", STORED / f"{name}.yaml", "--locked", "--json", expect=0).json["fetched"]
     assert fetched["inputs"] > 0
 
