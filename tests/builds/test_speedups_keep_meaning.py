@@ -124,8 +124,8 @@ def test_a_using_directive_in_a_dependencys_header_reaches_no_other_source():
     assert answer(table, map(batch_text, plan_units(table, [], alone=()).batches)) == 1
 
 
-def test_a_neighbour_does_not_bring_a_header_in_earlier_than_the_source_has_it():
-    header, victim = CASES["a type in an inner namespace"]
+@pytest.mark.parametrize(("header", "victim"), CASES.values(), ids=CASES)
+def test_no_header_comes_in_earlier_than_the_source_has_it(header, victim):
     table = table_of(
         {
             "late.h": f"#pragma once\n{header}",
@@ -134,8 +134,23 @@ def test_a_neighbour_does_not_bring_a_header_in_earlier_than_the_source_has_it()
             "b.cc": '#include "early.h"\n#include "late.h"',
         }
     )
+    neighbour, _ = table.slots
     assert answer(table, [batch_text(table.slots)]) == 2
-    assert answer(table, map(batch_text, plan_units(table, [], alone=()).batches)) == 1
+
+    plan = plan_units(table, [PrecompiledHeader("first.h", '#include "late.h"\n', ("core",))], alone=())
+    assert answer(table, map(batch_text, plan.batches)) == 1
+    assert plan.headers == {neighbour: "first.h"}
+
+
+def test_a_source_that_has_the_headers_in_the_same_order_keeps_the_precompiled_one():
+    header, victim = CASES["a type in an inner namespace"]
+    files = {
+        "first.h": f"#pragma once\n{header}",
+        "second.h": f"#pragma once\n{victim}",
+        "a.cc": '#include "first.h"\n#include "second.h"',
+    }
+    plan = plan_units(table_of(files), [PrecompiledHeader("all.h", '#include "first.h"\n', ("core",))], alone=())
+    assert list(plan.headers.values()) == ["all.h"]
 
 
 def test_a_source_that_defines_an_overload_is_kept_from_its_callers():

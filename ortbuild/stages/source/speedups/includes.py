@@ -38,8 +38,8 @@ class CppFile:
 
 class Closure(NamedTuple):
     source: CppFile
-    files: frozenset[CppFile]
-    """The source, and all that it includes."""
+    files: dict[CppFile, int]
+    """The source and all that it includes, numbered in the order in which the compiler comes to their own code."""
 
 
 class IncludeGraph:
@@ -61,19 +61,24 @@ class IncludeGraph:
 
     def closure(self, path: Path, folders: tuple[str, ...]) -> Closure:
         """`folders` are the compiler's include folders."""
-        file = self._file(path)
-        found = {file}
-        pending = [file]
-        while pending:
-            new = self._included_by(pending.pop(), folders) - found
-            found |= new
-            pending += new
-        return Closure(file, frozenset(found))
+        entered = set()
+        files: dict[CppFile, int] = {}
 
-    def _find_included(self, file: CppFile, folders: tuple[str, ...]) -> frozenset[CppFile]:
+        def enter(file: CppFile) -> None:
+            entered.add(file)
+            for header in self._included_by(file, folders):
+                if header not in entered:
+                    enter(header)
+            files[file] = len(files)
+
+        source = self._file(path)
+        enter(source)
+        return Closure(source, files)
+
+    def _find_included(self, file: CppFile, folders: tuple[str, ...]) -> list[CppFile]:
         own_folder = (str(Path(file.path).parent),)
         paths = (self._locate(header, own_folder) or self._locate(header, folders) for header in file.includes)
-        return frozenset(self._file(path) for path in paths if path)
+        return [self._file(path) for path in paths if path]
 
     def _find_header(self, header: str, folders: tuple[str, ...]) -> str | None:
         if header in _OVERLOADS_OF_SYSTEM_HEADERS:

@@ -6,7 +6,7 @@ or be a macro, and the compiler would say nothing.
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -33,11 +33,6 @@ class Unit:
     def may_follow(self, earlier: "Unit") -> bool:
         return earlier.directives <= self.directives and not self.is_endangered_by(earlier)
 
-    def may_follow_precompiled(self, header: "Unit") -> bool:
-        """The order of the unit's own headers is not held against it: most kernels have those of the core."""
-        foreign = frozenset(pair for pair in self.dangers if pair[0] is pair[1] or pair[1] not in self.files)
-        return Unit(self.files, self.directives, foreign).may_follow(header)
-
     def is_endangered_by(self, other: "Unit") -> bool:
         # A header that both include has to mean the same in both already.
         return any(
@@ -53,8 +48,6 @@ class _Suspect(NamedTuple):
     """It is a danger only beside one of these, which give the name another meaning. With None, it always is."""
     twins: _Files = frozenset()
     """It adds nothing to one of these, which declare the same thing in the same place."""
-    hidden: _Files = frozenset()
-    """The rivals whose declaration it hides, from a namespace inside theirs."""
 
 
 class Names:
@@ -72,6 +65,11 @@ class Names:
             if not file.is_source:  # `batch_text` ends a source's macros with it
                 for macro in file.outline.macros:
                     self._macros[macro].append(file)
+
+        self._nominators: dict[str, dict[Namespace, _Files]] = defaultdict(lambda: defaultdict(frozenset))
+        for file in files:
+            for place, namespace in file.outline.directives:
+                self._nominators[namespace][place] |= {file}
 
         self._specialized: dict[str, list[CppFile]] = defaultdict(list)
         for file in (file for file in files if file.is_source):
@@ -93,7 +91,7 @@ class Names:
                 dangers.add((victim, victim))
 
         directives = frozenset().union(*(file.outline.directives for file in files))
-        return Unit(files, directives, frozenset(dangers))
+        return Unit(frozenset(files), directives, frozenset(dangers))
 
     def _find_suspects(self, user: Outline) -> Iterator[_Suspect]:
         for name in (user.plain_names | user.qualified_names) - KEYWORDS:
@@ -104,6 +102,7 @@ class Names:
                 yield from (_Suspect(file) for file in self._specialized[name])
             if name in self._declared:
                 yield from self._declarers_of(name, user)
+                yield from self._nominators_of(name, user)
 
     def _declarers_of(self, name: str, user: Outline) -> Iterator[_Suspect]:
         in_sight = [(file, one) for file, one in self._declared[name] if _is_in_sight(one, user)]
@@ -116,11 +115,21 @@ class Names:
             is_new = declaration.parameters is not None and not file.is_source
             same = [(other, one) for other, one in in_sight if not is_new and _is_same(one, declaration, other)]
             twins = frozenset(other for other, one in same if one.namespace == declaration.namespace)
-            rivals = frozenset(other for other, one in in_sight if (other, one) not in same)
+            others = [(other, one) for other, one in in_sight if (other, one) not in same]
+            rivals = frozenset(other for other, one in others if not _hides(one, declaration, user))
             # The names of the C and C++ libraries are in lower case, and their headers are not read.
             may_hide_system_name = name.islower() and name in user.plain_names
-            outer = (other for other, one in in_sight if name in user.plain_names and _hides(declaration, one))
-            yield _Suspect(file, None if may_hide_system_name else rivals, twins, frozenset(outer) - {file})
+            yield _Suspect(file, None if may_hide_system_name else rivals, twins)
+
+    def _nominators_of(self, name: str, user: Outline) -> Iterator[_Suspect]:
+        """A `using namespace` acts as if it declared the name in the namespace around both its place and its target."""
+        in_sight = [(file, one) for file, one in self._declared[name] if _is_in_sight(one, user)]
+        for declaration in {one for _, one in self._declared[name] if not _is_in_sight(one, user)}:
+            for place, nominators in self._nominators[declaration.namespace[-1]].items():
+                around = _innermost_around(place, declaration.namespace)
+                rivals = frozenset(file for file, one in in_sight if _displaces(declaration, around, one))
+                if rivals and place in user.namespaces:
+                    yield from (_Suspect(file, rivals, nominators) for file in nominators)
 
     def _find_specialized_by_macro(self, name: str) -> set[str]:
         specialized = set()
@@ -136,19 +145,41 @@ class Names:
         return specialized
 
 
-def _is_danger(suspect: _Suspect, victim: CppFile, files: _Files) -> bool:
-    if suspect.file not in files:
-        return (suspect.rivals is None or not files.isdisjoint(suspect.rivals)) and files.isdisjoint(suspect.twins)
+def _is_danger(suspect: _Suspect, victim: CppFile, order: Mapping[CppFile, int]) -> bool:
+    """What the source has only after the victim counts too, since other code could bring it in before."""
 
-    # The source may include it only after this header, and a neighbour would bring it in before.
-    if victim.is_source or victim is suspect.file or suspect.file.path.endswith(victim.includes):
+    def comes_before(file: CppFile) -> bool:
+        return file in order and order[file] <= order[victim]
+
+    if comes_before(suspect.file) or any(map(comes_before, suspect.twins)):
         return False
-    return not files.isdisjoint(suspect.hidden) and files.isdisjoint(suspect.twins - {suspect.file})
+    if suspect.rivals is None:
+        return True
+    if suspect.file in order:
+        return any(map(comes_before, suspect.rivals))
+    return not order.keys().isdisjoint(suspect.rivals)  # a template or a macro may mean a later one
 
 
-def _hides(inner: Declaration, outer: Declaration) -> bool:
-    is_inside = inner.namespace != outer.namespace and inner.namespace[: len(outer.namespace)] == outer.namespace
-    return is_inside and inner.home != outer.home
+def _is_inside(inner: Namespace, outer: Namespace) -> bool:
+    return inner != outer and inner[: len(outer)] == outer
+
+
+def _innermost_around(one: Namespace, other: Namespace) -> Namespace:
+    while other[: len(one)] != one:
+        one = one[:-1]
+    return one
+
+
+def _hides(inner: Declaration, outer: Declaration, user: Outline) -> bool:
+    """A function is never quite hidden: a call finds it through its arguments' namespace."""
+    may_be_function = outer.parameters is not None or outer.is_alias
+    return _is_inside(inner.namespace, outer.namespace) and inner.namespace in user.namespaces and not may_be_function
+
+
+def _displaces(nominated: Declaration, around: Namespace, other: Declaration) -> bool:
+    """Whether it hides the other or overloads it. Any other clash is an error, which the compiler reports."""
+    overloads = around == other.namespace and nominated.parameters is not None
+    return nominated.home != other.home and (overloads or _is_inside(around, other.namespace))
 
 
 def _is_same(one: Declaration, other: Declaration, file_of_one: CppFile) -> bool:

@@ -21,6 +21,7 @@ _COMMENT_OR_LITERAL = re.compile(
     re.DOTALL | re.VERBOSE,
 )
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(?P<keyword>\w+)(?P<rest>(?:.*\\\n)*.*)", re.MULTILINE)
+_INCLUDE = re.compile(r"#[ \t]*include\b.*")
 # An identifier, with what makes it a member or qualifies it.
 _USE = re.compile(r"(\.|->|::)?\b([A-Za-z_]\w*)")
 _STATEMENT_END = re.compile(r"([{};])")
@@ -88,7 +89,7 @@ def without_comments_and_literals(text: str) -> str:
 def read_outline(code: str) -> Outline:
     """The code must be free of comments and literals."""
     outline = Outline(specialized=specialized_names(code))
-    for before, name in set(_USE.findall(code)):
+    for before, name in set(_USE.findall(_INCLUDE.sub("", code))):
         if not before:
             outline.plain_names.add(name)
         elif before == "::":

@@ -59,7 +59,7 @@ def _make_plan(slot_table: SlotTable, headers: Sequence[PrecompiledHeader], alon
     for header, closure in prefixes.items():
         prefix = names.unit(closure)
         for slot, unit in units.items():
-            if header.is_meant_for(slot) and unit.may_follow_precompiled(prefix):
+            if header.is_meant_for(slot) and unit.may_follow(prefix):
                 chosen[slot] = header.name
 
     singles = [[slot] for slot in slot_table.slots if slot in alone or slot not in units]
