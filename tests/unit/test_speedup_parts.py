@@ -95,6 +95,13 @@ def test_a_name_that_a_macro_pastes_together_brings_only_the_companion_file(head
     assert cuda_sources_of_symbols({symbol}, [companion, caller, namesake], compiled) == {companion}
 
 
+@pytest.mark.parametrize("opening", ["namespace onnxruntime {\nnamespace flash {", "namespace onnxruntime::flash {"])
+def test_a_namesake_in_another_namespace_is_not_compiled(opening):
+    definer = slot_for("flash_api.cc", f"{opening}\nbool is_supported(int size) {{}}")
+    namesake = slot_for("gemv.cu", "namespace onnxruntime::gemv {\nbool is_supported(int size) {}")
+    assert cuda_sources_of_symbols({"onnxruntime::flash::is_supported(int)"}, [definer, namesake], []) == {definer}
+
+
 def test_a_function_of_a_capitalized_namespace_is_found_where_it_is_defined():
     caller = slot_for("conv.cc", "void run() {\n  return SliceCuda::Impl(stream);\n}")
     definer = slot_for("slice.cc", "namespace SliceCuda {\n\nStatus Impl(cudaStream_t stream) {}\n}")

@@ -35,12 +35,12 @@ def clues_for(symbol: str) -> Clues:
     if symbol.startswith(("vtable", "typeinfo", "VTT")) or scope == name:
         return _member_clues(name, r"\s*~?\w")
     function = rf"{_AT_LEFT_MARGIN}(?<![\w:]){name}\s*[(<]"
+    in_namespace = rf"^namespace [\w:]*\b{scope}\b[\s\S]*?{function}"
     if not scope[:1].isupper():
-        return Clues(name, (function, rf"\b{name}\b"))
+        return Clues(name, (in_namespace if scope else function, function, rf"\b{name}\b"))
 
     # ORT's classes are capitalized, and so are a few of its namespaces.
     as_member, *vaguer = _member_clues(scope, rf"\s*{name}(?!\w)").patterns
-    in_namespace = rf"^namespace {scope}\b[\s\S]*?{function}"
     return Clues(scope, (f"{as_member}|{in_namespace}", *vaguer))
 
 
