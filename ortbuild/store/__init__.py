@@ -21,7 +21,9 @@ from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.files import file_hash, files_under, is_real_folder, move, remove, replacing, size_of, write_atomically
 from ortbuild.progress import log
 from ortbuild.store import areas, integrity, swap
+from ortbuild.store.record import Record, T
 
+_NOTES = "notes.json"
 _REMINDERS = "publishing"
 _FINGERPRINT_LENGTH = 16
 _SCRATCH_NAME_LENGTH = 12
@@ -155,6 +157,30 @@ class Store:
             self._checked_trees.add(key)
             _mark_used(entry)
         return content
+
+    def noted_tree(self, kind: str, key: object, notes_type: type[T], fill: Callable[[Path], T]) -> tuple[Path, T]:
+        """Return a tree, and the notes that `fill` returned when it made it. `key` is any JSON-like value.
+
+        Another version of ortbuild makes its own. The notes should name files relative to the tree, which may be moved.
+        """
+
+        def fill_and_note(folder: Path) -> None:
+            Record(folder / _NOTES, notes_type).write(fill(folder))
+
+        folder = self.tree(f"{kind}-{fingerprint(code_fingerprint(), key)}", fill_and_note)
+        notes = Record(folder / _NOTES, notes_type).read()
+        if notes is None:
+            raise TypeError(f"The notes in {folder} are no {notes_type}.")
+        return folder, notes
+
+    def memo(self, kind: str, key: object, result_type: type[T], compute: Callable[[], T]) -> T:
+        """Return what `compute` returns. It is called only once for a key, which is any JSON-like value."""
+        _folder, result = self.noted_tree(kind, key, result_type, lambda _folder: compute())
+        return result
+
+    def record(self, kind: str, key: object, value_type: type[T]) -> Record[T]:
+        """Return the place for the latest answer to a question whose answer may change."""
+        return Record(self.area("resolved") / f"{kind}-{fingerprint(key)}.json", value_type)
 
     def _is_intact(self, key: str, content: Path, index_file: Path, volatile: str) -> bool:
         if key in self._checked_trees:
