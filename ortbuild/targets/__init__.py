@@ -85,7 +85,7 @@ def _apply_to_base(settings: TargetSettings, base: Target) -> Target:
 
 
 def _is_missing_glibc_version(target: Target) -> bool:
-    if target.os != "linux" or target.libc != "glibc":
+    if target.platform.libc != "glibc":
         return False
     has_major_and_minor = len(numbers(target.glibc or "")) >= 2
     return not has_major_and_minor

@@ -9,8 +9,6 @@ class Architecture:
     """The name that Debian gives it."""
     qemu: str
     """The qemu program that emulates it."""
-    windows_platform: str
-    """The platform tag of its Windows wheels."""
     cross_triple: str | None = None
     """The prefix of its cross compiler, if ortbuild cross-compiles for it."""
     oldest_cpu: str | None = None
@@ -24,19 +22,16 @@ ARCHITECTURES = {
     "x86_64": Architecture(
         debian="amd64",
         qemu="qemu-x86_64",
-        windows_platform="win_amd64",
     ),
     "aarch64": Architecture(
         debian="arm64",
         qemu="qemu-aarch64",
-        windows_platform="win_arm64",
         cross_triple="aarch64-linux-gnu",
         oldest_cpu="cortex-a53",
     ),
     "armv7l": Architecture(
         debian="armhf",
         qemu="qemu-arm",
-        windows_platform="win_arm32",
         cross_triple="arm-linux-gnueabihf",
         oldest_cpu="cortex-a7",
         is_32_bit=True,

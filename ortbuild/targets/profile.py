@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from packaging import tags
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from ortbuild.platforms import Platform, SystemName, platform_of
 from ortbuild.targets.architectures import ARCHITECTURES, Architecture
 from ortbuild.yamlfile import Lowered, OneOrMany, StrictModel
 
@@ -22,11 +23,6 @@ _COMPUTE_CAPABILITY = re.compile(r"(sm_?)?(?P<major>\d{1,2})\.?(?P<minor>\d)", r
 
 _OLDEST_PYTHON_MINOR = 8
 _PAGE_SIZES = (4096, 16384, 65536)
-
-# The manylinux tags from before PEP 600, by the minor number of their glibc.
-_LEGACY_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
-_DEFAULT_GLIBC = "2.17"
-_DEFAULT_MACOS = "14"
 
 
 def numbers(version: str) -> tuple[int, ...]:
@@ -94,7 +90,7 @@ def _refuse_armv6(value: object) -> object:
 DottedNumber = Annotated[str, AfterValidator(_check_dotted_number)]
 PythonVersion = Annotated[str, BeforeValidator(_parse_python_version)]
 FileName = Annotated[str, AfterValidator(_check_file_name)]
-_OperatingSystem = Annotated[Literal["linux", "windows", "macos"], Lowered]
+_OperatingSystem = Annotated[SystemName, Lowered]
 _ArchitectureName = Annotated[Literal["x86_64", "aarch64", "armv7l"], Lowered, BeforeValidator(_refuse_armv6)]
 
 
@@ -161,6 +157,10 @@ class Target(TargetSettings):
         return self.base == "host"
 
     @property
+    def platform(self) -> Platform:
+        return platform_of(self)
+
+    @property
     def architecture(self) -> Architecture:
         return ARCHITECTURES[self.arch]
 
@@ -177,31 +177,7 @@ class Target(TargetSettings):
 
     def platform_tags(self) -> list[str]:
         """Return the wheel platforms that pip accepts on this target, best first."""
-        if self.os == "windows":
-            return [self.architecture.windows_platform]
-        if self.os == "macos":
-            return self._macos_platforms()
-
-        families = ["musllinux_1_2", "musllinux_1_1"] if self.libc == "musl" else self._manylinux_families()
-        families.append("linux")
-        return [f"{family}_{self.arch}" for family in families]
-
-    def _macos_platforms(self) -> list[str]:
-        major, *rest = numbers(self.macos or _DEFAULT_MACOS)
-        minor = rest[0] if rest else 0
-        apple_arch = "arm64" if self.arch == "aarch64" else self.arch
-        return list(tags.mac_platforms((major, minor), apple_arch))
-
-    def _manylinux_families(self) -> list[str]:
-        _major, newest_minor, *_ = numbers(self.glibc or _DEFAULT_GLIBC)
-        oldest_minor = min(_LEGACY_MANYLINUX)
-
-        families = []
-        for minor in reversed(range(oldest_minor, newest_minor + 1)):
-            families.append(f"manylinux_2_{minor}")
-            if minor in _LEGACY_MANYLINUX:
-                families.append(_LEGACY_MANYLINUX[minor])
-        return families
+        return self.platform.wheel_platforms()
 
     def wheel_tags(self, python: str) -> list[tags.Tag]:
         """Return the wheel tags that this version of CPython accepts on this target, best first."""

@@ -1,0 +1,134 @@
+"""What ortbuild asks of an operating system. The defaults are those of a plain Unix."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar, Literal, NamedTuple, Protocol
+
+BinaryFormat = Literal["elf", "pe", "macho"]
+
+
+class Machine(Protocol):
+    """The part of a target that a platform reads."""
+
+    @property
+    def os(self) -> str: ...
+    @property
+    def arch(self) -> str: ...
+    @property
+    def libc(self) -> str: ...
+    @property
+    def glibc(self) -> str | None: ...
+    @property
+    def macos(self) -> str | None: ...
+
+
+class PythonLayout(NamedTuple):
+    """The paths in a CPython installation, relative to its prefix."""
+
+    executable: str
+    standard_library: str
+    extensions: str
+    library_folders: tuple[str, ...]
+    """The folders with shared libraries. Python's own is in the first."""
+    always_needed: tuple[str, ...] = ()
+    """The libraries that an app needs although no part of Python imports them."""
+
+
+class Platform(ABC):
+    title: ClassVar[str]
+    kernel: ClassVar[str]
+    """Its `platform.system()`."""
+    sys_platform: ClassVar[str]
+    machine_names: ClassVar[Mapping[str, str]] = {}
+    """Where `platform.machine()` does not give the name that Linux has for the architecture."""
+    is_posix = True
+    """Whether it has `sh`, run bits and symbolic links, and may have a Python of its own."""
+
+    # Files
+    binary_format: BinaryFormat = "elf"
+    """It decides how binaries are read, searched for, stripped and repaired."""
+    library_pattern = "lib{}.so"
+    program_suffix = ""
+    ignores_case = False
+    forbidden_names: re.Pattern[str] | None = None
+    repair_tools = "patchelf"
+
+    # Packages, with one entry for each architecture that is served
+    wheel_tag_prefixes: ClassVar[tuple[str, ...]]
+    conda_subdirs: ClassVar[Mapping[str, str]] = {}
+    upstream_sdks: ClassVar[Mapping[str, str]] = {}
+    """The file names of the archives in ONNX Runtime's releases."""
+    has_provider_sdks = False
+    """Whether CUDA's and the other providers' SDKs can be fetched for it."""
+    compiler_runtime: str | None = None
+    """The conda package with the compiler's runtime libraries, if the system lacks them."""
+
+    # Compiling
+    toolchain: Literal["gcc", "clang", "msvc"] = "clang"
+    sdk_archive: Literal["tar.gz", "zip"] = "tar.gz"
+    sdk_library_folder = "lib"
+    """Where CMake installs shared libraries."""
+    opens_bridge_at_import = True
+    """Whether ONNX Runtime's Python package opens the providers' bridge, whatever the providers."""
+
+    # Running
+    emulator: Literal["qemu", "wine"] | None = None
+    """What runs its programs on a Linux machine of another kind."""
+    has_containers = False
+    """Whether its programs run in Linux containers and namespaces."""
+    uses_x11 = False
+    """Whether a window needs an X server, and libraries that only a desktop has."""
+
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self.arch = machine.arch
+
+    @property
+    def libc(self) -> str | None:
+        """The C library, if the system comes with a choice of them."""
+        return None
+
+    @property
+    def version(self) -> str | None:
+        """The version that decides how new a binary may be."""
+        return None
+
+    @property
+    def machine_name(self) -> str:
+        return self.machine_names.get(self.arch, self.arch)
+
+    @property
+    def conda_subdir(self) -> str | None:
+        return self.conda_subdirs.get(self.arch)
+
+    def library_name(self, stem: str) -> str:
+        return self.library_pattern.format(stem)
+
+    def python_layout(self, version: str) -> PythonLayout:
+        library = f"lib/python{version}"
+        return PythonLayout(f"bin/python{version}", library, f"{library}/lib-dynload", ("lib",))
+
+    @abstractmethod
+    def wheel_platforms(self) -> list[str]:
+        """Return the platform tags that pip accepts, best first."""
+
+    def compiled_wheel_platform(self) -> str | None:
+        """Return the platform tag of a newly compiled wheel, if setup.py's own may be wrong."""
+        return None
+
+    def uv_platform(self) -> str | None:
+        """Return the closest value of uv's `--python-platform`. Without one, pip resolves."""
+        return None
+
+    def virtual_packages(self) -> dict[str, str]:
+        """Return the packages, with their versions, that describe the system to conda's solver."""
+        return {"__unix": "0"}
+
+    def compile_variables(self) -> dict[str, str]:
+        """Return the environment variables that a compile needs."""
+        return {}
+
+    def cmake_defaults(self) -> dict[str, str]:
+        """Return the definitions that ONNX Runtime's build.py would add."""
+        return {}
