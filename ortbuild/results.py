@@ -11,6 +11,7 @@ from ortbuild.redaction import redact
 Severity = Literal["error", "warning", "note"]
 Mode = Literal["native", "emulated", "device", "not-run"]
 Verdict = Literal["passed", "failed", "not proven", "not run"]
+ProofKind = Literal["model", "app", "window", "import", "package"]
 ArtifactKind = Literal["wheel", "sdk", "bundle", "symbols"]
 REPORT_PAGE = "report.html"
 """The file name of the report in an output folder."""
@@ -18,6 +19,17 @@ REPORT_PAGE = "report.html"
 _FILES_SHOWN_FOR_A_CAUSE = 2
 _EXIT_CHECK_FAILED = 1
 _EXIT_PROOF_NOT_RUN = 3
+
+
+class Fix(str):
+    """A fix that names a command. In a build, the way to the same end is a key of the recipe, which `recipe` names."""
+
+    recipe: str
+
+    def __new__(cls, command: str, recipe: str = "") -> "Fix":
+        fix = super().__new__(cls, command)
+        fix.recipe = recipe or command
+        return fix
 
 
 @dataclass(frozen=True)
@@ -29,10 +41,16 @@ class Finding:
     path: str
     message: str
     fix: str
+    details: str = ""
+    """The end of `message`, if it differs between files that have the same problem."""
 
     def __post_init__(self) -> None:
         # The message may quote a program's output, which may contain credentials.
         object.__setattr__(self, "message", redact(self.message))
+
+    @property
+    def recipe_fix(self) -> str:
+        return self.fix.recipe if isinstance(self.fix, Fix) else self.fix
 
 
 @dataclass(frozen=True)
@@ -69,10 +87,20 @@ class Proof:
     """The tensors that were compared besides the outputs."""
     sessions: list[dict[str, Any]] = field(default_factory=list)
     """For an app's test, each session that it opened: `model`, `sha256`, `asked`, `got`, `log` and `error`."""
+    kind: ProofKind = "model"
+    """What was tried: a model, a bundle's app or its window, a dependent's import, or a package's installation."""
+
+    @property
+    def was_run(self) -> bool:
+        return self.mode != "not-run"
+
+    @property
+    def has_failed(self) -> bool:
+        return self.was_run and self.passed is False
 
     @property
     def verdict(self) -> Verdict:
-        if self.mode == "not-run":
+        if not self.was_run:
             return "not run"
         if self.passed is None:
             return "not proven"
@@ -81,9 +109,7 @@ class Proof:
     @property
     def is_inconclusive(self) -> bool:
         """Whether it did not get the result that was asked for. With `compare: false`, a run is all that was."""
-        if self.verdict == "not proven":
-            return self.tolerances is not None
-        return self.verdict == "not run"
+        return not self.was_run or (self.passed is None and self.tolerances is not None)
 
     @property
     def evidence(self) -> str | None:
@@ -111,6 +137,10 @@ class Report:
     def __add__(self, other: "Report") -> "Report":
         unique_findings = tuple(dict.fromkeys(self.findings + other.findings))
         return Report(unique_findings, self.verification + other.verification)
+
+    def with_recipe_fixes(self) -> "Report":
+        """Return the report as a build shows it."""
+        return replace(self, findings=tuple(replace(finding, fix=finding.recipe_fix) for finding in self.findings))
 
     @property
     def exit_code(self) -> int:
@@ -207,7 +237,7 @@ def by_cause(findings: Iterable[Finding]) -> list[Finding]:
     """Return the findings for people to read: those that say the same of many files become one, with a count."""
     groups: dict[tuple[str, ...], list[Finding]] = {}
     for finding in findings:
-        cause, _, _details = finding.message.partition(" Symbols: ")
+        cause = finding.message.removesuffix(finding.details)
         groups.setdefault((finding.code, finding.severity, cause, finding.fix), []).append(finding)
 
     shown = []

@@ -9,7 +9,6 @@ from typing import Any
 from ortbuild.inputs.provenance import Origin
 from ortbuild.pipeline.context import BuildContext
 from ortbuild.pipeline.proof_record import RecordedApp
-from ortbuild.pipeline.recipe_advice import with_recipe_advice
 from ortbuild.results import ArtifactKind, Changes, CheckFailed, Output, Report, errors_in
 from ortbuild.stages.report.copyleft import gpl_findings
 from ortbuild.stages.report.inventory import ArtifactInventory
@@ -39,7 +38,7 @@ class PendingOutput:
     def add(self, name: str, kind: ArtifactKind, report: Report, inventory: ArtifactInventory | None = None) -> None:
         """Record an artifact that lies in the folder. Raises CheckFailed if its report has an error."""
         self.kinds[name] = kind
-        self.report += with_recipe_advice(report)
+        self.report += report.with_recipe_fixes()
         if inventory:
             self._inventories[name] = inventory
             self.report += Report(tuple(gpl_findings(name, inventory)))

@@ -62,8 +62,8 @@ def _record_proof(plan: Plan, output: PendingOutput, prepared: Prepared) -> Fact
     """Return the proofs' settings. If a proof is left to another machine, the output gets the files that it needs."""
     record = record_of(plan, prepared, output.app)
     lacks_a_test = output.app and output.app.test.only_imports
-    not_run = [proof for proof in output.report.verification if proof.verdict == "not run"]
-    if any(proof.model != "launcher" or not lacks_a_test for proof in not_run):
+    not_run = [proof for proof in output.report.verification if not proof.was_run]
+    if any(proof.kind != "app" or not lacks_a_test for proof in not_run):
         carry_files(record, prepared, output.app_files, output.folder)
     return record.as_json()
 

@@ -56,7 +56,7 @@ def without_cpu_sysfs() -> Wrapper:
     if not namespaces_work():
         raise MissingPrerequisiteError(
             "The target has `cpu_sysfs: false`, and hiding that folder needs user namespaces.",
-            "Use a Linux machine that allows them, or use --device.",
+            "Use a Linux machine that allows them, or use --device or `verify.device`.",
         )
     command = (*_SHELL_IN_NAMESPACE, _HIDE_CPU_SYSFS_SCRIPT, "sh")
     return Wrapper(command, remark=", with an empty /sys/devices/system/cpu")

@@ -26,7 +26,9 @@ def find_qemu(target: Target) -> str:
     name = target.architecture.qemu
     qemu = process.find_tool(name, f"{name}-static")
     if not qemu:
-        raise MissingPrerequisiteError(f"{name} is not installed.", "Install the qemu-user package, or use --device.")
+        raise MissingPrerequisiteError(
+            f"{name} is not installed.", "Install the qemu-user package, or use --device or `verify.device`."
+        )
 
     model, _, _ = _cpu_option(target).partition(",")
     supported_models = process.run([qemu, "-cpu", "help"], check=False).stdout.split()

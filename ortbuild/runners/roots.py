@@ -29,7 +29,8 @@ class SystemRoot:
 def system_root(fetcher: Fetcher, target: Target, python: str | None) -> SystemRoot:
     """Return a root of the Debian release that is closest to the target, with this Python version if one is given."""
     if target.libc != "glibc":
-        raise MissingPrerequisiteError("There is no root to run a musl target in.", "Use --device with such a machine.")
+        fix = "Use --device or `verify.device` with such a machine."
+        raise MissingPrerequisiteError("There is no root to run a musl target in.", fix)
 
     release = closest_debian_release(target)
     uses_debian_python = python == release.python

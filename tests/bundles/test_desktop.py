@@ -62,7 +62,8 @@ def test_pyqt_is_pruned_like_pyside(build):
 
 def test_the_same_finding_for_many_files_is_shown_once():
     findings = [
-        Finding("glibc-too-new", "error", f"{n}.so", f"It needs more. Symbols: f{n}.", "Build it.") for n in range(9)
+        Finding("glibc-too-new", "error", f"{n}.so", f"It needs more. Symbols: f{n}.", "Build it.", f"Symbols: f{n}.")
+        for n in range(9)
     ]
     assert [finding.path for finding in by_cause(findings)] == ["0.so, and 8 more files"]
     assert by_cause(findings[:2]) == findings[:2]

@@ -1,5 +1,6 @@
 """`index` publishes only what is proven, and what is as it was built."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,7 @@ def output_with(*proofs, target="host"):
     """Write an output folder. Each proof is a model, a provider and a verdict."""
     wheel = release(f"dist/r/{target}", "onnxruntime", f"1.0+{target}", files=MODULE)
     rows = [Proof(wheel.name, "3.11", model, provider, *RESULTS[verdict], "why") for model, provider, verdict in proofs]
+    rows = [replace(row, kind="import") if row.model.startswith("import ") else row for row in rows]
     artifacts = describe(wheel.parent, {wheel.name: "wheel"})
     write_manifest(Output("r", target, wheel.parent, artifacts, Report((), tuple(rows))), wheel.parent)
     return wheel

@@ -6,8 +6,8 @@ import pytest
 from support.wheelhouse import app_wheels, release, releases_of, use_only
 
 from ortbuild.errors import BadInput
-from ortbuild.pipeline.recipe_advice import with_recipe_advice
 from ortbuild.results import Finding, Report
+from ortbuild.stages.audit.missing_libraries import with_opencv_advice
 from ortbuild.stages.bundle.clashes import overwritten_files
 from ortbuild.store import Store
 
@@ -56,5 +56,5 @@ def test_a_namespace_and_stray_files_are_only_reported():
 
 def test_a_library_that_opencv_lacks_on_a_server_points_to_the_headless_package():
     finding = Finding("library-missing", "error", "site-packages/opencv_python.libs/libQt5Gui.so.5", "No libGL.", "")
-    (advised,) = with_recipe_advice(Report((finding,))).findings
+    (advised,) = Report((with_opencv_advice(finding),)).with_recipe_fixes().findings
     assert "`replace: {opencv-python: opencv-python-headless}`" in advised.fix

@@ -6,9 +6,13 @@ from collections.abc import Iterator
 from ortbuild.binary.contents import RUNTIME_LIBRARY
 from ortbuild.binary.facts import find_all
 from ortbuild.binary.links import BrokenLink
-from ortbuild.results import Finding, Severity
+from ortbuild.results import Finding, Fix, Severity
 from ortbuild.stages.audit.context import AuditContext, rule
 
+_SHIP_THE_LIBRARY = Fix(
+    command="Ship the library itself. `ortbuild repair --lib-path DIR` adds it.",
+    recipe="Ship the library itself. Name its folder in `lib_paths`.",
+)
 _PROBLEM_BY_KIND = {
     "dangling": "It is a link to {points_at}, and leads to no file.",
     "outside": "It is a link to {points_at}, which is outside the artifact.",
@@ -27,7 +31,7 @@ def broken_links(context: AuditContext) -> Iterator[Finding]:
             message += f" The library is {context.path_of(link.library)}."
             fix = "`ortbuild repair` restores the link."
         else:
-            fix = "Ship the library itself. `ortbuild repair --lib-path DIR` adds it."
+            fix = _SHIP_THE_LIBRARY
         yield Finding("broken-link", _severity(context, link), contents.relative(link.path), message, fix)
 
 

@@ -1,6 +1,7 @@
 """Rules: does each binary suit the target's CPU, C library and kernel?"""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ortbuild.binary.ceilings import Excess, excesses
@@ -105,15 +106,13 @@ def symbol_versions(context: AuditContext) -> Iterator[Finding]:
             if (binary.path, excess.library) in bundled:
                 continue  # the target's own version of that library does not matter
             code = "glibc-too-new" if excess.family == "GLIBC" else "libstdcxx-too-new"
-            message = (
-                f"It needs {excess.family}_{excess.needs}, and {context.target.name} has {excess.has}. "
-                f"Symbols: {_list_symbols(binary, excess)}."
-            )
+            symbols = f"Symbols: {_list_symbols(binary, excess)}."
+            message = f"It needs {excess.family}_{excess.needs}, and {context.target.name} has {excess.has}. {symbols}"
             fix = (
                 "Patching cannot fix this. Build it on a system or with a sysroot as old as the target."
                 + _older_release_advice(context, binary)
             )
-            yield context.finding(code, binary, message, fix)
+            yield replace(context.finding(code, binary, message, fix), details=symbols)
 
 
 def _always_bundled(links: Sequence[Link]) -> set[tuple[Path, str]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from packaging.utils import canonicalize_name
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.loader import Link
 from ortbuild.providers.dependency_graph import DependencyGraph, copies_of, owner_of
-from ortbuild.results import Finding, Severity
+from ortbuild.results import Finding, Fix, Severity
 from ortbuild.stages.audit.context import AuditContext, severity_rank
 from ortbuild.targets import Target
 from ortbuild.targets.compatibility import gpu_wheels_for
@@ -25,6 +26,8 @@ from ortbuild.targets.libraries import (
 )
 
 _PROJECT_NAME = re.compile(r"[\w.-]+")
+_OPENCV_WITH_WINDOWS = re.compile(r"(opencv(?:_contrib)?_python)\.libs")
+_REPAIR_IS_DONE = "Name a folder with a sound copy in `lib_paths`, or leave its package out with `exclude_modules`."
 
 
 class _LibraryKind(Enum):
@@ -60,7 +63,7 @@ def explain_missing_libraries(context: AuditContext) -> Iterator[Finding]:
         if copies:
             copy_path = context.contents.relative(copies[0])
             message = f"It needs {link.file_name}, which is at {copy_path} but not on the loader's path."
-            fix = "`ortbuild repair` makes it reachable."
+            fix = Fix(command="`ortbuild repair` makes it reachable.", recipe=_REPAIR_IS_DONE)
             yield Finding("library-unreachable", severity, context.path_of(link.importer), message, fix)
         elif link.file_name not in broken_names:  # if it is, the link is the cause
             links_by_cause.setdefault((link.request.name, severity), []).append(link)
@@ -132,7 +135,18 @@ def _group_finding(context: AuditContext, group: _Group, links: Sequence[Link]) 
     first_importer, *other_importers = group.importers
     if other_importers:
         message += f" {len(group.importers)} files need that, such as {other_importers[0].name}."
-    return Finding(advice.code, group.severity, context.contents.relative(first_importer), message, advice.fix)
+    path = context.contents.relative(first_importer)
+    return with_opencv_advice(Finding(advice.code, group.severity, path, message, advice.fix))
+
+
+def with_opencv_advice(finding: Finding) -> Finding:
+    """Most of what OpenCV lacks on a server serves only its windows."""
+    opencv = _OPENCV_WITH_WINDOWS.search(finding.path)
+    if not opencv or finding.code != "library-missing":
+        return finding
+    name = opencv[1].replace("_", "-")
+    advice = f"If the app opens no window, write `replace: {{{name}: {name}-headless}}` under `bundle`."
+    return replace(finding, fix=Fix(command=finding.fix, recipe=f"{advice} {finding.recipe_fix}"))
 
 
 def _why_not_an_error(graph: DependencyGraph, link: Link) -> str | None:
@@ -157,11 +171,15 @@ def _advice(target: Target, kind: _LibraryKind, file_names: Sequence[str]) -> _A
         return _Advice(
             code="vc-runtime-missing",
             explanation="The Visual C++ runtime is not part of Windows.",
-            fix="`ortbuild repair` adds it.",
+            fix=Fix(command="`ortbuild repair` adds it.", recipe=_REPAIR_IS_DONE),
         )
-    fix = "Add it with `ortbuild repair --lib-path DIR`, or list it in the target's `libraries` if it is there."
+    other_way = "or list it in the target's `libraries` if it is there."
     if all(is_on_desktops(name) for name in file_names):
-        fix += f" If the machine is a desktop, say so in the target: {{base: {target.name}, desktop: true}}."
+        other_way += f" If the machine is a desktop, say so in the target: {{base: {target.name}, desktop: true}}."
+    fix = Fix(
+        command=f"Add it with `ortbuild repair --lib-path DIR`, {other_way}",
+        recipe=f"Name its folder in `lib_paths`, {other_way}",
+    )
     return _Advice(code="library-missing", explanation=f"Neither the artifact nor {target.name} has that.", fix=fix)
 
 

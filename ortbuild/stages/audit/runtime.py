@@ -12,10 +12,13 @@ from ortbuild.errors import BadInput
 from ortbuild.models.formats import ORT_FORMAT, other_format
 from ortbuild.models.info import ModelInfo, made_for_one_cpu, read_model
 from ortbuild.providers.dependency_graph import missing_runtime_libraries
-from ortbuild.results import Finding
+from ortbuild.results import Finding, Fix
 from ortbuild.stages.audit.context import AuditContext, rule
 
-_RESTORE_FIX = "`ortbuild repair --lib-path WHEEL` restores it from the wheel that it came from."
+_RESTORE_FIX = Fix(
+    command="`ortbuild repair --lib-path WHEEL` restores it from the wheel that it came from.",
+    recipe="Name the wheel that it came from in `lib_paths`.",
+)
 _NEEDS_NUMPY1 = "It is built against NumPy 1, and fails or crashes with NumPy 2"
 
 

@@ -44,7 +44,7 @@ def install_image(request: InstallRequest) -> Installation:
 
 
 def _run_in_engine(request: InstallRequest, archive: Path, manifest: dict[str, str]) -> Report:
-    pending = Proof(request.package.name, request.python, "docker", "cpu", mode="not-run", passed=None)
+    pending = Proof(request.package.name, request.python, "docker", "cpu", mode="not-run", passed=None, kind="package")
     try:
         engine = connect()
     except MissingPrerequisiteError as error:

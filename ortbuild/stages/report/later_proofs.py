@@ -32,10 +32,10 @@ def _merged(old: Report, new: Report) -> Report:
     proofs = {_key(proof): proof for proof in old.verification if not _is_outdated(proof, new.verification)}
     for proof in new.verification:
         earlier = proofs.get(_key(proof))
-        if proof.verdict != "not run" or earlier is None or earlier.verdict == "not run":
+        if proof.was_run or earlier is None or not earlier.was_run:
             proofs[_key(proof)] = proof
 
-    has_old_failure = any(proof.verdict == "failed" and proof not in new.verification for proof in proofs.values())
+    has_old_failure = any(proof.has_failed and proof not in new.verification for proof in proofs.values())
     findings = tuple(finding for finding in old.findings if finding.severity != "error" or has_old_failure)
     by_artifact = sorted(proofs.values(), key=lambda proof: proof.artifact)
     return Report(findings) + Report(new.findings, tuple(by_artifact))
@@ -43,7 +43,7 @@ def _merged(old: Report, new: Report) -> Report:
 
 def _key(proof: Proof) -> tuple[str, str, str]:
     """The proof of an import has the package's version in its name, and may be run on a newer release."""
-    subject = proof.model.rpartition(" ")[0] if proof.model.startswith("import ") else proof.model
+    subject = proof.model.rpartition(" ")[0] if proof.kind == "import" else proof.model
     return proof.artifact, subject, proof.provider
 
 
@@ -51,4 +51,4 @@ def _is_outdated(proof: Proof, new: Sequence[Proof]) -> bool:
     """An app that does not start fails on `cpu`. Once it does start, its proof is on its accelerator."""
     same_subject = [other for other in new if (other.artifact, other.model) == (proof.artifact, proof.model)]
     has_successor = any(other.provider == proof.provider for other in same_subject)
-    return proof.verdict == "failed" and not has_successor and any(other.passed for other in same_subject)
+    return proof.has_failed and not has_successor and any(other.passed for other in same_subject)

@@ -9,7 +9,7 @@ from typing import Any
 
 from ortbuild.errors import BadInput
 from ortbuild.files import file_hash, files_under, read_limited
-from ortbuild.results import Artifact, ArtifactKind, Changes, Finding, Output, Proof, Report
+from ortbuild.results import Artifact, ArtifactKind, Changes, Finding, Output, Proof, ProofKind, Report
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -75,11 +75,17 @@ def open_output(folder: Path) -> Output:
         raise BadInput(f"{folder / MANIFEST} is damaged, or is not ortbuild's: {error}", "Build it again.") from error
 
 
+def _kind_of(model: str) -> ProofKind:
+    """An older manifest has no `kind`, and says it in `model`."""
+    kinds: dict[str, ProofKind] = {"launcher": "app", "window": "window", "dpkg": "package", "docker": "package"}
+    return "import" if model.startswith("import ") else kinds.get(model, "model")
+
+
 def read_manifest(folder: Path) -> Output:
     manifest = json.loads(read_limited(folder / MANIFEST))
     artifacts = tuple(Artifact(**entry) for entry in manifest["artifacts"])
     findings = tuple(Finding(**entry) for entry in manifest["findings"])
-    proofs = tuple(Proof(**entry) for entry in manifest["verification"])
+    proofs = tuple(Proof(**{"kind": _kind_of(entry["model"]), **entry}) for entry in manifest["verification"])
     return Output(
         recipe=manifest["recipe"],
         target=manifest["target"],

@@ -10,10 +10,10 @@ from ortbuild.results import Output
 def why_unproven(output: Output, artifact: str) -> str | None:
     """Return why an artifact may not be published, or None if a model has passed on each of its providers."""
     proofs = [proof for proof in output.report.verification if proof.artifact == artifact]
-    model_proofs = [proof for proof in proofs if not proof.model.startswith("import ")]
+    model_proofs = [proof for proof in proofs if proof.kind != "import"]
     proven_providers = {proof.provider for proof in model_proofs if proof.passed}
 
-    obstacles = [proof for proof in proofs if proof.verdict == "failed"]
+    obstacles = [proof for proof in proofs if proof.has_failed]
     obstacles += [proof for proof in model_proofs if proof.provider not in proven_providers]
     if obstacles:
         first = obstacles[0]
@@ -33,7 +33,7 @@ def closing_lines(output: Output) -> Iterator[str]:
     counts = Counter(f"{proof.verdict} on {proof.provider}" for proof in open_proofs)
     shortfall = ", ".join(f"{count} {what}" for what, count in counts.items())
     yield f"{output.folder} is built, but not proven. Of {len(proofs)} proofs: {shortfall}."
-    if any(proof.verdict == "not run" for proof in open_proofs):
+    if not all(proof.was_run for proof in open_proofs):
         command = process.command_text(["ortbuild", "verify", output.folder])
         yield f"  Where this machine was the reason, take the folder to one that can run it, and there run: {command}"
     if is_refused:

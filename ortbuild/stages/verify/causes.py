@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ortbuild.models.load_errors import diagnose
 from ortbuild.models.session import TIMEOUT_SECONDS, Outcome
 from ortbuild.process import last_lines
-from ortbuild.results import Finding
+from ortbuild.results import Finding, Fix
 from ortbuild.runners.base import ACCESS_VIOLATION, ILLEGAL_INSTRUCTION
 
 
@@ -55,7 +55,10 @@ _FIXES_BY_ERROR_PATTERN = {
     r"executable stack": "`ortbuild repair` clears the executable stack.",
     r"_ARRAY_API|compiled using NumPy 1|numpy\.core\.multiarray failed": "Install numpy<2, or ORT 1.19 or later.",
     r"version `\w+_[\d.]+' not found": "Build it on a system as old as the target.",
-    r"cannot open shared object|DLL load failed": "`ortbuild audit` names what is missing; `repair` adds it.",
+    r"cannot open shared object|DLL load failed": Fix(
+        command="`ortbuild audit` names what is missing; `repair` adds it.",
+        recipe="Name the library's folder in `lib_paths`, or add its package to `bundle.requirements`.",
+    ),
     r"No module named": "Add its package to the requirements, or take it out of `exclude_modules`.",
 }
 

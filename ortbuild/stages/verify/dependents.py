@@ -120,7 +120,7 @@ def prove_dependents(store: Store, testbed: Testbed | NoTestbed, contents: Conte
                 continue
             tree = trees[project]
             subject = f"import {project} {tree.version}"
-            pending = Proof(contents.name, dependents.python, subject, "cpu", mode="not-run", passed=None)
+            pending = Proof(contents.name, dependents.python, subject, "cpu", "not-run", passed=None, kind="import")
             if isinstance(testbed, NoTestbed):
                 report += not_run(pending, f"{testbed.reason} {testbed.fix}")
                 continue

@@ -18,7 +18,7 @@ from ortbuild.models.tolerance_advice import tolerance_advice
 from ortbuild.models.tolerances import Tolerances
 from ortbuild.progress import log
 from ortbuild.recipe import SessionSettings
-from ortbuild.results import Finding, Proof, Report
+from ortbuild.results import Finding, Fix, Proof, Report
 from ortbuild.stages.verify.cases import ProofCase
 from ortbuild.stages.verify.model_runs import ModelRuns
 from ortbuild.stages.verify.rounding import ALWAYS_ROUNDING, percent, rounding_limit
@@ -154,7 +154,7 @@ class Judge:
             f"and rounding explains at most {percent(limit)} for this model. "
             f"The build is not the cause, since {official.source} gives the same."
         )
-        fix = f"Try another release, or the model with 32-bit floats. To accept it, set a tolerance {self._where}."
+        fix: str = self._set_a_tolerance("Try another release, or the model with 32-bit floats. To accept it")
         diagnosis = blame_optimizer(runs.options.session, is_right)
         if diagnosis:
             message, fix = f"{message} {diagnosis.cause}", diagnosis.fix
@@ -211,30 +211,25 @@ class Judge:
         message = f"{proof.model} on {proof.provider} disagrees with {expected.source}: {comparison.mismatch}. {advice}"
         return finished_report(proof, Finding("output-mismatch", "error", proof.artifact, message, self._fix()))
 
-    @property
-    def _where(self) -> str:
-        """Where a tolerance for this model is set."""
-        return f"under `verify.models` for {self.proof.model}, or with `ortbuild verify --model-option`"
+    def _set_a_tolerance(self, condition: str) -> Fix:
+        advice = f"{condition}, set a tolerance under `verify.models` for {self.proof.model}"
+        return Fix(command=f"{advice}, or with `ortbuild verify --model-option`.", recipe=f"{advice}.")
 
     def _fix(self) -> str:
-        where = self._where
         if self._case.origin.is_given and random_nodes(parse_model_proto(self._case.original.path)):
             return "The model has random nodes. Leave the outputs out of the .npz, and it is compared with fixed seeds."
         if self._case.origin.is_given:
-            return f"Check the outputs in the .npz. If such a difference is acceptable, set a tolerance {where}."
+            return self._set_a_tolerance("Check the outputs in the .npz. If such a difference is acceptable")
         if not self._has_low_precision:
-            return f"A large difference means that the build is wrong. To accept a small one, set a tolerance {where}."
+            return self._set_a_tolerance("A large difference means that the build is wrong. To accept a small one")
 
-        fix = (
-            "A quantized or 16-bit model magnifies the rounding of each CPU, provider and release. "
-            f"If such a difference is acceptable, set a tolerance {where}."
-        )
+        cause = "A quantized or 16-bit model magnifies the rounding of each CPU, provider and release."
         if self.proof.mode != "native" and not self.target_references:
-            fix += (
+            cause += (
                 " There was no official wheel for the target to compare with."
                 " If one is published, `ortbuild lock` adds it to an older lock."
             )
-        return fix
+        return self._set_a_tolerance(f"{cause} If such a difference is acceptable")
 
 
 def _is_beyond_doubt(actual: Arrays, expected: Arrays, tolerances: Tolerances) -> bool:

@@ -67,17 +67,19 @@ class AppProver:
         """Run the app's test. One with a GUI toolkit gets a virtual display, and must first open a window on it."""
         if not self.app.window_arguments:
             return self._prove_test(runner)
+
+        window = replace(self.pending, kind="window", model="window")
         try:
             with on_a_display(runner) as with_display:
-                return self._prove_window(with_display) + self._prove_test(with_display)
+                return self._prove_window(window, with_display) + self._prove_test(with_display)
         except MissingPrerequisiteError as error:
             reason = f"{error.message} {error.fix}"
         test = self._prove_test(runner) if self.app.only_imports else app_not_run(self.pending, self.options, reason)
-        return not_run(replace(self.pending, model="window"), reason) + test
+        return not_run(window, reason) + test
 
-    def _prove_window(self, runner: Runner) -> Report:
+    def _prove_window(self, pending: Proof, runner: Runner) -> Report:
         _run, failure = self._start(runner, self.app.window_arguments)
-        return finished_report(replace(self.pending, model="window", mode=runner.mode, machine=runner.machine), failure)
+        return finished_report(replace(pending, mode=runner.mode, machine=runner.machine), failure)
 
     def _prove_test(self, runner: Runner) -> Report:
         try:
@@ -94,7 +96,7 @@ class AppProver:
 
         proof = replace(proof, reason=_remarks(run))
         report = sum((self._judge(proof, provider) for provider in _accelerators(self.options)), Report())
-        if all(each.verdict == "not run" for each in report.verification):
+        if not any(each.was_run for each in report.verification):
             report = finished_report(proof, problem=None) + report
         return report + self._models_from_elsewhere()
 

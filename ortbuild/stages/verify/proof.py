@@ -45,11 +45,11 @@ def prove(
 
     With `app_models`, the models that need the app's own inputs are run after it.
     """
-    pending = Proof(contents.name, testbed.python, "launcher", "cpu", mode="not-run", passed=None)
+    pending = Proof(contents.name, testbed.python, "launcher", "cpu", mode="not-run", passed=None, kind="app")
 
     def runs_of(some_cases: Sequence[ProofCase]) -> Iterator[tuple[ProofCase, Provider, Proof]]:
         for case, provider in product(some_cases, options.providers_to_run):
-            yield case, provider, replace(pending, model=case.name, provider=provider.name)
+            yield case, provider, replace(pending, kind="model", model=case.name, provider=provider.name)
 
     if contents.wheel or not contents.modules:  # it is no app, so it will never get such inputs
         cases = [case for case in cases if not case.awaits_inputs]
@@ -81,7 +81,7 @@ def prove(
         if not app:
             return report
 
-        present = {proof.provider for proof in report.verification if proof.verdict != "not run"}
+        present = {proof.provider for proof in report.verification if proof.was_run}
         app_prover = AppProver(pending, installed, app, options, present)
         app_report = app_prover.prove(testbed.runner)
         if app_models:

@@ -24,7 +24,7 @@ def install_deb(request: InstallRequest) -> Installation:
     runner = request.runner
     system = request.scratch / "system"
     folder = system / "opt" / request.name
-    pending = Proof(request.package.name, request.python, "dpkg", "cpu", mode="not-run", passed=None)
+    pending = Proof(request.package.name, request.python, "dpkg", "cpu", mode="not-run", passed=None, kind="package")
 
     root = runner.root if isinstance(runner, NamespaceRunner | QemuRunner) and runner.root.packages else None
     dpkg = process.find_tool("dpkg")
