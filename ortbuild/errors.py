@@ -29,7 +29,3 @@ class BuildFailed(OrtbuildError):
 
 class MissingPrerequisiteError(OrtbuildError):
     """The request is valid, but this machine is missing something."""
-
-
-MachineLacks = MissingPrerequisiteError
-"""The earlier name of `MissingPrerequisiteError`."""

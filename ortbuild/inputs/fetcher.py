@@ -5,21 +5,17 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
 from ortbuild.errors import BadInput, MissingPrerequisiteError
-from ortbuild.files import write_atomically
 from ortbuild.inputs.download import download
 from ortbuild.inputs.pins import EarlierPins, Pin, Pins
 from ortbuild.store import Store, fingerprint
+from ortbuild.store.record import Record
 
 __all__ = ["DAY", "TOOLS_MAX_AGE", "Fetcher", "Pin", "Pins"]
 
 DAY = 24 * 60 * 60
 TOOLS_MAX_AGE = 30 * DAY
 """How long to keep the versions of tools that end up in no artifact. A new release of one would start a new compile."""
-
-_PINS = TypeAdapter(Pins)
 
 
 @dataclass
@@ -138,19 +134,19 @@ class Fetcher:
     ) -> Pins:
         """Offline, the last result will do, whatever its age and whichever mirror gave it."""
         key = fingerprint(label, request, *self.preferred)
-        last_result = self.store.area("resolved") / f"{key}.json"
-        cache_files = [last_result]
+        last_result = Record(self.store.area("resolved") / f"{key}.json", Pins)
+        cached = last_result
         if max_age and not self.offline:
-            cache_files.append(last_result.with_stem(fingerprint(key, source())))
+            cached = Record(last_result.file.with_stem(fingerprint(key, source())), Pins)
 
-        is_recent = cache_files[-1].exists() and time.time() - cache_files[-1].stat().st_mtime < max_age
-        pins = _read_pins(cache_files[-1]) if self.offline or (is_recent and not self.refresh) else None
+        is_recent = cached.file.exists() and time.time() - cached.file.stat().st_mtime < max_age
+        pins = cached.read() if self.offline or (is_recent and not self.refresh) else None
         if pins is None:
             self.require_network(f"`{label}`")
             pins = tuple(resolve())
-            write_atomically(cache_files[-1], _PINS.dump_json(pins).decode())
-        if _read_pins(last_result) != pins:
-            write_atomically(last_result, _PINS.dump_json(pins).decode())
+            cached.write(pins)
+        if last_result.read() != pins:
+            last_result.write(pins)
         return pins
 
     def file(self, pin: Pin, locate: Callable[[], str]) -> Path:
@@ -175,10 +171,3 @@ class Fetcher:
                 f"{what} is not in the store at {self.store.root}, and --offline forbids fetching it.",
                 "Run `ortbuild fetch` for this recipe with a network, and bring its cache folder here.",
             )
-
-
-def _read_pins(cache_file: Path) -> Pins | None:
-    try:
-        return _PINS.validate_json(cache_file.read_bytes())
-    except (FileNotFoundError, ValidationError):
-        return None

@@ -1,13 +1,12 @@
 """Saves images as files in the store, so that a copy of the store can serve an engine that has no network."""
 
-import json
 from pathlib import Path
 from typing import NamedTuple
 
-from ortbuild.files import read_json, write_atomically
 from ortbuild.inputs.engine import Engine, engine_errors
 from ortbuild.progress import log
 from ortbuild.store import Store, fingerprint
+from ortbuild.store.record import Record
 
 
 class _SavedImage(NamedTuple):
@@ -31,7 +30,7 @@ def save_image(store: Store, engine: Engine, name: str, image_id: str) -> None:
         with archive.open("wb") as stream:
             stream.writelines(engine.client.api.get_image(image_id))
         sha256 = store.adopt(archive).name
-        write_atomically(_record_file(store, name), json.dumps([image_id, sha256]))
+        _record_of(store, name).write((image_id, sha256))
 
 
 def load_image(store: Store, engine: Engine, name: str) -> bool:
@@ -47,16 +46,12 @@ def load_image(store: Store, engine: Engine, name: str) -> bool:
     return True
 
 
-def _record_file(store: Store, name: str) -> Path:
-    """Return the file that records a saved image's id and the SHA-256 of its archive."""
-    return store.area("resolved") / f"image-{fingerprint(name)}.json"
+def _record_of(store: Store, name: str) -> Record[tuple[str, str]]:
+    """Return the record of a saved image's id and the SHA-256 of its archive."""
+    return store.record("image", name, tuple[str, str])
 
 
 def _find_saved_image(store: Store, name: str) -> _SavedImage | None:
-    image_id, sha256 = read_json(_record_file(store, name), default=["", ""])
-    if not sha256:
-        return None
-    archive = store.blob(sha256)
-    if not archive:
-        return None
-    return _SavedImage(image_id, archive)
+    image_id, sha256 = _record_of(store, name).read() or ("", "")
+    archive = store.blob(sha256) if sha256 else None
+    return _SavedImage(image_id, archive) if archive else None

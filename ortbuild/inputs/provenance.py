@@ -1,8 +1,7 @@
 """Where the parts of a build come from. Each stage describes its own inputs, and the SBOM lists them."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ortbuild.binary.contents import Contents
@@ -10,7 +9,7 @@ from ortbuild.binary.packages import Package, read_dist_info
 from ortbuild.binary.third_party import compiled_into
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.inputs.wheels import StoredWheel
-from ortbuild.store import Store, code_fingerprint, fingerprint
+from ortbuild.store import Store
 from ortbuild.targets import Target
 
 
@@ -45,12 +44,7 @@ def describe_published(store: Store, runtime: Input, folder: Path, target: Targe
     """Add what is compiled into a finished runtime, which lies unpacked in `folder`. That search is done only once."""
     contents = Contents(folder, runtime.package.name, target)
     if runtime.sha256 is None:
-        return Origin(runtime, [Input(package) for package in compiled_into(contents)])
-
-    def write_result(result: Path) -> None:
-        packages = [asdict(package) for package in compiled_into(contents)]
-        (result / "packages.json").write_text(json.dumps(packages), encoding="ascii")
-
-    stored = store.tree(f"compiled-in-{fingerprint(code_fingerprint(), runtime.sha256)}", write_result)
-    packages = json.loads((stored / "packages.json").read_bytes())
-    return Origin(runtime, [Input(Package(**fields | {"notices": ()})) for fields in packages])
+        packages = list(compiled_into(contents))
+    else:
+        packages = store.memo("compiled-in", runtime.sha256, list[Package], lambda: list(compiled_into(contents)))
+    return Origin(runtime, [Input(package) for package in packages])

@@ -1,6 +1,5 @@
 """Fetches pinned wheels for any target into the store."""
 
-import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -24,7 +23,6 @@ from ortbuild.store import Store
 from ortbuild.targets import Target
 
 _HASH_DIGITS_IN_KEY = 24
-_MISMATCHES = "mismatches.json"
 
 
 @dataclass(frozen=True)
@@ -66,12 +64,7 @@ class StoredWheel:
     def record_mismatches(self, store: Store) -> dict[str, str]:
         """Return each path on which RECORD and the content disagree, with the words that say how."""
         tree = WheelTree(self._unpacked_as_it_is(store))
-
-        def compare(folder: Path) -> None:
-            (folder / _MISMATCHES).write_text(json.dumps(tree.record_mismatches()), encoding="ascii")
-
-        folder = store.tree(f"record-{self.sha256[:_HASH_DIGITS_IN_KEY]}", compare)
-        return dict(json.loads((folder / _MISMATCHES).read_bytes()))
+        return store.memo("record", self.sha256, dict[str, str], tree.record_mismatches)
 
     def _unpacked_as_it_is(self, store: Store) -> Path:
         key = f"wheel-{self.sha256[:_HASH_DIGITS_IN_KEY]}"

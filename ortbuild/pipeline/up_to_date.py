@@ -1,6 +1,5 @@
 """Skip a source build, and its proof, if neither its inputs nor its output have changed since the last one."""
 
-import json
 import os
 import re
 from collections.abc import Iterable
@@ -8,12 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ortbuild import process
-from ortbuild.files import file_state, read_json, write_atomically
+from ortbuild.files import file_state
 from ortbuild.planning.options import BuildOptions
 from ortbuild.recipe import Recipe, Source
 from ortbuild.results import Output
 from ortbuild.stages.report.manifest import read_manifest
 from ortbuild.store import Store, code_fingerprint, fingerprint
+from ortbuild.store.record import Record
 
 # Environment variables with names like these may choose or steer a compiler or an SDK.
 _TOOLCHAIN_VARIABLES = (
@@ -37,7 +37,7 @@ PathStates = dict[str, str | None]
 
 
 class _StoredStamp(NamedTuple):
-    """What the store remembers of a finished build. It is saved as a JSON list."""
+    """What the store remembers of a finished build."""
 
     request: str
     """A fingerprint of the recipe, the options, the environment and ortbuild itself."""
@@ -48,12 +48,8 @@ class _StoredStamp(NamedTuple):
 
 def earlier_outputs(store: Store, recipe: Recipe, options: BuildOptions) -> list[Output] | None:
     """Return the last build's output for each target, or None if the recipe must be built again."""
-    saved = read_json(_stamp_file(store, recipe, options), None)
-    if not saved:
-        return None
-
-    stamp = _StoredStamp(*saved)
-    if stamp.request != _request_fingerprint(recipe, options):
+    stamp = _stamp_record(store, recipe, options).read()
+    if not stamp or stamp.request != _request_fingerprint(recipe, options):
         return None
     watched_paths = [Path(name) for name in stamp.path_states]
     if stamp.path_states != _path_states(watched_paths):
@@ -67,7 +63,7 @@ class BuildStamp:
     """Notes the state of the inputs before a build starts, since they may be edited while it runs."""
 
     def __init__(self, store: Store, recipe: Recipe, options: BuildOptions, model_files: list[Path]) -> None:
-        self._file = _stamp_file(store, recipe, options)
+        self._record = _stamp_record(store, recipe, options)
         self._recipe = recipe
         self._request = _request_fingerprint(recipe, options)
 
@@ -91,7 +87,7 @@ class BuildStamp:
             path_states=self._input_states | output_states,
             target_names=[output.target for output in outputs],
         )
-        write_atomically(self._file, json.dumps(stamp))
+        self._record.write(stamp)
 
 
 def _may_be_skipped(recipe: Recipe, has_lock: bool) -> bool:
@@ -141,9 +137,8 @@ def _installed_compilers() -> list[Path]:
     return compilers
 
 
-def _stamp_file(store: Store, recipe: Recipe, options: BuildOptions) -> Path:
-    recipe_folder = (options.out / recipe.name).absolute()
-    return store.area("resolved") / f"built-{fingerprint(recipe_folder)}.json"
+def _stamp_record(store: Store, recipe: Recipe, options: BuildOptions) -> Record[_StoredStamp]:
+    return store.record("built", (options.out / recipe.name).absolute(), _StoredStamp)
 
 
 def _request_fingerprint(recipe: Recipe, options: BuildOptions) -> str:

@@ -1,7 +1,6 @@
 """Leaving ONNX Runtime's C library out of a bundle, unless something in the bundle loads it."""
 
 import ast
-import json
 import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +15,7 @@ from ortbuild.files import files_under
 from ortbuild.results import Finding
 from ortbuild.stages.bundle.settings import BundleSettings
 from ortbuild.stages.bundle.unused_files import bundled_files, is_kept
-from ortbuild.store import Store, code_fingerprint, fingerprint
+from ortbuild.store import Store, fingerprint
 from ortbuild.targets import Target
 
 _CAPI = Path("onnxruntime", "capi")
@@ -125,15 +124,13 @@ def _cached_wheel_surveys(
     """The store keeps the result, so that an edit to the app does not have every package read again."""
     options = settings.options
 
-    def write_result(folder: Path) -> None:
-        surveys = [_survey_runtime(runtime, settings.target)]
-        surveys += [_survey(bundled_files(wheel, options, dropped), settings.target) for wheel in packages]
-        (folder / "surveys.json").write_text(json.dumps(surveys), encoding="ascii")
+    def survey_wheels() -> list[_Survey]:
+        surveys = [_survey(bundled_files(wheel, options, dropped), settings.target) for wheel in packages]
+        return [_survey_runtime(runtime, settings.target), *surveys]
 
     roots = [wheel.root for wheel in (runtime, *packages)]
-    key = fingerprint(code_fingerprint(), roots, dropped, options.prune, options.keep, settings.target.system)
-    stored = json.loads((store.tree(f"c-library-users-{key}", write_result) / "surveys.json").read_bytes())
-    return [_Survey([User(*fields) for fields in users], own_copies) for users, own_copies in stored]
+    key = [roots, dropped, options.prune, options.keep, settings.target.system]
+    return store.memo("c-library-users", key, list[_Survey], survey_wheels)
 
 
 def _survey_runtime(runtime: WheelTree, target: Target) -> _Survey:

@@ -1,13 +1,12 @@
 """Choosing the modules to leave out of a bundle, and refusing to leave out one that is needed."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
 from ortbuild.binary.python_imports import certainly_imported
 from ortbuild.errors import BadInput
 from ortbuild.stages.bundle.settings import BundleSettings
-from ortbuild.store import Store, code_fingerprint, fingerprint
+from ortbuild.store import Store
 
 # The launcher and the proof need these, whatever the app does.
 _NEEDED_BY_EVERY_BUNDLE = ("encodings", "runpy", "pkgutil", "json", "zipfile", "ctypes", "numpy", "onnxruntime")
@@ -61,12 +60,5 @@ def _cached_certainly_imported(store: Store, modules: Sequence[str], import_root
     The roots' paths are enough for the key, since their files never change.
     """
     unique_modules = sorted(set(modules))
-
-    def write_result(folder: Path) -> None:
-        result = certainly_imported(unique_modules, import_roots)
-        (folder / "modules.json").write_text(json.dumps(result), encoding="ascii")
-
-    key = fingerprint(code_fingerprint(), unique_modules, import_roots)
-    folder = store.tree(f"imports-{key}", write_result)
-    importer_of: dict[str, str] = json.loads((folder / "modules.json").read_bytes())
-    return importer_of
+    key = [unique_modules, import_roots]
+    return store.memo("imports", key, dict[str, str], lambda: certainly_imported(unique_modules, import_roots))

@@ -1,7 +1,6 @@
 """The team's own project: built into a wheel, and laid out as the app."""
 
 import filecmp
-import json
 import os
 import re
 import shutil
@@ -15,7 +14,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from ortbuild import process, yamlfile
 from ortbuild.binary.wheel import WheelTree, filename_tags
 from ortbuild.errors import BadInput
-from ortbuild.files import file_hash, link_or_copy, read_json, read_limited, write_atomically
+from ortbuild.files import file_hash, link_or_copy, read_limited
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.source_wheels import build_wheel
 from ortbuild.inputs.sweep import CREDENTIALS, IGNORED, Sweep
@@ -28,7 +27,6 @@ from ortbuild.stages.bundle.app import collect_app
 from ortbuild.stages.bundle.app_files import HOW_TO_SHIP, is_own_folder, named_paths
 from ortbuild.stages.bundle.project_lock import project_requirements
 from ortbuild.stages.bundle.settings import BundleSettings, Script
-from ortbuild.store import fingerprint
 
 _NOT_SOURCE_AT_THE_TOP = ("build", "dist", ".nox", ".tox", ".mypy_cache", ".ruff_cache", ".pytest_cache")
 _BUILD_FILE_SUFFIXES = (".toml", ".cfg", ".py")
@@ -76,16 +74,16 @@ def _project_wheel(fetcher: Fetcher, project: Path, files: Sequence[Path]) -> St
     """
     store = fetcher.store
     state = [(str(file.relative_to(project)), file_hash(file)) for file in files]
-    key = fingerprint(state, _revision(project), _build_variables(project, files))
-    note = store.area("resolved") / f"project-{key}.json"
+    key = [state, _revision(project), _build_variables(project, files)]
+    last_built = store.record("project", key, tuple[str, str])
 
-    name, sha256 = read_json(note, ("", ""))
+    name, sha256 = last_built.read() or ("", "")
     stored = store.blob(sha256) if sha256 and fetcher.offline else None
     if not stored:
         with store.scratch() as scratch:
             wheel = _build_copy(fetcher, project, files, scratch)
             name, stored = wheel.name, store.adopt(wheel)
-        write_atomically(note, json.dumps([name, stored.name]))
+        last_built.write((name, stored.name))
     return StoredWheel(name, stored, sha256=stored.name)
 
 

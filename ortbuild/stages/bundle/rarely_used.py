@@ -3,7 +3,6 @@
 A plain search for its name also finds the imports that no analysis would: lazy ones, and those in compiled modules.
 """
 
-import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -13,7 +12,7 @@ from ortbuild.binary.facts import find_all, mentions
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.stages.bundle.settings import BundleSettings
 from ortbuild.stages.bundle.unused_files import bundled_files, is_kept
-from ortbuild.store import Store, code_fingerprint, fingerprint
+from ortbuild.store import Store
 
 
 class _Part(NamedTuple):
@@ -72,16 +71,15 @@ def _cached_words_in_packages(
 ) -> set[str]:
     """The store keeps the result, so that an edit to the app does not have every package read again."""
 
-    def write_result(folder: Path) -> None:
+    def search() -> set[str]:
         files: list[Path] = []
         for wheel in wheels:
             if wheel.name.lower() != _NOT_SEARCHED:
                 files += bundled_files(wheel, settings.options, dropped).values()
-        words = _words_in(file for file in files if _IMPORTABLE_FILE.fullmatch(file.name))
-        (folder / "words.json").write_text(json.dumps(sorted(words)), encoding="ascii")
+        return _words_in(file for file in files if _IMPORTABLE_FILE.fullmatch(file.name))
 
-    key = fingerprint(code_fingerprint(), [wheel.root for wheel in wheels], dropped, settings.options.keep)
-    return set(json.loads((store.tree(f"mentioned-{key}", write_result) / "words.json").read_bytes()))
+    key = [[wheel.root for wheel in wheels], dropped, settings.options.keep]
+    return store.memo("mentioned", key, set[str], search)
 
 
 def _words_in(files: Iterable[Path]) -> set[str]:

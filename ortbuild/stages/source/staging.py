@@ -1,12 +1,11 @@
 """The private copy of ORT's tree that is compiled. Unchanged files keep their times, so builds resume."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from ortbuild.binary.pack import write_tar
-from ortbuild.files import file_hash, file_state, read_json, write_atomically
+from ortbuild.files import file_hash, file_state
 from ortbuild.inputs.locations import Tree
 from ortbuild.models.sample import write_sample
 from ortbuild.stages.source.dependencies import DEPS_FILE, Archive, Entry, read_entries
@@ -14,6 +13,7 @@ from ortbuild.stages.source.inputs import SourceInputs
 from ortbuild.stages.source.patches import patched_copy, touched_by
 from ortbuild.stages.source.tree_copy import FileMap, map_files, synchronize
 from ortbuild.store import Store, fingerprint
+from ortbuild.store.record import Record
 
 NOT_FETCHED = "/ortbuild-did-not-fetch/"
 """deps.txt gets this folder for the entries that were not fetched, so that CMake's error shows which it needed."""
@@ -71,12 +71,12 @@ def _add_sample_model_if_missing(tree: Path, changed: Path) -> None:
 def _update_copy(files: FileMap, destination: Path) -> str:
     """Bring `destination` up to date, and return its fingerprint."""
     # Comparing every file takes seconds, so a record tells which are still as the last run left them.
-    record = destination.with_name("staged.json")
-    recorded_states = read_json(record, {})
+    record = Record(destination.with_name("staged.json"), dict[str, _FileStates])
+    recorded_states = record.read() or {}
     unchanged = set()
     for relative, original in files.items():
         states = _read_states(original, destination / relative)
-        if recorded_states.get(str(relative)) == list(states):
+        if recorded_states.get(str(relative)) == states:
             unchanged.add(relative)
 
     synchronize(files, destination, unchanged)
@@ -84,7 +84,7 @@ def _update_copy(files: FileMap, destination: Path) -> str:
     new_states = {}
     for relative, original in files.items():
         new_states[str(relative)] = _read_states(original, destination / relative)
-    write_atomically(record, json.dumps(new_states))
+    record.write(new_states)
     return fingerprint({name: states.copy for name, states in new_states.items()})
 
 
