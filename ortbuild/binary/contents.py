@@ -8,10 +8,11 @@ from functools import cached_property
 from pathlib import Path
 
 from ortbuild.binary.archive import unpack
-from ortbuild.binary.facts import FORMAT_OF_OS, LFS_POINTER, Binary, Format
+from ortbuild.binary.facts import LFS_POINTER, Binary
 from ortbuild.binary.wheel import WheelTree, unpack_wheel
 from ortbuild.errors import BadInput
 from ortbuild.files import files_under, link_or_copy
+from ortbuild.platforms.base import BinaryFormat
 from ortbuild.targets import Target, dotted
 
 ARCHIVE_SUFFIXES = (".zip", ".tar.gz", ".tgz")
@@ -49,10 +50,10 @@ def _not_a_library(path: Path, target: Target) -> Binary:
     with path.open("rb") as stream:
         is_pointer = stream.read(len(_LFS_MAGIC)) == _LFS_MAGIC
     damage = LFS_POINTER if is_pointer else "it is not a library at all"
-    return Binary(path, FORMAT_OF_OS[target.os], (target.arch,), damage=damage)
+    return Binary(path, target.platform.binary_format, (target.arch,), damage=damage)
 
 
-def _detect_format(path: Path) -> Format | None:
+def _detect_format(path: Path) -> BinaryFormat | None:
     with path.open("rb") as stream:
         magic = stream.read(_MAGIC_SIZE)
 
@@ -80,7 +81,7 @@ def _must_be_library(path: Path) -> bool:
     return path.suffix != ".so" or any(word in path.name for word in (".cpython-", ".abi3.", "onnxruntime"))
 
 
-def _parse(path: Path, file_format: Format, target: Target) -> Binary | None:
+def _parse(path: Path, file_format: BinaryFormat, target: Target) -> Binary | None:
     """Each parser is imported when it is first needed, since most artifacts have only one format."""
     if file_format == "elf":
         from ortbuild.binary.elf import read_elf

@@ -5,13 +5,11 @@ import re
 import struct
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from ortbuild.platforms.base import BinaryFormat
 from ortbuild.targets import Target
 from ortbuild.targets.libraries import is_driver
-
-Format = Literal["elf", "pe", "macho"]
-FORMAT_OF_OS: dict[str, Format] = {"linux": "elf", "windows": "pe", "macos": "macho"}
 
 # The kinds of damage whose cause is known
 TRUNCATED = "the file ends too early"
@@ -44,7 +42,7 @@ class Binary:
     """A program or a shared library. A field that its format does not have keeps the default."""
 
     path: Path
-    format: Format
+    format: BinaryFormat
     archs: tuple[str, ...] = ()
     """Its architectures. Only a universal Mach-O file has several."""
     is_program: bool = False
@@ -80,7 +78,7 @@ class Binary:
 
     def suits(self, target: Target) -> bool:
         """Return whether it has the target's format and architecture."""
-        return self.format == FORMAT_OF_OS[target.os] and target.arch in self.archs
+        return self.format == target.platform.binary_format and target.arch in self.archs
 
     @property
     def is_driver(self) -> bool:

@@ -28,7 +28,7 @@ class BrokenLink:
 
 def damaged_links(contents: Contents) -> list[BrokenLink]:
     """Return the files and links with a library's name that should lead to a library, and do not."""
-    if contents.target.os == "windows":
+    if not contents.target.platform.is_posix:
         return []
 
     candidates = [file for file in contents.files if _LINK_NAME.fullmatch(file.name)]
@@ -102,7 +102,7 @@ def library_behind(link: Path, contents: Contents) -> Binary | None:
 
 def left_out_link(name: str, contents: Contents) -> BrokenLink | None:
     """Return the missing link through which a library of the artifact would be found under `name`."""
-    if contents.target.os == "windows":
+    if not contents.target.platform.is_posix:
         return None
 
     stem, _, _ = name.partition(".")

@@ -153,6 +153,7 @@ class _Loader:
 
     def __init__(self, contents: Contents, opens: Opens) -> None:
         self._contents = contents
+        self._is_pe = contents.target.platform.binary_format == "pe"
         self._opens = opens
         self._real_path = cache(_real_path)
         self._requests: dict[Path, list[LibraryRequest]] = {}
@@ -172,7 +173,7 @@ class _Loader:
 
     def key(self, name: str) -> str:
         """Return the form in which the loader compares the names of libraries."""
-        if self._contents.target.os == "windows":
+        if self._is_pe:
             return name.lower()
         return _file_name(name)
 

@@ -10,9 +10,8 @@ from ortbuild.binary.contents import share_tree
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.inputs import lock_keys
 from ortbuild.inputs.fetcher import TOOLS_MAX_AGE, Fetcher
-from ortbuild.inputs.python import conda_python, executable
+from ortbuild.inputs.python import conda_python
 from ortbuild.inputs.wheels import fetch_wheels
-from ortbuild.stages.bundle.interpreter import standard_library
 from ortbuild.store import fingerprint
 from ortbuild.targets import Target, host
 
@@ -25,6 +24,7 @@ def fetch_own_python(fetcher: Fetcher, machine: Target) -> Path:
     """Return an interpreter for `machine` that has ortbuild's dependencies, in the versions that are installed here."""
     store = fetcher.store
     version = host().python
+    layout = machine.platform.python_layout(version)
 
     # Like ortbuild's own installation, these packages are no part of a recipe's lock.
     unlocked_fetcher = Fetcher(store, offline=fetcher.offline)
@@ -35,7 +35,7 @@ def fetch_own_python(fetcher: Fetcher, machine: Target) -> Path:
 
     def install(folder: Path) -> None:
         share_tree(prefix, folder)
-        site_packages = standard_library(folder, machine, version) / "site-packages"
+        site_packages = folder / layout.standard_library / "site-packages"
         for wheel in wheels:
             tree = WheelTree(wheel.unpacked(store))
             tree.install_into(site_packages)
@@ -45,7 +45,7 @@ def fetch_own_python(fetcher: Fetcher, machine: Target) -> Path:
     prefix_key = prefix.parent.name
     key = fingerprint(prefix_key, [wheel.sha256 for wheel in wheels])
     folder = store.tree(f"container-python-{key}", install, volatile="*.pyc")
-    return executable(folder, machine, version)
+    return folder / layout.executable
 
 
 def _own_requirements() -> list[str]:

@@ -18,15 +18,6 @@ from ortbuild.targets import Target
 if TYPE_CHECKING:
     from rattler import RepoDataRecord
 
-SUBDIRS = {
-    "linux-x86_64": "linux-64",
-    "linux-aarch64": "linux-aarch64",
-    "windows-x86_64": "win-64",
-    "macos-aarch64": "osx-arm64",
-    "macos-x86_64": "osx-64",
-}
-"""conda's name for each system that conda-forge serves."""
-
 
 class CondaPackage(NamedTuple):
     name: str
@@ -41,6 +32,12 @@ class CondaPackage(NamedTuple):
 def conda_prefix(fetcher: Fetcher, specs: Sequence[str], target: Target, max_age: float = DAY) -> Path:
     """Return a folder with `specs` and their dependencies. Each package's `info` is in `conda-meta/<name>`."""
     return _install(fetcher, _pinned(fetcher, specs, target, max_age))
+
+
+def compiler_runtime(fetcher: Fetcher, target: Target) -> Path | None:
+    """Return a folder with the compiler's runtime libraries, such as Visual C++'s, if the system lacks them."""
+    package = target.platform.compiler_runtime
+    return conda_prefix(fetcher, [package], target) if package else None
 
 
 def conda_package(fetcher: Fetcher, spec: str, target: Target) -> CondaPackage:
@@ -60,13 +57,13 @@ def conda_package(fetcher: Fetcher, spec: str, target: Target) -> CondaPackage:
 
 
 def _pinned(fetcher: Fetcher, specs: Sequence[str], target: Target, max_age: float) -> Sequence[Pin]:
-    if target.system not in SUBDIRS:
+    subdir = target.platform.conda_subdir
+    if subdir is None:
         raise MissingPrerequisiteError(
             f"conda-forge has no {', '.join(specs)} for {target.system}.",
             "Use the target's own Python version.",
         )
-    subdir = SUBDIRS[target.system]
-    virtual_packages = _virtual_packages(target)
+    virtual_packages = target.platform.virtual_packages()
 
     def resolve() -> list[Pin]:
         return _resolve(fetcher, specs, subdir, virtual_packages)
@@ -95,15 +92,6 @@ def _fetch_package(fetcher: Fetcher, pin: Pin) -> Path:
         return f"{channel_url}/{pin.file}"
 
     return fetcher.file(pin, locate)
-
-
-def _virtual_packages(target: Target) -> dict[str, str]:
-    """Return the virtual packages, with their versions, that describe the target's system to the solver."""
-    if target.os == "linux":
-        return {"__unix": "0", "__linux": "4.18", "__glibc": target.glibc or "0"}
-    if target.os == "windows":
-        return {"__win": "10"}
-    return {"__unix": "0", "__osx": target.macos or "14"}
 
 
 def _resolve(fetcher: Fetcher, specs: Sequence[str], subdir: str, virtual_packages: dict[str, str]) -> list[Pin]:

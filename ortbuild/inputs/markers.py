@@ -4,20 +4,15 @@ from packaging.requirements import Requirement
 
 from ortbuild.targets import Target
 
-_SYSTEMS = {
-    "linux": {"os_name": "posix", "sys_platform": "linux", "platform_system": "Linux"},
-    "macos": {"os_name": "posix", "sys_platform": "darwin", "platform_system": "Darwin"},
-    "windows": {"os_name": "nt", "sys_platform": "win32", "platform_system": "Windows"},
-}
-# Where `platform.machine()` does not give the name that Linux has for the architecture.
-_OTHER_MACHINE_NAMES = {"macos-aarch64": "arm64", "windows-aarch64": "ARM64", "windows-x86_64": "AMD64"}
-
 
 def marker_environment(target: Target, python: str) -> dict[str, str]:
     """Return the value of every marker variable. What a target does not tell has the value that uv assumes."""
+    platform = target.platform
     return {
-        **_SYSTEMS[target.os],
-        "platform_machine": _OTHER_MACHINE_NAMES.get(target.system, target.arch),
+        "os_name": "posix" if platform.is_posix else "nt",
+        "sys_platform": platform.sys_platform,
+        "platform_system": platform.kernel,
+        "platform_machine": platform.machine_name,
         "platform_release": "",
         "platform_version": "",
         "platform_python_implementation": "CPython",

@@ -12,7 +12,7 @@ import uv
 from ortbuild import process
 from ortbuild.files import link_or_copy
 from ortbuild.inputs import lock_keys
-from ortbuild.inputs.conda import SUBDIRS, conda_prefix
+from ortbuild.inputs.conda import conda_prefix
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.wheels import StoredWheel
 from ortbuild.store import Store, fingerprint
@@ -27,17 +27,10 @@ class CondaPython(NamedTuple):
     executable: Path
 
 
-def executable(prefix: Path, target: Target, version: str) -> Path:
-    """Return the path of the interpreter in a Python installation for `target`."""
-    if target.os == "windows":
-        return prefix / "python.exe"
-    return prefix / "bin" / f"python{version}"
-
-
 def conda_python(fetcher: Fetcher, target: Target, version: str) -> CondaPython:
     """Return conda-forge's relocatable CPython for `target`."""
     prefix = conda_prefix(fetcher, [_conda_spec(version)], target)
-    return CondaPython(prefix, executable(prefix, target, version))
+    return CondaPython(prefix, prefix / target.platform.python_layout(version).executable)
 
 
 def _conda_spec(version: str) -> str:
@@ -54,14 +47,15 @@ def pinned_host_python(fetcher: Fetcher, target: Target, version: str) -> Path:
     Patch releases of Python write different bytecode, so ortbuild's own would make a bundle differ between machines.
     """
     machine = host()
-    if machine.system not in SUBDIRS or machine.libc == "musl":
+    subdir = machine.platform.conda_subdir
+    if subdir is None:
         return host_python(fetcher, version)
 
-    is_new_enough = numbers(machine.glibc or machine.macos or "") >= numbers(target.glibc or target.macos or "")
+    is_new_enough = numbers(machine.platform.version or "") >= numbers(target.platform.version or "")
     if target.system == machine.system and is_new_enough:
         return conda_python(fetcher, target, version).executable
 
-    lock_key = lock_keys.conda([_conda_spec(version)], machine, SUBDIRS[machine.system])
+    lock_key = lock_keys.conda([_conda_spec(version)], machine, subdir)
     if fetcher.locked and lock_key not in fetcher.locked:  # an older lock
         return host_python(fetcher, version)
     return conda_python(fetcher, machine, version).executable

@@ -24,8 +24,6 @@ from ortbuild.stages.source.inputs import location_of
 from ortbuild.store import Store
 from ortbuild.targets import host
 
-_REPAIR_TOOLS = {"linux": "auditwheel and patchelf", "windows": "delvewheel", "macos": "delocate"}
-
 
 def previews(recipe: Recipe, options: BuildOptions) -> list[dict[str, Any]]:
     """Return one preview for each target, in the form that `--json` prints."""
@@ -84,7 +82,7 @@ def _steps(plan: Plan, image: Image | None, placement: Placement) -> list[str]:
         steps.append(f"bundle {plan.bundle.name} as {options.format} with the {options.engine} engine")
 
     verb = "strip, then repair" if plan.repair.strip else "repair"
-    steps.append(f"{verb} with {_REPAIR_TOOLS[plan.target.os]}")
+    steps.append(f"{verb} with {plan.target.platform.repair_tools}")
     steps.append(f"audit for {plan.target.name}")
 
     model_names = [model.path.name for model in plan.proof.models]

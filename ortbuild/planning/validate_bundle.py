@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from ortbuild.binary.portable_files import HAS_UNIX_FILES
-from ortbuild.inputs.conda import SUBDIRS
 from ortbuild.progress import log
 from ortbuild.results import REPORT_PAGE
 from ortbuild.stages.bundle.engines.portable import RESERVED_NAMES
@@ -38,13 +37,13 @@ def _check_format(settings: BundleSettings) -> None:
     error = settings.origins.error
     options = settings.options
     target = settings.target
-    if options.format in ("deb", "oci") and (target.os, target.libc) != ("linux", "glibc"):
+    if options.format in ("deb", "oci") and target.platform.libc != "glibc":
         problem = f"`{options.format}` is for Linux with glibc, and {target.name} is {target.system}."
         raise error("bundle.format", problem, "Build that target with `--set bundle.format=zip`, or in another recipe.")
     if options.format in ("deb", "oci") and len(package_name(settings)) < _SHORTEST_PACKAGE_NAME:
         problem = f"{settings.name} gives no name for a package."
         raise error("bundle.name", problem, "Use at least two ASCII letters or digits.")
-    if options.format == "dir" and target.os != "windows" and not HAS_UNIX_FILES:
+    if options.format == "dir" and target.platform.is_posix and not HAS_UNIX_FILES:
         log.warning("A folder on Windows has no run bits. For %s, set `bundle.format: tar.gz`.", target.name)
     if options.icon and options.engine == "pyinstaller" and options.icon.suffix.lower() != ".ico":
         raise error("bundle.icon", "PyInstaller takes only an .ico file.", "Convert it.")
@@ -57,11 +56,11 @@ def _check_python(settings: BundleSettings) -> None:
     if choice == "system" and settings.options.engine == "pyinstaller":
         problem = f"PyInstaller always bundles a Python, and there is none to bundle for {target.system}."
         raise error("bundle.engine", problem, "Use `engine: portable`.")
-    if choice == "system" and target.os == "windows":
-        raise error("bundle.python", "Windows has no Python of its own.", "Use `python: bundled`.")
+    if choice == "system" and not target.platform.is_posix:
+        raise error("bundle.python", f"{target.platform.title} has no Python of its own.", "Use `python: bundled`.")
     if choice == "system" and not target.any_python and settings.python != target.python:
         problem = f"the Python of {target.name} is {target.python}, not {settings.python}."
         raise error("python", problem, "Remove `python`, or state the machine's in the target.")
-    if choice == "bundled" and target.system not in SUBDIRS:
+    if choice == "bundled" and not target.platform.conda_subdir:
         problem = f"conda-forge has no Python for {target.system}."
         raise error("bundle.python", problem, "Use `python: system`, or give a location.")

@@ -49,10 +49,10 @@ def check_compile(recipe: Recipe, settings: CompileSettings, version: str | None
     # Without a Debian release, the sysroot is conda-forge's.
     if not (debian_release(target) or target.architecture.has_published_packages):
         raise error("target", f"there is no sysroot as old as {target.name}.", "Use glibc 2.31 or later.")
-    if recipe.image and target.os != "linux":
+    if recipe.image and not target.platform.has_containers:
         problem = f"a Linux container cannot compile for {target.name}."
         raise error("image", problem, "Remove `image`, and build on such a machine.")
-    if not settings.uses_ninja and target.os != "windows":
+    if not settings.uses_ninja and target.platform.toolchain != "msvc":
         problem = f"Visual Studio cannot compile for {target.name}."
         raise error("runtime.source.generator", problem, "Remove `generator`.")
 
@@ -91,7 +91,7 @@ def _check_fetched_sdks(settings: CompileSettings) -> None:
     target = settings.target
     # With the target as its own builder, these are the SDKs that `sdks: fetched` asks for.
     for provider in providers_to_fetch(settings, builder=target):
-        if target.os != "linux" or target.cpu:
+        if not target.platform.has_provider_sdks or target.cpu:
             problem = f"no SDK can be fetched for {provider.name} on {target.name}."
             fix = "A Jetson has its own, and a cross compile fetches what it needs: remove `sdks`."
             raise error("runtime.source.sdks", problem, fix)

@@ -54,7 +54,7 @@ class Platform(ABC):
     forbidden_names: re.Pattern[str] | None = None
     repair_tools = "patchelf"
 
-    # Packages, with one entry for each architecture that is served
+    # Packages. The tables have a row for each `variant` that is served.
     wheel_tag_prefixes: ClassVar[tuple[str, ...]]
     conda_subdirs: ClassVar[Mapping[str, str]] = {}
     upstream_sdks: ClassVar[Mapping[str, str]] = {}
@@ -65,7 +65,8 @@ class Platform(ABC):
     """The conda package with the compiler's runtime libraries, if the system lacks them."""
 
     # Compiling
-    toolchain: Literal["gcc", "clang", "msvc"] = "clang"
+    toolchain: Literal["gnu", "llvm", "msvc"] = "llvm"
+    """The family of its linker and C++ library, whichever compiler drives them."""
     sdk_archive: Literal["tar.gz", "zip"] = "tar.gz"
     sdk_library_folder = "lib"
     """Where CMake installs shared libraries."""
@@ -99,8 +100,12 @@ class Platform(ABC):
         return self.machine_names.get(self.arch, self.arch)
 
     @property
+    def variant(self) -> str:
+        return f"{self.arch}-musl" if self.libc == "musl" else self.arch
+
+    @property
     def conda_subdir(self) -> str | None:
-        return self.conda_subdirs.get(self.arch)
+        return self.conda_subdirs.get(self.variant)
 
     def library_name(self, stem: str) -> str:
         return self.library_pattern.format(stem)

@@ -24,7 +24,7 @@ class Linux(Platform):
     }
     has_provider_sdks = True
 
-    toolchain = "gcc"
+    toolchain = "gnu"
     emulator = "qemu"
     has_containers = True
     uses_x11 = True
@@ -36,10 +36,6 @@ class Linux(Platform):
     @property
     def version(self) -> str | None:
         return self.machine.glibc
-
-    @property
-    def conda_subdir(self) -> str | None:
-        return None if self.libc == "musl" else super().conda_subdir
 
     @property
     def _glibc_minor(self) -> int:

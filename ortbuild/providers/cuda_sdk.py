@@ -32,11 +32,10 @@ def find_sdk(query: SdkQuery) -> Sdk:
 
     cuda_home = home_or_placeholder(toolkit, "CUDA_HOME")
     cudnn_home = home_or_placeholder(cudnn, "CUDNN_HOME")
-    nvcc_name = "nvcc.exe" if target.os == "windows" else "nvcc"
     definitions = {
         "onnxruntime_CUDA_HOME": cuda_home,
         "onnxruntime_CUDNN_HOME": cudnn_home,
-        "CMAKE_CUDA_COMPILER": f"{cuda_home}/bin/{nvcc_name}",
+        "CMAKE_CUDA_COMPILER": f"{cuda_home}/bin/nvcc{target.platform.program_suffix}",
         "onnxruntime_NVCC_THREADS": "1",  # the number of jobs assumes one thread each
     }
     if target.cuda_architectures:
@@ -45,7 +44,8 @@ def find_sdk(query: SdkQuery) -> Sdk:
     # setup.py names NVIDIA's packages after this version. build.py finds it in a file that conda-forge's toolkit lacks.
     version = _toolkit_version(toolkit) or _series_of(target) or "<CUDA_VERSION>"
     arguments = ["--cuda_home", cuda_home, "--cudnn_home", cudnn_home]
-    if target.os == "linux":  # with Visual Studio, the flag would choose a toolkit by its version and not by its folder
+    # With Visual Studio, the flag would choose a toolkit by its version and not by its folder.
+    if target.platform.toolchain != "msvc":
         arguments += ["--cuda_version", version]
         definitions["onnxruntime_CUDA_VERSION"] = version
 

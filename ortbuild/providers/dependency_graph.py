@@ -15,8 +15,6 @@ from ortbuild.binary.optional_modules import is_optional_module
 from ortbuild.providers import Provider, all_providers, with_dependencies
 from ortbuild.targets.libraries import gpu_stack_majors, matches
 
-_LIBRARY_NAME_FORMATS = {"linux": "lib{}.so", "macos": "lib{}.dylib", "windows": "{}.dll"}
-
 
 def opened_at_run_time(binary: Binary) -> list[LibraryRequest]:
     """Return the libraries that a binary is known to open by itself, beyond those that its headers list."""
@@ -50,11 +48,6 @@ def owner_of(name: str) -> Provider | None:
         if matches(name, provider.stack):
             return provider
     return None
-
-
-def library_name(stem: str, system: str) -> str:
-    """Return the file name of a shared library on an operating system."""
-    return _LIBRARY_NAME_FORMATS[system].format(stem)
 
 
 @dataclass(frozen=True)
@@ -129,19 +122,17 @@ def copies_of(link: Link, contents: Contents) -> list[Path]:
 def missing_runtime_libraries(graph: DependencyGraph) -> dict[str, Provider | None]:
     """Return the missing libraries that ONNX Runtime will open beside itself. All but the bridge have a provider."""
     contents = graph.contents
-    system = contents.target.os
+    platform = contents.target.platform
     if contents.runtime is None:
         return {}
 
     expected: dict[str, Provider | None] = {}
     for provider in graph.requested:
         if provider.library:
-            expected[library_name(provider.library, system)] = provider
+            expected[platform.library_name(provider.library)] = provider
 
-    # The Python package opens the bridge at import, whatever the providers.
-    opens_bridge_at_import = bool(contents.modules) and system != "macos"
-    if expected or opens_bridge_at_import:
-        expected[library_name(BRIDGE_STEM, system)] = None
+    if expected or (contents.modules and platform.opens_bridge_at_import):
+        expected[platform.library_name(BRIDGE_STEM)] = None
 
     folder = contents.runtime.path.parent
     return {name: provider for name, provider in expected.items() if not (folder / name).exists()}

@@ -106,7 +106,7 @@ def _missing_libraries(query: SdkQuery, tensorrt: Installation, major: int | Non
     missing = []
     for library in libraries:
         name = f"lib{library}.so"
-        if query.target.os == "windows":
+        if query.target.platform.toolchain == "msvc":
             name = f"{library}_{major}.lib" if major and major >= _FIRST_NUMBERED_ON_WINDOWS else f"{library}.lib"
         file = _find_library(tensorrt.home, name)
         binary = read_binary(file, query.target) if file else None

@@ -52,7 +52,7 @@ def choose_runner(
 
 
 def _wrapper_for(target: Target) -> Wrapper:
-    if target.os == "linux" and not target.cpu_sysfs:
+    if target.platform.has_containers and not target.cpu_sysfs:
         return without_cpu_sysfs()
     return NO_WRAPPER
 
@@ -65,7 +65,7 @@ def runs_natively(target: Target) -> bool:
     """
     if target.system != host().system:
         return False
-    if not target.cpu or target.os != "linux" or is_this_board(target):
+    if not target.cpu or target.platform.emulator != "qemu" or is_this_board(target):
         return True
 
     try:
@@ -76,9 +76,9 @@ def runs_natively(target: Target) -> bool:
 
 
 def _find_emulator(target: Target) -> str:
-    if host().os == "linux" and target.os == "linux":
+    if host().os == "linux" and target.platform.emulator == "qemu":
         return find_qemu(target)
-    if host().system == "linux-x86_64" and target.system == "windows-x86_64":
+    if host().system == "linux-x86_64" and target.platform.emulator == "wine" and target.arch == "x86_64":
         return find_wine()
     raise MissingPrerequisiteError(
         f"{target.system} code cannot run on {host().system}.",
@@ -88,7 +88,7 @@ def _find_emulator(target: Target) -> str:
 
 def _emulating_runner(fetcher: Fetcher, target: Target, python: str | None) -> Runner:
     emulator = _find_emulator(target)
-    if target.os != "windows":
+    if target.platform.emulator == "qemu":
         return QemuRunner(emulator, target, root_for_emulator(fetcher, target, python), wrapper=_wrapper_for(target))
 
     ucrt = conda_prefix(fetcher, ["ucrt"], target) / "ucrtbase.dll"
@@ -98,7 +98,7 @@ def _emulating_runner(fetcher: Fetcher, target: Target, python: str | None) -> R
 
 
 def _prefers_clean_root(target: Target, *, requested: bool) -> bool:
-    if target.os != "linux" or target.is_host:
+    if not target.platform.has_containers or target.is_host:
         return False
     # A newer glibc loads some libraries that an older one refuses, and refuses some that an older one loads.
     target_has_newer_glibc = numbers(target.glibc or "") > numbers(host().glibc or "")

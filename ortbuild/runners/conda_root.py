@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ortbuild.files import link_or_copy
 from ortbuild.inputs import lock_keys
-from ortbuild.inputs.conda import SUBDIRS, conda_prefix
+from ortbuild.inputs.conda import conda_prefix
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.store import fingerprint
 from ortbuild.targets import Target
@@ -16,11 +16,14 @@ _LIBRARIES = ("libstdc++.so.6", "libgcc_s.so.1", "libz.so.1", "libcrypt.so.*")
 
 
 def can_stand_in(target: Target) -> bool:
-    return target.system in SUBDIRS and not target.desktop
+    return target.platform.conda_subdir is not None and not target.desktop
 
 
 def is_in_lock(fetcher: Fetcher, target: Target) -> bool:
-    return can_stand_in(target) and lock_keys.conda(_specs(target), target, SUBDIRS[target.system]) in fetcher.locked
+    subdir = target.platform.conda_subdir
+    if subdir is None or not can_stand_in(target):
+        return False
+    return lock_keys.conda(_specs(target), target, subdir) in fetcher.locked
 
 
 def sysroot_glibc(target: Target) -> str:
@@ -48,4 +51,4 @@ def conda_root(fetcher: Fetcher, target: Target) -> Path:
 
 
 def _specs(target: Target) -> list[str]:
-    return [f"sysroot_{SUBDIRS[target.system]} =={sysroot_glibc(target)}", *_LIBRARY_PACKAGES]
+    return [f"sysroot_{target.platform.conda_subdir} =={sysroot_glibc(target)}", *_LIBRARY_PACKAGES]

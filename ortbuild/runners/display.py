@@ -18,7 +18,7 @@ from ortbuild.targets import host
 @contextmanager
 def on_a_display(runner: Runner) -> Iterator[Runner]:
     """Yield the runner with a display of its own. A device, Windows and macOS use the one that they have."""
-    if host().os != "linux" or not isinstance(runner, HostRunner | NamespaceRunner | QemuRunner | WineRunner):
+    if not host().platform.uses_x11 or not isinstance(runner, HostRunner | NamespaceRunner | QemuRunner | WineRunner):
         yield runner
         return
     with _x_server() as display:

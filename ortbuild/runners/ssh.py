@@ -13,6 +13,7 @@ from ortbuild.binary.archive import unpack
 from ortbuild.binary.pack import write_tar
 from ortbuild.errors import BadInput, MissingPrerequisiteError
 from ortbuild.files import remove
+from ortbuild.platforms import PLATFORMS
 from ortbuild.recipe.proof import DEVICE_PATTERN
 from ortbuild.results import Mode
 from ortbuild.runners.base import RESULTS_FOLDER, Finished, from_shell_exit_code
@@ -78,7 +79,7 @@ def connect(device: str, target: Target, python: str | None) -> SshRunner:
     """Return a runner for the device, after checking that it has the target's system and this Python version."""
     if not re.fullmatch(DEVICE_PATTERN, device):
         raise BadInput(f"`{device}` is not a device's address.", "Write user@host or ssh://user@host:port.")
-    if target.os == "windows":
+    if not target.platform.is_posix:
         raise MissingPrerequisiteError(
             "A device must run Linux or macOS.",
             "Run `ortbuild verify` on the Windows machine.",
@@ -100,7 +101,7 @@ def connect(device: str, target: Target, python: str | None) -> SshRunner:
 
 def _system_name(kernel: str, machine: str, bits: str) -> str:
     """Return a name such as `linux-aarch64` for what `uname` and `getconf` printed."""
-    os_name = "macos" if kernel == "Darwin" else kernel.lower()
+    os_name = next((name for name, platform in PLATFORMS.items() if platform.kernel == kernel), kernel.lower())
     arch = _ARCHITECTURE_ALIASES.get(machine, machine)
     if bits == "32":
         arch = _32_BIT_ARCHITECTURES.get(arch, arch)

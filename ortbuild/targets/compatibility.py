@@ -60,9 +60,8 @@ def openvino_for(ort: str) -> str:
 
 def last_wheel_for(target: Target) -> str | None:
     """Return the newest known release whose official CPU wheel suits the target's glibc or macOS."""
-    table = compatibility_table().last_wheels
-    floors = table.macos if target.os == "macos" else table.linux
-    system_version = target.macos if target.os == "macos" else target.glibc
+    floors = compatibility_table().last_wheels.by_system.get(target.os, {})
+    system_version = target.platform.version
     if not system_version or not target.architecture.has_published_packages:
         return None
     fitting = [release for floor, release in floors.items() if numbers(floor) <= numbers(system_version)]

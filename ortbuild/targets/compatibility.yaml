@@ -102,8 +102,9 @@ releases:
 # For each glibc or macOS, the last release whose official CPU wheel installs there. Newer systems take the newest.
 last_wheels:
   source: the platform tags of the onnxruntime package, up to 1.32.0
-  linux: {"2.17": 1.16.3, "2.27": 1.28.0, "2.28": 1.32.0}
-  macos: {"11": 1.19.2, "13": 1.23.2, "14": 1.32.0}
+  by_system:
+    linux: {"2.17": 1.16.3, "2.27": 1.28.0, "2.28": 1.32.0}
+    macos: {"11": 1.19.2, "13": 1.23.2, "14": 1.32.0}
 
 # The ORT releases that compile with a version of something that the target has.
 source_ranges:

@@ -38,9 +38,9 @@ def system_provides(target: Target, name: str, *, with_python: bool) -> bool:
     # A driver always counts: whoever has the device has its driver, and a driver must never be bundled.
     if is_standard(target, name) or is_driver(name):
         return True
-    if target.os == "windows" and with_python and ships_with_python(name):
+    if target.platform.binary_format == "pe" and with_python and ships_with_python(name):
         return True
-    if target.desktop and target.os == "linux" and name in library_table().desktop.packages:
+    if target.desktop and target.platform.uses_x11 and name in library_table().desktop.packages:
         return True
     return matches(name, _gpu_stack_patterns(target)) or matches(name, target.libraries)
 
@@ -63,14 +63,7 @@ def _with_major(patterns: Iterable[str], major: int | str) -> list[str]:
 
 def is_standard(target: Target, name: str) -> bool:
     """Return whether every system of the target's kind has this library."""
-    table = library_table()
-    if target.os == "windows":
-        return matches(name, table.windows.names)
-    if target.os == "macos":
-        return matches(name, table.macos.names)
-    if target.libc == "musl":
-        return matches(name, table.linux.musl)
-    return matches(name, table.linux.glibc)
+    return matches(name, library_table().standard[target.platform.libc or target.os].names)
 
 
 def cuda_libraries(major: int) -> list[str]:

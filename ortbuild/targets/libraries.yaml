@@ -1,10 +1,34 @@
 # Libraries that a target's system has. `*` matches, and Windows names are lower-case.
-linux:
-  source: glibc, libgcc, libstdc++ and zlib, which even a minimal image has
-  glibc: [ld-linux*.so.*, libc.so.6, libm.so.6, libmvec.so.1, libdl.so.2, librt.so.1, libpthread.so.0,
-    libutil.so.1, libresolv.so.2, libanl.so.1, libnsl.so.1, libcrypt.so.1, libgcc_s.so.1, libstdc++.so.6,
-    libz.so.1]
-  musl: [ld-musl-*.so.1, libc.musl-*.so.1, libc.so, libz.so.1]
+standard:
+  glibc:
+    source: glibc, libgcc, libstdc++ and zlib, which even a minimal image has
+    names: [ld-linux*.so.*, libc.so.6, libm.so.6, libmvec.so.1, libdl.so.2, librt.so.1, libpthread.so.0,
+      libutil.so.1, libresolv.so.2, libanl.so.1, libnsl.so.1, libcrypt.so.1, libgcc_s.so.1, libstdc++.so.6,
+      libz.so.1]
+  musl:
+    source: musl and zlib, which even a minimal image has
+    names: [ld-musl-*.so.1, libc.musl-*.so.1, libc.so, libz.so.1]
+  macos:
+    source: the dyld shared cache
+    names: [/usr/lib/*, /System/Library/*]
+  windows:
+    source: the parts of Windows 10's System32 that native Python packages import
+    names: [api-ms-win-*, ext-ms-*, aclui.dll, activeds.dll, advapi32.dll, authz.dll, avicap32.dll, avifil32.dll, avrt.dll,
+      bcrypt.dll, bcryptprimitives.dll, bluetoothapis.dll, cabinet.dll, cfgmgr32.dll, combase.dll, comctl32.dll,
+      comdlg32.dll, credui.dll, crypt32.dll, cryptui.dll, d2d1.dll, d3d10.dll, d3d10_1.dll, d3d11.dll, d3d12.dll,
+      d3d9.dll, d3dcompiler_47.dll, dbgeng.dll, dbghelp.dll, dcomp.dll, ddraw.dll, dhcpcsvc.dll, dhcpcsvc6.dll,
+      dinput8.dll, dnsapi.dll, dsound.dll, dwmapi.dll, dwrite.dll, dxcore.dll, dxgi.dll, dxva2.dll, esent.dll, evr.dll,
+      fltlib.dll, fontsub.dll, fwpuclnt.dll, gdi32.dll, gdiplus.dll, glu32.dll, hid.dll, httpapi.dll, icu.dll,
+      icuin.dll, icuuc.dll, imagehlp.dll, imm32.dll, iphlpapi.dll, kernel32.dll, kernelbase.dll, ktmw32.dll,
+      loadperf.dll, lz32.dll, mapi32.dll, mf.dll, mfplat.dll, mfplay.dll, mfreadwrite.dll, mmdevapi.dll, mpr.dll,
+      msacm32.dll, mscms.dll, mscoree.dll, msi.dll, msimg32.dll, msvcrt.dll, msvfw32.dll, mswsock.dll, ncrypt.dll,
+      netapi32.dll, netutils.dll, normaliz.dll, ntdll.dll, ntdsapi.dll, odbc32.dll, ole32.dll, oleacc.dll, oleaut32.dll,
+      oledlg.dll, opengl32.dll, pdh.dll, powrprof.dll, propsys.dll, psapi.dll, query.dll, rasapi32.dll, rpcrt4.dll,
+      rstrtmgr.dll, sechost.dll, secur32.dll, setupapi.dll, sfc.dll, shcore.dll, shell32.dll, shlwapi.dll, sspicli.dll,
+      tbs.dll, tdh.dll, ucrtbase.dll, uiautomationcore.dll, urlmon.dll, user32.dll, userenv.dll, usp10.dll, uxtheme.dll,
+      version.dll, virtdisk.dll, webservices.dll, wecapi.dll, wer.dll, wevtapi.dll, windowscodecs.dll, winhttp.dll,
+      wininet.dll, winmm.dll, winscard.dll, winspool.drv, wintrust.dll, winusb.dll, wlanapi.dll, wldap32.dll,
+      ws2_32.dll, wsock32.dll, wtsapi32.dll, xinput1_4.dll, xinput9_1_0.dll, xmllite.dll]
 
 usual:
   source: the rest of auditwheel's manylinux list; desktops have them, slim images and Pi OS Lite may not
@@ -35,28 +59,9 @@ debian:
     libcurand.so.*: libcurand-CUDA, libcusparse.so.*: libcusparse-CUDA, libnvrtc.so.*: cuda-nvrtc-CUDA,
     libcudnn*.so.8: libcudnn8, libcudnn*.so.*: libcudnnSONAME-cuda-MAJOR, libnvinfer.so.*: libnvinferSONAME,
     libnvinfer_plugin.so.*: libnvinfer-pluginSONAME, libnvonnxparser.so.*: libnvonnxparsersSONAME}
-macos:
-  source: the dyld shared cache
-  names: [/usr/lib/*, /System/Library/*]
 
 windows:
-  source: the parts of Windows 10's System32 that native Python packages import
-  names: [api-ms-win-*, ext-ms-*, aclui.dll, activeds.dll, advapi32.dll, authz.dll, avicap32.dll, avifil32.dll, avrt.dll,
-    bcrypt.dll, bcryptprimitives.dll, bluetoothapis.dll, cabinet.dll, cfgmgr32.dll, combase.dll, comctl32.dll,
-    comdlg32.dll, credui.dll, crypt32.dll, cryptui.dll, d2d1.dll, d3d10.dll, d3d10_1.dll, d3d11.dll, d3d12.dll,
-    d3d9.dll, d3dcompiler_47.dll, dbgeng.dll, dbghelp.dll, dcomp.dll, ddraw.dll, dhcpcsvc.dll, dhcpcsvc6.dll,
-    dinput8.dll, dnsapi.dll, dsound.dll, dwmapi.dll, dwrite.dll, dxcore.dll, dxgi.dll, dxva2.dll, esent.dll, evr.dll,
-    fltlib.dll, fontsub.dll, fwpuclnt.dll, gdi32.dll, gdiplus.dll, glu32.dll, hid.dll, httpapi.dll, icu.dll,
-    icuin.dll, icuuc.dll, imagehlp.dll, imm32.dll, iphlpapi.dll, kernel32.dll, kernelbase.dll, ktmw32.dll,
-    loadperf.dll, lz32.dll, mapi32.dll, mf.dll, mfplat.dll, mfplay.dll, mfreadwrite.dll, mmdevapi.dll, mpr.dll,
-    msacm32.dll, mscms.dll, mscoree.dll, msi.dll, msimg32.dll, msvcrt.dll, msvfw32.dll, mswsock.dll, ncrypt.dll,
-    netapi32.dll, netutils.dll, normaliz.dll, ntdll.dll, ntdsapi.dll, odbc32.dll, ole32.dll, oleacc.dll, oleaut32.dll,
-    oledlg.dll, opengl32.dll, pdh.dll, powrprof.dll, propsys.dll, psapi.dll, query.dll, rasapi32.dll, rpcrt4.dll,
-    rstrtmgr.dll, sechost.dll, secur32.dll, setupapi.dll, sfc.dll, shcore.dll, shell32.dll, shlwapi.dll, sspicli.dll,
-    tbs.dll, tdh.dll, ucrtbase.dll, uiautomationcore.dll, urlmon.dll, user32.dll, userenv.dll, usp10.dll, uxtheme.dll,
-    version.dll, virtdisk.dll, webservices.dll, wecapi.dll, wer.dll, wevtapi.dll, windowscodecs.dll, winhttp.dll,
-    wininet.dll, winmm.dll, winscard.dll, winspool.drv, wintrust.dll, winusb.dll, wlanapi.dll, wldap32.dll,
-    ws2_32.dll, wsock32.dll, wtsapi32.dll, xinput1_4.dll, xinput9_1_0.dll, xmllite.dll]
+  source: the files of Python's installer, of the Visual C++ runtime and of Windows 10
   # What an installed Python brings.
   python: [python3*.dll, vcruntime140.dll, vcruntime140_1.dll]
   vc_runtime: [msvcp140*.dll, vcruntime140*.dll, concrt140*.dll, vcomp140*.dll]

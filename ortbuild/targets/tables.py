@@ -64,8 +64,7 @@ class Releases(Sourced):
 class LastWheels(Sourced):
     """The last release with an official wheel, by the version of glibc or of macOS. Oldest first."""
 
-    linux: dict[str, str]
-    macos: dict[str, str]
+    by_system: dict[str, dict[str, str]]
 
 
 class GpuWheels(Sourced):
@@ -190,11 +189,6 @@ class LibraryNames(Sourced):
     names: list[str]
 
 
-class LinuxLibraries(Sourced):
-    glibc: list[str]
-    musl: list[str]
-
-
 class DebianPackages(Sourced):
     packages: dict[str, str]
     """The package of each library."""
@@ -204,7 +198,7 @@ class DesktopLibraries(DebianPackages):
     wheels: list[str]
 
 
-class WindowsLibraries(LibraryNames):
+class WindowsLibraries(Sourced):
     python: list[str]
     vc_runtime: list[str]
     shadowing: list[str]
@@ -229,11 +223,11 @@ class SystemSymbols(Sourced):
 class Libraries(StrictModel):
     """The content of libraries.yaml."""
 
-    linux: LinuxLibraries
+    standard: dict[str, LibraryNames]
+    """By the name of the system, or on Linux of its C library."""
     usual: LibraryNames
     desktop: DesktopLibraries
     debian: DebianPackages
-    macos: LibraryNames
     windows: WindowsLibraries
     wheels: WheelLibraries
     drivers: LibraryNames

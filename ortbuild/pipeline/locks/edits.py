@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping
 
 from ortbuild.inputs import lock_keys
-from ortbuild.inputs.conda import SUBDIRS
 from ortbuild.inputs.pins import Pins
+from ortbuild.platforms import PLATFORMS
 from ortbuild.targets import host
 
 _APP_KEYS = {"bundle.requirements", "bundle.replace"}
@@ -63,7 +63,8 @@ def _is_superseded(label: str, added: Collection[str]) -> bool:
 def _is_for_another_machine(label: str, own_labels: Collection[str], changed: Collection[str] | None) -> bool:
     """Return whether an entry that this machine has not asked for is one that another kind of machine asks for."""
     if lock_keys.is_conda(label):
-        return any(label.endswith(f"({subdir})") for system, subdir in SUBDIRS.items() if system != host().system)
+        subdirs = {subdir for platform in PLATFORMS.values() for subdir in platform.conda_subdirs.values()}
+        return any(label.endswith(f"({subdir})") for subdir in subdirs - {host().platform.conda_subdir})
 
     machine = lock_keys.machine_of(label)
     if not machine.startswith("host ") or machine in map(lock_keys.machine_of, own_labels):

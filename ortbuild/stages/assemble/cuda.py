@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ortbuild.binary.wheel import WheelTree, set_headers
-from ortbuild.providers.dependency_graph import library_name
 from ortbuild.providers.tensorrt import PROVIDER as TENSORRT
 from ortbuild.targets import Target
 
@@ -21,10 +20,10 @@ def prepare_to_bundle_cuda(capi: Path, target: Target, providers: Sequence[str])
     """Get the wheel's onnxruntime/capi folder ready for the repair, which adds CUDA and cuDNN."""
     if TENSORRT.name not in providers:
         # TensorRT will not be bundled, so its provider could never load.
-        tensorrt_provider = capi / library_name(str(TENSORRT.library), target.os)
+        tensorrt_provider = capi / target.platform.library_name(str(TENSORRT.library))
         tensorrt_provider.unlink(missing_ok=True)
 
-    if target.os == "windows":
+    if target.platform.binary_format == "pe":
         preload_hook = capi / "_ld_preload.py"
         with preload_hook.open("a", encoding="utf-8", newline="\n") as stream:
             stream.write(_FIND_CUDNN)

@@ -22,14 +22,6 @@ from ortbuild.stages.assemble.sdk_layout import C_HEADER
 from ortbuild.targets import Target
 
 _RELEASES = "https://github.com/microsoft/onnxruntime/releases/download"
-_RELEASE_ARCHIVES = {
-    "linux-x86_64": "onnxruntime-linux-x64-{version}.tgz",
-    "linux-aarch64": "onnxruntime-linux-aarch64-{version}.tgz",
-    "windows-x86_64": "onnxruntime-win-x64-{version}.zip",
-    "windows-aarch64": "onnxruntime-win-arm64-{version}.zip",
-    "macos-aarch64": "onnxruntime-osx-arm64-{version}.tgz",
-    "macos-x86_64": "onnxruntime-osx-x86_64-{version}.tgz",
-}
 _CONDA_PACKAGE = "onnxruntime-cpp"
 
 
@@ -115,6 +107,7 @@ def _fetch(fetcher: Fetcher, settings: PublishedSdkSettings, target: Target) -> 
 
 
 def _release_url(version: str, target: Target) -> str:
-    if target.system not in _RELEASE_ARCHIVES:
+    name = target.platform.upstream_sdks.get(target.platform.variant)
+    if name is None:
         raise BadInput(f"upstream publishes no archive for {target.system}.", "Compile one with `runtime.source`.")
-    return f"{_RELEASES}/v{version}/{_RELEASE_ARCHIVES[target.system].format(version=version)}"
+    return f"{_RELEASES}/v{version}/{name.format(version=version)}"

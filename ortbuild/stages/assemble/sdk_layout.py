@@ -71,7 +71,7 @@ def lay_out_sdk(published: Path, version: str, target: Target, sdk: Path, *, is_
     for header in published.rglob("cpu_provider_factory.h"):
         shutil.copyfile(header, sdk / "include" / "onnxruntime" / header.name)
     shutil.copytree(libraries, sdk / "lib", symlinks=True, ignore=not_taken)
-    if target.os != "windows":
+    if target.platform.is_posix:
         _link_other_names(sdk / "lib" / runtime.path.name)
     for file in files_under(published):
         if NOTICE.search(file.name) and file.suffix != ".h" and sweep.takes(file):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ortbuild.binary.archive import unpack
 from ortbuild.binary.contents import Contents
-from ortbuild.binary.facts import FORMAT_OF_OS, Binary
+from ortbuild.binary.facts import Binary
 from ortbuild.binary.inner_archives import is_archive, may_hold_binaries
 from ortbuild.errors import BadInput
 from ortbuild.providers.dependency_graph import DependencyGraph
@@ -72,7 +72,7 @@ def _check_archive(archive: Path, outer: Contents, level: int) -> Iterator[Findi
             yield _unread(path, error.message)
             return
         inner = Contents(Path(folder).resolve(), "archive", outer.target)
-        if any(binary.format == FORMAT_OF_OS[outer.target.os] for binary in inner.all_binaries):
+        if any(binary.format == outer.target.platform.binary_format for binary in inner.all_binaries):
             message = "Its binaries were checked one by one. Whether they find their libraries was not."
             yield Finding(INNER_ARCHIVE, "note", path, message, "To check that, unpack it and audit the folder.")
         for finding in (*_check_binaries(inner), *_check_archives_in(inner, level + 1)):
@@ -87,7 +87,7 @@ def _unread(path: str, reason: str) -> Finding:
 def _check_binaries(inner: Contents) -> Iterator[Finding]:
     target = inner.target
     binaries = [binary for binary in inner.all_binaries if not is_launcher_template(binary)]
-    own_format = [binary for binary in binaries if binary.format == FORMAT_OF_OS[target.os]]
+    own_format = [binary for binary in binaries if binary.format == target.platform.binary_format]
     if binaries and not own_format:  # an app often carries helpers that only another system needs
         yield _wrong_architecture(inner, binaries[0], "warning")
 

@@ -72,7 +72,7 @@ def damage(context: AuditContext) -> Iterator[Finding]:
 @rule
 def libc_family(context: AuditContext) -> Iterator[Finding]:
     target = context.target
-    if target.os != "linux":
+    if target.platform.libc is None:
         return
     for binary in context.binaries:
         libc = _libc_of(binary)

@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 
 from ortbuild.binary.ceilings import excesses
-from ortbuild.binary.facts import FORMAT_OF_OS, Binary
+from ortbuild.binary.facts import Binary
 from ortbuild.binary.layout import extension_python
 from ortbuild.binary.wheel import filename_tags, tagged_pythons
+from ortbuild.platforms import PLATFORMS
+from ortbuild.platforms.base import BinaryFormat
 from ortbuild.results import Finding, Severity
 from ortbuild.stages.audit.alternatives import chooses_at_run_time, foreign_binaries, without_alternative
 from ortbuild.stages.audit.context import AuditContext, and_the_others, rule
@@ -72,7 +74,7 @@ def _runs_on_platform(library: Binary, platform: str) -> bool:
     """Tell whether the library has the file format and the architecture that a platform tag names."""
     if platform == "any":
         return False
-    if library.format != FORMAT_OF_OS[_os_of_platform(platform)]:
+    if library.format != _format_of_tag(platform):
         return False
     for suffix, arch in _ARCH_OF_TAG_SUFFIX.items():
         if platform.endswith(suffix):
@@ -80,12 +82,11 @@ def _runs_on_platform(library: Binary, platform: str) -> bool:
     return True
 
 
-def _os_of_platform(platform: str) -> str:
-    if platform.startswith("win"):
-        return "windows"
-    if platform.startswith("macosx"):
-        return "macos"
-    return "linux"
+def _format_of_tag(tag: str) -> BinaryFormat:
+    for platform in PLATFORMS.values():
+        if tag.startswith(platform.wheel_tag_prefixes):
+            return platform.binary_format
+    return "elf"
 
 
 @rule

@@ -17,7 +17,7 @@ _BUNDLE_THE_RIGHT_COPY = "Bundle the copy that it was built against, or build it
 
 @rule
 def elf_symbols(context: AuditContext) -> Iterator[Finding]:
-    if context.target.os != "linux":
+    if context.target.platform.binary_format != "elf":
         return
 
     lookup = SymbolLookup(context.contents, context.graph.links)
@@ -57,7 +57,7 @@ def _unreadable_finding(context: AuditContext, binary: Binary) -> Finding:
 
 @rule
 def dll_symbols(context: AuditContext) -> Iterator[Finding]:
-    if context.target.os != "windows":
+    if context.target.platform.binary_format != "pe":
         return
     from ortbuild.binary import pe_symbols  # pefile is slow to import
 

@@ -22,7 +22,7 @@ _SPARE_STATIC_TLS = 1728
 
 @rule
 def copies_of_one_library(context: AuditContext) -> Iterator[Finding]:
-    if context.target.os != "linux":
+    if context.target.platform.binary_format != "elf":
         return
     requests_by_copy: dict[str, dict[Path | None, list[Link]]] = {}
     for link in _loaded_later(context):

@@ -71,7 +71,7 @@ def windows_version(context: AuditContext) -> Iterator[Finding]:
 
 @rule
 def shadowed_dlls(context: AuditContext) -> Iterator[Finding]:
-    if context.target.os != "windows":
+    if context.target.platform.binary_format != "pe":
         return
 
     copies_by_name: dict[str, list[Binary]] = {}

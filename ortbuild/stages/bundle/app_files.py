@@ -17,9 +17,6 @@ HOW_TO_SHIP = "If it is meant for everyone who gets the app, name it exactly in 
 
 # Lists of checksums have a name on each line, in UTF-8. Python reads other bytes as surrogates.
 _FOR_NO_LIST = re.compile(r"[\n\r\ud800-\udfff]")
-_NOT_FOR_WINDOWS = re.compile(
-    r'[\x00-\x1f<>:"|?*\\]|[. ](/|$)|(^|/)(con|prn|aux|nul|com[1-9]|lpt[1-9])([./]|$)', re.IGNORECASE
-)
 
 
 class AppFiles:
@@ -28,9 +25,8 @@ class AppFiles:
     def __init__(self, target: Target, origin: str, *, is_image: bool) -> None:
         self.by_name: dict[str, Path] = {}
         self._origin = origin
-        self._is_for_windows = target.os == "windows"
+        self._platform = target.platform
         self._is_image = is_image
-        self._ignores_case = target.os != "linux"
         # The keys of these two are in lower case if the target ignores case.
         self._file_at: dict[str, Path] = {}
         self._file_below: dict[str, Path] = {}
@@ -43,7 +39,7 @@ class AppFiles:
         if name in self.by_name and filecmp.cmp(self.by_name[name], file, shallow=False):
             return
 
-        key = name.lower() if self._ignores_case else name
+        key = name.lower() if self._platform.ignores_case else name
         folders = [parent.as_posix() for parent in Path(key).parents]
 
         for other in self._files_in_the_way(key, folders):
@@ -61,8 +57,9 @@ class AppFiles:
     def _problem_with(self, name: str) -> str | None:
         if _FOR_NO_LIST.search(name):
             return "its name has a line break, or is not UTF-8"
-        if self._is_for_windows and _NOT_FOR_WINDOWS.search(name):
-            return "Windows allows no such name"
+        forbidden = self._platform.forbidden_names
+        if forbidden and forbidden.search(name):
+            return f"{self._platform.title} allows no such name"
         if self._is_image and "/.wh." in f"/{name}":
             return "in an image, a name that starts with `.wh.` stands for a deleted file"
         return None

@@ -46,7 +46,7 @@ def with_desktop_needs(settings: BundleSettings, packages: Sequence[StoredWheel]
         settings = replace(settings, toolkit="tk")
 
     target = settings.target
-    needs_libraries = target.os == "linux" and (settings.toolkit or needs_a_desktop(projects))
+    needs_libraries = target.platform.uses_x11 and (settings.toolkit or needs_a_desktop(projects))
     if target.desktop is None and (needs_libraries or bindings):
         log.info("The app needs a desktop, so %s is taken to be one.", target.name)
         settings = replace(settings, target=target.model_copy(update={"desktop": True}))
@@ -58,7 +58,7 @@ def with_desktop_needs(settings: BundleSettings, packages: Sequence[StoredWheel]
 def fetch_desktop_libraries(fetcher: Fetcher, settings: BundleSettings) -> list[Path]:
     """Return more folders for the repair to take libraries from."""
     target = settings.target
-    if settings.toolkit not in BINDINGS.values() or target.os != "linux":
+    if settings.toolkit not in BINDINGS.values() or not target.platform.uses_x11:
         return []
     if target.arch == "x86_64":
         return [conda_prefix(fetcher, _XCB_HELPERS, target) / "lib"]

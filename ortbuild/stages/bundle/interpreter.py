@@ -11,7 +11,7 @@ from ortbuild.binary.packages import conda_packages, notices_by_name
 from ortbuild.binary.portable_files import is_link_note
 from ortbuild.errors import BadInput
 from ortbuild.files import files_under, link_or_copy
-from ortbuild.inputs.python import executable
+from ortbuild.platforms.base import PythonLayout
 from ortbuild.targets import Target
 
 # The names of the files and folders that are for working on Python, not for running an app.
@@ -21,17 +21,6 @@ _FOR_DEVELOPMENT = re.compile(
 )
 _WITHOUT_CONSOLE = "pythonw.exe"
 _TCL_FOLDER_PATTERNS = ("lib/t[ck]*", "Library/lib/t[ck]*", "tcl")
-_ALWAYS_BUNDLED_DLLS = (
-    "python3.dll",  # wheels for the stable ABI import it
-    "vcruntime140_1.dll",
-    "ucrtbase.dll",  # Windows 10 ignores a C runtime beside the program, and with it Wine can run NumPy
-)
-
-
-def standard_library(prefix: Path, target: Target, version: str) -> Path:
-    if target.os == "windows":
-        return prefix / "Lib"
-    return prefix / "lib" / f"python{version}"
 
 
 @dataclass(frozen=True)
@@ -47,16 +36,16 @@ class PythonInstallation:
         return replace(self, prefix=prefix)
 
     @property
-    def is_windows(self) -> bool:
-        return self.target.os == "windows"
+    def layout(self) -> PythonLayout:
+        return self.target.platform.python_layout(self.version)
 
     @property
     def executable(self) -> Path:
-        return executable(self.prefix, self.target, self.version)
+        return self.prefix / self.layout.executable
 
     @property
     def standard_library(self) -> Path:
-        return standard_library(self.prefix, self.target, self.version)
+        return self.prefix / self.layout.standard_library
 
     @property
     def site_packages(self) -> Path:
@@ -64,13 +53,11 @@ class PythonInstallation:
 
     @property
     def extension_folder(self) -> Path:
-        if self.is_windows:
-            return self.prefix / "DLLs"
-        return self.standard_library / "lib-dynload"
+        return self.prefix / self.layout.extensions
 
     @property
     def native_library_folder(self) -> Path:
-        return self.prefix if self.is_windows else self.prefix / "lib"
+        return self.prefix / self.layout.library_folders[0]
 
     @property
     def standard_library_zip(self) -> Path:
@@ -158,7 +145,7 @@ def _is_for_development(path_in_prefix: Path) -> bool:
 def _native_libraries(python: PythonInstallation, needed_by: Iterable[Path]) -> list[Path]:
     """Return the installation's libraries that these files need, directly or through another library."""
     available = _available_libraries(python)
-    pending = list(_ALWAYS_BUNDLED_DLLS) if python.is_windows else []
+    pending = list(python.layout.always_needed)
     for file in needed_by:
         pending += _needed_libraries(file, python.target)
 
@@ -175,10 +162,7 @@ def _native_libraries(python: PythonInstallation, needed_by: Iterable[Path]) -> 
 
 def _available_libraries(python: PythonInstallation) -> dict[str, Path]:
     """Return the files in the installation's folders for libraries, by their name in lower case."""
-    folders = [python.native_library_folder]
-    if python.is_windows:
-        folders.append(python.prefix / "Library" / "bin")
-
+    folders = [python.prefix / folder for folder in python.layout.library_folders]
     libraries = {}
     for folder in folders:
         if not folder.is_dir():

@@ -53,10 +53,10 @@ def _write_pair(folder: Path, settings: BundleSettings, start_file: str, *, bund
     (folder / start_file).write_text(start_source, encoding="ascii", newline="\n")
 
     launcher = folder / settings.launcher_name
-    if settings.target.os == "windows":
-        write_exe(launcher, settings.target, settings.options, start_file)
-    else:
+    if settings.target.platform.is_posix:
         _write_shell_script(launcher, settings.python, start_file, bundles_python=bundles_python)
+    else:
+        write_exe(launcher, settings.target, settings.options, start_file)
 
 
 def prelude_source(settings: BundleSettings, *, bundles_python: bool) -> str:

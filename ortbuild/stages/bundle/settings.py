@@ -57,4 +57,4 @@ class BundleSettings:
 
     def program_name(self, stem: str) -> str:
         """Return the file name that a program has on the target."""
-        return f"{stem}.exe" if self.target.os == "windows" else stem
+        return stem + self.target.platform.program_suffix

@@ -9,6 +9,7 @@ from ortbuild.binary.ceilings import excesses
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.portable_files import make_link
 from ortbuild.binary.strip import has_anything_to_strip, strip_elf
+from ortbuild.inputs.conda import compiler_runtime
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.progress import log
 from ortbuild.providers.dependency_graph import DependencyGraph, missing_runtime_libraries
@@ -16,7 +17,7 @@ from ortbuild.stages.repair.licences import add_licences
 from ortbuild.stages.repair.links import restore_links
 from ortbuild.stages.repair.linux import repair_linux
 from ortbuild.stages.repair.macos import repair_macos
-from ortbuild.stages.repair.search_path import LibrarySearchPath, fetch_vc_runtime
+from ortbuild.stages.repair.search_path import LibrarySearchPath
 from ortbuild.stages.repair.windows import repair_windows
 from ortbuild.store import code_fingerprint, fingerprint
 from ortbuild.targets import Target
@@ -24,7 +25,7 @@ from ortbuild.targets.libraries import is_driver
 
 __all__ = ["RepairSettings", "fetch_repair_inputs", "repair", "repair_fingerprint"]
 
-_REPAIR_BY_OS = {"linux": repair_linux, "windows": repair_windows, "macos": repair_macos}
+_REPAIR_BY_FORMAT = {"elf": repair_linux, "pe": repair_windows, "macho": repair_macos}
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,7 @@ class RepairSettings:
 
 def fetch_repair_inputs(fetcher: Fetcher, target: Target) -> Path | None:
     """Fetch the Visual C++ runtime for a Windows target, and return its folder. Other targets need nothing."""
-    if target.os != "windows":
-        return None
-    return fetch_vc_runtime(fetcher, target)
+    return compiler_runtime(fetcher, target)
 
 
 def repair_fingerprint(fetcher: Fetcher, settings: RepairSettings) -> str:
@@ -76,9 +75,9 @@ def repair(fetcher: Fetcher, settings: RepairSettings, contents: Contents) -> Co
     if removed or restored or stripped:
         contents = contents.rescanned()
 
-    repair_for_os = _REPAIR_BY_OS[contents.target.os]
+    repair_binaries = _REPAIR_BY_FORMAT[contents.target.platform.binary_format]
     with tempfile.TemporaryDirectory(dir=contents.root.parent) as scratch:
-        contents = repair_for_os(contents, settings.providers, search_path, Path(scratch))
+        contents = repair_binaries(contents, settings.providers, search_path, Path(scratch))
 
     grafts = [library for library in search_path.copied if _is_graft(library, contents)]
     if not grafts:

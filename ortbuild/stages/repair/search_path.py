@@ -12,17 +12,12 @@ from ortbuild.binary.contents import read_binary
 from ortbuild.binary.facts import Binary
 from ortbuild.errors import BadInput
 from ortbuild.files import files_under
-from ortbuild.inputs.conda import conda_prefix
+from ortbuild.inputs.conda import compiler_runtime
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.wheels import StoredWheel
 from ortbuild.progress import log
 from ortbuild.targets import Target
 from ortbuild.targets.libraries import is_vc_runtime, matches, system_provides
-
-
-def fetch_vc_runtime(fetcher: Fetcher, target: Target) -> Path:
-    """Return a folder with the DLLs of a current Visual C++ runtime."""
-    return conda_prefix(fetcher, ["vc14_runtime"], target)
 
 
 class FileState(NamedTuple):
@@ -81,9 +76,9 @@ class LibrarySearchPath:
     def find(self, name: str) -> Binary | None:
         """Return the first library of that name that is built for the target. It is never a driver."""
         library = self._first_usable(name, self._files)
-        if library is None and is_vc_runtime(name) and self._target.os == "windows":
-            vc_runtime_folder = fetch_vc_runtime(self._fetcher, self._target)
-            return self._first_usable(name, vc_runtime_folder.iterdir())
+        if library is None and is_vc_runtime(name):
+            folder = compiler_runtime(self._fetcher, self._target)
+            return self._first_usable(name, folder.iterdir() if folder else ())
         return library
 
     def _first_usable(self, name: str, files: Iterable[Path]) -> Binary | None:

@@ -66,7 +66,7 @@ class Build:
 
     def _prepare_for_size(self) -> None:
         """The rest is in size.cmake."""
-        if self.driver.settings.target.os == "windows":
+        if self.driver.settings.target.platform.toolchain == "msvc":
             log.warning("`optimize: size` has no effect with Microsoft's compiler.")
         elif self._source.is_reduced:
             write_schema_tables(self.workspace)
@@ -97,15 +97,15 @@ class Build:
         if not slot_table:
             note_lapse("all speed-ups", "the compiler is Microsoft's, or the tree has none of the known targets")
             return None
-        is_linux = self.driver.settings.target.os == "linux"
+        is_gnu = self.driver.settings.target.platform.toolchain == "gnu"
         operators = self._kept_operators()
         misfits.note_absent_targets(slot_table, self.driver.settings.makes_wheel)
         misfits.note_files_without_slots(slot_table, self._pending_steps())
         if operators is not None:
-            misfits.note_weak_reduction(slot_table, operators, asks_linker=is_linux)
+            misfits.note_weak_reduction(slot_table, operators, asks_linker=is_gnu)
         unused_kernels = UnusedKernels(self.workspace.tree, self._left_out_operators(operators))
         self._fast_build = FastBuild(
-            slot_table, self._ninja, operators, self._hints_file, asks_linker=is_linux, unused_kernels=unused_kernels
+            slot_table, self._ninja, operators, self._hints_file, asks_linker=is_gnu, unused_kernels=unused_kernels
         )
         return self._fast_build
 

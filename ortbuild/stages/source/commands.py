@@ -38,7 +38,7 @@ def preview_commands(settings: CompileSettings, builder: Builder) -> list[str]:
 
     steps = driver.steps()
     commands = [step.command for step in steps if step.phase == "configure"]
-    if settings.source.accelerate and settings.target.os != "windows":
+    if settings.source.accelerate and settings.target.platform.toolchain != "msvc":
         commands.append(driver.ninja())
     commands += [step.command for step in steps if step.phase != "configure"]
     return [process.command_text(command) for command in commands]

@@ -91,7 +91,7 @@ def _collect_wheel(driver: Driver, python: str, folder: Path) -> Path:
 
 def _retag(wheel: WheelTree, target: Target, python: str) -> None:
     """Tag the wheel for the target. setup.py names the Python and the machine that ran it."""
-    platforms = {f"linux_{target.arch}"} if target.os == "linux" else {tag.platform for tag in wheel.tags}
+    platforms = {target.platform.compiled_wheel_platform() or tag.platform for tag in wheel.tags}
     abi = "cp" + python.replace(".", "")
     tags = [f"{abi}-{abi}-{platform}" for platform in sorted(platforms)]
     set_headers(wheel.dist_info / "WHEEL", "Tag", tags)
@@ -112,8 +112,7 @@ def _collect_sdk(target: Target, workspace: Workspace, folder: Path) -> Path:
         if notice.exists():
             shutil.copy(notice, sdk)
 
-    library_folder = "bin" if target.os == "windows" else "lib"
-    _record_left_out_kernels(workspace, sdk / library_folder)
+    _record_left_out_kernels(workspace, sdk / target.platform.sdk_library_folder)
     return sdk
 
 

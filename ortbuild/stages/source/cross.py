@@ -18,9 +18,9 @@ _SMALLEST_PAGE_SIZE = 16384
 
 def is_cross(target: Target, builder: Target) -> bool:
     """Return whether `builder` compiles for `target` with a cross compiler."""
-    if target.system == builder.system or builder.os != "linux":
+    if target.system == builder.system or builder.platform.toolchain != "gnu":
         return False
-    return target.os == "linux" and target.libc == "glibc" and target.architecture.cross_triple is not None
+    return target.platform.libc == "glibc" and target.architecture.cross_triple is not None
 
 
 def debian_release(target: Target) -> DebianRelease | None:

@@ -89,7 +89,7 @@ class SourceInputs:
         """
         if self.sysroot:
             return self.first_tools
-        if self.settings.source.accelerate and self.settings.target.os != "windows":
+        if self.settings.source.accelerate and self.settings.target.platform.toolchain != "msvc":
             return self.first_tools
         return self.tools[python]
 

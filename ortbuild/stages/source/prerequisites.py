@@ -39,7 +39,7 @@ def missing_prerequisites(settings: CompileSettings, scratch: Path) -> list[Ortb
         missing += _missing_for_cross_compile(settings)
     elif not has_compiler(settings):
         missing.append(_compiler_not_installed(settings))
-    elif settings.target.os == "linux":
+    elif settings.target.platform.toolchain == "gnu":
         missing += _try_compiler(settings, scratch)
 
     missing += _installed_sdk_problems(settings)

@@ -30,7 +30,7 @@ def fetches_protoc(settings: CompileSettings, builder: Target) -> bool:
     if is_cross(settings.target, builder):
         return True
     # On macOS, ORT fetches one by itself.
-    return source.accelerate and builder.os == "linux"
+    return source.accelerate and builder.platform.toolchain == "gnu"
 
 
 def fetch_protoc(

@@ -77,10 +77,10 @@ def run_app(
     arguments = with_paths_of_files(arguments, job / APP_FOLDER, f"../{APP_FOLDER}")
     own_folder = job / Path(program).parts[0]
     before = _file_states(own_folder)
-    if installed.target.os == "windows":
-        exit_code, output = _run_on_windows(installed, runner, program, arguments, has_console=has_console)
-    else:
+    if installed.target.platform.is_posix:
         exit_code, output = _run_on_posix(job, runner, program, arguments)
+    else:
+        exit_code, output = _run_on_windows(installed, runner, program, arguments, has_console=has_console)
     changed = {name for name, _state in before ^ _file_states(own_folder)}
 
     sessions = [_read_session(file) for file in sorted(results.glob("session-*.json")) if read_json(file, None)]

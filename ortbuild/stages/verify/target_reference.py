@@ -12,7 +12,7 @@ from ortbuild.binary.wheel import WheelTree
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.files import files_under, link_or_copy
 from ortbuild.inputs import lock_keys
-from ortbuild.inputs.conda import conda_prefix
+from ortbuild.inputs.conda import compiler_runtime
 from ortbuild.inputs.fetcher import TOOLS_MAX_AGE, Fetcher, Pin
 from ortbuild.inputs.resolver import NoWheel
 from ortbuild.inputs.wheels import pinned_wheels
@@ -71,7 +71,5 @@ def _fetch(fetcher: Fetcher, requirement: str, target: Target, python: str) -> T
 
 
 def _visual_cpp_dlls(fetcher: Fetcher, target: Target) -> list[Path]:
-    if target.os != "windows":
-        return []
-    prefix = conda_prefix(fetcher, ["vc14_runtime"], target)
-    return [file for file in files_under(prefix) if file.suffix == ".dll"]
+    prefix = compiler_runtime(fetcher, target)
+    return [file for file in files_under(prefix) if file.suffix == ".dll"] if prefix else []

@@ -106,7 +106,7 @@ def _build_platform(target: Target) -> str:
     if target.is_host or target.architecture.is_32_bit:
         return _DEFAULT_PLATFORM
     # qemu on x86-64 emulates a board's exact CPU, which an Arm runner does not have.
-    if target.os == "linux" and target.cpu and not target.cuda:
+    if target.platform.emulator == "qemu" and target.cpu and not target.cuda:
         return _DEFAULT_PLATFORM
 
     platform = f"{target.os}-{target.arch}"

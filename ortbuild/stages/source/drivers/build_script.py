@@ -32,7 +32,7 @@ class BuildScriptDriver(Driver):
 
         A script that cannot be told to skip that is not told of the wheel until the compile step.
         """
-        runs_pip = self.settings.target.os == "windows" and _BUILD_WHEEL in command
+        runs_pip = self.settings.target.platform.toolchain == "msvc" and _BUILD_WHEEL in command
         if not runs_pip or "--skip_pip_install" in command:
             return command
         # The command ends with its definitions, and these override the script's own.
@@ -44,9 +44,9 @@ class BuildScriptDriver(Driver):
         if has_whitespace:
             # build.sh does not quote its own folder. All that it does is run build.py.
             return [self.workspace.python, self.workspace.build_script]
-        if self.settings.target.os == "windows":
-            return [tree / "build.bat"]
-        return ["bash", tree / "build.sh"]
+        if self.settings.target.platform.is_posix:
+            return ["bash", tree / "build.sh"]
+        return [tree / "build.bat"]
 
     def _general_arguments(self) -> Arguments:
         arguments: Arguments = ["--build_dir", self.workspace.build.parent]

@@ -50,7 +50,7 @@ def shared_definitions(
     if paths.has_ccache and settings.uses_ninja:
         for language in _compiled_languages(settings):
             definitions[f"CMAKE_{language}_COMPILER_LAUNCHER"] = "ccache"
-        if settings.target.os == "windows":
+        if settings.target.platform.toolchain == "msvc":
             # This is /Z7. With upstream's /Zi, all objects write to one .pdb, and ccache can keep none of them.
             definitions["CMAKE_MSVC_DEBUG_INFORMATION_FORMAT"] = "Embedded"
 

@@ -50,20 +50,8 @@ def environment(target: Target, workspace: Workspace, compiler_cache: Path) -> d
         changes["CCACHE_PREFIX"] = "distcc"
         changes["DISTCC_DIR"] = str(workspace.root)
 
-    changes.update(_system_variables(target))
+    changes.update(target.platform.compile_variables())
     return changes
-
-
-def _system_variables(target: Target) -> dict[str, str]:
-    if target.os == "linux":
-        # MLAS's assembly files ask for an executable stack, which glibc 2.41 refuses.
-        user_flags = os.environ.get("LDFLAGS", "")
-        return {"LDFLAGS": f"{user_flags} -Wl,-z,noexecstack".strip()}
-    if target.os == "windows":
-        # With Ninja, CMake prefers any MinGW on the PATH to cl.
-        return {name: os.environ.get(name) or "cl" for name in ("CC", "CXX")}
-    # setup.py tags the wheel by this.
-    return {"MACOSX_DEPLOYMENT_TARGET": target.macos} if target.macos else {}
 
 
 def _ccache_variables(workspace: Workspace, compiler_cache: Path) -> dict[str, str]:

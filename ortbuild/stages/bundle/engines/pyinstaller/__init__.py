@@ -21,11 +21,11 @@ from ortbuild.targets import Target, host
 
 def missing_prerequisites(target: Target) -> list[OrtbuildError]:
     if not _can_run_python_of(target):
-        first_steps = "Install Wine, build" if target.os == "windows" else "Build"
+        first_steps = "Install Wine, build" if target.platform.emulator == "wine" else "Build"
         message = f"PyInstaller cannot cross-build, and this machine cannot run {target.name}'s Python for it."
         fix = f"{first_steps} on a {target.system} machine, or use `engine: portable`, which builds anywhere."
         return [MissingPrerequisiteError(message, fix)]
-    if target.os == "linux" and not process.find_tool("objdump"):
+    if target.platform.binary_format == "elf" and not process.find_tool("objdump"):
         return [MissingPrerequisiteError("PyInstaller needs objdump.", "Install binutils, or use `engine: portable`.")]
     return []
 
@@ -34,7 +34,7 @@ def _can_run_python_of(target: Target) -> bool:
     """PyInstaller runs natively or under Wine."""
     if target.system == host().system:
         return True
-    return target.os == "windows" and not missing_emulator(target)
+    return target.platform.emulator == "wine" and not missing_emulator(target)
 
 
 def build(

@@ -65,7 +65,7 @@ class PyInstallerJob:
         frozen = self.folder / "dist" / "bundle"
         internal = frozen / _INTERNAL_FOLDER
         _sort_zip_members(internal / "base_library.zip")
-        if self.settings.target.os == "linux":
+        if self.settings.target.platform.binary_format == "elf":
             _remove_host_libraries(internal, self.fetched_python)
 
         file_names = {file.name for file in files_under(frozen)}

@@ -90,7 +90,7 @@ def _data_entry(source: Path, destination: Path) -> tuple[str, str]:
 
 def _exe_arguments(name: str, options: Bundle, target: Target) -> dict[str, object]:
     arguments: dict[str, object] = {"name": name, "upx": False, "runtime_tmpdir": options.runtime_tmpdir}
-    if target.os == "windows":
+    if target.platform.binary_format == "pe":
         arguments["manifest"] = MANIFEST_FILE
         arguments["uac_admin"] = b"requireAdministrator" in windows_manifest(options)
         arguments["console"] = options.console
