@@ -113,14 +113,14 @@ class _Reader:
 
     def _add_line(self, line: Line, file_url: str, *, is_constraint: bool) -> None:
         options = line.options
-        if options.editables:
+        if options.editable:
             raise BadInput(f"{line.origin}: `{line.written}` is an editable install, not a wheel.", ONLY_WHEELS)
 
         if line.requirement:
             self._add_requirement(line, _folder_of(file_url), is_constraint=is_constraint)
-        elif options.requirements or options.constraints:
+        elif options.requirement or options.constraint:
             self._include(line, file_url)
-        elif options.hashes:
+        elif line.hashes:
             raise BadInput(
                 f"{line.origin}: this --hash belongs to no requirement.",
                 "End the line above it with a backslash, with nothing after that.",
@@ -134,12 +134,12 @@ class _Reader:
         except ValueError as error:
             raise _invalid_requirement(line.origin, line.requirement, error) from None
 
-        hashes = line.options.hashes or hashes_in_url(requirement.url)
+        hashes = line.hashes or hashes_in_url(requirement.url)
         self.found.listed.append(ListedRequirement(requirement, line.origin, line.written, hashes, is_constraint))
 
     def _include(self, line: Line, file_url: str) -> None:
-        is_constraint = not line.options.requirements
-        name = line.options.constraints[0] if is_constraint else line.options.requirements[0]
+        is_constraint = not line.options.requirement
+        name = line.options.constraint[0] if is_constraint else line.options.requirement[0]
         url = _included_url(name, line, file_url)
         if not is_local(url):
             self.found.written_options.append(line.written)
@@ -155,11 +155,11 @@ class _Reader:
         if options.index_url:
             # In pip the last one wins, while uv refuses a second.
             found.options = [option for option in found.options if not option.startswith("--index-url")]
-            found.options.append(f"--index-url {options.index_url}")
-        found.options += [f"--extra-index-url {url}" for url in options.extra_index_urls]
+            found.options.append(f"--index-url {options.index_url[-1]}")
+        found.options += [f"--extra-index-url {url}" for url in options.extra_index_url]
         found.options += [f"--find-links {location_url(link, [folder, Path()])}" for link in options.find_links]
-        found.options += [f"--trusted-host {host}" for host in options.trusted_hosts]
-        found.options += [f"--no-binary {name}" for name in options.format_control.no_binary]
+        found.options += [f"--trusted-host {host}" for host in options.trusted_host]
+        found.options += [f"--no-binary {name}" for names in options.no_binary for name in names.split(",") if name]
         if options.no_index:
             found.options.append("--no-index")
         if options.pre:

@@ -1,6 +1,7 @@
 """Resolves wheels with `uv pip compile`."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from ortbuild import process
 from ortbuild.errors import BadInput, BuildFailed
 from ortbuild.inputs.download import download
 from ortbuild.inputs.fetcher import Fetcher, Pin, Pins
+from ortbuild.inputs.markers import marker_environment
 from ortbuild.inputs.settings import uv_settings
 from ortbuild.inputs.source_wheels import FOR_DEPENDENCIES, native_package_fix
 from ortbuild.inputs.urls import file_name_of, is_local
@@ -41,21 +43,11 @@ class _IndexFile(NamedTuple):
 
 
 def resolve_with_uv(fetcher: Fetcher, request: WheelRequest) -> list[Pin]:
-    options = ["--python-platform", _uv_platform(request.target), *request.requirement_files()]
     with fetcher.store.scratch() as scratch:
-        if request.excluded:
-            excludes_file = scratch / "excludes.txt"
-            excludes_file.write_text("\n".join(request.excluded), encoding="utf-8")
-            options += ["--excludes", excludes_file.as_uri()]
-        if request.constraints:
-            constraints_file = scratch / "constraints.txt"
-            constraints_file.write_text("\n".join(request.constraints), encoding="utf-8")
-            options += ["--constraints", constraints_file.as_uri()]
-        if request.preferred:  # uv keeps the versions in the file that it is to write
-            earlier_file = scratch / "pylock.toml"
-            earlier_file.write_text(_as_pylock(request.preferred), encoding="utf-8")
-            options += ["--output-file", str(earlier_file)]
-        packages, source_only = _compile_with_sdists(fetcher.store, request, options)
+        if request.target.architecture.has_published_packages:
+            packages, source_only = _compile_with_sdists(fetcher.store, request, scratch)
+        else:
+            packages, source_only = _compile_by_markers(fetcher.store, request, scratch), []
 
     pins = []
     for package in packages:
@@ -65,6 +57,21 @@ def resolve_with_uv(fetcher: Fetcher, request: WheelRequest) -> list[Pin]:
         else:
             pins.append(_pin_best_wheel(fetcher, package, request))
     return pins
+
+
+def _file_options(request: WheelRequest, scratch: Path) -> list[str]:
+    """Write what uv takes only from files, and return the options that name them."""
+    options = request.requirement_files()
+    for option, lines in (("excludes", request.excluded), ("constraints", request.constraints)):
+        if lines:
+            file = scratch / f"{option}.txt"
+            file.write_text("\n".join(lines), encoding="utf-8")
+            options += [f"--{option}", file.as_uri()]
+    if request.preferred:  # uv keeps the versions in the file that it is to write
+        earlier_file = scratch / "pylock.toml"
+        earlier_file.write_text(_as_pylock(request.preferred), encoding="utf-8")
+        options += ["--output-file", str(earlier_file)]
+    return options
 
 
 def _as_pylock(pins: Pins) -> str:
@@ -84,7 +91,7 @@ def find_addresses_for_any_system(fetcher: Fetcher, pin: Pin) -> None:
     for minor in range(_OLDEST_PYTHON_MINOR, host_minor + 1):
         request = WheelRequest([f"{pin.name}=={pin.version}"], host(), python=f"3.{minor}", dependencies=False)
         try:
-            packages = _compile(fetcher.store, request, ["--universal"])
+            packages = _compile(fetcher.store, request, ["--universal"], env={})
         except NoWheel:
             continue
 
@@ -93,14 +100,37 @@ def find_addresses_for_any_system(fetcher: Fetcher, pin: Pin) -> None:
         return
 
 
-def _compile_with_sdists(
-    store: Store, request: WheelRequest, options: Sequence[str]
-) -> tuple[list[_Package], list[str]]:
+def _compile_by_markers(store: Store, request: WheelRequest, scratch: Path) -> list[_Package]:
+    """Resolve for a platform that uv has no name for, such as 32-bit Arm. It takes the markers only from a project."""
+    values = marker_environment(request.target, request.python)
+    markers = json.dumps([" and ".join(f"{name} == '{value}'" for name, value in values.items())])
+    project = f"[tool.uv]\nenvironments = {markers}\nrequired-environments = {markers}\n"
+    (scratch / "pyproject.toml").write_text(project, encoding="utf-8")
+
+    env: dict[str, str | None] = {"UV_NO_CONFIG": None, "UV_CONFIG_FILE": None}  # they would hide the project
+    # The index with this platform's wheels and the usual one list the same projects.
+    env["UV_INDEX_STRATEGY"] = os.environ.get("UV_INDEX_STRATEGY", "unsafe-best-match")
+    if any(option.startswith("--index-url") for option in request.options):
+        env |= {"UV_DEFAULT_INDEX": None, "UV_INDEX_URL": None}
+
+    while True:
+        options = ["--universal", "--project", str(scratch), *_file_options(request, scratch)]
+        packages = _compile(store, request, options, env)
+        # Markers do not tell glibc from musl, nor one version of it from another.
+        unfit = [package for package in packages if package.get("wheels") and not _ranked_wheels(package, request)]
+        if not unfit:
+            return packages
+        request = request.constrained_by([f"{package['name']}!={package['version']}" for package in unfit])
+
+
+def _compile_with_sdists(store: Store, request: WheelRequest, scratch: Path) -> tuple[list[_Package], list[str]]:
     """Return the packages, and the names of those that had to be allowed as source. Only these ever run code here."""
+    options = ["--python-platform", _uv_platform(request.target), *_file_options(request, scratch)]
     source_only: list[str] = []
     while True:
+        as_source = [f"--no-binary={name}" for name in source_only]
         try:
-            return _compile(store, request, [*options, *(f"--no-binary={name}" for name in source_only)]), source_only
+            return _compile(store, request, [*options, *as_source], env={}), source_only
         except NoWheel as error:
             names = [name for name in _SOURCE_ONLY.findall(error.message) if name not in source_only]
             if not request.takes_sdists or not names or "matching" in error.message:
@@ -122,17 +152,21 @@ def _pin_sdist(fetcher: Fetcher, package: _Package) -> Pin:
     return Pin(name=package["name"], version=package["version"], file=name, sha256=sha256)
 
 
-def _compile(store: Store, request: WheelRequest, options: Sequence[str]) -> list[_Package]:
+def _compile(store: Store, request: WheelRequest, options: Sequence[str], env: process.Environment) -> list[_Package]:
     settings = uv_settings(store.area("indexes") / "uv")
-    env = {**settings.env, **FOR_DEPENDENCIES, "MACOSX_DEPLOYMENT_TARGET": request.target.macos}
+    env = {**settings.env, **FOR_DEPENDENCIES, "MACOSX_DEPLOYMENT_TARGET": request.target.macos, **env}
 
     command = [uv.find_uv_bin(), "pip", "compile", "-", "--format", "pylock.toml"]
     command += ["--python", sys.executable, "--no-sources"]
     command.append("--refresh")  # an index may let its pages be cached for long after a new release
-    command += [*request.common_options(), *options, *settings.arguments]
+    command += ["--python-version", request.python, "--only-binary", ":all:", *options, *settings.arguments]
+    if not request.dependencies:
+        command.append("--no-deps")
+    if "--pre" in request.options:  # uv takes it only here
+        command.append("--pre")
     result = process.run(command, env=env, stdin="\n".join(request.requirement_lines()), check=False)
     if result.returncode != 0:
-        raise resolver_error(request, result.stderr, no_match_text="No solution found")
+        raise resolver_error(request, result.stderr)
 
     pylock = tomli.loads(result.stdout)
     return list(pylock.get("packages", []))
@@ -188,7 +222,12 @@ def _note_addresses(fetcher: Fetcher, package: _Package, request: WheelRequest) 
 
 
 def _pin_best_wheel(fetcher: Fetcher, package: _Package, request: WheelRequest) -> Pin:
-    wheel = _best_wheel(package, request)
+    wheels = _ranked_wheels(package, request)
+    if not wheels:
+        cause = "It comes as source only, or for other systems."
+        raise NoWheel([package["name"]], request.target, request.python, cause)
+    wheel = wheels[0]
+
     # A file on an index that has changed under its name must not get into a lock unasked.
     is_from_an_index = not is_local(wheel.url) and "archive" not in package
     for pin in request.preferred:
@@ -206,8 +245,8 @@ def _pin_best_wheel(fetcher: Fetcher, package: _Package, request: WheelRequest) 
     return Pin(name=package["name"], version=package["version"], file=wheel.name, sha256=sha256)
 
 
-def _best_wheel(package: _Package, request: WheelRequest) -> _IndexFile:
-    """Return the wheel whose tag the target prefers most. As in pip, one whose hash the user lists comes first."""
+def _ranked_wheels(package: _Package, request: WheelRequest) -> list[_IndexFile]:
+    """Return the wheels that fit the target, the best first. As in pip, one whose hash the user lists leads."""
     preferred_tags = request.target.wheel_tags(request.python)
     rank_of = {tag: rank for rank, tag in enumerate(preferred_tags)}
     listed_hashes = request.hashes.get(package["name"], ())
@@ -222,9 +261,4 @@ def _best_wheel(package: _Package, request: WheelRequest) -> _IndexFile:
         for tag in tags:
             if tag in rank_of:
                 ranked_wheels.append((is_unlisted, file.name not in preferred_files, rank_of[tag], file))
-
-    if not ranked_wheels:
-        cause = "It comes as source only, or for other systems."
-        raise NoWheel([package["name"]], request.target, request.python, cause)
-    *_, best = min(ranked_wheels)
-    return best
+    return [file for *_, file in sorted(ranked_wheels)]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ortbuild import process
@@ -10,12 +10,10 @@ from ortbuild.errors import BadInput, BuildFailed, OrtbuildError
 from ortbuild.inputs.pins import Pins
 from ortbuild.targets import Target
 
-# These match the output of both uv and pip.
-_UNUSABLE_REQUIREMENT = re.compile(
-    r"parse requirement|Error parsing|Invalid requirement|Unexpected '|Building source dist"
-)
-_IGNORED_LOCATION_WARNING = re.compile(r"^WARNING: Location .*\n", re.MULTILINE)
-_CONFLICT = re.compile(r"ResolutionImpossible|conflicting URLs")
+_UNUSABLE_REQUIREMENT = re.compile(r"parse requirement|Error parsing|Unexpected '|Building source dist")
+# For a platform that it has no name for, uv spells out all markers, again and again.
+_ALL_MARKERS = re.compile(r"(\w+ == '[^']*' and ){4,}\w+ == '[^']*'")
+_HINT_ON_MARKERS = re.compile(r"^.*`tool\.uv\.environments`.*\n", re.MULTILINE)
 _REQUIREMENTS_IN_MESSAGE = 8
 
 
@@ -38,8 +36,6 @@ class WheelRequest:
     dependencies: bool = True
     excluded: Collection[str] = ()
     """Packages that count as already present, whichever package needs them."""
-    offered: Collection[str] = ()
-    """Those of `excluded` whose wheels pip is shown, so that it holds their versions against what needs them."""
     constraints: Sequence[str] = ()
     options: Sequence[str] = ()
     """The lines of options from requirements files, such as `--extra-index-url URL`."""
@@ -49,6 +45,9 @@ class WheelRequest:
     """The pins that are to stay unless the requirements rule them out."""
     takes_sdists: bool = False
     """Whether a release that has no wheel for any system may be taken as source."""
+
+    def constrained_by(self, constraints: Sequence[str]) -> "WheelRequest":
+        return replace(self, constraints=[*self.constraints, *constraints])
 
     def requirement_files(self) -> list[str]:
         return [str(requirement) for requirement in self.requirements if _is_requirements_file(requirement)]
@@ -63,26 +62,15 @@ class WheelRequest:
                 lines.append(requirement.as_uri())
         return lines
 
-    def common_options(self) -> list[str]:
-        """Return the command-line options that uv and pip spell the same way."""
-        options = ["--python-version", self.python, "--only-binary", ":all:"]
-        if not self.dependencies:
-            options.append("--no-deps")
-        if "--pre" in self.options:  # uv takes it only here
-            options.append("--pre")
-        return options
 
-
-def resolver_error(request: WheelRequest, output: str, *, no_match_text: str) -> OrtbuildError:
-    """Return the error that explains a resolver's `output`. It prints `no_match_text` when no wheel fits."""
+def resolver_error(request: WheelRequest, output: str) -> OrtbuildError:
+    """Return the error that explains what uv has printed."""
     process.check_disk_space(output)
-    cause = process.last_lines(_IGNORED_LOCATION_WARNING.sub("", output))
+    cause = process.last_lines(_ALL_MARKERS.sub(request.target.name, _HINT_ON_MARKERS.sub("", output)))
 
-    # pip also reports no match when it could not reach the index.
-    had_connection_errors = "Retrying (" in output
-    if no_match_text in output and not had_connection_errors:
+    if "No solution found" in output:
         return NoWheel(request.requirements, request.target, request.python, cause)
-    if _CONFLICT.search(output) and not had_connection_errors:
+    if "conflicting URLs" in output:
         return BadInput(f"The requirements contradict one another:\n{cause}", "Loosen or remove one of them.")
     if _UNUSABLE_REQUIREMENT.search(output):
         return BadInput(f"Cannot use the requirements:\n{cause}", "Name packages that have wheels, or local wheels.")

@@ -55,11 +55,11 @@ def use_only(folder, monkeypatch):
     monkeypatch.setenv("PIP_FIND_LINKS", str(folder))
 
 
-def app_wheels(requirements="requirements.txt", target="linux-x86_64"):
+def app_wheels(requirements="requirements.txt", target="linux-x86_64", *, with_debian=False):
     """Return the wheels that a bundle in the working directory gets for its requirements."""
     Path("main.py").touch()
     # With an extra index, armv7 takes nothing from Debian.
-    extra_index = f", extra_index: '{Path.cwd().as_uri()}'" if "armv7" in target else ""
+    extra_index = f", extra_index: '{Path.cwd().as_uri()}'" if "armv7" in target and not with_debian else ""
     bundle = f"{{entry: main.py, requirements: {requirements}{extra_index}}}"
     Path("app.yaml").write_text(f"target: {target}\nruntime: {{pip: onnxruntime}}\nbundle: {bundle}", encoding="utf-8")
 

@@ -115,7 +115,7 @@ def test_the_users_private_index_is_used(monkeypatch, setting):
     assert fetched.path.read_bytes() == wheel.read_bytes()
 
 
-def test_pip_resolves_for_32_bit_arm(monkeypatch):
+def test_the_wheel_for_32_bit_arm_is_chosen(monkeypatch):
     arm_wheel = make_wheel({"demo.py": b""}, "cp311-cp311-linux_armv7l")
     x86_wheel = make_wheel({"demo.py": b""}, "cp311-cp311-manylinux_2_28_x86_64")
     with serving(index_of(arm_wheel, x86_wheel)) as site:

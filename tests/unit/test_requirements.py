@@ -12,8 +12,10 @@ from support.wheelhouse import app_wheels, hash_option, release, releases_of, us
 
 from ortbuild.binary.wheel import matches_record
 from ortbuild.errors import BadInput
+from ortbuild.inputs.debian_wheels import DebianWheels
 from ortbuild.inputs.markers import marker_environment
 from ortbuild.inputs.wheels import StoredWheel
+from ortbuild.stages.bundle import app_packages
 from ortbuild.stages.bundle.requirements import differences_from_record
 from ortbuild.store import Store
 from ortbuild.targets import load_target
@@ -21,7 +23,7 @@ from ortbuild.targets import load_target
 WRONG_SHA256 = f"--hash=sha256:{'0' * 64}"
 WRONG_SHA512 = f"--hash=sha512:{'0' * 128}"
 LEAVES = ("ant", "bee", "cat", "dog")
-BOTH_RESOLVERS = pytest.mark.parametrize("target", ["linux-x86_64", "rpi-armv7"])
+WITH_ARMV7 = pytest.mark.parametrize("target", ["linux-x86_64", "rpi-armv7"])
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +74,7 @@ def test_a_wrong_hash_is_refused_with_its_line(text, included, origin):
         resolved(text)
 
 
-@BOTH_RESOLVERS
+@WITH_ARMV7
 def test_each_line_has_its_own_hashes_and_only_the_targets_line_counts(wheelhouse, target):
     right = hash_option(wheel_of(wheelhouse, "ant", "1.0"), "sha512")
     lines = [
@@ -146,7 +148,7 @@ def test_files_as_people_save_and_type_them(encoding):
     assert resolved() == ["ant-3.0rc1", "eel-1.0"]
 
 
-@BOTH_RESOLVERS
+@WITH_ARMV7
 def test_variables_constraints_and_local_wheels(monkeypatch, target):
     monkeypatch.setenv("V", "1.0")
     release("deps/my wheels", "eel", "1.0", ["cat; extra == 'pets'"])
@@ -193,6 +195,34 @@ def test_the_markers_of_an_app_and_of_its_packages_are_the_targets(target):
     assert resolved(text, target=f"{{base: {target}, python: {python}}}") == ["ant-2.0", "bee-2.0", "nest-1.0"]
 
 
+def test_armv7_gets_the_newest_release_that_has_a_wheel_for_it():
+    platforms = ["linux_armv7l", "manylinux_2_31_armv7l", "manylinux_2_39_armv7l", "musllinux_1_2_armv7l", "win_amd64"]
+    for major, platform in enumerate(platforms, start=1):
+        release("wheels", "eel", f"{major}.0", tag=f"cp311-cp311-{platform}")
+    release("wheels", "eel", "9.0", tag="cp313-cp313-linux_armv7l")
+    assert resolved("-f wheels\neel", target="rpi-armv7") == ["eel-2.0"]
+
+    with pytest.raises(BadInput, match=r"No wheel of eel>2\.0 fits rpi-armv7") as refusal:
+        resolved("-f wheels\neel>2.0", target="rpi-armv7")
+    assert "platform_machine" not in refusal.value.message
+
+
+def test_on_armv7_the_index_of_a_file_wins_over_the_settings(monkeypatch):
+    monkeypatch.delenv("PIP_NO_INDEX")
+    monkeypatch.setenv("PIP_INDEX_URL", Path("empty").absolute().as_uri())
+    with serving(index_of(release("wheels", "eel", "1.0"))) as site:
+        assert resolved(f"--index-url {site.url}/simple\neel", target="rpi-armv7") == ["eel-1.0"]
+
+
+def test_debians_versions_are_held_against_the_packages_that_need_them(monkeypatch):
+    debian = StoredWheel.of(release("debian", "numpy", "1.24", tag="cp311-cp311-linux_armv7l"))
+    monkeypatch.setattr(app_packages, "_fetch_from_debian", lambda *_: DebianWheels([debian], libraries=[]))
+    release("wheels", "eel", "1.0", ["numpy"])
+    release("wheels", "eel", "2.0", ["numpy>=2"])
+    release("wheels", "numpy", "2.0")
+    assert resolved("-f wheels\neel", target="rpi-armv7", with_debian=True) == ["eel-1.0", "numpy-1.24"]
+
+
 def test_modules_in_the_working_directory_are_not_run_in_place_of_pip():
     for name in ("pip.py", "json.py"):
         write(name, "raise SystemExit('the wrong module ran')")
@@ -203,7 +233,7 @@ def signed_after_packing(folder):
     return release(folder, "eel", "1.0", files={"eel.dll": b"code"}, changed_later={"eel.dll": b"code, signed"})
 
 
-@BOTH_RESOLVERS
+@WITH_ARMV7
 def test_a_published_wheel_that_differs_from_its_record_gets_a_note(target):
     with serving(index_of(signed_after_packing("wheels"))) as site:
         write("requirements.txt", f"-f {site.url}/simple/eel/\neel")
@@ -219,7 +249,7 @@ def test_a_published_wheel_that_differs_from_its_record_gets_a_note(target):
         StoredWheel.of(next(Path("wheels").iterdir())).unpacked(Store())
 
 
-@BOTH_RESOLVERS
+@WITH_ARMV7
 @pytest.mark.parametrize("text", ["wheels/eel-1.0-py3-none-any.whl", "-f wheels\neel"], ids=["path", "find-links"])
 def test_a_local_wheel_that_differs_from_its_record_needs_a_hash(text, target):
     wheel = signed_after_packing("wheels")

@@ -97,7 +97,7 @@ def _fetch_from_index(fetcher: Fetcher, request: AppRequest) -> list[StoredWheel
             settings.target,
             settings.python,
             unmet=request.unmet_by,
-            index_options=request.requirements.options,
+            index_options=request.index_options(),
         )
     except NoWheel as error:
         raise BadInput(
@@ -114,7 +114,8 @@ def _fetch_from_index(fetcher: Fetcher, request: AppRequest) -> list[StoredWheel
 def _resolve(fetcher: Fetcher, request: AppRequest) -> list[Pin]:
     if request.requirements.unread_urls:
         return _resolve_with_remote_files(fetcher, request)
-    return resolve_request(fetcher, request.wheel_request(), request.pip_options())
+    from_debian = {wheel.project for wheel in request.debian_wheels}
+    return [pin for pin in resolve_request(fetcher, request.wheel_request()) if pin.name not in from_debian]
 
 
 def _resolve_with_remote_files(fetcher: Fetcher, request: AppRequest) -> list[Pin]:

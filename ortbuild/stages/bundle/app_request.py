@@ -61,7 +61,9 @@ class AppRequest:
 
     def wheel_request(self) -> WheelRequest:
         requirements = []
-        constraints = []
+        # uv holds the versions of Debian's wheels against the packages that need them.
+        from_debian = {wheel.project: wheel.path.as_uri() for wheel in self.debian_wheels}
+        constraints = [f"{project} @ {url}" for project, url in from_debian.items()]
         hashes: dict[str, set[str]] = {}
         for listed in self.for_index():
             if listed.is_constraint:
@@ -75,22 +77,18 @@ class AppRequest:
             requirements=[*requirements, *self.requirements.project_files, *self._runtime_requirements_for_index()],
             target=self.settings.target,
             python=self.settings.python,
-            excluded=self._provided_projects(),
-            offered=[wheel.project for wheel in self.debian_wheels],
+            excluded=[project for project in self._provided_projects() if project not in from_debian],
             constraints=constraints,
-            options=self.requirements.options,
+            options=self.index_options(),
             hashes=hashes,
             takes_sdists=True,
         )
 
-    def pip_options(self) -> list[str]:
-        """Return the further places where pip is to look for armv7 wheels."""
-        options = []
-        if self.settings.options.extra_index:
-            options.append(f"--extra-index-url={self.settings.options.extra_index}")
-        for folder in dict.fromkeys(wheel.path.parent for wheel in self.debian_wheels):
-            options.append(f"--find-links={folder}")
-        return options
+    def index_options(self) -> list[str]:
+        extra_index = self.settings.options.extra_index
+        if extra_index and not self.settings.target.architecture.has_published_packages:
+            return [*self.requirements.options, f"--extra-index-url {extra_index}"]
+        return self.requirements.options
 
     def unmet_by(self, pins: Pins) -> str | None:
         """Return a requirement that these pins do not meet, or None."""

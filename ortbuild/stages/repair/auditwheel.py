@@ -1,6 +1,6 @@
 """Running auditwheel, which grafts libraries into a Linux wheel and gives the wheel its manylinux tag."""
 
-import os
+import shutil
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,14 +9,13 @@ from ortbuild import process
 from ortbuild.binary.contents import Contents, read_binary
 from ortbuild.binary.facts import Binary
 from ortbuild.binary.wheel import WheelTree, set_headers
+from ortbuild.files import link_or_copy
 from ortbuild.providers.dependency_graph import DependencyGraph, owner_of
 from ortbuild.stages.repair.patchelf import patch_binary
 from ortbuild.stages.repair.search_path import LibrarySearchPath
 from ortbuild.stages.repair.wheel_tools import run_on_wheel
 from ortbuild.targets import numbers
 from ortbuild.targets.libraries import is_standard
-
-_AUDITWHEEL = "ortbuild.stages.repair.auditwheel_on_windows" if os.name == "nt" else "auditwheel"
 
 
 class _HighestVersion(NamedTuple):
@@ -31,11 +30,11 @@ def run_auditwheel(graph: DependencyGraph, search_path: LibrarySearchPath, scrat
             return contents  # the audit will say what is wrong with it
 
     grafts = search_path.find_with_dependencies(link.request.name for link in graph.unmet)
-    if grafts:
-        advice = (
-            f"Adding {grafts[0].path.name} to the wheel needs it. Install patchelf 0.19 or later, or build on Linux."
-        )
-        process.require_tool("patchelf", advice)
+    if not grafts:
+        return _tag_only(contents, scratch)
+
+    advice = f"Adding {grafts[0].path.name} to the wheel needs it. Install patchelf 0.19 or later, or build on Linux."
+    process.require_tool("patchelf", advice)
     grafts_folder = scratch / "offered"
     grafts_folder.mkdir()
     for library in grafts:
@@ -44,17 +43,42 @@ def run_auditwheel(graph: DependencyGraph, search_path: LibrarySearchPath, scrat
         if copy:
             patch_binary(copy)
 
-    # With nothing to graft, auditwheel only picks the tag, and a CUDA provider alone would take it ten seconds.
-    withheld: set[Path] = set()
-    if not grafts:
-        withheld = set(contents.binaries) - _binaries_deciding_the_tag(contents.binaries.values())
+    allowed = {library.path.name for library in grafts}
+    allowed.update(link.request.name for link in graph.links if link.found)
+    needed = _needed_by([*contents.binaries.values(), *grafts])
+    return _run(contents, ["--ldpaths", str(grafts_folder)], excluded=needed - allowed)
 
-    arguments = ["repair", "-z", "0", "--disable-isa-ext-check", "--ldpaths", str(grafts_folder)]
-    for name in _libraries_to_exclude(graph, grafts, withheld):
-        arguments.append(f"--exclude={name}")
-    if not grafts:
-        arguments += ["--patcher", "none"]
 
+def _tag_only(contents: Contents, scratch: Path) -> Contents:
+    """Let auditwheel pick the tag from a sample of the wheel, since a CUDA provider alone would take it ten seconds."""
+    from ortbuild.binary.elf_in_place import shorten_search_path  # pyelftools is slow to import
+
+    dist_info = WheelTree(contents.root).dist_info
+    sample = scratch / "sample"
+    binaries = [contents.binaries[path] for path in _binaries_deciding_the_tag(contents.binaries.values())]
+    for file in (dist_info / "METADATA", dist_info / "WHEEL", *(binary.path for binary in binaries)):
+        copy = sample / file.relative_to(contents.root)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
+    for binary in binaries:
+        if binary.rpath or binary.runpath:  # on Windows, auditwheel fails to expand $ORIGIN
+            shorten_search_path(sample / binary.path.relative_to(contents.root), "")
+
+    options = ["--ldpaths", str(scratch), "--patcher", "none"]
+    tagged = _run(Contents(sample, contents.name, contents.target), options, excluded=_needed_by(binaries))
+    (dist_info / "WHEEL").unlink()
+    link_or_copy(WheelTree(sample).dist_info / "WHEEL", dist_info / "WHEEL")
+    return Contents(contents.root, tagged.name, contents.target)
+
+
+def _needed_by(binaries: Sequence[Binary]) -> set[str]:
+    return {name for binary in binaries for name in binary.needed}
+
+
+def _run(contents: Contents, options: Sequence[str], excluded: Collection[str]) -> Contents:
+    """auditwheel grafts whatever it finds on this machine, so `excluded` names all that it must leave alone."""
+    arguments = ["repair", "-z", "0", "--disable-isa-ext-check", *options]
+    arguments += [f"--exclude={name}" for name in sorted(excluded) if not is_standard(contents.target, name)]
     env = {
         "LD_LIBRARY_PATH": None,
         "AUDITWHEEL_LD_LIBRARY_PATH": None,
@@ -62,23 +86,7 @@ def run_auditwheel(graph: DependencyGraph, search_path: LibrarySearchPath, scrat
         "PATH": process.search_path(),
     }
     _reset_platform_tag(WheelTree(contents.root), contents.target.arch)
-    return run_on_wheel(contents, _AUDITWHEEL, arguments, env=env, withheld=withheld)
-
-
-def _libraries_to_exclude(graph: DependencyGraph, grafts: Sequence[Binary], withheld: Collection[Path]) -> list[str]:
-    """auditwheel grafts whatever it finds on this machine, so return every library that it must leave alone."""
-    contents = graph.contents
-
-    needed: set[str] = set()
-    for binary in (*contents.binaries.values(), *grafts):
-        needed.update(binary.needed)
-
-    allowed = {library.path.name for library in grafts}
-    for link in graph.links:
-        if link.found and link.found.path not in withheld:
-            allowed.add(link.request.name)
-
-    return sorted(name for name in needed - allowed if not is_standard(contents.target, name))
+    return run_on_wheel(contents, "auditwheel", arguments, env=env)
 
 
 def _reset_platform_tag(tree: WheelTree, arch: str) -> None:
