@@ -8,9 +8,9 @@ from support.wheels import ORT, make_wheel, names_in, published, text_in, unpack
 
 from ortbuild.binary.contents import Contents
 from ortbuild.errors import MissingPrerequisiteError
+from ortbuild.inputs.conda import compiler_runtime
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.runners import choose_runner
-from ortbuild.stages.repair.search_path import fetch_vc_runtime
 from ortbuild.store import Store
 from ortbuild.targets import board, load_target
 
@@ -30,7 +30,7 @@ def test_the_official_wheel_fails_under_wine_until_it_is_repaired(repair, verify
 
 def test_microsofts_signed_files_stay_as_they_are(repair):
     official = unpacked(published(ORT, WINDOWS), "official")
-    vc_runtime = fetch_vc_runtime(Fetcher(Store()), load_target(WINDOWS))
+    vc_runtime = compiler_runtime(Fetcher(Store()), load_target(WINDOWS))
     originals = {file.name: file for file in (*vc_runtime.iterdir(), *official.glob("onnxruntime/capi/*"))}
 
     binaries = Contents(unpacked(repair(published(ORT, WINDOWS), WINDOWS), "new"), "new", load_target(WINDOWS)).binaries

@@ -91,7 +91,8 @@ def _collect_wheel(driver: Driver, python: str, folder: Path) -> Path:
 
 def _retag(wheel: WheelTree, target: Target, python: str) -> None:
     """Tag the wheel for the target. setup.py names the Python and the machine that ran it."""
-    platforms = {target.platform.compiled_wheel_platform() or tag.platform for tag in wheel.tags}
+    own_platform = target.platform.compiled_wheel_platform()
+    platforms = {own_platform} if own_platform else {tag.platform for tag in wheel.tags}
     abi = "cp" + python.replace(".", "")
     tags = [f"{abi}-{abi}-{platform}" for platform in sorted(platforms)]
     set_headers(wheel.dist_info / "WHEEL", "Tag", tags)
