@@ -89,6 +89,20 @@ def write_atomically(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8", newline="\n")
 
 
+def check_writable(folder: Path, fix: str = "Use another --out.") -> None:
+    """Refuse a folder that can be neither written to nor created."""
+    candidates = (folder, *folder.absolute().parents)
+    existing = next(filter(os.path.lexists, candidates), folder)  # none exists on a drive that is not there
+    if existing.is_symlink() and not existing.exists():
+        # Creating the folder might fill the mount point of a disk that is not plugged in.
+        raise BadInput(
+            f"Cannot write to {folder}: {existing} is a link to {existing.readlink()}, which is not there.",
+            "Create that folder, or remove the link.",
+        )
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise BadInput(f"Cannot write to {folder}: {existing} is a file, or is read-only.", fix)
+
+
 def read_limited(path: Path, limit: int = MAX_TEXT_BYTES, fix: str = "Check that this is the right file.") -> bytes:
     """Return the content of a file of the user's, unless it is too large to be what it is meant to be."""
     size = path.stat().st_size

@@ -45,8 +45,8 @@ def compare(
 ) -> None:
     """Show what changes between two builds: outputs, speed, size and needs."""
     with run_command(as_json, debug, {"findings": [], "models": []}) as console:
-        from ortbuild.stages.report.own_file import check_page_replaceable, write_own_page
-        from ortbuild.stages.report.publish import check_writable
+        from ortbuild.files import check_writable
+        from ortbuild.store.ownership import check_page_replaceable, write_own_page
         from ortbuild.tools.compare.documents import as_markdown, as_page
 
         if page:

@@ -47,8 +47,7 @@ def init(
 ) -> None:
     """Write a starter recipe and noxfile. Existing files are kept."""
     with run_command(as_json, debug, {"written": [], "kept": []}) as console:
-        from ortbuild.files import write_atomically
-        from ortbuild.stages.report.publish import check_writable
+        from ortbuild.files import check_writable, write_atomically
 
         texts = {folder / name: text for name, text in _starter_files(github).items()}
         missing_files = [file for file in texts if not os.path.lexists(file)]  # even a broken link is the user's

@@ -127,37 +127,25 @@ AREAS = {
 
 def note_preexisting(root: Path) -> None:
     """Record what the areas hold, if ortbuild is about to use this folder for the first time."""
-    if _has_been_used(root):
+    record = root / _PREEXISTING
+    if record.exists():
         return
-    names = _entry_names(root)
+    names = _entries_before_first_use(root)
     # Another ortbuild writes its record before anything else. If there still is none, none of these names is its work.
-    if not _has_been_used(root):
-        write_atomically(root / _PREEXISTING, json.dumps(names))
+    if not record.exists():
+        write_atomically(record, json.dumps(names))
 
 
-def _has_been_used(root: Path) -> bool:
-    if (root / _PREEXISTING).exists():
-        return True
-    # Version 0.1 wrote no record, and CI restores only the compiler cache.
-    if (root / "locks" / "prune.lock").exists() or (root / "ccache" / "ortbuild").is_dir():
-        return True
-    return any(root.glob(f"trees/wheel-*/{TREE_INDEX}"))
-
-
-def _entry_names(root: Path) -> list[str]:
-    names = []
-    for area_name in AREAS:
-        names += [f"{area_name}/{entry.name}" for entry in entries_of(root / area_name)]
-    return names
+def _entries_before_first_use(root: Path) -> list[str]:
+    is_our_ccache = (root / "ccache" / "ortbuild").is_dir()  # CI restores the compiler cache without the rest
+    area_names = [name for name in AREAS if not (name == "ccache" and is_our_ccache)]
+    return [f"{name}/{entry.name}" for name in area_names for entry in entries_of(root / name)]
 
 
 def sort_out(root: Path, area_name: str) -> SortedEntries:
     """Divide the entries of an area into ours and the user's. It changes nothing, and may run beside a build."""
-    area_folder = root / area_name
-    if not _has_been_used(root):
-        return SortedEntries(ours=[], foreign=entries_of(area_folder))
-
-    preexisting = set(read_json(root / _PREEXISTING, []))
+    recorded = read_json(root / _PREEXISTING, None)
+    preexisting = set(_entries_before_first_use(root) if recorded is None else recorded)
     result = SortedEntries(ours=[], foreign=[])
 
     def visit(folder: Path) -> None:
@@ -171,7 +159,7 @@ def sort_out(root: Path, area_name: str) -> SortedEntries:
             elif entry.exists():
                 result.foreign.append(entry)
 
-    visit(area_folder)
+    visit(root / area_name)
     return result
 
 

@@ -4,8 +4,8 @@ import json
 import re
 from pathlib import Path
 
-from ortbuild.files import is_real_folder, move, read_json, remove, replacing
-from ortbuild.store.listing import list_contents, remove_listed
+from ortbuild.files import is_real_folder, move, read_json, replacing
+from ortbuild.store.ownership import list_contents, remove_listed
 
 _NAME = re.compile(r".+-\d{8}-[0-9a-f]{12}", re.DOTALL)
 _REPORT = "report.json"
@@ -25,27 +25,12 @@ def keep_failed(folder: Path, entry: Path, *, report: str, log_text: str) -> Non
 
 
 def is_failed_output(entry: Path) -> bool:
-    if not _NAME.fullmatch(entry.name) or not is_real_folder(entry):
-        return False
-    return (entry / _LISTING).is_file() or _is_untouched(entry)
-
-
-def _is_untouched(entry: Path) -> bool:
-    """Version 0.1 kept no listing. It wrote the log last, so anything newer than that is the user's doing."""
-    log_file = entry / _LOG
-    if not log_file.is_file():
-        return False
-    finished_at = log_file.stat().st_mtime_ns
-    return all(path.lstat().st_mtime_ns <= finished_at for path in (entry, *entry.rglob("*")))
+    return bool(_NAME.fullmatch(entry.name)) and is_real_folder(entry) and (entry / _LISTING).is_file()
 
 
 def discard_failed(entry: Path) -> None:
     """Delete what ortbuild wrote in an entry that `is_failed_output` accepts."""
     listing_file = entry / _LISTING
-    if not listing_file.exists():
-        remove(entry)
-        return
-
     remove_listed(entry, read_json(listing_file, {}))
     listing_file.unlink()
     if not any(entry.iterdir()):

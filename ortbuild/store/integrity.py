@@ -32,15 +32,8 @@ def write_index(folder: Path, index_file: Path, volatile: str) -> None:
 
 def matches_index(folder: Path, index_file: Path, volatile: str) -> bool:
     """Return whether every indexed file is intact. If only the files' times have changed, update the index."""
-    if not index_file.is_file() or not folder.is_dir():
-        return False
-
-    if index_file.stat().st_size == 0:  # an empty index accepts the folder as it is
-        write_index(folder, index_file, volatile)
-        return True
-
-    index = read_json(index_file, default=None)
-    if not isinstance(index, dict):
+    index = read_json(index_file, default=None) if index_file.is_file() else None
+    if not isinstance(index, dict) or not folder.is_dir():
         return False
 
     try:

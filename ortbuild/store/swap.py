@@ -17,7 +17,7 @@ from pathlib import Path
 from ortbuild.files import entries_of, files_under, move, name_some, read_json, remove
 from ortbuild.progress import log
 from ortbuild.store.folder_lock import lock_folder
-from ortbuild.store.listing import Listing, remove_listed, top_level_names
+from ortbuild.store.ownership import Listing, remove_listed, top_level_names
 
 _TAG_LENGTH = 16
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import itertools
-import os
 import stat
 from pathlib import Path
 
@@ -26,9 +25,8 @@ USER_FILES = {
     "failed/run-20260101-202601011200/core": "mine",
     "ccache/ccache.conf": "max_size = 50G",
 }
-# One entry of each kind, as version 0.1 leaves them. The log comes last, as it did.
-RELEASED_CACHE = {
-    "locks/prune.lock": "",
+ONE_OF_EACH_KIND = {
+    "locks/preexisting.json": "[]",
     f"blobs/{hashlib.sha256(b'blob').hexdigest()}": "blob",
     f"partial/{KEY}": "half",
     f"resolved/{KEY}.json": "[]",
@@ -45,9 +43,6 @@ RELEASED_CACHE = {
     "ccache/0/stats": "0",
     f"ccache/ortbuild/{KEY}.json": "{}",
     "indexes/uv/CACHEDIR.TAG": "tag",
-    f"{FAILED}/app/start.py": "app",
-    f"{FAILED}/report.json": "{}",
-    f"{FAILED}/ortbuild.log": "log",
 }
 
 
@@ -99,22 +94,32 @@ def test_showing_the_cache_writes_nothing(cli, monkeypatch):
     assert list(Path().iterdir()) == []
 
 
-def test_a_cache_of_the_released_version_is_cleared(cli, own_cache):
-    write_files(own_cache, RELEASED_CACHE)
+def test_every_kind_of_entry_is_cleared(cli, own_cache):
+    write_files(own_cache, ONE_OF_EACH_KIND)
+    freed = sum(len(text) for text in files_in_areas(own_cache).values())
     result = cli("cache", "clear", "--json", expect=0).json
 
     assert files_in_areas(own_cache) == {}
-    assert result["freed"] == sum(len(text) for text in RELEASED_CACHE.values())
+    assert result["freed"] == freed
     assert result["kept"] == []
+
+
+def test_of_a_cache_without_its_record_only_our_compiler_cache_is_cleared(cli, own_cache):
+    write_files(own_cache, ONE_OF_EACH_KIND)
+    (own_cache / "locks/preexisting.json").unlink()
+    others = {name: text for name, text in files_in_areas(own_cache).items() if not name.startswith("ccache/")}
+
+    cli("cache", "clear", expect=0)
+
+    assert files_in_areas(own_cache) == others
 
 
 @pytest.mark.parametrize(
     "folder", [FAILED, f"{FAILED}/app", f"trees/wheel-{KEY}", f"builds/1.23.2-{KEY}", "ccache/0/0", "ccache/ortbuild"]
 )
-def test_a_file_added_to_an_entry_of_the_released_version_is_kept(cli, own_cache, folder):
-    write_files(own_cache, RELEASED_CACHE)
-    for path in own_cache.rglob("*"):
-        os.utime(path, (0, 0))
+def test_a_file_added_to_an_entry_is_kept(cli, own_cache, folder):
+    write_files(own_cache, ONE_OF_EACH_KIND)
+    use(Store())
     write_files(own_cache, {f"{folder}/fix.patch": "mine"})
 
     cli("cache", "clear", expect=0)

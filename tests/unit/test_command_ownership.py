@@ -1,7 +1,6 @@
 """`repair`, `index`, `init` and `lock` replace their own earlier results, and no other file."""
 
 import itertools
-import os
 import shutil
 from functools import partial
 from pathlib import Path
@@ -15,8 +14,8 @@ from ortbuild.errors import BadInput
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.pipeline.lockfile import write_lock
 from ortbuild.recipe import load_recipe
-from ortbuild.stages.report.repaired import publish_repaired
-from ortbuild.store import Store, fingerprint
+from ortbuild.stages.report.publish import publish_repaired
+from ortbuild.store import Store
 from ortbuild.tools.index import update_index
 
 pytestmark = [pytest.mark.usefixtures("own_cache"), pytest.mark.needs("linux")]
@@ -46,13 +45,6 @@ def file_of(name):
     return "app/main.py" if name == "app" else name
 
 
-def as_the_released_version_left_it(name):
-    Path("out", f".{name}.ortbuild.json").unlink()
-    for path in Path("out").rglob("*"):
-        os.utime(path, (0, 0))
-    (Store().area("locks") / f"publish-{fingerprint(Path('out', name).resolve())}.lock").touch()
-
-
 @any_artifact
 def test_repair_replaces_its_own_result_whatever_the_cache(repair, name, monkeypatch):
     repair(name, "first")
@@ -75,27 +67,12 @@ def test_repair_refuses_a_file_that_it_did_not_write(repair, name):
 
 
 @any_artifact
-@pytest.mark.parametrize("is_released", [False, True])
-def test_repair_refuses_its_result_once_that_is_signed(repair, name, is_released):
+def test_repair_refuses_its_result_once_that_is_signed(repair, name):
     repair(name, "first")
-    if is_released:
-        as_the_released_version_left_it(name)
     write_files("out", {file_of(name): "signed"})
-    os.utime(Path("out", file_of(name)), (2**31, 2**31))
 
     assert "would lose" in repair(name, "first", expect=2).err
     assert read_files("out")[file_of(name)] == "signed"
-
-
-@any_artifact
-def test_repair_replaces_a_result_of_the_released_version(repair, name):
-    repair(name, "first")
-    as_the_released_version_left_it(name)
-    first = read_files("out")[file_of(name)]
-
-    repair(name, "second")
-
-    assert read_files("out")[file_of(name)] != first
 
 
 @any_artifact

@@ -18,8 +18,9 @@ from support.kills import killed_at
 from ortbuild.errors import BadInput
 from ortbuild.models.sample import write_sample
 from ortbuild.results import Output, Report
-from ortbuild.stages.report.manifest import describe, write_manifest
+from ortbuild.stages.report.manifest import describe, read_manifest, write_manifest
 from ortbuild.stages.report.publish import check_replaceable, publish
+from ortbuild.stages.report.written import require_unchanged, seal
 from ortbuild.store import Store
 
 pytestmark = [pytest.mark.usefixtures("own_cache"), pytest.mark.needs("linux")]
@@ -28,7 +29,7 @@ REPORTS = {"SHA256SUMS", "manifest.json", "sbom.cdx.json", "THIRD_PARTY_LICENSES
 
 
 def write_output(folder, version):
-    """A small output with a wheel and an app, in the order and the form in which version 0.1 wrote them."""
+    """A small output with a wheel and an app, not sealed yet."""
     wheel = f"demo-{version}.whl"
     write_files(folder, {wheel: version, "app/main.py": version, "app/lib/liba.so.1": "library"})
     (folder / "app/lib/liba.so").symlink_to("liba.so.1")
@@ -48,12 +49,6 @@ def build(version, folder=OUTPUT, store=None):
         publish(store, write_output(scratch / "out", version), folder)
 
 
-def build_as_released(version):
-    write_output(OUTPUT, version)
-    for path in OUTPUT.iterdir():
-        os.utime(path, (0, 0))
-
-
 def version_in(folder, *others):
     """Return the output's version, once it is seen to be whole and to hold nothing else but `others`."""
     files = read_files(folder)
@@ -69,12 +64,8 @@ def set_aside():
     return read_files(folder)
 
 
-either_earlier_build = pytest.mark.parametrize("earlier_build", [build, build_as_released])
-
-
-@either_earlier_build
-def test_an_earlier_output_is_replaced_without_a_word(earlier_build, caplog):
-    earlier_build("1")
+def test_an_earlier_output_is_replaced_without_a_word(caplog):
+    build("1")
     write_files(OUTPUT, {"app/__pycache__/main.cpython-311.pyc": "from a run", ".DS_Store": "from a look"})
 
     build("2")
@@ -106,6 +97,24 @@ def test_a_folder_with_another_programs_manifest_is_refused(manifest):
     assert read_files(OUTPUT) == site
 
 
+def test_an_output_without_a_seal_is_refused_with_the_next_step():
+    before = read_files(write_output(OUTPUT, "1"))
+
+    with pytest.raises(BadInput, match=r"(?s)cannot be told from yours.*delete the folder"):
+        build("2")
+    assert read_files(OUTPUT) == before
+
+
+def test_a_link_in_a_folder_artifact_is_a_change_only_if_it_leads_outside():
+    build("1")
+    _wheel, app = read_manifest(OUTPUT).artifacts
+    require_unchanged(OUTPUT, app)
+
+    (OUTPUT / "app/outside").symlink_to("../demo-1.whl")
+    with pytest.raises(BadInput, match="differs from its manifest"):
+        require_unchanged(OUTPUT, app)
+
+
 def test_files_that_appear_during_the_build_are_refused_too():
     check_replaceable(OUTPUT)
     write_files(OUTPUT, {"thesis.tex": "mine"})
@@ -115,9 +124,8 @@ def test_files_that_appear_during_the_build_are_refused_too():
     assert read_files(OUTPUT) == {"thesis.tex": "mine"}
 
 
-@either_earlier_build
-def test_files_added_beside_the_artifacts_stay_and_are_named(earlier_build, caplog):
-    earlier_build("1")
+def test_files_added_beside_the_artifacts_stay_and_are_named(caplog):
+    build("1")
     write_files(OUTPUT, {"demo-1.whl.sig": "signature", "notes/todo.txt": "mine"})
 
     build("2")
@@ -128,10 +136,9 @@ def test_files_added_beside_the_artifacts_stay_and_are_named(earlier_build, capl
     assert "demo-1.whl.sig" in caplog.text
 
 
-@either_earlier_build
 @pytest.mark.parametrize("name", ["demo-1.whl", "app/main.py", "app/settings.ini", *sorted(REPORTS)])
-def test_a_file_that_was_edited_or_added_to_an_artifact_is_set_aside_and_named(earlier_build, name, caplog):
-    earlier_build("1")
+def test_a_file_that_was_edited_or_added_to_an_artifact_is_set_aside_and_named(name, caplog):
+    build("1")
     with (OUTPUT / name).open("a") as file:
         file.write("\n")
     edited = (OUTPUT / name).read_text()
@@ -143,9 +150,8 @@ def test_a_file_that_was_edited_or_added_to_an_artifact_is_set_aside_and_named(e
     assert name in caplog.text
 
 
-@either_earlier_build
-def test_a_signed_app_is_kept_even_if_its_checksums_were_renewed(earlier_build):
-    earlier_build("1")
+def test_a_signed_app_is_kept_even_if_its_checksums_were_renewed():
+    build("1")
     write_files(OUTPUT, {"app/main.py": "signed", "demo-1.whl": "signed"})
     describe(OUTPUT, {"demo-1.whl": "wheel", "app": "bundle"})
 
@@ -164,10 +170,9 @@ def test_a_file_of_the_users_makes_way_for_a_new_artifact_of_its_name():
     assert set_aside() == {"demo-2.whl": "mine"}
 
 
-@either_earlier_build
 @pytest.mark.parametrize("name", ["app", "app/lib"])
-def test_nothing_is_deleted_through_a_link_in_an_output(earlier_build, name):
-    earlier_build("1")
+def test_nothing_is_deleted_through_a_link_in_an_output(name):
+    build("1")
     moved = (OUTPUT / name).rename("moved").absolute()
     (OUTPUT / name).symlink_to(moved)
     before = read_files(moved)
@@ -266,8 +271,8 @@ def test_a_kill_at_any_step_leaves_the_old_output_or_the_new_one(place, next_com
     assert versions == {"1", "2"}
 
 
-def test_a_kill_of_the_released_version_between_its_renames_is_put_right():
-    write_output(Path("dist/r/.host.0123456789abcdef.previous"), "1")
+def test_a_swap_that_stopped_between_its_renames_is_put_right():
+    seal(write_output(Path("dist/r/.host.0123456789abcdef.previous"), "1"))
     write_output(Path("dist/r/.host.0123456789abcdef.incoming"), "2")
 
     check_replaceable(OUTPUT)

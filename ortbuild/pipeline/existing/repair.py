@@ -6,14 +6,13 @@ from ortbuild.binary.contents import Contents
 from ortbuild.binary.pack import write_tar, write_zip
 from ortbuild.binary.zip_reuse import OriginalZip
 from ortbuild.errors import BadInput
-from ortbuild.files import lies_in
+from ortbuild.files import check_writable, lies_in
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.pipeline.existing import opened
 from ortbuild.results import CheckFailed, Repaired, errors_in
 from ortbuild.stages.audit import audit_contents
 from ortbuild.stages.repair import RepairSettings, repair
-from ortbuild.stages.report.publish import check_writable
-from ortbuild.stages.report.repaired import publish_repaired
+from ortbuild.stages.report.publish import publish_repaired
 from ortbuild.store import Store
 
 

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from ortbuild.binary.archive import safe_parts, sole_folder
 from ortbuild.binary.contents import Contents, open_artifact
 from ortbuild.errors import BadInput, MissingPrerequisiteError
-from ortbuild.files import file_hash, files_under, link_or_copy
+from ortbuild.files import check_writable, file_hash, files_under, link_or_copy
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.models.info import read_complete_model
 from ortbuild.models.optimized import Optimizer
@@ -25,7 +25,6 @@ from ortbuild.runners import runs_natively
 from ortbuild.stages.bundle.formats import find_format
 from ortbuild.stages.report.later_proofs import record_proofs
 from ortbuild.stages.report.manifest import open_output
-from ortbuild.stages.report.publish import check_writable
 from ortbuild.stages.report.written import require_unchanged
 from ortbuild.stages.verify.app_models import AppModels
 from ortbuild.stages.verify.dependents import fetch_dependents, prove_dependents

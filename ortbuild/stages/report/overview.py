@@ -8,8 +8,8 @@ from ortbuild.errors import BadInput
 from ortbuild.progress import log, size_text
 from ortbuild.results import REPORT_PAGE, CheckFailed, Failure, Output
 from ortbuild.stages.report.markup import Html, document, table, tag
-from ortbuild.stages.report.own_file import is_own_page, write_own_page
 from ortbuild.stages.report.page import artifacts_table, findings_table, proofs_table, verdict
+from ortbuild.store.ownership import is_own_page, write_own_page
 
 
 def write_overview(out: Path, outputs: Sequence[Output], failures: Sequence[Failure]) -> Path | None:

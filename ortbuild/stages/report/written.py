@@ -6,25 +6,21 @@ So the record travels with the folder, and the folder needs no further file.
 
 import hashlib
 import json
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 from ortbuild.errors import BadInput
-from ortbuild.files import file_hash, files_under, is_real_folder, read_limited, replacing
+from ortbuild.files import file_hash, files_under, lies_in, read_limited, replacing
 from ortbuild.progress import log
 from ortbuild.results import REPORT_PAGE, Artifact
-from ortbuild.stages.report.manifest import CHECKSUMS, MANIFEST, read_manifest
-from ortbuild.stages.report.sbom import LICENCES, SBOM
-from ortbuild.store.listing import Listing, content_of, list_contents, unlisted_files
+from ortbuild.stages.report.manifest import CHECKSUMS, MANIFEST
+from ortbuild.store.ownership import Listing, content_of, foreign_files, list_contents
 
 PROOF_FOLDER = "proof-inputs"
 """Holds the models and test inputs for the proofs that the build could not run."""
 
 _SEAL_START = b"<!-- ortbuild wrote "
 _SEAL_END = b" -->\n"
-_REPORTS = (MANIFEST, CHECKSUMS, SBOM, LICENCES, REPORT_PAGE)
-_SECONDS_FROM_MANIFEST_TO_PAGE = 60
 
 
 def seal(folder: Path) -> None:
@@ -58,14 +54,23 @@ def _seal_text(listing: Listing) -> bytes:
 
 
 def written_files(folder: Path) -> Listing:
-    """Return what ortbuild wrote into an output folder. It is empty if the folder is not one of ortbuild's."""
-    return _sealed_files(folder) or _unsealed_files(folder)
+    """Return what ortbuild wrote into an output folder. It is empty if the folder has no seal."""
+    body, listing = _split_page(folder)
+    if not body or REPORT_PAGE not in listing:
+        return {}
+
+    # The seal has the hash of the page as it was before it.
+    if _sha256(body) == listing[REPORT_PAGE]:
+        listing[REPORT_PAGE] = _sha256(body + _seal_text(listing))
+    if _sha256(_read(folder / CHECKSUMS)) == listing.get(CHECKSUMS):
+        listing.update(_read_checksums(folder))
+    return listing
 
 
 def is_output(folder: Path) -> bool:
     """Return whether the folder is a build's. Other programs write a manifest.json too."""
     manifest = folder / MANIFEST
-    return (manifest.is_file() and b'"verification"' in read_limited(manifest)) or bool(_sealed_files(folder))
+    return (manifest.is_file() and b'"verification"' in read_limited(manifest)) or bool(written_files(folder))
 
 
 def require_unchanged(folder: Path, artifact: Artifact) -> None:
@@ -74,7 +79,7 @@ def require_unchanged(folder: Path, artifact: Artifact) -> None:
     if path.is_dir():
         listed = _files_of_folder_artifact(folder, artifact.path, artifact.sha256)
         found = {f"{artifact.path}/{name}": content for name, content in list_contents(path).items()}
-        is_unchanged = listed.items() <= found.items() and not unlisted_files(found, listed)
+        is_unchanged = listed.items() <= found.items() and not foreign_files(found, listed)
     else:
         is_unchanged = path.is_file() and file_hash(path) == artifact.sha256
     if not is_unchanged:
@@ -94,37 +99,6 @@ def _split_page(folder: Path) -> tuple[bytes, Listing]:
         return body, {}
 
 
-def _sealed_files(folder: Path) -> Listing:
-    body, listing = _split_page(folder)
-    if not body or REPORT_PAGE not in listing:
-        return {}
-
-    # The seal has the hash of the page as it was before it.
-    if _sha256(body) == listing[REPORT_PAGE]:
-        listing[REPORT_PAGE] = _sha256(body + _seal_text(listing))
-    if _sha256(_read(folder / CHECKSUMS)) == listing.get(CHECKSUMS):
-        listing.update(_read_checksums(folder))
-    return listing
-
-
-def _unsealed_files(folder: Path) -> Listing:
-    """Version 0.1 wrote no seal, so its outputs go by their manifest."""
-    try:
-        artifacts = read_manifest(folder).artifacts
-    except (OSError, ValueError, KeyError, TypeError, BadInput):  # there is none, or it is another program's
-        return {}
-
-    # A file that is listed without its content is not deleted, but is known as a part of the output.
-    listing = dict.fromkeys(_REPORTS, "")
-    for artifact in artifacts:
-        listing[artifact.path] = artifact.sha256
-        if is_real_folder(folder / artifact.path):
-            listing.update(_files_of_folder_artifact(folder, artifact.path, artifact.sha256))
-    for name in _untouched_reports(folder):
-        listing[name] = content_of(folder / name)
-    return listing
-
-
 def _files_of_folder_artifact(folder: Path, name: str, sha256: str) -> Listing:
     """Return the artifact's lines of SHA256SUMS if they add up to its hash, and the links among its files."""
     listing = {path: content for path, content in _read_checksums(folder).items() if path.startswith(f"{name}/")}
@@ -133,24 +107,9 @@ def _files_of_folder_artifact(folder: Path, name: str, sha256: str) -> Listing:
         return {}
 
     for file in files_under(folder / name):
-        if file.is_symlink() and Path(os.path.realpath(file)).is_relative_to(folder / name):
+        if file.is_symlink() and lies_in(file, folder / name):
             listing[file.relative_to(folder).as_posix()] = content_of(file)
     return listing
-
-
-def _untouched_reports(folder: Path) -> list[str]:
-    """Return the files beside the artifacts that seem unedited. They have no hashes, but the page was written last."""
-    page = folder / REPORT_PAGE
-    page_text = _read(page)
-    if b"What was proven, and how" not in page_text or not page_text.endswith(b"</html>\n"):
-        return []
-    if _time_of(page) > _time_of(folder / MANIFEST) + _SECONDS_FROM_MANIFEST_TO_PAGE:
-        return []
-    return [name for name in _REPORTS if (folder / name).is_file() and _time_of(folder / name) <= _time_of(page)]
-
-
-def _time_of(file: Path) -> float:
-    return file.lstat().st_mtime
 
 
 def _read_checksums(folder: Path) -> Listing:

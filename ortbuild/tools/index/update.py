@@ -1,6 +1,5 @@
 """Add wheels to an index, without replacing any file that ortbuild did not write."""
 
-import os
 import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -9,10 +8,10 @@ from packaging.utils import canonicalize_name
 
 from ortbuild.binary.wheel import read_headers, unpack_wheel
 from ortbuild.errors import BadInput
-from ortbuild.files import entries_of, file_hash, is_draft, replacing, write_atomically
-from ortbuild.stages.report.publish import check_writable
+from ortbuild.files import check_writable, entries_of, file_hash, is_draft, replacing, write_atomically
 from ortbuild.store import Store
 from ortbuild.store.folder_lock import lock_folder
+from ortbuild.store.ownership import check_file_replaceable
 from ortbuild.tools.index.install import builds_of
 from ortbuild.tools.index.pages import PAGE_NAME, is_our_page, metadata_file, write_front_page, write_project_page
 
@@ -27,7 +26,8 @@ def update_index(store: Store, index: Path, wheels: Sequence[Path]) -> list[str]
     _refuse_foreign_files(index, metadata_by_wheel)
     builds = [build for build in builds_of(wheels) if build.is_private]
     for build in builds:
-        _require_ours(index / build.constraints_name, is_ours=build.is_pinned_by(index / build.constraints_name))
+        constraints = index / build.constraints_name
+        check_file_replaceable(constraints, is_ours=build.is_pinned_by(constraints))
 
     index.mkdir(parents=True, exist_ok=True)
     with lock_folder(index):
@@ -107,12 +107,11 @@ def _refuse_foreign_files(index: Path, new_wheels: Iterable[Path]) -> None:
     for wheel in new_wheels:
         destination = _place_of(wheel, index)
         folders.add(destination.parent)
-        _require_ours(destination, is_ours=destination.is_file())
-        _require_ours(metadata_file(destination), is_ours=_is_metadata_of(destination))
+        check_file_replaceable(destination, is_ours=destination.is_file())
+        check_file_replaceable(metadata_file(destination), is_ours=_is_metadata_of(destination))
 
     for folder in sorted(folders):
-        check_writable(folder)
-        _require_ours(folder / PAGE_NAME, is_ours=is_our_page(folder / PAGE_NAME))
+        check_file_replaceable(folder / PAGE_NAME, is_ours=is_our_page(folder / PAGE_NAME))
 
 
 def _is_metadata_of(wheel: Path) -> bool:
@@ -122,11 +121,6 @@ def _is_metadata_of(wheel: Path) -> bool:
         return False
     headers = read_headers(file)
     return "Metadata-Version" in headers and canonicalize_name(str(headers["Name"])) == _project_of(wheel)
-
-
-def _require_ours(path: Path, *, is_ours: bool) -> None:
-    if os.path.lexists(path) and not is_ours:
-        raise BadInput(f"{path} is not ortbuild's, or has been edited.", "Move it, or use another --out.")
 
 
 def _add_wheel(index: Path, wheel: Path, metadata: bytes) -> None:

@@ -1,10 +1,17 @@
-"""A listing says which files ortbuild wrote in a folder, so that it can later delete those and no others."""
+"""Which files are ortbuild's, so that it deletes or replaces those and no others.
 
+A file is ours while it has the content that we listed when we wrote it. Nothing is guessed from names or dates.
+A page that stands alone is its own listing: its last line holds its hash.
+"""
+
+import hashlib
+import os
 import stat
 from contextlib import suppress
 from pathlib import Path
 
-from ortbuild.files import entries_of, file_hash, is_real_folder
+from ortbuild.errors import BadInput
+from ortbuild.files import check_writable, entries_of, file_hash, is_real_folder, write_atomically
 
 Listing = dict[str, str]
 """Maps each relative path to what `content_of` returned for it. A lone file is listed as `.`."""
@@ -41,7 +48,7 @@ def _leaves(path: Path) -> list[Path]:
     return leaves
 
 
-def unlisted_files(found: Listing, *known: Listing) -> list[str]:
+def foreign_files(found: Listing, *known: Listing) -> list[str]:
     """Return the files of `found` that none of the `known` listings has with the same content."""
     names = []
     for name, content in found.items():
@@ -87,3 +94,32 @@ def _remove_if_unchanged(file: Path, listed_content: str | None) -> None:
         is_unchanged = listed_content is not None and content_of(file) == listed_content
         if is_unchanged or is_disposable(file):
             file.unlink()
+
+
+def check_file_replaceable(file: Path, *, is_ours: bool, fix: str = "Use another --out.") -> None:
+    """Refuse to write where a file of the user's is. Even a broken link is one."""
+    check_writable(file.parent, fix)
+    if os.path.lexists(file) and not is_ours:
+        raise BadInput(f"{file} is not ortbuild's, or has been edited.", f"{fix} Or move that file.")
+
+
+def is_own_page(file: Path) -> bool:
+    if not file.is_file():
+        return False
+    content, _, last_line = file.read_text(encoding="utf-8", errors="replace").rstrip("\n").rpartition("\n")
+    return last_line == _hash_line(content)
+
+
+def check_page_replaceable(file: Path) -> None:
+    check_file_replaceable(file, is_ours=is_own_page(file), fix="Name another file.")
+
+
+def write_own_page(file: Path, page: str) -> None:
+    check_page_replaceable(file)
+    # Only ASCII and one kind of line end, so that the page reads back the same on every system.
+    content = "\n".join(page.splitlines()).encode("ascii", "xmlcharrefreplace").decode()
+    write_atomically(file.resolve(), f"{content}\n{_hash_line(content)}\n")
+
+
+def _hash_line(content: str) -> str:
+    return f"<!-- Written by ortbuild: {hashlib.sha256(content.encode()).hexdigest()} -->"
