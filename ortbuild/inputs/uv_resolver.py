@@ -23,11 +23,9 @@ from ortbuild.inputs.source_wheels import FOR_DEPENDENCIES, native_package_fix
 from ortbuild.inputs.urls import file_name_of, is_local
 from ortbuild.inputs.wheel_request import NoWheel, WheelRequest, resolver_error
 from ortbuild.store import Store
-from ortbuild.targets import Target, host, numbers
+from ortbuild.targets import host, numbers
 
 _OLDEST_PYTHON_MINOR = 8
-# The values of N for which uv knows the platform `manylinux_2_N`.
-_KNOWN_GLIBC_MINORS = (17, 28, *range(31, 41))
 
 _SOURCE_ONLY = re.compile(r"Wheels\s+are\s+required\s+for\s+`([\w.-]+)`")
 
@@ -43,9 +41,10 @@ class _IndexFile(NamedTuple):
 
 
 def resolve_with_uv(fetcher: Fetcher, request: WheelRequest) -> list[Pin]:
+    platform = request.target.platform.uv_platform()
     with fetcher.store.scratch() as scratch:
-        if request.target.architecture.has_published_packages:
-            packages, source_only = _compile_with_sdists(fetcher.store, request, scratch)
+        if platform and request.target.architecture.has_published_packages:
+            packages, source_only = _compile_with_sdists(fetcher.store, request, platform, scratch)
         else:
             packages, source_only = _compile_by_markers(fetcher.store, request, scratch), []
 
@@ -123,9 +122,11 @@ def _compile_by_markers(store: Store, request: WheelRequest, scratch: Path) -> l
         request = request.constrained_by([f"{package['name']}!={package['version']}" for package in unfit])
 
 
-def _compile_with_sdists(store: Store, request: WheelRequest, scratch: Path) -> tuple[list[_Package], list[str]]:
+def _compile_with_sdists(
+    store: Store, request: WheelRequest, platform: str, scratch: Path
+) -> tuple[list[_Package], list[str]]:
     """Return the packages, and the names of those that had to be allowed as source. Only these ever run code here."""
-    options = ["--python-platform", _uv_platform(request.target), *_file_options(request, scratch)]
+    options = ["--python-platform", platform, *_file_options(request, scratch)]
     source_only: list[str] = []
     while True:
         as_source = [f"--no-binary={name}" for name in source_only]
@@ -170,21 +171,6 @@ def _compile(store: Store, request: WheelRequest, options: Sequence[str], env: p
 
     pylock = tomli.loads(result.stdout)
     return list(pylock.get("packages", []))
-
-
-def _uv_platform(target: Target) -> str:
-    """Return the value of `--python-platform` that is closest to the target."""
-    if target.os == "windows":
-        return f"{target.arch}-pc-windows-msvc"
-    if target.os == "macos":
-        return f"{target.arch}-apple-darwin"
-    if target.libc == "musl":
-        return f"{target.arch}-unknown-linux-musl"
-
-    target_minor = numbers(target.glibc or "")[1]
-    supported_minors = [minor for minor in _KNOWN_GLIBC_MINORS if minor <= target_minor]
-    glibc_minor = max(supported_minors, default=min(_KNOWN_GLIBC_MINORS))
-    return f"{target.arch}-manylinux_2_{glibc_minor}"
 
 
 def _files_of(package: _Package, request: WheelRequest) -> list[_IndexFile]:

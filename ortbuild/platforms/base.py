@@ -123,7 +123,7 @@ class Platform(ABC):
         return None
 
     def uv_platform(self) -> str | None:
-        """Return the closest value of uv's `--python-platform`. Without one, pip resolves."""
+        """Return the closest value of uv's `--python-platform`. Without one, uv goes by the markers."""
         return None
 
     def virtual_packages(self) -> dict[str, str]:
