@@ -86,7 +86,7 @@ def _parse(path: Path, file_format: BinaryFormat, target: Target) -> Binary | No
     if file_format == "elf":
         from ortbuild.binary.elf import read_elf
 
-        return read_elf(path)
+        return read_elf(path, target.platform.elf_abis)
 
     if file_format == "pe":
         from ortbuild.binary.pe import read_pe

@@ -10,13 +10,13 @@ from ortbuild.binary import elf_constants as elf
 from ortbuild.binary.elf_dynamic import DynamicTable
 from ortbuild.binary.elf_image import ElfImage, open_elf
 from ortbuild.binary.facts import MISALIGNED, TRUNCATED, Binary
+from ortbuild.platforms import Platform
 
 _ARCHITECTURES = {elf.EM_X86_64: "x86_64", elf.EM_AARCH64: "aarch64", elf.EM_ARM: "armv7l", elf.EM_386: "i686"}
 _GPU_MACHINES = (elf.EM_CUDA, elf.EM_AMDGPU)
-_LINUX_ABIS = (elf.ELFOSABI_SYSV, elf.ELFOSABI_GNU, elf.ELFOSABI_ARM_AEABI)
 
 
-def read_elf(path: Path) -> Binary | None:
+def read_elf(path: Path, abis: tuple[int, ...] = Platform.elf_abis) -> Binary | None:
     """Return the file's facts, or None if no loader loads it: an object file, GPU code or detached debug symbols."""
     with open_elf(path) as image:
         if not _is_loadable(image):
@@ -24,7 +24,7 @@ def read_elf(path: Path) -> Binary | None:
 
         machine = image.header.machine
         arch = _ARCHITECTURES.get(machine, f"machine {machine}")
-        damage = _find_damage(image)
+        damage = _find_damage(image, abis)
         if damage:
             return Binary(path, "elf", (arch,), damage=damage)
         return _read_facts(path, image, arch)
@@ -38,7 +38,7 @@ def _is_loadable(image: ElfImage) -> bool:
     return dynamic is None or dynamic.segment.size > 0
 
 
-def _find_damage(image: ElfImage) -> str | None:
+def _find_damage(image: ElfImage, abis: tuple[int, ...]) -> str | None:
     for segment in image.loaded_segments:
         if segment.size and segment.offset + segment.size > len(image.data):
             return TRUNCATED
@@ -51,8 +51,8 @@ def _find_damage(image: ElfImage) -> str | None:
 
     if image.find_program_header(elf.PT_DYNAMIC) is None:
         return "it has no dynamic table"
-    if image.data[elf.EI_OSABI] not in _LINUX_ABIS:
-        return "its header names another system than Linux"
+    if image.data[elf.EI_OSABI] not in abis:
+        return "its header names another system than the target's"
     if not _has_valid_header(image):
         return "its header is invalid"
     return None

@@ -48,6 +48,8 @@ class Platform(ABC):
     # Files
     binary_format: BinaryFormat = "elf"
     """It decides how binaries are read, searched for, stripped and repaired."""
+    elf_abis: tuple[int, ...] = (0, 3, 64)
+    """The values of EI_OSABI that a library may have: System V, GNU and Arm's EABI."""
     library_pattern = "lib{}.so"
     program_suffix = ""
     ignores_case = False

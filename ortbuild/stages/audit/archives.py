@@ -108,6 +108,6 @@ def _check_binaries(inner: Contents) -> Iterator[Finding]:
 
 def _wrong_architecture(inner: Contents, binary: Binary, severity: Severity) -> Finding:
     target = inner.target
-    message = f"It is built for {machine.platform_of(binary)}. The archive has no copy for {target.system}."
+    message = f"It is built for {machine.built_for(binary)}. The archive has no copy for {target.system}."
     fix = f"Use a release of the archive that supports {target.name}, or leave it out."
     return Finding("wrong-architecture", severity, inner.relative(binary.path), message, fix)

@@ -8,13 +8,13 @@ from ortbuild.binary.ceilings import Excess, excesses
 from ortbuild.binary.elf_symbols import read_imports
 from ortbuild.binary.facts import LFS_POINTER, MALFORMED_TABLE_ERRORS, MISALIGNED, TRUNCATED, Binary, Segment
 from ortbuild.binary.loader import Link
+from ortbuild.platforms import PLATFORMS
 from ortbuild.results import Finding
 from ortbuild.stages.audit.alternatives import chooses_at_run_time, foreign_binaries
 from ortbuild.stages.audit.context import AuditContext, and_the_others, first_few, rule
 from ortbuild.targets import dotted, numbers
 from ortbuild.targets.compatibility import last_wheel_for, series
 
-_SYSTEM_OF_FORMAT = {"elf": "Linux", "pe": "Windows", "macho": "macOS"}
 _GLIBC_WITHOUT_EXECUTABLE_STACK = (2, 41)
 _KIB = 1024
 
@@ -37,7 +37,7 @@ def architecture(context: AuditContext) -> Iterator[Finding]:
 
     foreign_by_platform: dict[str, list[Binary]] = {}
     for binary in foreign_binaries(contents):
-        foreign_by_platform.setdefault(platform_of(binary), []).append(binary)
+        foreign_by_platform.setdefault(built_for(binary), []).append(binary)
 
     for platform, binaries in foreign_by_platform.items():
         example = binaries[0]
@@ -52,8 +52,9 @@ def architecture(context: AuditContext) -> Iterator[Finding]:
         )
 
 
-def platform_of(binary: Binary) -> str:
-    return f"{'+'.join(binary.archs)} {_SYSTEM_OF_FORMAT[binary.format]}"
+def built_for(binary: Binary) -> str:
+    system = next(platform for platform in PLATFORMS.values() if platform.binary_format == binary.format)
+    return f"{'+'.join(binary.archs)} {system.title}"
 
 
 @rule
