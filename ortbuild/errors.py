@@ -1,5 +1,7 @@
 """One error family. Each error names its cause and the next step, and carries an exit code."""
 
+from pathlib import Path
+
 from ortbuild.redaction import redact
 
 
@@ -29,3 +31,10 @@ class BuildFailed(OrtbuildError):
 
 class MissingPrerequisiteError(OrtbuildError):
     """The request is valid, but this machine is missing something."""
+
+
+def check_format(file: Path, format_version: object, *, newest: int) -> None:
+    """Refuse a file that a later ortbuild wrote, before its unknown keys are taken for damage."""
+    if str(format_version).isdecimal() and int(str(format_version)) > newest:
+        problem = f"{file} has format {format_version}, and this ortbuild reads formats up to {newest}."
+        raise BadInput(problem, "Upgrade ortbuild.")

@@ -1,6 +1,6 @@
 """The keys under which a lock stores its pins.
 
-They read like English, but they are identifiers of lock format 1: change one, and stored locks stop working.
+They read like English, but they are identifiers: change one, and stored locks stop working.
 """
 
 import re

@@ -3,42 +3,25 @@
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
 
 import yaml
 from packaging.utils import canonicalize_name
-from pydantic import BeforeValidator
 
 from ortbuild import yamlfile
-from ortbuild.errors import BadInput
+from ortbuild.errors import BadInput, check_format
 from ortbuild.files import write_atomically
-from ortbuild.inputs.fetcher import Fetcher, Pin
+from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.pins import EarlierPins
 from ortbuild.pipeline.locks.edits import doubted_entries, entries_of_others
-from ortbuild.pipeline.locks.older_fingerprint import older_fingerprint
-from ortbuild.pipeline.locks.older_pins import unmet_by_pins
+from ortbuild.pipeline.locks.lock import FORMAT_VERSION, HOW_TO_REPAIR, Lock, LockFile
+from ortbuild.pipeline.locks.migration import open_format_1
 from ortbuild.pipeline.locks.recipe_keys import key_fingerprints
 from ortbuild.progress import log
 from ortbuild.recipe import Recipe
-from ortbuild.recipe.fields import format_version
 from ortbuild.store import Store, fingerprint
 
 _HEADER = "# Written by `ortbuild lock`. Commit it; do not edit it.\n"
 _LINE_WIDTH = 200
-
-
-class Lock(yamlfile.StrictModel):
-    """The content of a lock file."""
-
-    format_version: Annotated[Literal[1], BeforeValidator(format_version)]
-    recipe: str
-    """One fingerprint of the recipe at the time of locking."""
-    recipe_keys: dict[str, str] | None = None
-    """A fingerprint of each key that went into it. An older lock has none."""
-    requests: dict[str, str] = {}
-    """A fingerprint of the request that each set of wheels and each commit was resolved for. An older lock has none."""
-    inputs: dict[str, tuple[Pin, ...]]
-    """The pinned files of each input."""
 
 
 def fetcher_for(recipe: Recipe, store: Store, *, locked: bool, offline: bool) -> Fetcher:
@@ -51,12 +34,11 @@ def fetcher_for(recipe: Recipe, store: Store, *, locked: bool, offline: bool) ->
             raise BadInput(f"There is no lock {path}.", fix)
         return Fetcher(store, offline=offline)
 
-    fetcher = Fetcher(store, offline, locked_requests=lock.requests, earlier=_earlier_pins(lock, recipe))
-    reason = _why_stale(lock, recipe)
-    if reason is None:
+    fetcher = Fetcher(store, offline, locked_requests=lock.requests, earlier=_earlier_pins(lock))
+    if lock.why_stale is None:
         return replace(fetcher, locked=lock.inputs, lock_required=locked)
 
-    problem = f"The lock {path} is stale: the recipe asks for other inputs now. {reason}"
+    problem = f"The lock {path} is stale: the recipe asks for other inputs now. {lock.why_stale}"
     if locked:
         raise BadInput(problem, fix)
     log.warning("%s Its pins are kept where they still fit; `ortbuild lock` renews it.", problem)
@@ -69,7 +51,7 @@ def fetcher_to_renew(recipe: Recipe, store: Store, *, upgrade: bool, packages: C
     if lock is None:
         return Fetcher(store, refresh=True)
     upgrades = {canonicalize_name(name) for name in packages}
-    earlier = replace(_earlier_pins(lock, recipe), upgrades=upgrades, upgrades_all=upgrade)
+    earlier = replace(_earlier_pins(lock), upgrades=upgrades, upgrades_all=upgrade)
     return Fetcher(store, refresh=True, locked_requests=lock.requests, earlier=earlier)
 
 
@@ -82,37 +64,8 @@ def check_upgrades(recipes: Iterable[Recipe], packages: Collection[str]) -> None
             raise BadInput(f"--upgrade-package: no `{name}` is locked.", yamlfile.suggestion(name, sorted(pinned)))
 
 
-def _earlier_pins(lock: Lock, recipe: Recipe) -> EarlierPins:
-    return EarlierPins(lock.inputs, doubted_entries(lock.inputs, lock.requests, _changed_keys(lock, recipe)))
-
-
-def _changed_keys(lock: Lock, recipe: Recipe) -> list[str] | None:
-    """Return the keys that were edited since the lock was written, or None if an older lock does not tell which."""
-    if lock.recipe_keys is None:
-        return None if _why_older_lock_is_stale(lock, recipe) else []
-    current = key_fingerprints(recipe)
-    return [key for key in sorted({*current, *lock.recipe_keys}) if current.get(key) != lock.recipe_keys.get(key)]
-
-
-def _why_stale(lock: Lock, recipe: Recipe) -> str | None:
-    """Return what the recipe alone shows to be stale. The fetcher checks each entry again when it is asked for."""
-    if lock.recipe_keys is None:
-        return _why_older_lock_is_stale(lock, recipe)
-
-    if lock.recipe == fingerprint(key_fingerprints(recipe)):
-        return None
-
-    changed = [f"`{key}`" for key in _changed_keys(lock, recipe) or ()]
-    return f"{', '.join(changed) or 'Its fingerprint'} changed."
-
-
-def _why_older_lock_is_stale(lock: Lock, recipe: Recipe) -> str | None:
-    if lock.recipe != older_fingerprint(recipe):
-        return "Its fingerprint changed."
-    unmet = unmet_by_pins(recipe, lock.inputs)
-    if unmet:
-        return f"Its pins do not meet {unmet}."
-    return None
+def _earlier_pins(lock: Lock) -> EarlierPins:
+    return EarlierPins(lock.inputs, doubted_entries(lock))
 
 
 def write_lock(recipe: Recipe, fetcher: Fetcher) -> Path:
@@ -123,13 +76,13 @@ def write_lock(recipe: Recipe, fetcher: Fetcher) -> Path:
 
     old_lock = _lock_of(recipe)
     if old_lock:
-        others = entries_of_others(old_lock.inputs, old_lock.requests, inputs.keys(), _changed_keys(old_lock, recipe))
+        others = entries_of_others(old_lock, inputs.keys())
         inputs = inputs | {key: old_lock.inputs[key] for key in others}
         requests |= {key: digest for key, digest in old_lock.requests.items() if key in others}
 
     recipe_keys = key_fingerprints(recipe)
-    lock = Lock(
-        format_version=1,
+    lock = LockFile(
+        format_version=FORMAT_VERSION,
         recipe=fingerprint(recipe_keys),
         recipe_keys=recipe_keys,
         requests=dict(sorted(requests.items())),
@@ -145,4 +98,9 @@ def _lock_of(recipe: Recipe) -> Lock | None:
     path = recipe.lock_path
     if not path.exists():
         return None
-    return yamlfile.validate(Lock, yamlfile.read(path), str(path), fix="Delete it and run `ortbuild lock` again.")
+
+    document = yamlfile.read(path)
+    check_format(path, document.get("format_version"), newest=FORMAT_VERSION)
+    if document.get("format_version") == "1":
+        return open_format_1(document, recipe)
+    return yamlfile.validate(LockFile, document, str(path), HOW_TO_REPAIR).compared_with(recipe)

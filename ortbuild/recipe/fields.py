@@ -46,7 +46,7 @@ def any_case(*names: str) -> BeforeValidator:
 
 
 def format_version(value: object) -> int:
-    """Accept the only format of recipes and locks that there is."""
+    """Accept the only format of recipes that there is."""
     if str(value) != "1":
         raise ValueError(f"this ortbuild reads format 1, not {value}. Upgrade ortbuild.")
     return 1

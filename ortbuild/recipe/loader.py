@@ -9,28 +9,33 @@ from ortbuild.recipe.lookup import find_base, find_recipe
 from ortbuild.recipe.merge import merge
 from ortbuild.recipe.model import LoadedTarget, Recipe
 from ortbuild.recipe.overrides import parse_override
-from ortbuild.recipe.written_for import dependencies_left_behind, move_layers, source_of
+from ortbuild.recipe.written_for import move_layers, source_of
 from ortbuild.yamlfile import Document
 
 
 def load_recipe(recipe: str | Path, settings: Iterable[str] = ()) -> Recipe:
     """Load a recipe by path or name. `settings` are `a.b=value` overrides, as for `--set`."""
     file = find_recipe(recipe)
+    settings = tuple(settings)
     try:
         with yamlfile.recording_reads() as files_read:
-            layers = [*_read_with_bases(file), *(parse_override(setting) for setting in settings)]
-            as_written = _merge_all(layers)
-            document = _merge_all(move_layers(layers, source_of(as_written).get("version")))
+            layers = read_layers(file, settings)
+            version = source_of(merge_all(layers)).get("version")
+            document = merge_all(move_layers(layers, version))
             document = _with_implied_outputs(document)
 
             validated = yamlfile.validate(Recipe, document, str(file), fix="`ortbuild schema` describes every key.")
             resolved_targets = _resolve_targets(document, file)
-            left_behind = dependencies_left_behind(as_written, document)
     except OSError as error:
         raise BadInput(f"{file} names {error.filename}: {error.strerror}.", "Check that path.") from error
 
-    validated.finish_loading(files_read, document, resolved_targets, left_behind, tuple(settings))
+    validated.finish_loading(files_read, document, resolved_targets, settings)
     return validated
+
+
+def read_layers(file: Path, settings: Iterable[str]) -> list[Document]:
+    """Return a recipe's files, base first, and then its `--set` overrides."""
+    return [*_read_with_bases(file), *(parse_override(setting) for setting in settings)]
 
 
 def _with_implied_outputs(document: Document) -> Document:
@@ -40,7 +45,7 @@ def _with_implied_outputs(document: Document) -> Document:
     return document
 
 
-def _merge_all(layers: Iterable[Document]) -> Document:
+def merge_all(layers: Iterable[Document]) -> Document:
     document: Document = {}
     for layer in layers:
         document = merge(document, layer)  # merging also expands short forms and removes nulls

@@ -16,7 +16,6 @@ from ortbuild.catalog import LOCAL_RECIPES, SHIPPED
 from ortbuild.recipe import fields, paths
 from ortbuild.recipe.bundle import Bundle
 from ortbuild.recipe.image import Image
-from ortbuild.recipe.location import Location
 from ortbuild.recipe.origins import KeyOrigins
 from ortbuild.recipe.proof import SessionSettings, VerifySettings
 from ortbuild.recipe.runtime import Runtime
@@ -97,7 +96,6 @@ class Recipe(StrictModel):
     _files: tuple[Path, ...] = PrivateAttr()
     _document: yamlfile.Document = PrivateAttr()
     _targets: tuple[LoadedTarget, ...] = PrivateAttr()
-    _left_behind: dict[str, Location] = PrivateAttr()
     _settings: tuple[str, ...] = PrivateAttr()
 
     def finish_loading(
@@ -105,14 +103,12 @@ class Recipe(StrictModel):
         files: Sequence[Path],
         document: yamlfile.Document,
         targets: tuple[LoadedTarget, ...],
-        left_behind: dict[str, Location],
         settings: tuple[str, ...],
     ) -> None:
         """Attach what only the loader knows. The first of `files` is the recipe's own."""
         self._files = tuple(files)
         self._document = document
         self._targets = targets
-        self._left_behind = left_behind
         self._settings = settings
 
     def for_target(self, target: Target) -> "Recipe":
@@ -129,11 +125,6 @@ class Recipe(StrictModel):
     def settings(self) -> tuple[str, ...]:
         """The `--set` values that it was loaded with."""
         return self._settings
-
-    @property
-    def dependencies_left_behind(self) -> dict[str, Location]:
-        """The overrides that were written for another release, and so are not in `runtime.source`."""
-        return self._left_behind
 
     @property
     def file(self) -> Path:

@@ -16,6 +16,10 @@ def source_of(document: Document) -> Document:
     return _mapping(_mapping(document.get("runtime")).get("source"))
 
 
+def dependencies_of(document: Document) -> Document:
+    return _mapping(source_of(document).get("dependencies"))
+
+
 def _mapping(value: Value) -> Document:
     return value if isinstance(value, dict) else {}
 
@@ -37,16 +41,6 @@ def move_layers(layers: Sequence[Document], version: Value) -> list[Document]:
             moved.append(layer)
             later_sources.append(source)
     return moved[::-1]
-
-
-def dependencies_left_behind(as_written: Document, moved: Document) -> dict[str, Location]:
-    """Return the overrides that the merged recipe has lost by moving to another release."""
-    kept = _mapping(source_of(moved).get("dependencies"))
-    left_behind = {}
-    for name, location in _mapping(source_of(as_written).get("dependencies")).items():
-        if name not in kept:
-            left_behind[str(name)] = yamlfile.validate(Location, _mapping(location), name, fix="Correct it.")
-    return left_behind
 
 
 def _is_for_another_release(source: Document, version: Value) -> bool:

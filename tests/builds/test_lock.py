@@ -17,7 +17,7 @@ def test_a_lock_has_no_address_and_works_behind_another_mirror_and_then_offline(
     cli("lock", "r.yaml", expect=0)
     text = Path("r.lock").read_text()
     lock = yaml.safe_load(text)
-    assert lock["format_version"] == 1
+    assert lock["format_version"] == 2
     assert "://" not in text
     Path("mirror").mkdir()
     pins = {pin["file"]: pin["sha256"] for group in lock["inputs"].values() for pin in group}

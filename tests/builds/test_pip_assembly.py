@@ -28,7 +28,7 @@ def test_cpu_wheel_is_trimmed_proven_and_described(build):
     assert manifest["artifacts"] == [
         {"path": wheel.name, "kind": "wheel", "size": wheel.stat().st_size, "sha256": sha256}
     ]
-    assert (manifest["format_version"], manifest["recipe"], manifest["target"]) == (1, "cpu-wheel", "host")
+    assert (manifest["format_version"], manifest["recipe"], manifest["target"]) == (2, "cpu-wheel", "host")
     assert (output["folder"] / "SHA256SUMS").read_text() == f"{sha256}  {wheel.name}\n"
     (proof,) = manifest["verification"]
     assert (proof["mode"], proof["passed"], proof["reason"], manifest["findings"]) == ("native", True, None, [])

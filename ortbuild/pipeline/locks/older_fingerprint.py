@@ -4,10 +4,13 @@ import re
 from pathlib import Path
 from typing import Any
 
+from ortbuild import yamlfile
 from ortbuild.files import file_hash, read_limited
 from ortbuild.recipe import Bundle, Location, Recipe, Source
 from ortbuild.recipe.image import Image
+from ortbuild.recipe.loader import merge_all, read_layers
 from ortbuild.recipe.runtime import Runtime
+from ortbuild.recipe.written_for import dependencies_of
 from ortbuild.store import fingerprint
 from ortbuild.targets import Target
 
@@ -25,7 +28,7 @@ def older_fingerprint(recipe: Recipe) -> str:
 
     source = recipe.runtime.source
     if source:
-        requested["source"] = _source_identity(source, recipe.dependencies_left_behind)
+        requested["source"] = _source_identity(source, recipe)
         if source.sdks == "fetched":
             requested["sdks"] = sorted(_sdk_versions(target) for target in recipe.targets)
 
@@ -56,9 +59,13 @@ def _wheel_identity(runtime: Runtime) -> str | None:
     return runtime.pip
 
 
-def _source_identity(source: Source, left_behind: dict[str, Location]) -> list[object]:
+def _source_identity(source: Source, recipe: Recipe) -> list[object]:
     # When these locks were written, every override followed a recipe to another release.
-    locations = left_behind | source.dependencies
+    as_written = dependencies_of(merge_all(read_layers(recipe.file, recipe.settings)))
+    locations = dict(source.dependencies)
+    for name, location in as_written.items():
+        if name not in locations and isinstance(location, dict):
+            locations[str(name)] = yamlfile.validate(Location, location, name, fix="Correct it.")
     dependencies = {name: _location_identity(location) for name, location in locations.items()}
     define_names = sorted(source.defines)
     return [source.version, _location_identity(source), dependencies, source.args, define_names]

@@ -7,13 +7,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ortbuild.errors import BadInput
+from ortbuild.errors import BadInput, check_format
 from ortbuild.files import file_hash, files_under, read_limited
-from ortbuild.results import Artifact, ArtifactKind, Changes, Finding, Output, Proof, ProofKind, Report
+from ortbuild.results import Artifact, ArtifactKind, Changes, Finding, Output, Proof, Report
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Raise it when an older ortbuild would refuse or misread a manifest, and add a step to `read_manifest`."""
 MANIFEST = "manifest.json"
 CHECKSUMS = "SHA256SUMS"
+
+_KINDS_IN_FORMAT_1 = {"launcher": "app", "window": "window", "dpkg": "package", "docker": "package"}
 
 
 def describe(folder: Path, kinds: Mapping[str, ArtifactKind]) -> tuple[Artifact, ...]:
@@ -75,23 +78,32 @@ def open_output(folder: Path) -> Output:
         raise BadInput(f"{folder / MANIFEST} is damaged, or is not ortbuild's: {error}", "Build it again.") from error
 
 
-def _kind_of(model: str) -> ProofKind:
-    """An older manifest has no `kind`, and says it in `model`."""
-    kinds: dict[str, ProofKind] = {"launcher": "app", "window": "window", "dpkg": "package", "docker": "package"}
-    return "import" if model.startswith("import ") else kinds.get(model, "model")
-
-
 def read_manifest(folder: Path) -> Output:
     manifest = json.loads(read_limited(folder / MANIFEST))
+    check_format(folder / MANIFEST, manifest["format_version"], newest=FORMAT_VERSION)
+    if manifest["format_version"] == 1:
+        manifest = _from_format_1(manifest)
+
     artifacts = tuple(Artifact(**entry) for entry in manifest["artifacts"])
     findings = tuple(Finding(**entry) for entry in manifest["findings"])
-    proofs = tuple(Proof(**{"kind": _kind_of(entry["model"]), **entry}) for entry in manifest["verification"])
+    proofs = tuple(Proof(**entry) for entry in manifest["verification"])
     return Output(
         recipe=manifest["recipe"],
         target=manifest["target"],
         folder=folder,
         artifacts=artifacts,
         report=Report(findings, proofs),
-        built_from=manifest.get("built_from", {}),
-        changes=tuple(Changes(**entry) for entry in manifest.get("changes", ())),
+        built_from=manifest["built_from"],
+        changes=tuple(Changes(**entry) for entry in manifest["changes"]),
     )
+
+
+def _from_format_1(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 told a proof's kind in `model`, and a finding's details only in `message`."""
+    for proof in manifest["verification"]:
+        model = str(proof["model"])
+        proof["kind"] = "import" if model.startswith("import ") else _KINDS_IN_FORMAT_1.get(model, "model")
+    for finding in manifest["findings"]:
+        _cause, heading, symbols = str(finding["message"]).partition("Symbols: ")
+        finding["details"] = heading + symbols
+    return {"built_from": {}, "changes": [], **manifest}  # the first manifests have neither
