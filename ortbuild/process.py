@@ -37,6 +37,11 @@ def command_text(command: Command) -> str:
     return redact(shlex.join(str(word) for word in command))
 
 
+def command_for_user(command: Sequence[str]) -> str:
+    """Return the command quoted for this machine's shell, for the user to copy."""
+    return subprocess.list2cmdline(command) if os.name == "nt" else shlex.join(command)
+
+
 def search_path() -> str:
     """Return PATH with ortbuild's own scripts folder in front, since pipx and `uv tool` leave it off."""
     own_scripts = sysconfig.get_path("scripts")

@@ -138,7 +138,8 @@ class Store:
             if not is_real_folder(entry) and not integrity.matches_index(content, index_file, volatile):
                 remove(entry)  # if it is a link, what it leads to stays as it is
 
-            if index_file.exists() and not self._is_intact(key, content, index_file, volatile):
+            needs_check = index_file.exists() and key not in self._checked_trees
+            if needs_check and not integrity.matches_index(content, index_file, volatile):
                 log.warning("Dropping the damaged store entry %s", entry)
                 index_file.unlink()
 
@@ -181,11 +182,6 @@ class Store:
     def record(self, kind: str, key: object, value_type: type[T]) -> Record[T]:
         """Return the place for the latest answer to a question whose answer may change."""
         return Record(self.area("resolved") / f"{kind}-{fingerprint(key)}.json", value_type)
-
-    def _is_intact(self, key: str, content: Path, index_file: Path, volatile: str) -> bool:
-        if key in self._checked_trees:
-            return True
-        return integrity.matches_index(content, index_file, volatile)
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -254,18 +250,11 @@ class Store:
 
     def sizes(self) -> dict[str, int]:
         """Return the size in bytes of what ortbuild has in each area."""
-        sizes = {}
-        for name in areas.AREAS:
-            entries = areas.sort_out(self.root, name).ours
-            sizes[name] = sum(size_of(entry) for entry in entries)
-        return sizes
+        return {name: sum(map(size_of, areas.sort_out(self.root, name).ours)) for name in areas.AREAS}
 
     def foreign_paths(self) -> list[Path]:
         """Return what lies in the areas although ortbuild did not write it."""
-        paths = []
-        for name in areas.AREAS:
-            paths += areas.sort_out(self.root, name).foreign
-        return paths
+        return [path for name in areas.AREAS for path in areas.sort_out(self.root, name).foreign]
 
     def prune(self, older_than_days: float) -> int:
         """Remove what ortbuild wrote and has not used for that many days, and return the number of bytes freed."""

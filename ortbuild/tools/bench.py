@@ -84,7 +84,8 @@ def bench(
         harness = _Harness(runner, job, model_info, trial)
         first_run = harness.choose_inputs(inputs)
         candidates = requested or [*_providers_available_in(first_run), *plugins]
-        results = {provider.name: harness.time(provider) for provider in _cpu_first(candidates)}
+        by_name = {provider.name: provider for provider in (find_provider("cpu"), *candidates)}  # the baseline is first
+        results = {name: harness.time(provider) for name, provider in by_name.items()}
 
     cpu_mean_ms = results["cpu"].timing.mean_ms
     timings = []
@@ -102,15 +103,6 @@ def bench(
 def _providers_available_in(outcome: Outcome) -> list[Provider]:
     ort_names = outcome.available_providers or []
     return [provider for provider in all_providers() if provider.ort_name in ort_names]
-
-
-def _cpu_first(providers: Sequence[Provider]) -> list[Provider]:
-    """Return the CPU provider, which is the baseline, and then each of the others once."""
-    ordered = [find_provider("cpu")]
-    for provider in providers:
-        if provider not in ordered:
-            ordered.append(provider)
-    return ordered
 
 
 def _with_speedup(timing: Timing, cpu_mean_ms: float | None) -> Timing:

@@ -1,6 +1,5 @@
 """The steps of one compile, in a workspace that is staged and locked."""
 
-import json
 import os
 import time
 from collections.abc import Iterator, Sequence
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from ortbuild import process
 from ortbuild.binary.contents import MODULE_STEM
-from ortbuild.files import file_hash, read_json, write_if_changed
+from ortbuild.files import file_hash, write_if_changed
 from ortbuild.models.operator_set import read_config
 from ortbuild.progress import duration_text, log
 from ortbuild.providers import is_cpu_only
@@ -27,6 +26,7 @@ from ortbuild.stages.source.speedups.slots import read_slot_table
 from ortbuild.stages.source.speedups.unused_kernels import UnusedKernels
 from ortbuild.stages.source.watcher import STEP, Failure, Watcher
 from ortbuild.store import fingerprint
+from ortbuild.store.record import Record
 
 
 class Build:
@@ -48,9 +48,9 @@ class Build:
         settings = fingerprint(commands, dict(self.env), self._tree_state, hook.state(self.workspace))
         operators = file_hash(self.workspace.operators) if self._source.is_reduced else None
 
-        stamp = self.workspace.root / "configured.json"
-        last_settings, last_operators = read_json(stamp, [None, None])
-        stamp.unlink(missing_ok=True)
+        stamp = Record(self.workspace.root / "configured.json", tuple[str, str | None])
+        last_settings, last_operators = stamp.read() or (None, None)
+        stamp.file.unlink(missing_ok=True)
         settings_changed = settings != last_settings or not self._source.accelerate
         operators_changed = operators != last_operators
         with self._timed("configure"):
@@ -62,7 +62,7 @@ class Build:
         note_lapses_of_hook(self.workspace.build)
         if self._source.optimize == "size":
             self._prepare_for_size()
-        stamp.write_text(json.dumps([settings, operators]))
+        stamp.write((settings, operators))
 
     def _prepare_for_size(self) -> None:
         """The rest is in size.cmake."""

@@ -1,9 +1,7 @@
 """The Python environment under examination."""
 
 import os
-import shlex
 import shutil
-import subprocess
 import sys
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +10,7 @@ from pathlib import Path
 from ortbuild.binary.contents import Contents, read_binary
 from ortbuild.errors import BadInput
 from ortbuild.models.session import Installation, run_probe
-from ortbuild.process import last_lines
+from ortbuild.process import command_for_user, last_lines
 from ortbuild.providers import Provider
 from ortbuild.providers.plugins import plugins_in
 from ortbuild.runners.host import HostRunner
@@ -103,10 +101,7 @@ class Environment:
 
     def pip_command(self, *arguments: str) -> str:
         """Return a command for this environment's pip, quoted for the user's shell."""
-        command = [self.executable, "-m", "pip", *arguments]
-        if os.name == "nt":
-            return subprocess.list2cmdline(command)
-        return shlex.join(command)
+        return command_for_user([self.executable, "-m", "pip", *arguments])
 
     def reinstall_command(self, requirement: str) -> str:
         """Return a command that removes every ONNX Runtime package, and then installs `requirement`."""

@@ -1,8 +1,5 @@
 """The constraints and the commands that install a build from an index, and never another ONNX Runtime."""
 
-import os
-import shlex
-import subprocess
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +8,7 @@ from urllib.parse import quote
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
+from ortbuild.process import command_for_user
 from ortbuild.providers import runtime_package_names
 
 
@@ -58,8 +56,7 @@ def install_commands(build: Build, index: Path, url: str | None) -> dict[str, st
         f"{index_url}/{quote(build.constraints_name)}" if url else str(index.absolute() / build.constraints_name)
     )
     wanted = ["--constraint", constraints, build.name]
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
     return {
-        "pip": join(["pip", "install", "--extra-index-url", f"{index_url}/", *wanted]),
-        "uv": join(["uv", "pip", "install", "--index", f"{index_url}/", *wanted]),
+        "pip": command_for_user(["pip", "install", "--extra-index-url", f"{index_url}/", *wanted]),
+        "uv": command_for_user(["uv", "pip", "install", "--index", f"{index_url}/", *wanted]),
     }

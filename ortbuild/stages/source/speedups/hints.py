@@ -1,17 +1,16 @@
 """What earlier builds of a tree have learnt. Hints save failed attempts, and never change the result."""
 
-import json
 from collections.abc import Collection
 from pathlib import Path
 
-from ortbuild.files import read_json, write_atomically
 from ortbuild.store import fingerprint
+from ortbuild.store.record import Record
 
 
 class Hints:
     def __init__(self, file: Path, operators: Collection[str] | None) -> None:
-        self._file = file
-        self._stored = read_json(file, {})
+        self._record = Record(file, dict[str, list[str]])
+        self._stored = self._record.read() or {}
         self._operators_key = fingerprint(None if operators is None else sorted(operators))
         self.plain: set[str] = set(self._stored.get("plain", ()))
         """The sources and headers that a speed-up broke."""
@@ -24,4 +23,4 @@ class Hints:
     def save(self) -> None:
         learnt = {"plain": sorted(self.plain), self._operators_key: sorted(self.needed)}
         learnt[f"{self._operators_key} whole"] = sorted(self.whole)
-        write_atomically(self._file, json.dumps(self._stored | learnt))
+        self._record.write(self._stored | learnt)

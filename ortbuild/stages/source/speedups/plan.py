@@ -1,17 +1,18 @@
 """Which sources share a unit, and which start with a precompiled header."""
 
-import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from ortbuild.files import file_hash, read_json, write_atomically, write_if_changed
+from ortbuild.files import file_hash, write_if_changed
 from ortbuild.stages.source.speedups.header import PrecompiledHeader
 from ortbuild.stages.source.speedups.includes import IncludeGraph
 from ortbuild.stages.source.speedups.meaning import Names
 from ortbuild.stages.source.speedups.slots import Slot, SlotTable
 from ortbuild.stages.source.speedups.unity import make_batches
 from ortbuild.store import fingerprint
+from ortbuild.store.record import Record
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,14 @@ class Plan:
     """The name of the precompiled header, for each source that keeps its meaning after it."""
 
 
+class _StoredPlan(NamedTuple):
+    """A plan with each slot's file name in its place."""
+
+    key: str
+    batches: list[list[str]]
+    headers: dict[str, str]
+
+
 def plan_units(slot_table: SlotTable, headers: Sequence[PrecompiledHeader], alone: Collection[Slot]) -> Plan:
     """Reading the tree takes seconds, so the plan is kept until CMake runs again, as it does after any edit."""
     for header in headers:
@@ -29,19 +38,19 @@ def plan_units(slot_table: SlotTable, headers: Sequence[PrecompiledHeader], alon
 
     own_code = [file_hash(file) for file in sorted(Path(__file__).parent.glob("*.py"))]
     key = fingerprint(own_code, [header.name for header in headers], sorted(slot.file.name for slot in alone))
-    file = slot_table.folder / "plan.json"
-    stored = read_json(file, {})
-    if stored.get("key") != key:
+    record = Record(slot_table.folder / "plan.json", _StoredPlan)
+    stored = record.read()
+    if not stored or stored.key != key:
         plan = _make_plan(slot_table, headers, alone)
         batches = [[slot.file.name for slot in batch] for batch in plan.batches]
         chosen = {slot.file.name: name for slot, name in plan.headers.items()}
-        stored = {"key": key, "batches": batches, "headers": chosen}
-        write_atomically(file, json.dumps(stored))
+        stored = _StoredPlan(key, batches, chosen)
+        record.write(stored)
 
     slots = {slot.file.name: slot for slot in slot_table.slots}
     return Plan(
-        batches=[[slots[name] for name in batch] for batch in stored["batches"]],
-        headers={slots[name]: header for name, header in stored["headers"].items()},
+        batches=[[slots[name] for name in batch] for batch in stored.batches],
+        headers={slots[name]: header for name, header in stored.headers.items()},
     )
 
 
