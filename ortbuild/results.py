@@ -249,6 +249,18 @@ def by_cause(findings: Iterable[Finding]) -> list[Finding]:
     return shown
 
 
+def finished_report(proof: Proof, finding: Finding | None = None) -> Report:
+    """Return the report of a proof that was run. It has passed unless the finding is an error."""
+    if finding and finding.severity == "error":
+        return Report((finding,), (replace(proof, passed=False, reason=finding.message),))
+    return Report((finding,) if finding else (), (replace(proof, passed=True),))
+
+
+def not_proven(proof: Proof, reason: str) -> Report:
+    """Return the report of a proof that was run, and says nothing of whether the outputs are right."""
+    return Report(verification=(replace(proof, passed=None, reason=reason),))
+
+
 def not_run(blank: Proof, reason: str) -> Report:
     """Return a report that says why the proof `blank` could not run."""
     proof = replace(blank, reason=reason)

@@ -15,8 +15,7 @@ from ortbuild.models.info import InputSpec, ModelInfo
 from ortbuild.models.probe.arrays import Array, Arrays, load
 from ortbuild.progress import log
 
-GIVE_INPUTS = "Save real inputs with numpy.savez(file, **{input_name: array}), and name it in `verify.inputs`."
-
+_GIVE_INPUTS = "Save real inputs with numpy.savez(file, **{input_name: array}), and name it in `verify.inputs`."
 _IMAGE_RANK = 4
 _IMAGE_CHANNELS = 3
 _PATCH_SIDE = 8
@@ -28,6 +27,13 @@ _UNNAMED_DIMENSIONS = ("", "?", "None")
 _SAMPLE_WORDS = ["alpha", "beta", "gamma"]
 # numpy.savez gives this name to an array that was passed without one.
 _UNNAMED_ARRAY = "arr_0"
+
+
+class NeedsInputs(BadInput):
+    """The inputs at hand do not serve the model."""
+
+    def __init__(self, message: str, fix: str = _GIVE_INPUTS) -> None:
+        super().__init__(message, fix)
 
 
 class _Guess(NamedTuple):
@@ -58,7 +64,7 @@ def seeded_feeds(model: ModelInfo) -> Iterator[Arrays]:
     """Yield sets of generated inputs to try in turn. They are the same on every call."""
     for spec in model.required_inputs:
         if spec.dtype is None:
-            raise BadInput(f"No value can be generated for the input `{spec.name}` of {model.path.name}.", GIVE_INPUTS)
+            raise NeedsInputs(f"No value can be generated for the input `{spec.name}` of {model.path.name}.")
 
     for guess in _GUESSES:
         yield _generate(model, guess, np.random.default_rng(0))
@@ -183,10 +189,7 @@ def read_user_feed(model: ModelInfo, file: Path) -> UserFeed:
     missing_names = set(required_names) - set(arrays)
     unknown_names = set(arrays) - set(specs) - set(model.outputs)
     if missing_names or unknown_names:
-        raise BadInput(
-            f"{file} holds {', '.join(arrays)}, and {model.path.name} takes {', '.join(required_names)}.",
-            GIVE_INPUTS,
-        )
+        raise NeedsInputs(f"{file} holds {', '.join(arrays)}, and {model.path.name} takes {', '.join(required_names)}.")
 
     inputs = {}
     for name, array in arrays.items():
@@ -200,11 +203,11 @@ def _read_arrays(file: Path) -> Arrays:
     try:
         arrays = load(str(file))
     except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise BadInput(message, GIVE_INPUTS) from error
+        raise NeedsInputs(message) from error
 
     # NumPy returns the bytes of a member that is no array.
     if not all(isinstance(array, np.ndarray) for array in arrays.values()):
-        raise BadInput(message, GIVE_INPUTS)
+        raise NeedsInputs(message)
     return arrays
 
 

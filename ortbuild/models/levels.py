@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ortbuild.models.load_errors import Diagnosis
+from ortbuild.models.info import Incompatibility
 from ortbuild.recipe import SessionSettings
 
 LEVELS = ("disable_all", "enable_basic", "enable_extended", "enable_all")
@@ -16,7 +16,7 @@ def with_level(settings: SessionSettings, level: str) -> SessionSettings:
     return settings.model_copy(update={"graph_optimization_level": level})
 
 
-def blame_optimizer(settings: SessionSettings, works: Callable[[SessionSettings], bool]) -> Diagnosis | None:
+def blame_optimizer(settings: SessionSettings, works: Callable[[SessionSettings], bool]) -> Incompatibility | None:
     """For a model that fails with `settings`: name the highest level at which it works, if there is one."""
     working_level = None
     for level in LEVELS[: LEVELS.index(level_of(settings))]:
@@ -26,7 +26,7 @@ def blame_optimizer(settings: SessionSettings, works: Callable[[SessionSettings]
     if working_level is None:
         return None
 
-    return Diagnosis(
+    return Incompatibility(
         f"Only the graph optimizer fails on it: the model loads, and works, at the lower level {working_level}.",
         f"Set `graph_optimization_level` to ORT_{working_level.upper()} in your app, and in `session_options` "
         "or with `ortbuild verify --session-option`. Another release may not need that.",

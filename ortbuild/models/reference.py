@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
-from packaging.utils import parse_wheel_filename
 
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.layout import CUSTOM_OP_PACKAGES, custom_ops_in
@@ -41,13 +40,11 @@ class OfficialWheels:
 
     @property
     def distribution(self) -> str:
-        distribution, _version, _build, _tags = parse_wheel_filename(self.runtime.name)
-        return distribution
+        return self.runtime.project
 
     @property
     def version(self) -> str:
-        _distribution, version, _build, _tags = parse_wheel_filename(self.runtime.name)
-        return str(version)
+        return str(self.runtime.version)
 
     @property
     def name(self) -> str:

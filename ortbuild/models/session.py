@@ -13,9 +13,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ortbuild.files import link_or_copy, remove
+from ortbuild.files import link_or_copy, read_json, remove
 from ortbuild.models.info import ModelInfo
 from ortbuild.models.placement import place_model
+from ortbuild.models.probe.run import CREATING_THE_SESSION, IMPORTING_NUMPY, RUNNING_THE_MODEL
 from ortbuild.process import last_lines
 from ortbuild.recipe import SessionSettings
 from ortbuild.runners import Runner
@@ -94,16 +95,16 @@ class Outcome:
 
     @property
     def failed_to_load_model(self) -> bool:
-        return self.stage == "creating the session"
+        return self.stage == CREATING_THE_SESSION
 
     @property
     def failed_to_import_numpy(self) -> bool:
-        return self.stage == "importing NumPy"
+        return self.stage == IMPORTING_NUMPY
 
     @property
     def failed_on_inputs(self) -> bool:
         """Whether the model loaded and then failed to run, so that other inputs might work."""
-        return self.stage == "running the model"
+        return self.stage == RUNNING_THE_MODEL
 
     @property
     def failed_on_model(self) -> bool:
@@ -141,19 +142,12 @@ def run_probe(runner: Runner, job: Path, module: str, installation: Installation
 
     script = f"import os, sys; sys.path.append(os.getcwd()); from {_PROBE_PACKAGE}.{module} import main; main()"
     arguments = [*installation.python_flags, "-c", script]
+    result_file = job / RESULTS_FOLDER / "result.json"  # after a crash, it may be missing or empty
     try:
         finished = runner.run(job, arguments, program=installation.interpreter, timeout=TIMEOUT_SECONDS)
     except subprocess.TimeoutExpired:
-        return ProbeRun(exit_code=None, recorded=_read_recorded(job))
-    return ProbeRun(finished.returncode, _read_recorded(job), finished.stdout, finished.stderr)
-
-
-def _read_recorded(job: Path) -> Any:
-    """Return what the probe recorded. After a crash, its file may be missing or empty."""
-    file = job / RESULTS_FOLDER / "result.json"
-    if not file.exists():
-        return {}
-    return json.loads(file.read_bytes() or "{}")
+        return ProbeRun(exit_code=None, recorded=read_json(result_file, {}))
+    return ProbeRun(finished.returncode, read_json(result_file, {}), finished.stdout, finished.stderr)
 
 
 def run_model(

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 from pathlib import Path
 
 from . import devices
-from .run import extend_import_path
+from .run import extend_import_path, read_job, record
 
 
 def main() -> None:
-    job = json.loads(Path("job.json").read_bytes())
+    job = read_job()
     extend_import_path(job)
     from . import arrays, python_api  # these need NumPy, which is on the import path only now
 
     runtime = python_api.import_runtime(job)
-    session = python_api.Session(runtime, job, profiled=False)
+    session = python_api.PythonSession(runtime, job, profiled=False)
     run_once = session.bind(arrays.load("inputs.npz"))
 
     def time_runs(count: int) -> list[float]:
@@ -32,14 +31,9 @@ def main() -> None:
     memory_before = _memory_in_use(job["device"], job["providers"])
     run_seconds = time_runs(job["runs"])
     memory_after = _memory_in_use(job["device"], job["providers"])
-
-    result = {
-        "warmup_seconds": warmup_seconds,
-        "run_seconds": run_seconds,
-        "memory_before": memory_before,
-        "memory_after": memory_after,
-    }
-    Path("out", "result.json").write_text(json.dumps(result), encoding="ascii")
+    record(
+        warmup_seconds=warmup_seconds, run_seconds=run_seconds, memory_before=memory_before, memory_after=memory_after
+    )
 
 
 def _memory_in_use(device: str | None, providers: dict[str, dict[str, str]]) -> dict[str, int | None]:

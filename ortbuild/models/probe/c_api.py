@@ -110,7 +110,7 @@ class Api:
         return self._table[_FUNCTION_POSITIONS[name]]
 
 
-class Session:
+class CApiSession:
     """The job's model, loaded on the CPU. run.py uses it just like the session in python_api.py."""
 
     providers = ("CPUExecutionProvider",)

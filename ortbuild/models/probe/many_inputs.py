@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import os
-from pathlib import Path
 from typing import Any
 
-from .run import extend_import_path, load_cxx_runtime, record
+from .run import extend_import_path, load_cxx_runtime, read_job, record
 
 
 def main() -> None:
-    job = json.loads(Path("job.json").read_bytes())
+    job = read_job()
     extend_import_path(job)
     os.environ.update(job["variables"])
     load_cxx_runtime(job)
@@ -19,13 +17,12 @@ def main() -> None:
 
     session: Any
     if job["library"]:
-        session = c_api.Session(c_api.Api(job["library"]), job)
+        session = c_api.CApiSession(c_api.Api(job["library"]), job)
     else:
-        session = python_api.Session(python_api.import_runtime(job), job, profiled=False)
+        session = python_api.PythonSession(python_api.import_runtime(job), job, profiled=False)
 
-    errors: dict[str, Any] = {}
     for name in job["input_files"]:
         try:
             arrays.save(f"out/{name}", session.run(arrays.load(name)))
         except Exception as error:
-            record(errors, **{name: str(error)})
+            record(**{name: str(error)})

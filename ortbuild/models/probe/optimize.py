@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import json
-from pathlib import Path
-
 from .python_api import session_options
+from .run import read_job, record
 
 _LOG_LEVEL_ERROR = 3
 
@@ -13,7 +11,7 @@ _LOG_LEVEL_ERROR = 3
 def main() -> None:
     import onnxruntime
 
-    job = json.loads(Path("job.json").read_bytes())
+    job = read_job()
     for variant in job["variants"]:
         options = session_options(onnxruntime, variant["session_options"], job["custom_ops"])
         options.optimized_model_filepath = f"out/{variant['file']}"
@@ -27,5 +25,5 @@ def main() -> None:
                 disabled_optimizers=set(variant["disabled"]),
             )
         except Exception as error:
-            Path("out", "result.json").write_text(json.dumps({"error": str(error)}), encoding="ascii")
+            record(error=str(error))
             raise

@@ -67,7 +67,7 @@ def _plugin_devices(runtime: Any, package: str) -> list[Any]:
     return devices
 
 
-class Session:
+class PythonSession:
     """The job's model, loaded on the job's providers."""
 
     def __init__(self, runtime: Any, job: dict[str, Any], profiled: bool = True) -> None:

@@ -14,22 +14,31 @@ from typing import Any
 
 from . import devices
 
+# The stages at which a failure has a meaning of its own.
+IMPORTING_NUMPY = "importing NumPy"
+CREATING_THE_SESSION = "creating the session"
+RUNNING_THE_MODEL = "running the model"
+
+_RESULT: dict[str, Any] = {}
 # In ORT's profile, the event for a node's run has the node's name and this suffix.
 _KERNEL_EVENT_SUFFIX = "_kernel_time"
 
 
 def main() -> None:
-    job = json.loads(Path("job.json").read_bytes())
+    job = read_job()
     extend_import_path(job)
     os.environ.update(job["variables"])
 
-    result: dict[str, Any] = {}
     try:
-        _run(job, result)
+        _run(job)
     except NotImplementedError as error:
-        record(result, not_run=str(error))
+        record(not_run=str(error))
     except Exception as error:
-        record(result, error=f"{type(error).__name__}: {error}")
+        record(error=f"{type(error).__name__}: {error}")
+
+
+def read_job() -> Any:
+    return json.loads(Path("job.json").read_bytes())
 
 
 def extend_import_path(job: dict[str, Any]) -> None:
@@ -50,42 +59,42 @@ def load_cxx_runtime(job: dict[str, Any]) -> None:
             ctypes.CDLL(str(library))
 
 
-def record(result: dict[str, Any], **facts: Any) -> None:
+def record(**facts: Any) -> None:
     """Add facts to the result, and save it."""
-    result.update(facts)
-    Path("out", "result.json").write_text(json.dumps(result), encoding="ascii")
+    _RESULT.update(facts)
+    Path("out", "result.json").write_text(json.dumps(_RESULT), encoding="ascii")
 
 
-def _run(job: dict[str, Any], result: dict[str, Any]) -> None:
+def _run(job: dict[str, Any]) -> None:
     load_cxx_runtime(job)
-    record(result, stage="importing NumPy")
+    record(stage=IMPORTING_NUMPY)
     from . import arrays, c_api, python_api  # these need NumPy, which is on the import path only now
 
-    record(result, stage="importing ONNX Runtime")
+    record(stage="importing ONNX Runtime")
     runtime: Any
     session_class: Any
     if job["library"]:
         runtime = c_api.Api(job["library"])
-        session_class = c_api.Session
-        record(result, version=runtime.version)
+        session_class = c_api.CApiSession
+        record(version=runtime.version)
     else:
         runtime = python_api.import_runtime(job)
-        session_class = python_api.Session
-        record(result, version=getattr(runtime, "__version__", None))
-        record(result, available_providers=runtime.get_available_providers())
+        session_class = python_api.PythonSession
+        record(version=getattr(runtime, "__version__", None))
+        record(available_providers=runtime.get_available_providers())
 
     if job["device"] and not devices.is_present(job["device"]):
         raise NotImplementedError(f"this machine has no {job['device']}")
 
-    record(result, stage="creating the session")
+    record(stage=CREATING_THE_SESSION)
     session = session_class(runtime, job)
 
-    record(result, stage="running the model", loaded_providers=session.providers)
+    record(stage=RUNNING_THE_MODEL, loaded_providers=session.providers)
     outputs = session.run(arrays.load("inputs.npz"))
     arrays.save("out/outputs.npz", outputs)
 
     profile = Path(session.end_profiling())
-    record(result, stage=None, nodes=_providers_by_node(profile))
+    record(stage=None, nodes=_providers_by_node(profile))
 
 
 def _providers_by_node(profile: Path) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import platform
 import sys
 from importlib import metadata
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from . import devices
+from .run import record
 
 
 def main() -> None:
@@ -23,22 +23,15 @@ def main() -> None:
         if _runtime_files(distribution):
             runtimes.append(_describe_runtime(name, distribution))
 
-    result: dict[str, Any] = {
-        "python": platform.python_version(),
-        "executable": sys.executable,
-        "paths": [str(folder) for folder in folders],
-        "versions": versions,
-        "runtimes": runtimes,
-    }
-    _save(result)
-
+    record(
+        python=platform.python_version(),
+        executable=sys.executable,
+        paths=[str(folder) for folder in folders],
+        versions=versions,
+        runtimes=runtimes,
+    )
     # The driver is asked last, as a broken one can crash the process.
-    result["nvidia"] = devices.describe_nvidia_driver()
-    _save(result)
-
-
-def _save(result: dict[str, Any]) -> None:
-    Path("out", "result.json").write_text(json.dumps(result), encoding="ascii")
+    record(nvidia=devices.describe_nvidia_driver())
 
 
 def _import_folders() -> list[Path]:
@@ -61,9 +54,9 @@ def _runtime_files(distribution: metadata.Distribution) -> list[str]:
 
     This reads RECORD itself, since newer Pythons leave missing files out of `distribution.files`.
     """
-    record = distribution.read_text("RECORD") or ""
+    listing = distribution.read_text("RECORD") or ""
     files = []
-    for line in record.splitlines():
+    for line in listing.splitlines():
         file, _, _hash_and_size = line.partition(",")
         if file.startswith("onnxruntime/capi/") and not file.endswith((".pyc", "/")):
             files.append(file)

@@ -11,7 +11,7 @@ from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.inputs.engine import Engine, connect, engine_errors
 from ortbuild.models.session import TIMEOUT_SECONDS
 from ortbuild.progress import log
-from ortbuild.results import Finding, Proof, Report, not_run
+from ortbuild.results import Finding, Proof, Report, finished_report, not_run
 from ortbuild.runners.customer import with_paths_of_files
 from ortbuild.runners.namespace import NamespaceRunner
 from ortbuild.runners.qemu import QemuRunner
@@ -60,12 +60,11 @@ def _run_in_engine(request: InstallRequest, archive: Path, manifest: dict[str, s
     )
     if exit_code == 0:
         remark = "The image starts. The app was only imported" if CHECK_IMPORTS in request.test_arguments else None
-        return Report(verification=(replace(proof, passed=True, reason=remark),))
+        return finished_report(replace(proof, reason=remark))
 
     message = f"The container exited with {exit_code}:\n{process.last_lines(output)}"
     fix = "It runs without a network or privileges, and may write only to /tmp."
-    problem = Finding("run-failed", "error", request.package.name, message, fix)
-    return Report((problem,), (replace(proof, passed=False, reason=message),))
+    return finished_report(proof, Finding("run-failed", "error", request.package.name, message, fix))
 
 
 def _without_its_name(archive: Path, manifest: dict[str, str]) -> Path:

@@ -9,13 +9,14 @@ from pathlib import Path
 
 from ortbuild.errors import BadInput
 from ortbuild.files import file_hash
-from ortbuild.models.feeds import GIVE_INPUTS
+from ortbuild.models.feeds import NeedsInputs
 from ortbuild.models.info import ModelInfo, read_complete_model
 from ortbuild.models.reference import Reference
 from ortbuild.models.tolerances import tolerances_for
 from ortbuild.results import Finding, Report
 from ortbuild.stages.verify.app_run import AppSession
-from ortbuild.stages.verify.cases import CaseOrigin, ProofCase, prepare_case
+from ortbuild.stages.verify.case_files import CaseOrigin
+from ortbuild.stages.verify.cases import ProofCase, prepare_case
 from ortbuild.stages.verify.settings import ProofSettings
 from ortbuild.store import Store
 
@@ -61,8 +62,8 @@ class AppModels:
     def _case_or_waiting(self, model: ModelInfo) -> ProofCase:
         try:
             return prepare_case(self.store, self.settings, self.reference, model)
-        except BadInput as error:
-            if GIVE_INPUTS not in error.fix or model.path in self.settings.input_files:
+        except NeedsInputs:
+            if model.path in self.settings.input_files:
                 raise
         reason = "generated inputs do not fit it. Let the app's test run it, or name real ones in `verify.inputs`"
         return ProofCase(

@@ -7,17 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ortbuild.errors import BadInput
 from ortbuild.files import remove
 from ortbuild.models.comparison import is_all_nan, shows_arithmetic, zeros_would_pass
-from ortbuild.models.feeds import GIVE_INPUTS, louder_feeds, read_user_feed, seeded_feeds
+from ortbuild.models.feeds import NeedsInputs, louder_feeds, read_user_feed, seeded_feeds
 from ortbuild.models.graphs import parse_model_proto
 from ortbuild.models.info import ModelInfo
 from ortbuild.models.probe.arrays import Arrays, arrays_of_output, save
 from ortbuild.models.rewrite import instrumented, random_nodes
 from ortbuild.models.tolerances import Tolerances
 from ortbuild.recipe import VerifySettings
-from ortbuild.stages.verify.cases import EXPECTED_FILE, INPUTS_FILE, INSTRUMENTED_FOLDER, CaseOrigin
+from ortbuild.stages.verify.case_files import EXPECTED_FILE, INPUTS_FILE, INSTRUMENTED_FOLDER, CaseOrigin
 from ortbuild.stages.verify.inner_tensors import find_inner_tensors
 from ortbuild.stages.verify.reference_runs import ReferenceRuns
 
@@ -128,7 +127,7 @@ class CaseWriter:
         for outcome, feed in failures:
             self.runs.require_sound_optimizer(model, outcome, feed)
         tried = f"the inputs in {self.input_file}" if self.input_file else "generated inputs"
-        raise BadInput(f"{model.path.name} does not run on {tried}: {problems[0]}", GIVE_INPUTS)
+        raise NeedsInputs(f"{model.path.name} does not run on {tried}: {problems[0]}")
 
     def _least_mute(self, model: ModelInfo, sample: _Sample) -> _Sample:
         """Return the sample, or one with louder inputs on which fewer outputs are mute."""

@@ -6,47 +6,19 @@ A case is kept in the store. The code that makes one is imported late, since it 
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ortbuild.files import file_hash
 from ortbuild.models.info import ModelInfo
 from ortbuild.models.reference import Reference
 from ortbuild.models.sample import sample_model
 from ortbuild.models.tolerances import Tolerances, tolerances_for
+from ortbuild.stages.verify.case_files import EXPECTED_FILE, INPUTS_FILE, INSTRUMENTED_FOLDER, CaseOrigin
 from ortbuild.stages.verify.settings import ProofSettings
 from ortbuild.store import Store, fingerprint
 
-if TYPE_CHECKING:
-    from ortbuild.models.probe.arrays import Arrays
-
-# These are in a case's folder in the store.
-INPUTS_FILE = "inputs.npz"
-EXPECTED_FILE = "expected.npz"
-INSTRUMENTED_FOLDER = "instrumented"
 _ORIGIN_FILE = "origin.json"
 # Raise this when a case would be made in another way, so that stored ones are made again.
 _CASE_FORMAT = 5
-
-
-@dataclass(frozen=True)
-class CaseOrigin:
-    """How the expected arrays were obtained."""
-
-    description: str
-    """Where they come from, or why there are none."""
-    is_given: bool = False
-    """Whether the outputs are the user's own, and not the reference's."""
-    is_seeded: bool = False
-    """Whether the model has random nodes, so that only the outputs of its instrumented copy can be compared."""
-    inner_tensors: tuple[str, ...] = ()
-    """The arrays that come from inside the model, since its outputs alone would hide an error."""
-
-    def arrays_to_compare(self, outputs: "Arrays", instrumented_outputs: "Arrays") -> "Arrays":
-        """Combine the outputs of the model with those of its instrumented copy."""
-        if self.is_seeded:
-            return instrumented_outputs
-        inner = {name: array for name, array in instrumented_outputs.items() if name in self.inner_tensors}
-        return outputs | inner
 
 
 @dataclass(frozen=True)
@@ -69,6 +41,7 @@ class ProofCase:
     """None if the model is only to be run."""
     awaits_inputs: bool = False
     """Whether generated inputs do not fit the model, so that it can run only on those of the app's test."""
+    reference: Reference | None = None
 
 
 def prepare_cases(store: Store, settings: ProofSettings, reference: Reference) -> list[ProofCase]:
@@ -105,6 +78,7 @@ def prepare_case(store: Store, settings: ProofSettings, reference: Reference, mo
         expected=expected if expected.exists() else None,
         origin=_read_origin(folder),
         tolerances=tolerances,
+        reference=reference,
     )
 
 

@@ -1,7 +1,6 @@
 """Explaining a failed run: its likely cause, and what to do about it."""
 
 import re
-from dataclasses import replace
 from typing import NamedTuple
 
 from ortbuild.models.load_errors import diagnose
@@ -30,8 +29,9 @@ _NO_CPU_SYSFS_FIX = "Use a newer ONNX Runtime. 1.32.0 runs without that folder."
 
 # Death by a signal gives its negated number. These are written out, since the target's signals need not be this
 # machine's.
+_SIGILL = -4
 _CRASHES_BY_EXIT_CODE = {
-    -4: _Crash("SIGILL", cause=_UNSUPPORTED_INSTRUCTION, fix=_BUILD_FOR_THIS_CPU),
+    _SIGILL: _Crash("SIGILL", cause=_UNSUPPORTED_INSTRUCTION, fix=_BUILD_FOR_THIS_CPU),
     -6: _Crash("SIGABRT", cause="native code aborted, and ortbuild does not know why", fix="See the output above."),
     -7: _Crash("SIGBUS", cause="a library is truncated, or memory is accessed unaligned", fix=_AUDIT_THE_LIBRARIES),
     -8: _Crash("SIGFPE", cause="native code divided an integer by zero", fix="Check the inputs."),
@@ -82,64 +82,49 @@ def logged_errors(log: str) -> str:
 
 def explain_failure(outcome: Outcome, path: str, machine: str) -> Finding:
     """Return the finding for a run that timed out, crashed or ended with an error."""
-    stage = outcome.stage or "exiting"
-    when = f"while {stage}, on {machine}"
+    when = _when(outcome, machine)
     if outcome.exit_code is None:
         message = f"Timed out after {TIMEOUT_SECONDS} s {when}."
         return Finding("run-timeout", "error", path, message, "Use smaller inputs.")
 
-    crash = _identify_crash(outcome.exit_code)
+    crash = _identify_crash(outcome.exit_code, outcome)
     if crash:
-        crash = _narrow_down(crash, outcome)
         message = f"Crashed with {crash.name} {when}. Likely cause: {crash.cause}.\n{last_lines(outcome.log, 3)}"
         return Finding("run-crashed", "error", path, message.strip(), crash.fix)
 
-    message = "\n".join([f"Failed {when}:", *_error_details(outcome)])
+    message = _describe_error(outcome, machine)
     diagnosis = diagnose(message, outcome.version)
     if diagnosis:
-        return Finding("run-failed", "error", path, f"{message}\n{diagnosis.cause}", diagnosis.fix)
+        return Finding("run-failed", "error", path, f"{message}\n{diagnosis.message}", diagnosis.fix)
     return Finding("run-failed", "error", path, message, _suggest_fix(message + outcome.log))
 
 
-def explain_missing_kernel(failure: Finding, outcome: Outcome, reference: str | None, *, is_reduced: bool) -> Finding:
-    """Return the finding for a missing kernel, with what is known of the build and of the reference that has it."""
-    failed_run, _, _general_cause = failure.message.rpartition("\n")
-    is_same_release = reference is not None and reference.endswith(f" {outcome.version}")
-    if is_reduced or is_same_release:
-        return replace(failure, message=f"{failed_run}\nThis build has left that kernel out.", fix=_ADD_TO_OPERATORS)
-    if reference:
-        return replace(failure, message=f"{failure.message} The official {reference} has one.")
-    return failure
+def explain_left_out_kernel(outcome: Outcome, path: str, machine: str) -> Finding:
+    message = f"{_describe_error(outcome, machine)}\nThis build has left that kernel out."
+    return Finding("run-failed", "error", path, message, _ADD_TO_OPERATORS)
 
 
-def _narrow_down(crash: _Crash, outcome: Outcome) -> _Crash:
-    """Return the crash with a more exact cause, if the stage or the log shows one."""
+def _when(outcome: Outcome, machine: str) -> str:
+    return f"while {outcome.stage or 'exiting'}, on {machine}"
+
+
+def _identify_crash(exit_code: int, outcome: Outcome) -> _Crash | None:
+    crash = _CRASHES_BY_EXIT_CODE.get(exit_code)
+    if crash is None and exit_code >= 0:
+        return None
+    crash = crash or _Crash(f"signal {-exit_code}", cause="it was terminated", fix="Run it again.")
+
     if _NO_CPU_SYSFS_ERROR.search(outcome.log):
         return crash._replace(cause=_NO_CPU_SYSFS_CAUSE, fix=_NO_CPU_SYSFS_FIX)
-    if outcome.failed_to_import_numpy and crash.cause == _UNSUPPORTED_INSTRUCTION:
+    if outcome.failed_to_import_numpy and exit_code in (_SIGILL, ILLEGAL_INSTRUCTION):
         return crash._replace(cause="NumPy uses an instruction that this CPU lacks", fix=_USE_AN_OLDER_NUMPY)
     return crash
 
 
-def _identify_crash(exit_code: int) -> _Crash | None:
-    if exit_code in _CRASHES_BY_EXIT_CODE:
-        return _CRASHES_BY_EXIT_CODE[exit_code]
-    if exit_code < 0:
-        return _Crash(f"signal {-exit_code}", cause="it was terminated", fix="Run it again.")
-    return None
-
-
-def _error_details(outcome: Outcome) -> list[str]:
-    """Return the exception with the errors in the log, or the end of the log if no exception was recorded."""
-    details = []
-    if outcome.error:
-        details.append(outcome.error.strip())
-        log_excerpt = logged_errors(outcome.log)
-    else:
-        log_excerpt = last_lines(outcome.log, 6)
-    if log_excerpt:
-        details.append(log_excerpt)
-    return details
+def _describe_error(outcome: Outcome, machine: str) -> str:
+    """Give the exception with the errors in the log, or the end of the log if no exception was recorded."""
+    details = [outcome.error.strip(), logged_errors(outcome.log)] if outcome.error else [last_lines(outcome.log, 6)]
+    return "\n".join([f"Failed {_when(outcome, machine)}:", *filter(None, details)])
 
 
 def _suggest_fix(error_text: str) -> str:

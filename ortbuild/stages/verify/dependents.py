@@ -17,11 +17,10 @@ from ortbuild.inputs.wheels import StoredWheel, pinned_wheels
 from ortbuild.models.session import import_modules
 from ortbuild.progress import log
 from ortbuild.providers import runtime_package_names
-from ortbuild.results import Finding, Proof, Report, not_run
+from ortbuild.results import Finding, Proof, Report, finished_report, not_run
 from ortbuild.stages.verify.causes import explain_failure
 from ortbuild.stages.verify.installed import install
 from ortbuild.stages.verify.testbed import NoTestbed, Testbed
-from ortbuild.stages.verify.verdict import finished_report
 from ortbuild.store import Store
 from ortbuild.targets import Target
 

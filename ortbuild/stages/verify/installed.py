@@ -43,15 +43,10 @@ def python_of(contents: Contents) -> str | None:
     """Return the Python version that the artifact is tied to, if any."""
     if contents.own_python:
         return contents.own_python
-    if contents.modules:
-        module_python = extension_python(contents.modules[0])
-        if module_python:
-            return module_python
-    if contents.wheel:
-        tag_pythons = list(tagged_pythons(contents.name))
-        if tag_pythons:
-            return tag_pythons[0]
-    return None
+    module_python = extension_python(contents.modules[0]) if contents.modules else None
+    if module_python or not contents.wheel:
+        return module_python
+    return next(iter(tagged_pythons(contents.name)), None)
 
 
 def require_runtime(contents: Contents) -> Path:
@@ -110,16 +105,12 @@ def _describe_installation(contents: Contents, runtime: Path) -> Installation:
     else:
         extension = _installed_path(contents, runtime)
 
-    interpreter = None
-    if contents.interpreter:
-        interpreter = _installed_path(contents, contents.interpreter.path)
-
     return Installation(
         site=tuple(site),
         library=library,
         extension=extension,
         custom_ops=tuple(_installed_path(contents, file) for file in custom_ops_in(contents)),
-        interpreter=interpreter,
+        interpreter=_installed_path(contents, contents.interpreter.path) if contents.interpreter else None,
         system_site=not contents.target.architecture.has_published_packages,
     )
 

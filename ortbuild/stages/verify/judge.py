@@ -18,14 +18,13 @@ from ortbuild.models.tolerance_advice import tolerance_advice
 from ortbuild.models.tolerances import Tolerances
 from ortbuild.progress import log
 from ortbuild.recipe import SessionSettings
-from ortbuild.results import Finding, Fix, Proof, Report
+from ortbuild.results import Finding, Fix, Proof, Report, finished_report, not_proven
 from ortbuild.stages.verify.cases import ProofCase
 from ortbuild.stages.verify.model_runs import ModelRuns
 from ortbuild.stages.verify.rounding import ALWAYS_ROUNDING, percent, rounding_limit
 from ortbuild.stages.verify.saturation import find_saturation
 from ortbuild.stages.verify.target_reference import TargetReference
 from ortbuild.stages.verify.tf32 import tf32_finding
-from ortbuild.stages.verify.verdict import finished_report, not_proven
 from ortbuild.store import Store
 from ortbuild.targets import host
 
@@ -157,7 +156,7 @@ class Judge:
         fix: str = self._set_a_tolerance("Try another release, or the model with 32-bit floats. To accept it")
         diagnosis = blame_optimizer(runs.options.session, is_right)
         if diagnosis:
-            message, fix = f"{message} {diagnosis.cause}", diagnosis.fix
+            message, fix = f"{message} {diagnosis.message}", diagnosis.fix
         return Finding("output-mismatch", "error", self.proof.artifact, message, fix)
 
     def _choose_target_reference(self) -> TargetReference | None:
@@ -199,11 +198,7 @@ class Judge:
         proof = self._recorded(expected, comparison)
         if zeros_would_pass(expected.arrays, self.tolerances, proof.inner_tensors):
             return not_proven(proof, _mute_reason(self._case))
-
-        tf32 = tf32_finding(self.runs, actual, self.tolerances, self.store)
-        if tf32 and tf32.severity != "error":
-            return Report((tf32,)) + finished_report(proof, problem=None)
-        return finished_report(proof, problem=tf32)
+        return finished_report(proof, tf32_finding(self.runs, actual, self.tolerances, self.store))
 
     def _failed(self, actual: Arrays, expected: _Expectation, comparison: Comparison) -> Report:
         proof = self._recorded(expected, comparison)

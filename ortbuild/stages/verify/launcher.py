@@ -7,9 +7,10 @@ from pathlib import Path
 
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.files import link_or_copy
+from ortbuild.models.names import model_name
 from ortbuild.progress import log
 from ortbuild.providers import Provider
-from ortbuild.results import Finding, Proof, Report, not_run
+from ortbuild.results import Finding, Proof, Report, finished_report, not_run
 from ortbuild.runners import Runner
 from ortbuild.runners.display import on_a_display
 from ortbuild.runners.gaps import machine_gap
@@ -18,10 +19,9 @@ from ortbuild.stages.verify.app_run import AppRun, AppSession, run_app
 from ortbuild.stages.verify.app_sessions import judge_provider
 from ortbuild.stages.verify.installed import APP_FOLDER, InstalledArtifact
 from ortbuild.stages.verify.settings import VerifyOptions
-from ortbuild.stages.verify.verdict import finished_report
 
 ADD_A_TEST = "Set `bundle.test` to arguments with which it runs its models and exits, or to `[]` if it needs none."
-_OWN_CODE_STOPPED = re.compile(r"^ortbuild: (?P<what>the app's own code stopped .*)", re.MULTILINE)
+_OWN_CODE_STOPPED = re.compile(r"^ortbuild: (?P<what>.*)", re.MULTILINE)  # templates/prelude.py prints it
 _SINGLE_FILE_FOLDER = "my downloads"
 
 
@@ -97,7 +97,7 @@ class AppProver:
         proof = replace(proof, reason=_remarks(run))
         report = sum((self._judge(proof, provider) for provider in _accelerators(self.options)), Report())
         if not any(each.was_run for each in report.verification):
-            report = finished_report(proof, problem=None) + report
+            report = finished_report(proof) + report
         return report + self._models_from_elsewhere()
 
     def _start(self, runner: Runner, arguments: Sequence[str]) -> tuple[AppRun, Finding | None]:
@@ -122,10 +122,7 @@ class AppProver:
 
         options = self.options.provider_options.get(provider.name, {})
         finding = judge_provider(sessions, provider, options, proof.artifact)
-        proof = replace(proof, provider=provider.name)
-        if finding and finding.severity != "error":
-            return Report((finding,)) + finished_report(proof, problem=None)
-        return finished_report(proof, finding)
+        return finished_report(replace(proof, provider=provider.name), finding)
 
     def _models_from_elsewhere(self) -> Report:
         """On this machine, a full path may lead to a file that the customer does not have."""
@@ -146,7 +143,8 @@ def _distinct(sessions: Sequence[AppSession]) -> list[dict[str, object]]:
 
 def _remarks(run: AppRun) -> str:
     sessions = [session for session in run.sessions if session.got]
-    opened = dict.fromkeys(f"{Path(session.name).name} on {session.got[0]}" for session in sessions)
+    models = {Path(session.name) for session in sessions}
+    opened = dict.fromkeys(f"{model_name(Path(session.name), models)} on {session.got[0]}" for session in sessions)
     remarks = f"The app opened {', '.join(opened) or 'no session through the Python API'}"
     return f"{remarks}. It ran as root, since user namespaces are not allowed there" if run.was_root else remarks
 

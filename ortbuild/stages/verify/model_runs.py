@@ -11,6 +11,7 @@ from ortbuild.models.reference import cpu_settings
 from ortbuild.models.session import Outcome, run_model
 from ortbuild.providers import Provider, find_provider, with_dependencies
 from ortbuild.recipe import SessionSettings
+from ortbuild.results import Finding
 from ortbuild.runners import Runner
 from ortbuild.stages.verify.cases import ProofCase
 from ortbuild.stages.verify.installed import InstalledArtifact
@@ -80,6 +81,10 @@ class ModelRuns:
             keep_links=keep_links,
         )
 
+    def problem_of(self, outcome: Outcome, min_share: float = 0) -> Finding | None:
+        machine = self.runner.machine
+        return find_problem(outcome, self.provider, path=self.installed.name, machine=machine, min_share=min_share)
+
     def observe(self, outcome: Outcome | None) -> Observed:
         """Return the arrays to compare: the outputs of `outcome`, and those that only the instrumented copy has."""
         from ortbuild.models.probe.arrays import load  # it imports NumPy, which is slow
@@ -91,7 +96,7 @@ class ModelRuns:
             return Observed(outputs)
 
         copy_outcome = self.run(self.case.instrumented)
-        problem = find_problem(copy_outcome, self.provider, path=self.installed.name, machine=self.runner.machine)
+        problem = self.problem_of(copy_outcome)
         if problem:
             return Observed(outputs, copy_outcome.not_run or problem.message)
         return Observed(self.case.origin.arrays_to_compare(outputs, load(str(copy_outcome.outputs))))

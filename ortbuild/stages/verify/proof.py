@@ -14,22 +14,20 @@ from ortbuild.models.session import Outcome
 from ortbuild.progress import log
 from ortbuild.providers import Provider
 from ortbuild.recipe import SessionSettings
-from ortbuild.results import Finding, Proof, Report, not_run
+from ortbuild.results import Finding, Proof, Report, finished_report, not_proven, not_run
 from ortbuild.runners.gaps import machine_gap
 from ortbuild.runners.qemu import QemuRunner
 from ortbuild.stages.verify.app_models import AppModels
 from ortbuild.stages.verify.cases import ProofCase
-from ortbuild.stages.verify.causes import explain_missing_kernel, logged_errors
+from ortbuild.stages.verify.causes import explain_left_out_kernel, logged_errors
 from ortbuild.stages.verify.installed import install, require_runtime
 from ortbuild.stages.verify.launcher import AppProver, AppUnderTest, app_not_run
-from ortbuild.stages.verify.model_runs import ModelRuns, session_providers
+from ortbuild.stages.verify.model_runs import ModelRuns
 from ortbuild.stages.verify.settings import VerifyOptions
 from ortbuild.stages.verify.target_reference import TargetReference
 from ortbuild.stages.verify.testbed import NoTestbed, Testbed
-from ortbuild.stages.verify.verdict import find_problem, finished_report, not_proven, skip_reason
+from ortbuild.stages.verify.verdict import skip_reason
 from ortbuild.store import Store
-
-__all__ = ["prove", "session_providers"]
 
 
 def prove(
@@ -112,7 +110,7 @@ class _CaseProver:
         outcome = self.runs.run(case.model, device=device, keep_links=case.keep_links)
         reason = skip_reason(outcome, provider)
         if reason:
-            if self._can_load_without_gpu():
+            if provider.no_driver_error and isinstance(runner, QemuRunner) and runner.gpu_libraries:
                 return self._load_without_gpu(pending)
             return not_run(pending, reason)
 
@@ -129,13 +127,7 @@ class _CaseProver:
     def _judge(self, proof: Proof, outcome: Outcome) -> Report:
         from ortbuild.stages.verify.judge import Judge  # it imports NumPy, which is slow
 
-        problem = find_problem(
-            outcome,
-            self.runs.provider,
-            path=proof.artifact,
-            machine=self.runs.runner.machine,
-            min_share=self.runs.options.verify.min_share,
-        )
+        problem = self.runs.problem_of(outcome, self.runs.options.verify.min_share)
         if problem:
             gap = machine_gap(f"{outcome.error}\n{outcome.log}", self.runs.installed.target, proof.mode)
             if gap:
@@ -149,7 +141,7 @@ class _CaseProver:
 
     def _with_advice(self, problem: Finding, outcome: Outcome) -> Finding:
         case = self.runs.case
-        reference = case.origin.description if case.expected and not case.origin.is_given else None
+        reference = case.reference if case.expected and not case.origin.is_given else None
         is_reduced = self.runs.installed.is_reduced
 
         error = outcome.error or ""
@@ -157,7 +149,11 @@ class _CaseProver:
         has_dropped_schema = is_reduced and reference is not None and lacks_schema(error)
         if not missing_kernel(error) and not has_dropped_schema:
             return self._with_optimizer_advice(problem, outcome)
-        return explain_missing_kernel(problem, outcome, reference, is_reduced=is_reduced)
+        if is_reduced or (reference and reference.version == outcome.version):
+            return explain_left_out_kernel(outcome, problem.path, self.runs.runner.machine)
+        if reference:
+            return replace(problem, message=f"{problem.message} The official {reference.name} has one.")
+        return problem
 
     def _with_optimizer_advice(self, problem: Finding, outcome: Outcome) -> Finding:
         def works(settings: SessionSettings) -> bool:
@@ -169,13 +165,7 @@ class _CaseProver:
         diagnosis = blame_optimizer(self.runs.options.session, works) if is_refusal else None
         if diagnosis is None:
             return problem
-        return replace(problem, message=f"{problem.message}\n{diagnosis.cause}", fix=diagnosis.fix)
-
-    def _can_load_without_gpu(self) -> bool:
-        if not self.runs.provider.no_driver_error:
-            return False
-        runner = self.runs.runner
-        return isinstance(runner, QemuRunner) and runner.gpu_libraries is not None
+        return replace(problem, message=f"{problem.message}\n{diagnosis.message}", fix=diagnosis.fix)
 
     def _load_without_gpu(self, pending: Proof) -> Report:
         """Check under qemu that a GPU provider at least loads.
@@ -193,22 +183,9 @@ class _CaseProver:
                 "with every other symbol resolved against NVIDIA's Arm libraries",
             )
 
-        message = f"The {provider.name} provider does not load with the target's CUDA and cuDNN:"
-        problem = Finding(
-            code="provider-load",
-            severity="error",
-            path=pending.artifact,
-            message=f"{message}\n{_load_failure_cause(outcome)}",
-            fix="Build it against the versions that the target states.",
-        )
+        cause = logged_errors(outcome.log) or outcome.error or f"Python exited with {outcome.exit_code}."
+        message = f"The {provider.name} provider does not load with the target's CUDA and cuDNN:\n{cause}"
+        fix = "Build it against the versions that the target states."
+        problem = Finding("provider-load", "error", pending.artifact, message, fix)
         proof = replace(pending, mode=self.runs.runner.mode, machine=self.runs.runner.machine)
         return finished_report(proof, problem)
-
-
-def _load_failure_cause(outcome: Outcome) -> str:
-    errors = logged_errors(outcome.log)
-    if errors:
-        return errors
-    if outcome.error:
-        return outcome.error
-    return f"Python exited with {outcome.exit_code}."

@@ -61,7 +61,7 @@ class ReferenceRuns:
         diagnosis = blame_optimizer(self.session, lambda lower: self._run_with(lower, model, feed).outcome.succeeded)
         if diagnosis:
             failure = f"The official {self.reference.name} fails on {model.path.name} while {outcome.stage}"
-            raise BadInput(f"{failure}: {outcome.failure_cause.strip()}\n{diagnosis.cause}", diagnosis.fix)
+            raise BadInput(f"{failure}: {outcome.failure_cause.strip()}\n{diagnosis.message}", diagnosis.fix)
 
     def error_for(self, outcome: Outcome, model: ModelInfo) -> OrtbuildError:
         """Return the error for a failure that no other inputs would avoid."""

@@ -8,7 +8,6 @@ from ortbuild.models.tolerances import Tolerances
 from ortbuild.results import Finding
 from ortbuild.stages.verify.model_runs import ModelRuns
 from ortbuild.stages.verify.rounding import SHORT_FLOAT_STEP, is_rounding, percent
-from ortbuild.stages.verify.verdict import find_problem
 from ortbuild.store import Store
 
 _TURN_IT_OFF = (
@@ -26,7 +25,7 @@ def tf32_finding(runs: ModelRuns, exact: Arrays, tolerances: Tolerances, store: 
     subject = f"{runs.case.original.path.name} on {runs.provider.name}"
 
     outcome = as_in_app.run(runs.case.model)
-    problem = find_problem(outcome, runs.provider, path=path, machine=runs.runner.machine)
+    problem = runs.problem_of(outcome)
     if problem:
         return replace(problem, message=f"{subject} works only with TF32 off. {problem.message}")
     usual, copy_problem = as_in_app.observe(outcome)

@@ -1,10 +1,8 @@
 """Judging a run of a model: whether it worked, and whether the provider under test did the work."""
 
-from dataclasses import replace
-
 from ortbuild.models.session import Outcome
 from ortbuild.providers import Provider, find_provider
-from ortbuild.results import Finding, Proof, Report
+from ortbuild.results import Finding
 from ortbuild.stages.verify.causes import explain_failure, logged_errors
 
 PROVIDER_MISSING = "provider-missing"
@@ -45,20 +43,6 @@ def node_share(outcome: Outcome, provider: Provider) -> float:
     if not outcome.nodes:
         return 0.0
     return _nodes_run_by(outcome, provider) / len(outcome.nodes)
-
-
-def finished_report(proof: Proof, problem: Finding | None) -> Report:
-    """Return the report of a proof that was run. It has passed unless there is a problem."""
-    if problem is None:
-        passed_proof = replace(proof, passed=True)
-        return Report(verification=(passed_proof,))
-    failed_proof = replace(proof, passed=False, reason=problem.message)
-    return Report(findings=(problem,), verification=(failed_proof,))
-
-
-def not_proven(proof: Proof, reason: str) -> Report:
-    """Return the report of a proof that was run, and says nothing of whether the outputs are right."""
-    return Report(verification=(replace(proof, passed=None, reason=reason),))
 
 
 def _is_built_without(outcome: Outcome, provider: Provider) -> bool:

@@ -24,7 +24,7 @@ from ortbuild.stages.verify.installed import InstalledArtifact, install, plugins
 from ortbuild.stages.verify.model_runs import ModelRuns
 from ortbuild.stages.verify.settings import VerifyOptions
 from ortbuild.stages.verify.testbed import NoTestbed, Testbed, fetch_testbed
-from ortbuild.stages.verify.verdict import find_problem, skip_reason
+from ortbuild.stages.verify.verdict import skip_reason
 from ortbuild.tools.compare.builds import LocatedBuild
 
 
@@ -79,7 +79,7 @@ class Side:
         reason = skip_reason(outcome, provider)
         if reason:
             return SideRun(not_run=reason)
-        problem = find_problem(outcome, provider, path=self.contents.name, machine=self.testbed.runner.machine)
+        problem = runs.problem_of(outcome)
         if problem:
             return SideRun(failure=problem.message)
         return SideRun(load(str(outcome.outputs)))

@@ -60,7 +60,7 @@ def diagnose(python: str | Path | None, provider_names: Sequence[str], expected:
             runs += provider_report
 
     # A run shows what a look at the files cannot, so it has the last word.
-    all_ran = all(proof.passed for proof in runs.verification if proof.verdict != "not run")
+    all_ran = all(proof.passed for proof in runs.verification if proof.was_run)
     report = Report(tuple(findings)) + _with_errors_as(Report(causes), "warning" if all_ran else "error") + runs
     return Diagnosis(
         findings=_without_repeats(report.findings),
@@ -152,7 +152,7 @@ def _with_errors_as(report: Report, severity: Severity) -> Report:
 
 def _with_skips_as_notes(report: Report) -> Report:
     """A plugin without a device is no fault of the environment, unless the user asked for it."""
-    skipped = [proof for proof in report.verification if proof.verdict == "not run"]
+    skipped = [proof for proof in report.verification if not proof.was_run]
     fix = "Install the driver of a device that it supports."
     notes = [Finding("plugin-no-device", "note", proof.artifact, f"Not run: {proof.reason}.", fix) for proof in skipped]
     return Report((*report.findings, *notes), tuple(proof for proof in report.verification if proof not in skipped))

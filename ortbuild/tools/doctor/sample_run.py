@@ -10,10 +10,10 @@ from ortbuild.models.session import run_model
 from ortbuild.providers import Provider
 from ortbuild.providers.plugins import FIRST_WITH_PLUGINS
 from ortbuild.recipe import SessionSettings
-from ortbuild.results import Finding, Proof, Report, not_run
+from ortbuild.results import Finding, Proof, Report, finished_report, not_run
 from ortbuild.runners.host import HostRunner
-from ortbuild.stages.verify.proof import session_providers
-from ortbuild.stages.verify.verdict import PROVIDER_FALLBACK, PROVIDER_MISSING, find_problem, finished_report
+from ortbuild.stages.verify.model_runs import session_providers
+from ortbuild.stages.verify.verdict import PROVIDER_FALLBACK, PROVIDER_MISSING, find_problem
 from ortbuild.store import Store
 from ortbuild.targets.compatibility import series
 from ortbuild.tools.doctor.environment import AS_INSTALLED, Environment

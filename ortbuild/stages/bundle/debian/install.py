@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ortbuild import process
 from ortbuild.binary.archive import unpack
-from ortbuild.results import Finding, Proof, Report, not_run
+from ortbuild.results import Finding, Proof, finished_report, not_run
 from ortbuild.runners.namespace import NamespaceRunner
 from ortbuild.runners.qemu import QemuRunner
 from ortbuild.runners.roots import SystemRoot
@@ -43,13 +43,12 @@ def install_deb(request: InstallRequest) -> Installation:
     proof = replace(pending, mode="native", machine=f"this machine's dpkg, with the package list of {where}")
     if result.returncode != 0:
         message = f"dpkg does not install it:\n{process.last_lines(result.stderr)}"
-        problem = Finding(
-            "install-failed", "error", request.package.name, message, "Check `bundle.depends` and the target."
-        )
-        return Installation(None, runner, Report((problem,), (replace(proof, passed=False, reason=message),)))
+        fix = "Check `bundle.depends` and the target."
+        problem = Finding("install-failed", "error", request.package.name, message, fix)
+        return Installation(None, runner, finished_report(proof, problem))
 
     remark = f"These dependencies were not checked: {', '.join(unchecked)}" if unchecked else None
-    return Installation(folder, runner, Report(verification=(replace(proof, passed=True, reason=remark),)))
+    return Installation(folder, runner, finished_report(replace(proof, reason=remark)))
 
 
 def _write_database(database: Path, root: SystemRoot | None, arch: str) -> None:
