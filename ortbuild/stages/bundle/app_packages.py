@@ -41,11 +41,6 @@ def fetch_app_packages(
     if has_index:
         return AppPackages(_fetch_from_index(fetcher, request), library_folders=[])
 
-    if fetcher.lock_required and lock_keys.DEBIAN_APP_PACKAGES not in fetcher.locked:
-        # A lock without that entry stands for a bundle that uses the system's NumPy.
-        return AppPackages(_fetch_from_index(fetcher, replace(request, for_runtime=[])), library_folders=[])
-
-    fetcher.record_pin(lock_keys.DEBIAN_APP_PACKAGES, Pin(name="debian"))
     debian = _fetch_from_debian(fetcher, request)
     other_wheels = _fetch_from_index(fetcher, replace(request, debian_wheels=debian.wheels))
     return AppPackages([*other_wheels, *debian.wheels], debian.libraries)

@@ -3,8 +3,7 @@
 A case is kept in the store. The code that makes one is imported late, since it needs NumPy, which is slow to import.
 """
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from ortbuild.files import file_hash
@@ -15,6 +14,7 @@ from ortbuild.models.tolerances import Tolerances, tolerances_for
 from ortbuild.stages.verify.case_files import EXPECTED_FILE, INPUTS_FILE, INSTRUMENTED_FOLDER, CaseOrigin
 from ortbuild.stages.verify.settings import ProofSettings
 from ortbuild.store import Store, fingerprint
+from ortbuild.store.record import Record
 
 _ORIGIN_FILE = "origin.json"
 # Raise this when a case would be made in another way, so that stored ones are made again.
@@ -60,10 +60,12 @@ def prepare_case(store: Store, settings: ProofSettings, reference: Reference, mo
 
         runs = ReferenceRuns(store, reference, settings.options.session, settings.custom_ops)
         origin = CaseWriter(runs, model, input_file, folder).write(tolerances)
-        (folder / _ORIGIN_FILE).write_text(json.dumps(asdict(origin)), encoding="ascii")
+        Record(folder / _ORIGIN_FILE, CaseOrigin).write(origin)
 
     key = fingerprint(_CASE_FORMAT, _identity(settings, reference, model), tolerances)
     folder = store.tree(f"case-{key}", fill)
+    origin = Record(folder / _ORIGIN_FILE, CaseOrigin).read()
+    assert origin
 
     expected = folder / EXPECTED_FILE
     instrumented = folder / INSTRUMENTED_FOLDER / model.path.name
@@ -76,7 +78,7 @@ def prepare_case(store: Store, settings: ProofSettings, reference: Reference, mo
         inputs=folder / INPUTS_FILE,
         has_random_inputs=input_file is None,
         expected=expected if expected.exists() else None,
-        origin=_read_origin(folder),
+        origin=origin,
         tolerances=tolerances,
         reference=reference,
     )
@@ -94,9 +96,3 @@ def _identity(settings: ProofSettings, reference: Reference, model: ModelInfo) -
         settings.options.session.model_dump(),
         settings.custom_ops.can_load_here,
     ]
-
-
-def _read_origin(folder: Path) -> CaseOrigin:
-    fields = json.loads((folder / _ORIGIN_FILE).read_bytes())
-    fields["inner_tensors"] = tuple(fields["inner_tensors"])
-    return CaseOrigin(**fields)
