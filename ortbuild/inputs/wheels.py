@@ -135,7 +135,7 @@ def pinned_wheels(
         return pins
 
     lock_key = fetcher.record_request(lock_keys.wheels(label, target, python), request, unmet)
-    preferred_platform = target.platform_tags()[0]
+    preferred_platform = target.platform.wheel_platforms()[0]
     pins = fetcher.pins(
         lock_key, [request, preferred_platform], resolve_and_check, max_age=max_age, source=package_indexes
     )

@@ -175,15 +175,11 @@ class Target(TargetSettings):
             return f"{self.os}-{self.arch}-musl"
         return f"{self.os}-{self.arch}"
 
-    def platform_tags(self) -> list[str]:
-        """Return the wheel platforms that pip accepts on this target, best first."""
-        return self.platform.wheel_platforms()
-
     def wheel_tags(self, python: str) -> list[tags.Tag]:
         """Return the wheel tags that this version of CPython accepts on this target, best first."""
         version = numbers(python)
         interpreter = "cp" + python.replace(".", "")
-        platforms = self.platform_tags()
+        platforms = self.platform.wheel_platforms()
         return [
             *tags.cpython_tags(version, abis=[interpreter], platforms=platforms),
             *tags.compatible_tags(version, interpreter=interpreter, platforms=platforms),

@@ -45,7 +45,7 @@ def older_fingerprint(recipe: Recipe) -> str:
 def _target_identity(target: Target) -> str:
     if target.is_host:
         return "host"
-    platform_tag = target.platform_tags()[0]
+    platform_tag = target.platform.wheel_platforms()[0]
     return f"{target.name} {platform_tag} {target.python}"
 
 

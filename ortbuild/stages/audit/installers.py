@@ -40,7 +40,7 @@ def wheel_platform(context: AuditContext) -> Iterator[Finding]:
     target = context.target
 
     platforms = sorted({tag.platform for tag in filename_tags(wheel_name)})
-    accepted = [name for name in target.platform_tags() if not _predates_architecture(name)]
+    accepted = [name for name in target.platform.wheel_platforms() if not _predates_architecture(name)]
     if not any(name == "any" or name in accepted for name in platforms):
         names = ", ".join(platforms)
         message = f"pip on {target.name} refuses {names}; the newest that it takes is {accepted[0]}."

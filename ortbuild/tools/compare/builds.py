@@ -78,6 +78,6 @@ def _target_of(artifact: Path, output: Output | None) -> Target:
 
     platforms = {tag.platform for tag in filename_tags(artifact.name)}
     for target in candidates:
-        if platforms.intersection(target.platform_tags()) and (not target.cuda or target.is_host or output):
+        if platforms.intersection(target.platform.wheel_platforms()) and (not target.cuda or target.is_host or output):
             return target
     raise BadInput(f"No built-in target can install {artifact.name}.", "Describe its machine with --target.")
