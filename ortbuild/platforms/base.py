@@ -17,10 +17,6 @@ class Machine(Protocol):
     def arch(self) -> str: ...
     @property
     def libc(self) -> str: ...
-    @property
-    def glibc(self) -> str | None: ...
-    @property
-    def macos(self) -> str | None: ...
 
 
 class PythonLayout(NamedTuple):
@@ -44,6 +40,9 @@ class Platform(ABC):
     """Where `platform.machine()` does not give the name that Linux has for the architecture."""
     is_posix = True
     """Whether it has `sh`, run bits and symbolic links, and may have a Python of its own."""
+    has_libc_choice = False
+    version_key: str | None = None
+    """The key of a target that decides how new a binary may be."""
 
     # Files
     binary_format: BinaryFormat = "elf"
@@ -84,30 +83,12 @@ class Platform(ABC):
     """Whether a window needs an X server, and libraries that only a desktop has."""
 
     def __init__(self, machine: Machine) -> None:
-        self.machine = machine
         self.arch = machine.arch
-
-    @property
-    def libc(self) -> str | None:
-        """The C library, if the system comes with a choice of them."""
-        return None
-
-    @property
-    def version(self) -> str | None:
-        """The version that decides how new a binary may be."""
-        return None
-
-    @property
-    def machine_name(self) -> str:
-        return self.machine_names.get(self.arch, self.arch)
-
-    @property
-    def variant(self) -> str:
-        return f"{self.arch}-musl" if self.libc == "musl" else self.arch
-
-    @property
-    def conda_subdir(self) -> str | None:
-        return self.conda_subdirs.get(self.variant)
+        self.libc = machine.libc if self.has_libc_choice else None
+        self.version: str | None = getattr(machine, self.version_key) if self.version_key else None
+        self.machine_name = self.machine_names.get(self.arch, self.arch)
+        self.variant = f"{self.arch}-musl" if self.libc == "musl" else self.arch
+        self.conda_subdir = self.conda_subdirs.get(self.variant)
 
     def library_name(self, stem: str) -> str:
         return self.library_pattern.format(stem)

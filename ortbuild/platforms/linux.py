@@ -14,6 +14,8 @@ _UV_GLIBC_MINORS = (17, 28, *range(31, 41))
 class Linux(Platform):
     title = kernel = "Linux"
     sys_platform = "linux"
+    has_libc_choice = True
+    version_key = "glibc"
     repair_tools = "auditwheel and patchelf"
 
     wheel_tag_prefixes = ("linux", "manylinux", "musllinux")
@@ -28,14 +30,6 @@ class Linux(Platform):
     emulator = "qemu"
     has_containers = True
     uses_x11 = True
-
-    @property
-    def libc(self) -> str:
-        return self.machine.libc
-
-    @property
-    def version(self) -> str | None:
-        return self.machine.glibc
 
     @property
     def _glibc_minor(self) -> int:

@@ -12,6 +12,7 @@ class MacOS(Platform):
     kernel = "Darwin"
     sys_platform = "darwin"
     machine_names = {"aarch64": "arm64"}
+    version_key = "macos"
 
     binary_format = "macho"
     library_pattern = "lib{}.dylib"
@@ -25,10 +26,6 @@ class MacOS(Platform):
         "aarch64": "onnxruntime-osx-arm64-{version}.tgz",
     }
     opens_bridge_at_import = False
-
-    @property
-    def version(self) -> str | None:
-        return self.machine.macos
 
     def wheel_platforms(self) -> list[str]:
         major, *rest = map(int, (self.version or _DEFAULT_VERSION).split("."))
