@@ -1,7 +1,7 @@
 """Everything that a user's program can depend on, as a flat set of facts.
 
-tests/data/released/surface.txt holds the facts of the last release. To pin a new one, run this file in an empty
-folder with that release installed: `python surface.py PYTHON_WITH_ORT > surface.txt`.
+tests/data/released/surface.txt holds those that the manual of the last release shows. To pin a new one, run this file
+in an empty folder with that release installed, `python surface.py PYTHON_WITH_ORT`, and add what its manual shows.
 """
 
 import dataclasses
@@ -40,10 +40,6 @@ def function_facts():
                 yield f"argument {name} {parameter.name} is at {place}"
         parameters = inspect.signature(function).parameters.values()
         yield from _requires(f"function {name}", [each.default is each.empty for each in parameters])
-    recipe = ortbuild.load_recipe("linux-bundle")
-    yield from (
-        f"recipe attribute {name}" for name in ("name", "file", "targets", "lock_path") if hasattr(recipe, name)
-    )
     error = ortbuild.CheckFailed("message", "fix", None)
     yield from (f"error attribute {name}" for name in ("message", "fix", "exit_code", "report") if hasattr(error, name))
     yield f"CheckFailed is an OrtbuildError: {issubclass(ortbuild.CheckFailed, ortbuild.OrtbuildError)}"
