@@ -68,7 +68,8 @@ class Binary:
     arm_attributes: dict[str, int] = field(default_factory=dict)
     version: tuple[int, ...] = ()
     """For PE, the file version. For Mach-O, the oldest macOS that it runs on."""
-    linker_version: tuple[int, ...] = ()
+    msvc_version: tuple[int, ...] = ()
+    """For PE: the version of the Visual C++ linker that made it, if one did."""
     is_signed: bool = False
     """For PE: it has an Authenticode signature, which any edit would destroy."""
     fatbin: FileRange | None = None

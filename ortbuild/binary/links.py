@@ -9,6 +9,7 @@ from typing import Literal
 
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.facts import Binary
+from ortbuild.binary.needs import without_folder
 from ortbuild.targets.libraries import system_provides
 
 _LINK_NAME = re.compile(r"[^/\s]+\.(so(\.\d+)*|dylib)")
@@ -115,8 +116,7 @@ def left_out_link(name: str, contents: Contents) -> BrokenLink | None:
 
 
 def _soname(library: Binary) -> str:
-    """A Mach-O install name starts with a folder, such as `@rpath/`."""
-    return (library.name or "").rpartition("/")[2]
+    return without_folder(library.name or "")
 
 
 def _adds_version(file_name: str, link_name: str) -> bool:

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -12,6 +11,8 @@ from pathlib import Path
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.dll_directories import DllDirectory, added_dll_directories
 from ortbuild.binary.facts import Binary
+from ortbuild.binary.needs import without_folder
+from ortbuild.reachable import reachable
 from ortbuild.targets.libraries import system_provides
 
 BRIDGE_STEM = "onnxruntime_providers_shared"
@@ -58,15 +59,44 @@ class Link:
 
     @property
     def file_name(self) -> str:
-        return _file_name(self.request.name)
+        return without_folder(self.request.name)
+
+
+@dataclass(frozen=True)
+class Process:
+    """What the loader brings in for one program or extension module."""
+
+    entry: Binary
+    links: Sequence[Link]
+
+    @cached_property
+    def binaries(self) -> dict[Path, Binary]:
+        libraries = [link.found for link in self.links if link.found]
+        return {binary.path: binary for binary in (self.entry, *libraries)}
+
+    @cached_property
+    def _libraries_by_importer(self) -> dict[Path, dict[str, Binary]]:
+        libraries: dict[Path, dict[str, Binary]] = {}
+        for link in self.links:
+            if link.is_linked and link.found:
+                libraries.setdefault(link.importer.path, {})[link.request.name] = link.found
+        return libraries
+
+    def libraries_of(self, importer: Binary) -> dict[str, Binary]:
+        """Return the bundled libraries that a binary links with, by the name that it asks for."""
+        return self._libraries_by_importer.get(importer.path, {})
+
+    @cached_property
+    def system_libraries(self) -> set[str]:
+        return {link.request.name for link in self.links if link.from_system}
 
 
 Opens = Callable[[Binary], Sequence[LibraryRequest]]
 """A function that returns the libraries that a binary opens at run time, beyond those that its headers list."""
 
 
-def resolve_links(contents: Contents, opens: Opens) -> list[Link]:
-    """Load each binary that nothing else loads, and return every request that is made on the way."""
+def load_processes(contents: Contents, opens: Opens) -> list[Process]:
+    """Load each binary that nothing else loads."""
     loader = _Loader(contents, opens)
     binaries = contents.binaries.values()
 
@@ -79,16 +109,14 @@ def resolve_links(contents: Contents, opens: Opens) -> list[Link]:
 
     # A library may rely on the search paths of its importers. So requested libraries come last, and are loaded on
     # their own only if nothing has reached them by then.
-    links: list[Link] = []
+    processes = []
     reached: set[Path] = set()
     for binary in sorted(binaries, key=is_requested):
-        if binary.path in reached:
-            continue
-        for link in loader.load(binary):
-            links.append(link)
-            if link.found:
-                reached.add(link.found.path)
-    return links
+        if binary.path not in reached:
+            links = loader.load(binary)
+            processes.append(Process(binary, links))
+            reached.update(link.found.path for link in links if link.found)
+    return [process for process in processes if process.links or process.entry.path not in reached]
 
 
 def is_windows_provider(binary: Binary) -> bool:
@@ -112,10 +140,6 @@ def installed_path(path: Path) -> Path:
     if ".data" not in str(path):
         return path
     return Path(_IMPORTABLE_DATA_FOLDER.sub("", path.as_posix()))
-
-
-def _file_name(library_name: str) -> str:
-    return library_name.rpartition("/")[2]
 
 
 @dataclass(frozen=True)
@@ -175,7 +199,7 @@ class _Loader:
         """Return the form in which the loader compares the names of libraries."""
         if self._is_pe:
             return name.lower()
-        return _file_name(name)
+        return without_folder(name)
 
     def requests_of(self, binary: Binary) -> list[LibraryRequest]:
         if binary.path not in self._requests:
@@ -185,31 +209,31 @@ class _Loader:
             self._requests[binary.path] = requests
         return self._requests[binary.path]
 
-    def load(self, entry: Binary) -> Iterator[Link]:
-        """Load `entry` and its dependencies breadth first, and yield each request."""
+    def load(self, entry: Binary) -> list[Link]:
+        """Load `entry` and its dependencies breadth first, and return each request."""
         opened_entry = self._opened_as(entry.path, entry)
         program = opened_entry if entry.is_program else self._contents.interpreter
         loaded = self._already_loaded(opened_entry, program)
-        visited = {entry.path}
-        queue = deque([_LoadChain((opened_entry,), program)])
+        links = []
 
-        while queue:
-            chain = queue.popleft()
+        def load_imports(chain: _LoadChain) -> Iterator[_LoadChain]:
             importer = self._originals[chain.importer.path]
             for request in self.requests_of(importer):
                 opened = self._find(request.name, chain, loaded)
                 if opened is None:
-                    yield Link(entry, importer, request, found=None, from_system=self._system_has(request.name))
+                    links.append(Link(entry, importer, request, found=None, from_system=self._system_has(request.name)))
                     continue
 
                 library = self._originals[opened.path]
-                yield Link(entry, importer, request, found=library, from_system=False)
+                links.append(Link(entry, importer, request, found=library, from_system=False))
                 loaded[self.key(request.name)] = opened
                 if library.name:
                     loaded.setdefault(self.key(library.name), opened)
-                if library.path not in visited:
-                    visited.add(library.path)
-                    queue.append(chain.extended_to(opened))
+                yield chain.extended_to(opened)
+
+        start = _LoadChain((opened_entry,), program)
+        reachable([start], load_imports, key=lambda chain: self._originals[chain.importer.path].path)
+        return links
 
     def _already_loaded(self, entry: Binary, program: Binary | None) -> dict[str, Binary]:
         """Return the libraries that the process has before the loader looks at the imports of `entry`."""

@@ -11,6 +11,7 @@ import pefile
 from ortbuild.binary.facts import TRUNCATED, Binary, FileRange
 
 _ARCHITECTURES = {0x8664: "x86_64", 0xAA64: "aarch64", 0x14C: "i686", 0x1C4: "armv7l"}
+_MSVC_MAJOR = 14
 _FATBIN_SECTION = b".nv_fatb"  # a section's name has at most eight bytes
 
 # Indexes into the table of data directories
@@ -42,6 +43,7 @@ def read_pe(path: Path) -> Binary | None:
             return Binary(path, "pe", (arch,), damage=TRUNCATED)
 
         pe.parse_data_directories([IMPORTS, _RESOURCES, DELAY_IMPORTS], import_dllnames_only=True)
+        linker = (pe.OPTIONAL_HEADER.MajorLinkerVersion, pe.OPTIONAL_HEADER.MinorLinkerVersion)
         return Binary(
             path=path,
             format="pe",
@@ -50,7 +52,7 @@ def read_pe(path: Path) -> Binary | None:
             needed=_imported_dlls(pe, "DIRECTORY_ENTRY_IMPORT"),
             delayed=_imported_dlls(pe, "DIRECTORY_ENTRY_DELAY_IMPORT"),
             version=_file_version(pe),
-            linker_version=(pe.OPTIONAL_HEADER.MajorLinkerVersion, pe.OPTIONAL_HEADER.MinorLinkerVersion),
+            msvc_version=linker if linker[0] == _MSVC_MAJOR else (),
             is_signed=_has_directory(pe, _CERTIFICATES),
             fatbin=_fatbin_section(pe),
         )

@@ -8,26 +8,13 @@ The method: a copy of the string table, with the new path added, is appended to 
 segment takes over the program header of a note, so nothing else has to move.
 """
 
-import struct
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any
 
-from ortbuild.binary.elf_constants import DT_NULL, DT_RPATH, DT_RUNPATH, DT_STRSZ, DT_STRTAB, LARGEST_PAGE, PF_R
+from elftools.elf.elffile import ELFFile
 
-_DYNAMIC_ENTRY = struct.Struct("<qQ")
-
-
-class _DynamicEntry(NamedTuple):
-    tag: int
-    value: int
-
-
-class _Placement(NamedTuple):
-    """Where the new string table is in the file and in memory."""
-
-    offset: int
-    address: int
-    size: int
+from ortbuild.binary.elf_constants import LARGEST_PAGE, PF_R
+from ortbuild.binary.elf_in_place import write_at, write_dynamic_table, write_program_header
 
 
 def set_runpath(path: Path, runpath: str, *, as_rpath: bool = False) -> bool:
@@ -36,8 +23,6 @@ def set_runpath(path: Path, runpath: str, *, as_rpath: bool = False) -> bool:
     Return False, and leave the file untouched, unless it is a little-endian 64-bit library that
     still has a spare note and a spare dynamic entry, as a linker leaves them.
     """
-    from elftools.elf.elffile import ELFFile
-
     with path.open("r+b") as stream:
         elf: Any = ELFFile(stream)
         if elf.elfclass != 64 or not elf.little_endian:
@@ -49,23 +34,35 @@ def set_runpath(path: Path, runpath: str, *, as_rpath: bool = False) -> bool:
         if string_section is None or dynamic_section is None or note_index is None:
             return False
 
-        runpath_offset = string_section["sh_size"]
-        strings = string_section.data() + runpath.encode() + b"\0"
-        placement = _place_after_everything(elf, path.stat().st_size, len(strings))
-        dynamic_table = _new_dynamic_table(
-            dynamic_section.data(), placement, _DynamicEntry(DT_RPATH if as_rpath else DT_RUNPATH, runpath_offset)
-        )
-        if dynamic_table is None:
+        *entries, closing_entry = (tag.entry for tag in dynamic_section.iter_tags())
+        if not as_rpath and any(entry["d_tag"] == "DT_RPATH" for entry in entries):
+            return False
+        entries = [entry for entry in entries if entry["d_tag"] not in ("DT_RPATH", "DT_RUNPATH")]
+        added = closing_entry.copy()
+        added.update({"d_tag": "DT_RPATH" if as_rpath else "DT_RUNPATH", "d_val": string_section["sh_size"]})
+        entries += [added, closing_entry]
+        if len(entries) * elf.structs.Elf_Dyn.sizeof() > dynamic_section["sh_size"]:
             return False
 
-        section_index = elf.get_section_index(".dynstr")
-        program_header = _new_program_header(elf, note_index, placement)
-        section_header = _new_section_header(elf, string_section, placement)
+        strings = string_section.data() + runpath.encode() + b"\0"
+        size = len(strings)
+        offset = _round_up_to_page(path.stat().st_size)
+        address = _round_up_to_page(max(segment["p_vaddr"] + segment["p_memsz"] for segment in elf.iter_segments()))
+        new_values = {"DT_STRTAB": address, "DT_STRSZ": size}
+        for entry in entries:
+            entry["d_val"] = new_values.get(entry["d_tag"], entry["d_val"])
 
-        _write_at(stream, placement.offset, strings)
-        _write_at(stream, dynamic_section["sh_offset"], dynamic_table)
-        _write_at(stream, elf["e_phoff"] + note_index * elf["e_phentsize"], program_header)
-        _write_at(stream, elf["e_shoff"] + section_index * elf["e_shentsize"], section_header)
+        segment = elf.get_segment(note_index).header
+        segment.update({"p_type": "PT_LOAD", "p_flags": PF_R, "p_align": LARGEST_PAGE})
+        segment.update({"p_offset": offset, "p_vaddr": address, "p_paddr": address, "p_filesz": size, "p_memsz": size})
+        section = string_section.header
+        section.update({"sh_offset": offset, "sh_addr": address, "sh_size": size})
+        section_position = elf["e_shoff"] + elf.get_section_index(".dynstr") * elf["e_shentsize"]
+
+        write_at(elf, offset, strings)
+        write_dynamic_table(elf, dynamic_section["sh_offset"], entries)
+        write_program_header(elf, note_index, segment)
+        write_at(elf, section_position, elf.structs.Elf_Shdr.build(section))
     return True
 
 
@@ -83,60 +80,6 @@ def _find_spare_note(elf: Any) -> int | None:
     return note_index
 
 
-def _place_after_everything(elf: Any, file_size: int, size: int) -> _Placement:
-    end_of_memory = max(segment["p_vaddr"] + segment["p_memsz"] for segment in elf.iter_segments())
-    return _Placement(offset=_round_up_to_page(file_size), address=_round_up_to_page(end_of_memory), size=size)
-
-
 def _round_up_to_page(size: int) -> int:
     padding = -size % LARGEST_PAGE
     return size + padding
-
-
-def _new_dynamic_table(old_table: bytes, strings: _Placement, search_path: _DynamicEntry) -> bytes | None:
-    """Return the table with the new strings and search path, or None if it would outgrow its section."""
-    entries = []
-    for tag, value in _DYNAMIC_ENTRY.iter_unpack(old_table):
-        if tag == DT_NULL:
-            break
-        if tag == DT_RPATH and search_path.tag != DT_RPATH:
-            return None
-        if tag == DT_STRTAB:
-            entries.append(_DynamicEntry(tag, strings.address))
-        elif tag == DT_STRSZ:
-            entries.append(_DynamicEntry(tag, strings.size))
-        elif tag not in (DT_RPATH, DT_RUNPATH):
-            entries.append(_DynamicEntry(tag, value))
-    entries.append(search_path)
-    entries.append(_DynamicEntry(DT_NULL, 0))
-
-    new_table = b"".join(_DYNAMIC_ENTRY.pack(*entry) for entry in entries)
-    if len(new_table) > len(old_table):
-        return None
-    return new_table
-
-
-def _new_program_header(elf: Any, note_index: int, strings: _Placement) -> bytes:
-    header = elf.get_segment(note_index).header
-    header["p_type"] = "PT_LOAD"
-    header["p_flags"] = PF_R
-    header["p_offset"] = strings.offset
-    header["p_vaddr"] = strings.address
-    header["p_paddr"] = strings.address
-    header["p_filesz"] = strings.size
-    header["p_memsz"] = strings.size
-    header["p_align"] = LARGEST_PAGE
-    return bytes(elf.structs.Elf_Phdr.build(header))
-
-
-def _new_section_header(elf: Any, string_section: Any, strings: _Placement) -> bytes:
-    header = string_section.header
-    header["sh_offset"] = strings.offset
-    header["sh_addr"] = strings.address
-    header["sh_size"] = strings.size
-    return bytes(elf.structs.Elf_Shdr.build(header))
-
-
-def _write_at(stream: IO[bytes], offset: int, content: bytes) -> None:
-    stream.seek(offset)
-    stream.write(content)

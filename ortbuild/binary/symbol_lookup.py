@@ -13,7 +13,7 @@ from pathlib import Path
 from ortbuild.binary import elf_symbols
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.facts import MALFORMED_TABLE_ERRORS, Binary, Import
-from ortbuild.binary.loader import BRIDGE_STEM, Link
+from ortbuild.binary.loader import BRIDGE_STEM, Process
 from ortbuild.targets.symbols import has_known_symbols, system_defines
 
 _PYTHON_SYMBOL = re.compile(r"_?Py")
@@ -33,52 +33,10 @@ class Unresolved:
     """False if it may be a plugin, whose program is not in the artifact."""
 
 
-@dataclass(frozen=True)
-class _Process:
-    """What the loader brings in for one program or extension module."""
-
-    entry: Binary
-    links: Sequence[Link]
-
-    @cached_property
-    def binaries(self) -> dict[Path, Binary]:
-        libraries = [link.found for link in self.links if link.found]
-        return {binary.path: binary for binary in (self.entry, *libraries)}
-
-    @cached_property
-    def _libraries_by_importer(self) -> dict[Path, dict[str, Binary]]:
-        libraries: dict[Path, dict[str, Binary]] = {}
-        for link in self.links:
-            if link.is_linked and link.found:
-                libraries.setdefault(link.importer.path, {})[link.request.name] = link.found
-        return libraries
-
-    def libraries_of(self, importer: Binary) -> dict[str, Binary]:
-        """Return the bundled libraries that a binary links with, by the name that it asks for."""
-        return self._libraries_by_importer.get(importer.path, {})
-
-    @cached_property
-    def system_libraries(self) -> set[str]:
-        return {link.request.name for link in self.links if link.from_system}
-
-    def has_unknown_symbols(self, importer: Binary) -> bool:
-        """Tell whether a library that cannot be read might define what the importer needs."""
-        links = [link for link in self.links if link.is_linked]
-        if importer.is_program:  # a linker lets a program use only the libraries that it names
-            links = [link for link in links if link.importer is importer]
-
-        for link in links:
-            if link.found is None and not has_known_symbols(link.request.name):
-                return True
-            if link.found and (link.found.damage or link.found.is_program):
-                return True
-        return False
-
-
 class SymbolLookup:
-    def __init__(self, contents: Contents, links: Sequence[Link]) -> None:
+    def __init__(self, contents: Contents, processes: Sequence[Process]) -> None:
         self._contents = contents
-        self._links = links
+        self._processes = sorted(processes, key=lambda process: process.entry.path)
         self._exports: dict[Path, elf_symbols.ElfExports] = {}
         self._left_over: dict[tuple[Path, ...], list[Import]] = {}
         self.unreadable: list[Binary] = []
@@ -91,22 +49,9 @@ class SymbolLookup:
                 if symbols:
                     yield from self._explain(process, importer, symbols)
 
-    @cached_property
-    def _processes(self) -> list[_Process]:
-        links_by_entry: dict[Path, list[Link]] = {}
-        for link in self._links:
-            links_by_entry.setdefault(link.entry.path, []).append(link)
-
-        reached = {link.found.path for link in self._links if link.found}
-        processes = []
-        for path, binary in self._contents.binaries.items():
-            if path in links_by_entry or path not in reached:
-                processes.append(_Process(binary, links_by_entry.get(path, [])))
-        return processes
-
-    def _missing_symbols(self, process: _Process, importer: Binary) -> list[Import]:
+    def _missing_symbols(self, process: Process, importer: Binary) -> list[Import]:
         symbols = self._not_in_own_libraries(importer, process.libraries_of(importer))
-        if symbols and process.has_unknown_symbols(importer):
+        if symbols and _has_unknown_symbols(process, importer):
             symbols = [symbol for symbol in symbols if symbol.version]
         symbols = [symbol for symbol in symbols if not self._comes_from_outside(symbol, process)]
         if not symbols:
@@ -135,7 +80,7 @@ class SymbolLookup:
             self._left_over[key] = symbols
         return self._left_over[key]
 
-    def _comes_from_outside(self, symbol: Import, process: _Process) -> bool:
+    def _comes_from_outside(self, symbol: Import, process: Process) -> bool:
         if symbol.version:
             return False
         has_python = self._contents.own_python is not None or self._contents.interpreter is not None
@@ -155,7 +100,7 @@ class SymbolLookup:
                 hosts.update(process.binaries)
         return list(hosts.values())
 
-    def _explain(self, process: _Process, importer: Binary, symbols: list[Import]) -> Iterator[Unresolved]:
+    def _explain(self, process: Process, importer: Binary, symbols: list[Import]) -> Iterator[Unresolved]:
         if not process.entry.is_program:
             for stranger in _without_copies(self._contents.binaries.values(), process):
                 rest = self._not_defined_by(stranger, symbols)
@@ -211,6 +156,20 @@ class SymbolLookup:
             return elf_symbols.ElfExports()
 
 
+def _has_unknown_symbols(process: Process, importer: Binary) -> bool:
+    """Tell whether a library that cannot be read might define what the importer needs."""
+    links = [link for link in process.links if link.is_linked]
+    if importer.is_program:  # a linker lets a program use only the libraries that it names
+        links = [link for link in links if link.importer is importer]
+
+    for link in links:
+        if link.found is None and not has_known_symbols(link.request.name):
+            return True
+        if link.found and (link.found.damage or link.found.is_program):
+            return True
+    return False
+
+
 def _is_ours_to_check(symbol: Import, libraries: dict[str, Binary]) -> bool:
     """Other rules judge the versions of the system's libraries, and a bundled one that lacks a whole version."""
     if symbol.library is None:
@@ -221,7 +180,7 @@ def _is_ours_to_check(symbol: Import, libraries: dict[str, Binary]) -> bool:
     return not library.versions_defined or symbol.version in library.versions_defined
 
 
-def _without_copies(binaries: Iterable[Binary], process: _Process) -> list[Binary]:
+def _without_copies(binaries: Iterable[Binary], process: Process) -> list[Binary]:
     """Leave out the libraries of the process and other copies of them, which the loader would not load as well."""
     loaded = {_family_of(binary) for binary in process.binaries.values()}
     return [binary for binary in binaries if binary.is_program or _family_of(binary) not in loaded]

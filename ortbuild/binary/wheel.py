@@ -230,14 +230,10 @@ class WheelTree:
     def install_into(self, site: Path, skipped: Container[Path] = ()) -> None:
         """Lay out the importable files in `site` as pip would, as hard links to this tree where possible."""
         existing_folders: set[Path] = set()
-        for file in files_under(self.root):
+        for path, file in self.installed_files().items():
             if file in skipped:
                 continue
-            parts = _installed_parts(file.relative_to(self.root).parts)
-            if not parts:
-                continue
-
-            destination = site.joinpath(*parts)
+            destination = site / path
             if destination.parent not in existing_folders:
                 destination.parent.mkdir(parents=True, exist_ok=True)
                 existing_folders.add(destination.parent)

@@ -9,7 +9,7 @@ from ortbuild.binary.contents import Contents
 from ortbuild.binary.facts import Binary
 from ortbuild.binary.layout import has_extension_suffix
 from ortbuild.binary.links import BrokenLink, damaged_links, left_out_link
-from ortbuild.binary.loader import BRIDGE_STEM, LibraryRequest, Link, resolve_links
+from ortbuild.binary.loader import BRIDGE_STEM, LibraryRequest, Link, Process, load_processes
 from ortbuild.binary.opened_runtime import opened_runtime
 from ortbuild.binary.optional_modules import is_optional_module
 from ortbuild.providers import Provider, all_providers, with_dependencies
@@ -63,8 +63,12 @@ class DependencyGraph:
         return with_dependencies(self.providers)
 
     @cached_property
+    def processes(self) -> list[Process]:
+        return load_processes(self.contents, self._opened_by)
+
+    @cached_property
     def links(self) -> list[Link]:
-        return resolve_links(self.contents, self._opened_by)
+        return [link for process in self.processes for link in process.links]
 
     def _opened_by(self, binary: Binary) -> list[LibraryRequest]:
         return opened_at_run_time(binary) + opened_runtime(binary, self.contents)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from packaging.version import Version
 
 from ortbuild.binary.contents import RUNTIME_LIBRARY, Contents
+from ortbuild.binary.needs import linked_names
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.results import Finding
-from ortbuild.stages.assemble.trim import linked_names, soname_path
+from ortbuild.stages.assemble.trim import soname_path
 
 _FIRST_RELEASE_WITH_C_LIBRARY = Version("1.19")
 

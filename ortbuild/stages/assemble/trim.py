@@ -9,6 +9,7 @@ from ortbuild import yamlfile
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.facts import Binary
 from ortbuild.binary.layout import module_paths
+from ortbuild.binary.needs import linked_names, without_folder
 from ortbuild.binary.python_imports import certainly_imported, with_parents
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.files import remove
@@ -96,25 +97,11 @@ def drop_duplicate_libraries(contents: Contents) -> None:
             binary.path.unlink()
 
 
-def linked_names(binaries: Sequence[Binary]) -> set[str]:
-    """Return the file name, in lower case, of every library that one of the binaries links with."""
-    names = set()
-    for binary in binaries:
-        for library in (*binary.needed, *binary.delayed):
-            names.add(_file_name(library).lower())
-    return names
-
-
 def soname_path(binary: Binary) -> Path:
     """Return the path, in the library's own folder, under which other binaries ask for it."""
     if not binary.name:
         return binary.path
-    return binary.path.with_name(_file_name(binary.name))
-
-
-def _file_name(library: str) -> str:
-    """Return a library's name without the folder that Mach-O puts before it, such as `@rpath/`."""
-    return library.rpartition("/")[2]
+    return binary.path.with_name(without_folder(binary.name))
 
 
 def _is_copy_of(file: Path, original: Path) -> bool:

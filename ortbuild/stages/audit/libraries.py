@@ -1,11 +1,11 @@
 """Rules: does the target's loader find every library, and the right one?"""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from ortbuild.binary.facts import Binary, mentions
-from ortbuild.binary.loader import Link, expand_origin
+from ortbuild.binary.loader import Process, expand_origin
 from ortbuild.results import Finding
 from ortbuild.stages.audit.context import AuditContext, rule
 from ortbuild.stages.audit.missing_libraries import explain_missing_libraries
@@ -42,29 +42,22 @@ def bundled_library_versions(context: AuditContext) -> Iterator[Finding]:
 @rule
 def version_tables(context: AuditContext) -> Iterator[Finding]:
     """glibc aborts if a version table names a library that is not loaded, as `patchelf --remove-needed` leaves it."""
-    links_by_entry: dict[Path, list[Link]] = {}
-    for link in context.graph.links:
-        links_by_entry.setdefault(link.entry.path, []).append(link)
-    reached = {link.found.path for link in context.graph.links if link.found}
-
-    for entry in context.binaries:
-        links = links_by_entry.get(entry.path, [])
-        if not links and entry.path in reached:
-            continue
-        for binary in (entry, *(link.found for link in links if link.found)):
+    for process in context.graph.processes:
+        for binary in process.binaries.values():
             for name in binary.versions_needed:
-                if name not in binary.needed and not _may_be_loaded(name, entry, links, context):
+                if name not in binary.needed and not _may_be_loaded(name, process, context):
                     message = f"Its version table names {name}, which nothing loads, so the loader aborts."
                     fix = f"Link it without that library, or undo the edit: `patchelf --add-needed {name}`."
                     yield context.finding("damaged-binary", binary, message, fix)
 
 
-def _may_be_loaded(name: str, entry: Binary, links: Sequence[Link], context: AuditContext) -> bool:
-    """Tell whether the library can be in the process when `entry`, which makes these requests, is loaded."""
-    if _SYSTEM_LOADER.fullmatch(f"/lib/{name}") or any(link.request.name == name for link in links):
+def _may_be_loaded(name: str, process: Process, context: AuditContext) -> bool:
+    """Tell whether the library can be in the process when its entry is loaded."""
+    entry = process.entry
+    if _SYSTEM_LOADER.fullmatch(f"/lib/{name}") or any(link.request.name == name for link in process.links):
         return True
     if system_provides(context.target, name, with_python=True):  # the program or another system library may need it
-        others = {link.request.name for link in links if link.from_system} - {"libc.so.6"}
+        others = process.system_libraries - {"libc.so.6"}
         if not _PART_OF_GLIBC.match(name):
             others = {other for other in others if not _PART_OF_GLIBC.match(other)}
         return not entry.is_program or bool(others)
@@ -120,16 +113,8 @@ def search_paths(context: AuditContext) -> Iterator[Finding]:
 
 def _fixed_search_paths(binary: Binary) -> list[str]:
     """Return the entries of the binary's RPATH and RUNPATH that do not move with the artifact."""
-    entries = list(binary.rpath)
-    if binary.runpath:
-        entries += binary.runpath
-
-    fixed = []
-    for entry in entries:
-        moves_with_artifact = expand_origin(entry, binary) is not None or entry.startswith("@")
-        if not moves_with_artifact:
-            fixed.append(entry)
-    return fixed
+    entries = [*binary.rpath, *(binary.runpath or ())]
+    return [entry for entry in entries if expand_origin(entry, binary) is None and not entry.startswith("@")]
 
 
 @rule

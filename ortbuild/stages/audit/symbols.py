@@ -20,7 +20,7 @@ def elf_symbols(context: AuditContext) -> Iterator[Finding]:
     if context.target.platform.binary_format != "elf":
         return
 
-    lookup = SymbolLookup(context.contents, context.graph.links)
+    lookup = SymbolLookup(context.contents, context.graph.processes)
     for unresolved in lookup.unresolved():
         yield _elf_finding(context, unresolved)
     for binary in lookup.unreadable:

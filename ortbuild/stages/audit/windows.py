@@ -12,26 +12,22 @@ from ortbuild.targets import dotted
 from ortbuild.targets.libraries import is_vc_runtime, windows_has_old_copy, windows_that_added
 
 _CPP_RUNTIME_NAME = re.compile(r"msvcp140(-\w+)?\.dll", re.IGNORECASE)
-_MSVC_MAJOR = (14,)
 # Code that is built with this toolset or a later one crashes in std::mutex if it gets an earlier C++ runtime.
 _TOOLSET_WITH_NEW_MUTEX = (14, 40)
 
 
 def _is_outdated_cpp_runtime(library: Binary, importer: Binary) -> bool:
     """Tell whether the library is a C++ runtime that is older than the toolset which built the importer."""
-    if not _CPP_RUNTIME_NAME.match(library.path.name):
+    if not _CPP_RUNTIME_NAME.match(library.path.name) or not library.version:
         return False
-    built_with_msvc = importer.linker_version[:1] == _MSVC_MAJOR
-    if not library.version or not built_with_msvc:
-        return False
-    return library.version[:2] < importer.linker_version
+    return library.version[:2] < importer.msvc_version
 
 
 def crashes_importer(library: Binary, importer: Binary) -> bool:
     """Tell whether the library is a C++ runtime that is so old that the importer crashes with it."""
     if not _is_outdated_cpp_runtime(library, importer):
         return False
-    return library.version[:2] < _TOOLSET_WITH_NEW_MUTEX <= importer.linker_version
+    return library.version[:2] < _TOOLSET_WITH_NEW_MUTEX <= importer.msvc_version
 
 
 @rule
@@ -43,7 +39,7 @@ def vc_runtime_age(context: AuditContext) -> Iterator[Finding]:
             continue
 
         message = (
-            f"It is built with Visual C++ {dotted(importer.linker_version)}, "
+            f"It is built with Visual C++ {dotted(importer.msvc_version)}, "
             f"and gets {context.path_of(library)}, which is {dotted(library.version)}."
         )
         crashes = crashes_importer(library, importer)

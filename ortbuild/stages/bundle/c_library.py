@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ortbuild.binary.contents import RUNTIME_LIBRARY, read_binary, share_tree
 from ortbuild.binary.facts import Binary, find_all, mentions
 from ortbuild.binary.layout import CUSTOM_OPS
+from ortbuild.binary.needs import without_folder
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.files import files_under
 from ortbuild.results import Finding
@@ -76,7 +77,7 @@ def _can_serve(library: Binary, user: User) -> bool:
     """A binary that was linked with another release needs that one, which the repair takes from `lib_paths`."""
     if user.linked_name is None:
         return True
-    names = (library.path.name.lower(), _file_name(library.name or "").lower())
+    names = (library.path.name.lower(), without_folder(library.name or "").lower())
     return user.linked_name.lower() in names and set(user.symbol_versions) <= set(library.versions_defined)
 
 
@@ -146,7 +147,7 @@ def _survey_runtime(runtime: WheelTree, target: Target) -> _Survey:
 def _survey(files: Mapping[str, Path], target: Target) -> _Survey:
     survey = _Survey(users=[], own_copies=[])
     for name, file in files.items():
-        file_name = _file_name(name)
+        file_name = without_folder(name)
         if _PRIVATE_COPY.fullmatch(file_name):
             survey.own_copies.append(file_name)
         elif name.endswith(".py"):
@@ -163,8 +164,8 @@ def _uses_by_binary(name: str, file: Path, target: Target, *, may_open: bool) ->
         return []
 
     for library in (*binary.needed, *binary.delayed):
-        if RUNTIME_LIBRARY.fullmatch(_file_name(library)):
-            return [User(name, _file_name(library), binary.versions_needed.get(library, ()))]
+        if RUNTIME_LIBRARY.fullmatch(without_folder(library)):
+            return [User(name, without_folder(library), binary.versions_needed.get(library, ()))]
 
     # Searching for plain text is far quicker than for a pattern.
     is_candidate = may_open and (mentions(file, b"onnxruntime") or mentions(file, _WIDE_NAME))
@@ -188,8 +189,3 @@ def _is_named_in_python(file: Path) -> bool:
     docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
     constants = [node.value for node in nodes if isinstance(node, ast.Constant) and node not in docstrings]
     return any(_LIBRARY_NAME.search(ascii(constant).encode()) for constant in constants)
-
-
-def _file_name(path: str) -> str:
-    """Return the last part of a path, or of a Mach-O name such as `@rpath/libonnxruntime.dylib`."""
-    return path.rpartition("/")[2]

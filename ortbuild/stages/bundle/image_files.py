@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ortbuild.binary.contents import read_binary
+from ortbuild.binary.needs import follow_needs
 from ortbuild.binary.packages import DEBIAN_OWNERS
 from ortbuild.binary.tar_layout import Folder, Link, Written, layout_of
 from ortbuild.files import read_json
@@ -93,25 +94,17 @@ def _settings_files(folder: Path) -> Entries:
 def _add_libraries(entries: Entries, folder: Path, names: list[str], target: Target) -> list[str]:
     """Add these libraries, and all that they and the programs among `entries` need. Return those that are absent."""
     available = {file.name: file for file in sorted(folder.glob("usr/lib/*-linux-*/*.so*"))}
-    pending = list(names)
+    wanted = list(names)
     for file in list(entries.values()):
         binary = read_binary(file, target) if isinstance(file, Path) and file.is_file() else None
         if binary:
-            pending += binary.needed
+            wanted += binary.needed
         if binary and binary.interpreter:
             loader = available[Path(binary.interpreter).name]
             entries[f"usr{binary.interpreter}"] = Link(f"../lib/{loader.parent.name}/{loader.name}")
-            pending.append(loader.name)
+            wanted.append(loader.name)
 
-    missing = set()
-    while pending:
-        name = pending.pop()
-        if name not in available:
-            missing.add(name)
-            continue
-        place = available[name].relative_to(folder).as_posix()
-        if place not in entries:
-            entries[place] = available[name].resolve()
-            library = read_binary(available[name].resolve(), target)
-            pending += library.needed if library else ()
-    return sorted(missing)
+    needs = follow_needs(wanted, lambda name: read_binary(available[name], target) if name in available else None)
+    for library in needs.libraries:
+        entries.setdefault(library.path.relative_to(folder).as_posix(), library.path.resolve())
+    return sorted(needs.missing)

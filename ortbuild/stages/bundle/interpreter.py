@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ortbuild.binary.contents import read_binary
+from ortbuild.binary.facts import Binary
 from ortbuild.binary.layout import module_paths
+from ortbuild.binary.needs import follow_needs, lookup_name
 from ortbuild.binary.packages import conda_packages, notices_by_name
 from ortbuild.binary.portable_files import is_link_note
 from ortbuild.errors import BadInput
@@ -145,19 +147,17 @@ def _is_for_development(path_in_prefix: Path) -> bool:
 def _native_libraries(python: PythonInstallation, needed_by: Iterable[Path]) -> list[Path]:
     """Return the installation's libraries that these files need, directly or through another library."""
     available = _available_libraries(python)
-    pending = list(python.layout.always_needed)
-    for file in needed_by:
-        pending += _needed_libraries(file, python.target)
 
-    chosen: dict[str, Path] = {}
-    while pending:
-        _folder, _, name = pending.pop().lower().rpartition("/")
-        is_part_of_windows = name.startswith("api-ms-")
-        if name in chosen or name not in available or is_part_of_windows:
-            continue
-        chosen[name] = available[name]
-        pending += _needed_libraries(available[name], python.target)
-    return list(chosen.values())
+    def find(name: str) -> Binary | None:
+        file = available.get(lookup_name(name))
+        is_part_of_windows = lookup_name(name).startswith("api-ms-")
+        return read_binary(file, python.target) if file and not is_part_of_windows else None
+
+    names = list(python.layout.always_needed)
+    for file in needed_by:
+        binary = read_binary(file, python.target) if file.suffix != ".py" else None
+        names += binary.needed if binary else ()
+    return [library.path for library in follow_needs(names, find).libraries]
 
 
 def _available_libraries(python: PythonInstallation) -> dict[str, Path]:
@@ -171,13 +171,6 @@ def _available_libraries(python: PythonInstallation) -> dict[str, Path]:
             if file.is_file():
                 libraries[file.name.lower()] = file
     return libraries
-
-
-def _needed_libraries(file: Path, target: Target) -> tuple[str, ...]:
-    if file.suffix == ".py":
-        return ()
-    binary = read_binary(file, target)
-    return binary.needed if binary else ()
 
 
 def _tcl_files(prefix: Path) -> list[Path]:

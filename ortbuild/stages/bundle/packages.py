@@ -7,6 +7,7 @@ from pathlib import Path
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.facts import Binary
 from ortbuild.binary.layout import module_paths
+from ortbuild.binary.needs import follow_needs, lookup_name
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.files import remove
 from ortbuild.providers.dependency_graph import opened_at_run_time, owner_of
@@ -84,7 +85,7 @@ def _removable_libraries(binaries: Sequence[Binary], site: Path, keep_patterns: 
     linked_names: set[str] = set()
     for binary in binaries:
         if binary.path not in vendored_paths:
-            linked_names.update(_lookup_name(name) for name in binary.needed)
+            linked_names.update(lookup_name(name) for name in binary.needed)
 
     # If no extension module links with any library of a folder, the package loads them through ctypes.
     linked_folders = {library.path.parent for name, library in vendored.items() if name in linked_names}
@@ -93,18 +94,12 @@ def _removable_libraries(binaries: Sequence[Binary], site: Path, keep_patterns: 
 
 def _unreached(candidates: dict[str, Binary], binaries: Sequence[Binary]) -> list[Binary]:
     """Return the candidates that none of the other binaries loads, directly or through another library."""
-    unreached = dict(candidates)
-    pending = [binary for binary in binaries if binary.path.name.lower() not in candidates]
-    while pending:
-        binary = pending.pop()
-        opened = [request.name for request in opened_at_run_time(binary)]
-        for name in (*binary.needed, *binary.delayed, *opened):
-            library = unreached.pop(_lookup_name(name), None)
-            if library:
-                pending.append(library)
-    return list(unreached.values())
+    others = [binary for binary in binaries if binary.path.name.lower() not in candidates]
+    names = [name for binary in others for name in _may_load(binary)]
+    needs = follow_needs(names, lambda name: candidates.get(lookup_name(name)), asks_for=_may_load)
+    reached = {library.path for library in needs.libraries}
+    return [library for library in candidates.values() if library.path not in reached]
 
 
-def _lookup_name(library: str) -> str:
-    """Return a library's name in lower case, without a folder such as `@rpath/`."""
-    return library.rpartition("/")[2].lower()
+def _may_load(binary: Binary) -> list[str]:
+    return [*binary.needed, *binary.delayed, *(request.name for request in opened_at_run_time(binary))]

@@ -5,10 +5,12 @@ Each has hundreds of megabytes of modules, plugins and tools. Many need librarie
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 from ortbuild.binary.contents import read_binary
+from ortbuild.binary.facts import Binary
+from ortbuild.binary.needs import Needs, follow_needs, lookup_name
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.files import files_under
 from ortbuild.stages.bundle.app import App
@@ -112,7 +114,7 @@ class _Selection:
         for path, file in files.items():
             if _LIBRARY_NAME.fullmatch(path.name) and not {"plugins", "qml"}.intersection(path.parts):
                 self._libraries[path.name.lower()] = file
-        self._needed_by = cache(self._read_needed)
+        self._read = cache(partial(read_binary, target=target))
 
     def keep(self, names: set[str]) -> set[Path]:
         if "PyQt5.Qt" in names:  # it imports every module that loads
@@ -156,27 +158,22 @@ class _Selection:
         return self._can_load(plugin) and all(_SMALL_MODULES.fullmatch(module) for module in new_modules)
 
     def _can_load(self, file: Path) -> bool:
-        needed = {name for library in self._with_libraries([file]) for name in self._needed_by(library)}
-        outside = [name for name in needed if PurePosixPath(name).name.lower() not in self._libraries]
         return all(
             system_provides(self._target, name, with_python=True) or _ADDED_BY_REPAIR.fullmatch(name)
-            for name in outside
+            for name in self._needs([file]).missing
         )
 
     def _with_libraries(self, files: Iterable[Path]) -> set[Path]:
-        reached = set()
-        pending = list(files)
-        while pending:
-            file = pending.pop()
-            if file not in reached:
-                reached.add(file)
-                names = [PurePosixPath(name).name.lower() for name in self._needed_by(file)]
-                pending += [self._libraries[name] for name in names if name in self._libraries]
-        return reached
+        own_files = set(files)
+        return own_files | {library.path for library in self._needs(own_files).libraries}
 
-    def _read_needed(self, file: Path) -> tuple[str, ...]:
-        binary = read_binary(file, self._target)
-        return binary.needed if binary else ()
+    def _needs(self, files: Iterable[Path]) -> Needs:
+        binaries = [self._read(file) for file in files]
+        return follow_needs([name for binary in binaries if binary for name in binary.needed], self._find)
+
+    def _find(self, name: str) -> Binary | None:
+        file = self._libraries.get(lookup_name(name))
+        return self._read(file) if file else None
 
 
 def _modules_among(files: Iterable[Path]) -> set[str]:

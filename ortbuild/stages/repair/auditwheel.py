@@ -29,17 +29,15 @@ def run_auditwheel(graph: DependencyGraph, search_path: LibrarySearchPath, scrat
         if binary.damage or binary.path not in contents.binaries:
             return contents  # the audit will say what is wrong with it
 
-    grafts = search_path.find_with_dependencies(link.request.name for link in graph.unmet)
+    grafts = search_path.grafts_for(graph)
     if not grafts:
         return _tag_only(contents, scratch)
 
     advice = f"Adding {grafts[0].path.name} to the wheel needs it. Install patchelf 0.19 or later, or build on Linux."
     process.require_tool("patchelf", advice)
-    grafts_folder = scratch / "offered"
-    grafts_folder.mkdir()
-    for library in grafts:
-        copied_file = search_path.copy_in(library, grafts_folder / library.path.name)
-        copy = read_binary(copied_file, contents.target)
+    grafts_folder = search_path.offer(grafts, scratch)
+    for file in grafts_folder.iterdir():
+        copy = read_binary(file, contents.target)
         if copy:
             patch_binary(copy)
 

@@ -25,7 +25,7 @@ def repair_macos(
         graph = DependencyGraph(graph.contents.rescanned(), providers)
     contents = graph.contents
 
-    grafts = search_path.find_with_dependencies(link.request.name for link in graph.unmet)
+    grafts = search_path.grafts_for(graph)
     if not grafts:
         return contents
     if host().os != "macos":
@@ -62,17 +62,13 @@ def _run_delocate(
     graph: DependencyGraph, grafts: Sequence[Binary], search_path: LibrarySearchPath, scratch: Path
 ) -> Contents:
     contents = graph.contents
-    grafts_folder = scratch / "offered"
-    for library in grafts:
-        search_path.copy_in(library, grafts_folder / library.path.name)
-
     missing_names = {link.file_name for link in graph.unmet}
     graft_names = {library.path.name for library in grafts}
     arguments = ["--ignore-missing-dependencies"]
     for name in sorted(missing_names - graft_names):
         arguments.append(f"--exclude={name}")
 
-    env = {"DYLD_LIBRARY_PATH": str(grafts_folder)}
+    env = {"DYLD_LIBRARY_PATH": str(search_path.offer(grafts, scratch))}
     if contents.wheel:
         return run_on_wheel(contents, "delocate.cmd.delocate_wheel", arguments, env=env)
     process.run([*process.python_module("delocate.cmd.delocate_path"), *arguments, contents.root], env=env)

@@ -8,7 +8,6 @@ from pathlib import Path
 from ortbuild import process
 from ortbuild.binary.facts import Binary
 from ortbuild.binary.loader import expand_origin, installed_path
-from ortbuild.binary.runpath import set_runpath
 from ortbuild.files import replacing
 
 # patchelf holds a file in memory twice, so the RUNPATH of a larger one is set without it where that is possible.
@@ -84,6 +83,7 @@ def _apply_edits(file: Path, edits: Sequence[_Edit]) -> None:
 def _apply_without_patchelf(file: Path, edit: _Edit) -> bool:
     """Return False if the edit is left to patchelf."""
     from ortbuild.binary.elf_in_place import clear_executable_stack, shorten_search_path  # pyelftools is slow to import
+    from ortbuild.binary.runpath import set_runpath
 
     match edit:
         case ["--clear-execstack"]:

@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 from ortbuild.binary.contents import read_binary
 from ortbuild.binary.facts import Binary
+from ortbuild.binary.needs import follow_needs, without_folder
 from ortbuild.errors import BadInput
 from ortbuild.files import files_under
 from ortbuild.inputs.conda import compiler_runtime
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.wheels import StoredWheel
 from ortbuild.progress import log
+from ortbuild.providers.dependency_graph import DependencyGraph
 from ortbuild.targets import Target
 from ortbuild.targets.libraries import is_vc_runtime, matches, system_provides
 
@@ -92,22 +94,21 @@ class LibrarySearchPath:
                 return library
         return None
 
-    def find_with_dependencies(self, names: Iterable[str]) -> list[Binary]:
-        """Find the named libraries and all that they need in turn, leaving out what the target provides."""
-        libraries: dict[Path, Binary] = {}
-        searched: set[str] = set()
-        pending = list(names)
-        while pending:
-            _folder, _, file_name = pending.pop().rpartition("/")
-            if file_name in searched or system_provides(self._target, file_name, with_python=True):
-                continue
-            searched.add(file_name)
+    def grafts_for(self, graph: DependencyGraph) -> list[Binary]:
+        """Find the libraries that an artifact misses and all that they need in turn, less what the target provides."""
 
-            library = self.find(file_name)
-            if library:
-                libraries[library.path] = library
-                pending += library.needed
-        return list(libraries.values())
+        def find(name: str) -> Binary | None:
+            file_name = without_folder(name)
+            return None if system_provides(self._target, file_name, with_python=True) else self.find(file_name)
+
+        return follow_needs([link.request.name for link in graph.unmet], find).libraries
+
+    def offer(self, libraries: Sequence[Binary], scratch: Path) -> Path:
+        """Return a new folder with copies of the libraries, which is all that a repair tool gets to search."""
+        folder = scratch / "offered"
+        for library in libraries:
+            self.copy_in(library, folder / library.path.name)
+        return folder
 
     def copy_in(self, library: Binary, destination: Path) -> Path:
         """Copy the library to `destination`, and return that path."""

@@ -10,13 +10,12 @@ from pathlib import Path
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.facts import Binary
 from ortbuild.binary.loader import Link, is_windows_provider
+from ortbuild.binary.needs import linked_names
 from ortbuild.binary.wheel import WheelTree, set_headers
 from ortbuild.providers.dependency_graph import DependencyGraph, copies_of, owner_of
 from ortbuild.stages.repair.search_path import LibrarySearchPath
 from ortbuild.stages.repair.wheel_tools import run_on_wheel
 from ortbuild.targets.libraries import is_vc_runtime
-
-_MSVC_MAJOR = (14,)
 
 
 def repair_windows(
@@ -28,7 +27,7 @@ def repair_windows(
     if not contents.wheel:
         return contents
 
-    missing = search_path.find_with_dependencies(link.request.name for link in graph.unmet)
+    missing = search_path.grafts_for(graph)
     grafts = [library for library in missing if not library.is_signed]
     if not grafts or any(binary.damage for binary in contents.all_binaries):
         return contents
@@ -64,13 +63,7 @@ def _is_unmangled_vc_runtime(file_name: str) -> bool:
 
 def _cpp_toolset_versions(binaries: Collection[Binary]) -> list[tuple[int, ...]]:
     """Return the Visual C++ version of each binary that links with the C++ runtime."""
-    versions = []
-    for binary in binaries:
-        uses_cpp_runtime = any(name.lower() == "msvcp140.dll" for name in binary.needed)
-        built_with_msvc = binary.linker_version[:1] == _MSVC_MAJOR
-        if uses_cpp_runtime and built_with_msvc:
-            versions.append(binary.linker_version)
-    return versions
+    return [binary.msvc_version for binary in binaries if "msvcp140.dll" in map(str.lower, binary.needed)]
 
 
 def _add_missing_dlls(contents: Contents, providers: Sequence[str], search_path: LibrarySearchPath) -> DependencyGraph:
@@ -131,14 +124,10 @@ def _folder_for_dll(entry: Binary, contents: Contents) -> Path:
 def _run_delvewheel(
     contents: Contents, grafts: Sequence[Binary], search_path: LibrarySearchPath, scratch: Path
 ) -> Contents:
-    grafts_folder = scratch / "offered"
-    for library in grafts:
-        search_path.copy_in(library, grafts_folder / library.path.name)
-
     arguments = [
         "repair",
         "--add-path",
-        str(grafts_folder),
+        str(search_path.offer(grafts, scratch)),
         "--ignore-existing",
         "--analyze-existing",
         "--with-mangle",  # so that an older copy in another package is not used in place of ours
@@ -158,9 +147,4 @@ def _run_delvewheel(
 
 def _external_dlls(binaries: Sequence[Binary]) -> list[str]:
     """Return the names, in lower case, of the DLLs that the binaries need and that are not among them."""
-    needed = set()
-    for binary in binaries:
-        for name in (*binary.needed, *binary.delayed):
-            needed.add(name.lower())
-    present = {binary.path.name.lower() for binary in binaries}
-    return sorted(needed - present)
+    return sorted(linked_names(binaries) - {binary.path.name.lower() for binary in binaries})

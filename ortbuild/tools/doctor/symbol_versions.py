@@ -5,31 +5,29 @@ from pathlib import Path
 
 from ortbuild.binary.contents import read_binary
 from ortbuild.binary.facts import Binary
+from ortbuild.reachable import reachable
 from ortbuild.results import Finding
 from ortbuild.targets import numbers
 from ortbuild.tools.doctor.environment import Environment
 from ortbuild.tools.doctor.search import how_to_stop_loading, reachable_copies
 
 
-def outdated_libraries(modules: Sequence[Binary], env: Environment) -> Iterator[Finding]:
-    """Yield a finding for each library that these modules load, directly or not, and that lacks a symbol version."""
-    pending = list(modules)
-    visited: set[Path] = set()
-    reported: set[Path] = set()
-    while pending:
-        importer = pending.pop(0)
+def outdated_libraries(modules: Sequence[Binary], env: Environment) -> list[Finding]:
+    """Return a finding for each library that these modules load, directly or not, and that lacks a symbol version."""
+    findings: dict[Path, Finding] = {}
+
+    def check_imports(importer: Binary) -> Iterator[Binary]:
         for name, versions in importer.versions_needed.items():
             copies = _usable_copies(name, importer, env)
             if not copies:
                 continue
-
             loaded, *hidden = copies
-            if _missing_versions(versions, loaded) and loaded.path not in reported:
-                reported.add(loaded.path)
-                yield _outdated_finding(importer, versions, loaded, hidden)
-            if loaded.path not in visited:
-                visited.add(loaded.path)
-                pending.append(loaded)
+            if _missing_versions(versions, loaded):
+                findings.setdefault(loaded.path, _outdated_finding(importer, versions, loaded, hidden))
+            yield loaded
+
+    reachable(modules, check_imports, key=lambda binary: binary.path)
+    return list(findings.values())
 
 
 def _usable_copies(name: str, importer: Binary, env: Environment) -> list[Binary]:
