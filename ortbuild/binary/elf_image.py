@@ -36,7 +36,7 @@ class ProgramHeader(NamedTuple):
     size_in_memory: int
 
 
-class _SectionHeader(NamedTuple):
+class _ElfSectionHeader(NamedTuple):
     name_offset: int
     flags: int
     address: int
@@ -139,7 +139,7 @@ class ElfImage:
         headers = []
         for index in range(count):
             fields = self.unpack(_SECTION_HEADER, table_offset + index * header_size)
-            headers.append(_SectionHeader(*fields))
+            headers.append(_ElfSectionHeader(*fields))
 
         names_offset = headers[self.header.names_section].offset
         sections = {}

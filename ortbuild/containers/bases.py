@@ -25,7 +25,7 @@ class NoFittingBaseError(MissingPrerequisiteError):
     """None of the bases that ortbuild knows for a builder can compile the plan."""
 
 
-class _Choice(NamedTuple):
+class _ChosenBase(NamedTuple):
     base: str
     gcc: int | None = None
     """The GCC to install, if the base's default one is too old."""
@@ -67,7 +67,7 @@ def _shipped_builder(image: Image) -> str | None:
     return None
 
 
-def _choose(builder: str, plan: Plan) -> _Choice | None:
+def _choose(builder: str, plan: Plan) -> _ChosenBase | None:
     """Return the base for the plan, or None if the Dockerfile's default serves."""
     if builder == "arm-cross":
         return _cross_base(plan.target)
@@ -92,15 +92,15 @@ def _cuda_stack(target: Target) -> str:
     return text
 
 
-def _cross_base(target: Target) -> _Choice | None:
+def _cross_base(target: Target) -> _ChosenBase | None:
     release = debian_release(target)
     by_sysroot = base_table().cross_bases.by_sysroot
     if target.architecture.cross_triple and release and release.name in by_sysroot:
-        return _Choice(by_sysroot[release.name])
+        return _ChosenBase(by_sysroot[release.name])
     return None
 
 
-def _openvino_base(plan: Plan) -> _Choice | None:
+def _openvino_base(plan: Plan) -> _ChosenBase | None:
     table = base_table().openvino
     if not plan.version or series(plan.version) <= series(table.default_up_to):
         return None
@@ -112,7 +112,7 @@ def _openvino_base(plan: Plan) -> _Choice | None:
     return _first_that_fits(bases, plan)
 
 
-def _first_that_fits(bases: list[Base], plan: Plan) -> _Choice:
+def _first_that_fits(bases: list[Base], plan: Plan) -> _ChosenBase:
     """Return the first base that has a compiler for the release, and whose programs load on the target."""
     oldest_gcc = _oldest_gcc(plan)
     compiling = [base for base in bases if max(_system_of(base).gcc) >= oldest_gcc]
@@ -156,11 +156,11 @@ def _is_old_enough(system: System, target: Target) -> bool:
     return not target.glibc or numbers(system.oldest_glibc) <= numbers(target.glibc)
 
 
-def _with_gcc(base: Base, oldest_gcc: int) -> _Choice:
+def _with_gcc(base: Base, oldest_gcc: int) -> _ChosenBase:
     default_gcc, *other_gccs = _system_of(base).gcc
     if default_gcc >= oldest_gcc:
-        return _Choice(base.image)
-    return _Choice(base.image, min(gcc for gcc in other_gccs if gcc >= oldest_gcc))
+        return _ChosenBase(base.image)
+    return _ChosenBase(base.image, min(gcc for gcc in other_gccs if gcc >= oldest_gcc))
 
 
 def _oldest_gcc(plan: Plan) -> int:
@@ -176,7 +176,7 @@ def _oldest_gcc(plan: Plan) -> int:
     return oldest
 
 
-def _lock_keeps_default(image: Image, plan: Plan, choice: _Choice, locked_keys: Collection[str]) -> bool:
+def _lock_keeps_default(image: Image, plan: Plan, choice: _ChosenBase, locked_keys: Collection[str]) -> bool:
     """Return whether the lock pins only the Dockerfile's default base, as an earlier ortbuild's does for any target."""
     pins_default = lock_keys.image(str(base_of(image)), None) in locked_keys
     pins_choice = lock_keys.image(choice.base, None) in locked_keys

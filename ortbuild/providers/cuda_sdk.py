@@ -6,7 +6,7 @@ from pathlib import Path
 from ortbuild import process
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.providers.sdk import (
-    Installation,
+    InstalledSdk,
     PackageRequest,
     Sdk,
     SdkPackages,
@@ -57,7 +57,7 @@ def find_sdk(query: SdkQuery) -> Sdk:
     )
 
 
-def _toolkit_version(toolkit: Installation | None) -> str | None:
+def _toolkit_version(toolkit: InstalledSdk | None) -> str | None:
     number = read_macro(toolkit.header, "CUDA_VERSION") if toolkit else None
     if not number:
         return None
@@ -69,7 +69,7 @@ def _series_of(target: Target) -> str:
     return dotted(numbers(target.cuda or "")[:2])
 
 
-def _find_toolkit(query: SdkQuery) -> Installation | None:
+def _find_toolkit(query: SdkQuery) -> InstalledSdk | None:
     usual_homes = [Path(f"/usr/local/cuda-{query.target.cuda}")]
     nvcc = process.find_tool("nvcc")
     if nvcc:
@@ -82,7 +82,7 @@ def _find_toolkit(query: SdkQuery) -> Installation | None:
     return find_installation(homes, "cuda.h")
 
 
-def _find_cudnn(query: SdkQuery, toolkit: Installation | None) -> Installation | None:
+def _find_cudnn(query: SdkQuery, toolkit: InstalledSdk | None) -> InstalledSdk | None:
     usual_homes = [Path("/usr")]
     if toolkit:
         usual_homes.insert(0, toolkit.home)
@@ -92,7 +92,7 @@ def _find_cudnn(query: SdkQuery, toolkit: Installation | None) -> Installation |
     return find_installation(homes, "cudnn_version.h")
 
 
-def _toolkit_problems(query: SdkQuery, toolkit: Installation | None) -> list[MissingPrerequisiteError]:
+def _toolkit_problems(query: SdkQuery, toolkit: InstalledSdk | None) -> list[MissingPrerequisiteError]:
     """Check the toolkit's version, and ask the toolkit itself which GPUs and compilers it supports."""
     if toolkit is None:
         return [not_found("The CUDA toolkit", variable="CUDA_HOME", image="cuda")]
@@ -135,7 +135,7 @@ def _gpu_problems(nvcc: str, target: Target) -> list[MissingPrerequisiteError]:
     return problems
 
 
-def _compiler_problems(toolkit: Installation, gcc: int | None) -> list[MissingPrerequisiteError]:
+def _compiler_problems(toolkit: InstalledSdk, gcc: int | None) -> list[MissingPrerequisiteError]:
     host_config = toolkit.header.parent / "crt" / "host_config.h"
     if not gcc or not host_config.exists():
         return []
@@ -150,7 +150,7 @@ def _compiler_problems(toolkit: Installation, gcc: int | None) -> list[MissingPr
     return [MissingPrerequisiteError(message, f"Set CC and CXX to gcc-{newest_gcc} and g++-{newest_gcc}.")]
 
 
-def _cudnn_problems(target: Target, cudnn: Installation | None) -> list[MissingPrerequisiteError]:
+def _cudnn_problems(target: Target, cudnn: InstalledSdk | None) -> list[MissingPrerequisiteError]:
     if cudnn is None:
         return [not_found("cuDNN with its headers", variable="CUDNN_HOME", image="cuda")]
     major = read_macro(cudnn.header, "CUDNN_MAJOR")

@@ -81,14 +81,14 @@ class SdkQuery:
         return default
 
 
-class Installation(NamedTuple):
+class InstalledSdk(NamedTuple):
     """An SDK that was found by one of its headers."""
 
     home: Path
     header: Path
 
 
-def find_installation(homes: Iterable[Path], header_name: str) -> Installation | None:
+def find_installation(homes: Iterable[Path], header_name: str) -> InstalledSdk | None:
     """Return the first of the homes that has this header."""
     for home in homes:
         # A Linux distribution keeps the headers apart from the libraries.
@@ -97,11 +97,11 @@ def find_installation(homes: Iterable[Path], header_name: str) -> Installation |
         for folder in include_folders:
             header = folder / header_name
             if header.is_file():
-                return Installation(home, header)
+                return InstalledSdk(home, header)
     return None
 
 
-def home_or_placeholder(installation: Installation | None, variable: str) -> str:
+def home_or_placeholder(installation: InstalledSdk | None, variable: str) -> str:
     if installation is None:
         return f"<{variable}>"
     return installation.home.as_posix()

@@ -7,7 +7,7 @@ from pathlib import Path
 from ortbuild.binary.contents import read_binary
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.providers.sdk import (
-    Installation,
+    InstalledSdk,
     Sdk,
     SdkQuery,
     find_installation,
@@ -39,7 +39,7 @@ def find_sdk(query: SdkQuery) -> Sdk:
     )
 
 
-def _sdk_problems(query: SdkQuery, tensorrt: Installation | None) -> list[MissingPrerequisiteError]:
+def _sdk_problems(query: SdkQuery, tensorrt: InstalledSdk | None) -> list[MissingPrerequisiteError]:
     if tensorrt is None:
         return [not_found("TensorRT with its headers", variable="TENSORRT_HOME", image="cuda", fetchable=False)]
 
@@ -59,7 +59,7 @@ def _sdk_problems(query: SdkQuery, tensorrt: Installation | None) -> list[Missin
     return problems
 
 
-def _release_problems(query: SdkQuery, tensorrt: Installation, version: str) -> Iterator[MissingPrerequisiteError]:
+def _release_problems(query: SdkQuery, tensorrt: InstalledSdk, version: str) -> Iterator[MissingPrerequisiteError]:
     found = f"{tensorrt.home} has TensorRT {version}"
     wanted = numbers(query.target.tensorrt or "")[:2]
     if len(wanted) == 2 and numbers(version) > wanted:
@@ -78,7 +78,7 @@ def _release_problems(query: SdkQuery, tensorrt: Installation, version: str) -> 
             yield MissingPrerequisiteError(message, f"Build ORT {limit.first} or later, or take an older TensorRT.")
 
 
-def _missing_headers(query: SdkQuery, tensorrt: Installation) -> list[str]:
+def _missing_headers(query: SdkQuery, tensorrt: InstalledSdk) -> list[str]:
     """The headers come in several packages, and include one another."""
     names = ["NvInfer.h", "NvInferPlugin.h"]
     if _uses_builtin_parser(query):
@@ -95,7 +95,7 @@ def _missing_headers(query: SdkQuery, tensorrt: Installation) -> list[str]:
     return missing
 
 
-def _missing_libraries(query: SdkQuery, tensorrt: Installation, major: int | None) -> list[str]:
+def _missing_libraries(query: SdkQuery, tensorrt: InstalledSdk, major: int | None) -> list[str]:
     """ORT's CMake only remarks on a missing library, and the build fails when the provider is linked."""
     libraries = ["nvinfer"]
     if "nvinfer_plugin" in query.tensorrt_names:

@@ -14,7 +14,7 @@ from ortbuild.providers import find_provider
 from ortbuild.providers.sdk import PackageRequest
 from ortbuild.stages.source.commit_archives import commit_behind
 from ortbuild.stages.source.cudart_preload import keep_cuda_available
-from ortbuild.stages.source.dependency_needs import Need, needs_of, scan_build
+from ortbuild.stages.source.dependency_needs import Demand, needs_of, scan_build
 from ortbuild.stages.source.inputs import cmake_requirement
 from ortbuild.stages.source.patches import touched_by
 from ortbuild.stages.source.tree_facts import read_facts
@@ -49,22 +49,22 @@ def need_of(name, code, *settings, recipe="cpu-latest"):
 @pytest.mark.parametrize(
     ("code", "need"),
     [
-        ("", Need.UNUSED),
-        ("# DECLARE\n#[[\nDECLARE\n]]", Need.UNUSED),
-        ("if(onnxruntime_USE_CUDA)\nDECLARE\nendif()", Need.UNUSED),
-        ("IF (UNIX AND onnxruntime_USE_NEW)\nif(A)\nendif()\nDECLARE\nENDIF()", Need.UNUSED),
-        ("if(onnxruntime_USE_CUDA OR onnxruntime_USE_NEW)\ninclude(part)\nendif()", Need.UNUSED),
-        ("if(A)\nelseif(onnxruntime_USE_NEW)\ninclude(external/part.cmake)\nendif()", Need.UNUSED),
-        ("if(onnxruntime_USE_CUDA OR UNIX)\nDECLARE\nendif()", Need.POSSIBLE),
-        ("if(NOT onnxruntime_USE_CUDA)\nDECLARE\nendif()", Need.POSSIBLE),
-        ("if(NOT (UNIX AND onnxruntime_USE_CUDA AND A))\nDECLARE\nendif()", Need.POSSIBLE),
-        ("if(onnxruntime_USE_CUDA)\nelse()\nDECLARE\nendif()", Need.POSSIBLE),
-        ("if(onnxruntime_BY_SCRIPT)\nDECLARE\nendif()", Need.POSSIBLE),
-        ("if(onnxruntime_BY_TREE)\nDECLARE\nendif()", Need.POSSIBLE),
-        ("if(onnxruntime_USUAL)\nDECLARE\nendif()", Need.POSSIBLE),
-        ("set(file part)\ninclude(${file})", Need.POSSIBLE),
-        ("if(onnxruntime_USE_CUDA)\nendif()\nDECLARE", Need.POSSIBLE),
-        ("DECLARE\nFetchContent_MakeAvailable(NAME)", Need.REQUIRED),
+        ("", Demand.UNUSED),
+        ("# DECLARE\n#[[\nDECLARE\n]]", Demand.UNUSED),
+        ("if(onnxruntime_USE_CUDA)\nDECLARE\nendif()", Demand.UNUSED),
+        ("IF (UNIX AND onnxruntime_USE_NEW)\nif(A)\nendif()\nDECLARE\nENDIF()", Demand.UNUSED),
+        ("if(onnxruntime_USE_CUDA OR onnxruntime_USE_NEW)\ninclude(part)\nendif()", Demand.UNUSED),
+        ("if(A)\nelseif(onnxruntime_USE_NEW)\ninclude(external/part.cmake)\nendif()", Demand.UNUSED),
+        ("if(onnxruntime_USE_CUDA OR UNIX)\nDECLARE\nendif()", Demand.POSSIBLE),
+        ("if(NOT onnxruntime_USE_CUDA)\nDECLARE\nendif()", Demand.POSSIBLE),
+        ("if(NOT (UNIX AND onnxruntime_USE_CUDA AND A))\nDECLARE\nendif()", Demand.POSSIBLE),
+        ("if(onnxruntime_USE_CUDA)\nelse()\nDECLARE\nendif()", Demand.POSSIBLE),
+        ("if(onnxruntime_BY_SCRIPT)\nDECLARE\nendif()", Demand.POSSIBLE),
+        ("if(onnxruntime_BY_TREE)\nDECLARE\nendif()", Demand.POSSIBLE),
+        ("if(onnxruntime_USUAL)\nDECLARE\nendif()", Demand.POSSIBLE),
+        ("set(file part)\ninclude(${file})", Demand.POSSIBLE),
+        ("if(onnxruntime_USE_CUDA)\nendif()\nDECLARE", Demand.POSSIBLE),
+        ("DECLARE\nFetchContent_MakeAvailable(NAME)", Demand.REQUIRED),
     ],
 )
 def test_the_tree_decides_on_an_unknown_entry(code, need):
@@ -73,11 +73,11 @@ def test_the_tree_decides_on_an_unknown_entry(code, need):
 
 @pytest.mark.parametrize("setting", ["defines.onnxruntime_USE_NEW=ON", "args=--use_new"])
 def test_an_option_that_the_recipe_switches_on_counts(setting):
-    assert need_of("novel", "if(onnxruntime_USE_NEW)\nDECLARE\nendif()", f"runtime.source.{setting}") is Need.POSSIBLE
+    assert need_of("novel", "if(onnxruntime_USE_NEW)\nDECLARE\nendif()", f"runtime.source.{setting}") is Demand.POSSIBLE
 
 
 def test_an_optional_entry_is_fetched_once_every_build_declares_it():
-    assert need_of("fp16", "DECLARE") is Need.POSSIBLE
+    assert need_of("fp16", "DECLARE") is Demand.POSSIBLE
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_an_optional_entry_is_fetched_once_every_build_declares_it():
 )
 def test_the_table_decides_where_the_tree_cannot(name, recipe, settings, is_fetched):
     need = need_of(name, "if(SOMETHING)\nDECLARE\nendif()", *settings, recipe=recipe)
-    assert need is (Need.REQUIRED if is_fetched else Need.UNUSED)
+    assert need is (Demand.REQUIRED if is_fetched else Demand.UNUSED)
 
 
 def test_a_tree_states_its_demands():

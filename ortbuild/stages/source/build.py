@@ -9,14 +9,13 @@ from pathlib import Path
 from ortbuild import process
 from ortbuild.binary.contents import MODULE_STEM
 from ortbuild.files import file_hash, write_if_changed
-from ortbuild.models.operator_set import read_config
 from ortbuild.progress import duration_text, log
 from ortbuild.providers import is_cpu_only
 from ortbuild.stages.source import hook
 from ortbuild.stages.source.drivers import Driver
 from ortbuild.stages.source.estimate import CompileEstimate
 from ortbuild.stages.source.lapses import note_lapse, note_lapses_of_hook
-from ortbuild.stages.source.registrations import read_registrations
+from ortbuild.stages.source.registrations import read_reduction
 from ortbuild.stages.source.schema_tables import write_schema_tables
 from ortbuild.stages.source.sharing import cache_hits
 from ortbuild.stages.source.speedups import misfits
@@ -24,7 +23,7 @@ from ortbuild.stages.source.speedups.fast_build import FastBuild
 from ortbuild.stages.source.speedups.header import precompiled_headers
 from ortbuild.stages.source.speedups.slots import read_slot_table
 from ortbuild.stages.source.speedups.unused_kernels import UnusedKernels
-from ortbuild.stages.source.watcher import STEP, Failure, Watcher
+from ortbuild.stages.source.watcher import STEP, StepFailure, Watcher
 from ortbuild.store import fingerprint
 from ortbuild.store.record import Record
 
@@ -98,12 +97,12 @@ class Build:
             note_lapse("all speed-ups", "the compiler is Microsoft's, or the tree has none of the known targets")
             return None
         is_gnu = self.driver.settings.target.platform.toolchain == "gnu"
-        operators = self._kept_operators()
+        reduction = read_reduction(self.workspace) if self._source.is_reduced else None
+        operators = reduction.kept if reduction else None
         misfits.note_absent_targets(slot_table, self.driver.settings.makes_wheel)
-        misfits.note_files_without_slots(slot_table, self._pending_steps())
         if operators is not None:
             misfits.note_weak_reduction(slot_table, operators, asks_linker=is_gnu)
-        unused_kernels = UnusedKernels(self.workspace.tree, self._left_out_operators(operators))
+        unused_kernels = UnusedKernels(self.workspace.tree, reduction.left_out if reduction else ())
         self._fast_build = FastBuild(
             slot_table, self._ninja, operators, self._hints_file, asks_linker=is_gnu, unused_kernels=unused_kernels
         )
@@ -112,23 +111,7 @@ class Build:
     def precompile_headers(self, fast_build: FastBuild) -> None:
         fast_build.prepare(precompiled_headers(fast_build.slot_table, core_is_small=self._source.optimize == "size"))
 
-    def _left_out_operators(self, kept: set[str] | None) -> set[str]:
-        """Return the names of the operators of which no kernel stays."""
-        if kept is None:
-            return set()
-        return {kernel.name for kernel in read_registrations(self.workspace).left_out} - kept
-
-    def _kept_operators(self) -> set[str] | None:
-        """Return the names in the operator config and those that ORT's reduction adds, or None for all."""
-        if not self._source.is_reduced:
-            return None
-        configured = read_config(self.workspace.operators).operators
-        if configured is None:
-            return None
-        registered = read_registrations(self.workspace).kept
-        return {operator.name for operator in configured} | {kernel.name for kernel in registered}
-
-    def _ninja(self, arguments: Sequence[str | Path]) -> Failure | None:
+    def _ninja(self, arguments: Sequence[str | Path]) -> StepFailure | None:
         self._update_estimate()
         return self._attempt("compile", self.driver.ninja(arguments))
 
@@ -141,7 +124,7 @@ class Build:
         return STEP.findall(listing)
 
     def _update_estimate(self) -> None:
-        if self._source.generator != "Ninja":
+        if not self.driver.settings.uses_ninja:
             return
         steps = self._pending_steps()
         if not self._fast_build:
@@ -149,6 +132,7 @@ class Build:
             return
         self._estimate.expect(steps, self._fast_build.units, self._fast_build.slot_table.slots)
         if not self._has_run_ninja:
+            misfits.note_files_without_slots(self._fast_build.slot_table, steps)
             self._estimate.expect_more_like(self._fast_build.unconfirmed_guesses)
         self._has_run_ninja = True
 
@@ -162,7 +146,7 @@ class Build:
         if failure:
             raise failure.error
 
-    def _attempt(self, phase: str, command: process.Command) -> Failure | None:
+    def _attempt(self, phase: str, command: process.Command) -> StepFailure | None:
         # While CMake configures, it runs small builds of its own.
         watcher = Watcher(self._estimate.finish_step) if phase == "compile" else Watcher()
         log_file = self.workspace.log

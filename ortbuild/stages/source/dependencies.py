@@ -14,7 +14,7 @@ from ortbuild.inputs.locations import Tree, fetch_location, unpacked
 from ortbuild.progress import log
 from ortbuild.recipe import Location, Source
 from ortbuild.stages.source.commit_archives import commit_behind
-from ortbuild.stages.source.dependency_needs import Need
+from ortbuild.stages.source.dependency_needs import Demand
 from ortbuild.stages.source.settings import CompileSettings
 
 DEPS_FILE = Path("cmake", "deps.txt")
@@ -23,7 +23,7 @@ _ENTRIES_STAY_FRESH = 365 * DAY
 
 
 @dataclass(frozen=True)
-class Entry:
+class DepsEntry:
     """One line of deps.txt."""
 
     name: str
@@ -39,7 +39,7 @@ class Entry:
 class Archive:
     """An entry's own archive, as upstream pinned it."""
 
-    entry: Entry
+    entry: DepsEntry
     path: Path
     folder: Path
     """Our unpacked copy. Unpacking checks the archive before CMake gets to it."""
@@ -55,7 +55,7 @@ class Replacement(Tree):
 Dependency = Archive | Replacement
 
 
-def read_entries(tree: Path) -> list[Entry]:
+def read_entries(tree: Path) -> list[DepsEntry]:
     entries = []
     for line in (tree / DEPS_FILE).read_text(encoding="utf-8-sig").splitlines():
         if line.strip() and not line.startswith("#"):
@@ -63,10 +63,10 @@ def read_entries(tree: Path) -> list[Entry]:
     return entries
 
 
-def _parse_entry(line: str) -> Entry:
+def _parse_entry(line: str) -> DepsEntry:
     match line.split(";"):
         case [name, url, sha1] if name.replace("-", "_").isidentifier():
-            return Entry(name, url, sha1.lower())
+            return DepsEntry(name, url, sha1.lower())
     raise BadInput(f"{DEPS_FILE} has the line `{line}`.", "Each line must be name;url;sha1.")
 
 
@@ -77,7 +77,7 @@ def overriding_location(source: Source, entry_name: str) -> Location | None:
 
 
 def fetch_dependencies(
-    fetcher: Fetcher, settings: CompileSettings, entries: list[Entry], needs: dict[str, Need], tree: Path
+    fetcher: Fetcher, settings: CompileSettings, entries: list[DepsEntry], needs: dict[str, Demand], tree: Path
 ) -> dict[str, Dependency]:
     """Fetch the entries that the recipe overrides or that this configuration may use. Return them by name."""
     _check_overridden_names(settings, entries)
@@ -87,9 +87,9 @@ def fetch_dependencies(
         location = overriding_location(settings.source, entry.name)
         if location:
             dependencies[entry.name] = _fetch_replacement(fetcher, entry, location)
-        elif needs[entry.name] is Need.REQUIRED:
+        elif needs[entry.name] is Demand.REQUIRED:
             dependencies[entry.name] = fetch_entry(fetcher, entry, tree)
-        elif needs[entry.name] is Need.POSSIBLE:
+        elif needs[entry.name] is Demand.POSSIBLE:
             try:
                 dependencies[entry.name] = fetch_entry(fetcher, entry, tree)
             except OrtbuildError as error:
@@ -98,7 +98,7 @@ def fetch_dependencies(
     return dependencies
 
 
-def _check_overridden_names(settings: CompileSettings, entries: list[Entry]) -> None:
+def _check_overridden_names(settings: CompileSettings, entries: list[DepsEntry]) -> None:
     entry_names = [entry.name for entry in entries]
     lowercase_names = {name.lower() for name in entry_names}
     for name in settings.source.dependencies:
@@ -110,7 +110,7 @@ def _check_overridden_names(settings: CompileSettings, entries: list[Entry]) -> 
             )
 
 
-def fetch_entry(fetcher: Fetcher, entry: Entry, tree: Path) -> Dependency:
+def fetch_entry(fetcher: Fetcher, entry: DepsEntry, tree: Path) -> Dependency:
     """Return the entry's own archive, or failing that the commit that it was made from."""
     try:
         return _fetch_archive(fetcher, entry, tree)
@@ -125,7 +125,7 @@ def fetch_entry(fetcher: Fetcher, entry: Entry, tree: Path) -> Dependency:
             raise archive_error from git_error
 
 
-def _fetch_commit(fetcher: Fetcher, entry: Entry, location: Location) -> Replacement:
+def _fetch_commit(fetcher: Fetcher, entry: DepsEntry, location: Location) -> Replacement:
     replacement = _fetch_replacement(fetcher, entry, location)
     # A lock may pin another commit under this name, for an override that the recipe has left behind.
     if not str(replacement.identity).startswith(str(location.ref)):
@@ -133,12 +133,12 @@ def _fetch_commit(fetcher: Fetcher, entry: Entry, location: Location) -> Replace
     return replacement
 
 
-def _fetch_replacement(fetcher: Fetcher, entry: Entry, location: Location) -> Replacement:
+def _fetch_replacement(fetcher: Fetcher, entry: DepsEntry, location: Location) -> Replacement:
     tree = fetch_location(fetcher, lock_keys.dependency(entry.name), location)
     return Replacement(tree.folder, tree.identity, tree.overlay, location=location)
 
 
-def _fetch_archive(fetcher: Fetcher, entry: Entry, tree: Path) -> Archive:
+def _fetch_archive(fetcher: Fetcher, entry: DepsEntry, tree: Path) -> Archive:
     try:
         archive = _download_and_check(fetcher, entry, _download_url(entry, tree))
     except BuildFailed as error:
@@ -154,14 +154,14 @@ def _fetch_archive(fetcher: Fetcher, entry: Entry, tree: Path) -> Archive:
     return Archive(entry, archive, folder)
 
 
-def _download_url(entry: Entry, tree: Path) -> str:
+def _download_url(entry: DepsEntry, tree: Path) -> str:
     """Prefer the tree's mirror folder. ORT's CMake looks there first, so teams without a network already fill it."""
     _scheme, _, host_and_path = entry.url.partition("://")
     mirrored = tree / "mirror" / host_and_path
     return mirrored.as_uri() if mirrored.is_file() else entry.url
 
 
-def _download_and_check(fetcher: Fetcher, entry: Entry, url: str) -> Path:
+def _download_and_check(fetcher: Fetcher, entry: DepsEntry, url: str) -> Path:
     def resolve() -> list[Pin]:
         label = f"{entry.name} ({entry.file_name})"
         stored = download(fetcher.store, url, label, entry.sha1, "sha1")

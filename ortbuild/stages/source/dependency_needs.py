@@ -14,7 +14,7 @@ from ortbuild.targets.tables import compatibility_table
 _HOPPER = 90
 
 
-class Need(Enum):
+class Demand(Enum):
     UNUSED = auto()
     POSSIBLE = auto()
     """It is fetched if it can be. Should CMake ask for it in vain, the configure step says so."""
@@ -28,25 +28,25 @@ def scan_build(settings: CompileSettings, tree: Path) -> CMakeScan:
     return CMakeScan(commands, off_switches)
 
 
-def needs_of(entry_names: Iterable[str], settings: CompileSettings, scan: CMakeScan) -> dict[str, Need]:
+def needs_of(entry_names: Iterable[str], settings: CompileSettings, scan: CMakeScan) -> dict[str, Demand]:
     description = _describe_build(settings)
     return {name: _need_of(name, scan.use_of(name), description) for name in entry_names}
 
 
-def _need_of(name: str, use: Use, description: str) -> Need:
+def _need_of(name: str, use: Use, description: str) -> Demand:
     table = compatibility_table().dependencies
     if name in table.always:
-        return Need.REQUIRED
+        return Demand.REQUIRED
     if use is Use.NEVER:
-        return Need.UNUSED
+        return Demand.UNUSED
 
     rules = table.only_with.get(name)
     if rules is None:
-        return Need.REQUIRED if use is Use.ALWAYS else Need.POSSIBLE
+        return Demand.REQUIRED if use is Use.ALWAYS else Demand.POSSIBLE
     if any(_rule_holds(rule, description) for rule in rules):
-        return Need.REQUIRED
+        return Demand.REQUIRED
     # The table knows it as optional, but this tree may have come to use it in every build.
-    return Need.POSSIBLE if use >= Use.DECLARED else Need.UNUSED
+    return Demand.POSSIBLE if use >= Use.DECLARED else Demand.UNUSED
 
 
 def _rule_holds(rule: str, description: str) -> bool:

@@ -51,7 +51,7 @@ def _suite_for(target: Target) -> str:
 def _package_names(target: Target) -> list[str]:
     major = numbers(target.tensorrt or "10")[0]
     libraries = [f"{package}{major}" for package in _REQUIRED_LIBRARIES.values()]
-    return libraries + _without_repeats(_REQUIRED_HEADERS.values())
+    return [*libraries, *dict.fromkeys(_REQUIRED_HEADERS.values())]
 
 
 def _missing_error(target: Target, cause: str, first_fix: str = "") -> MissingPrerequisiteError:
@@ -75,11 +75,9 @@ def fetch_tensorrt(fetcher: Fetcher, locations: Sequence[JetPackFiles], target: 
     folders = [] if locations else _fetch_from_repository(fetcher, target)
     for location in locations:
         folders += _fetch_folders(fetcher, location)
-    files = []
-    for folder in folders:
-        files += [file for file in files_under(folder) if file.is_file()]
+    files = [file for folder in folders for file in files_under(folder) if file.is_file()]
 
-    home_files = _headers_among(files) | _libraries_among(files, target)
+    home_files = _files_of_home(files, target)
     _check_nothing_is_missing(home_files, target, origin)
 
     def fill(home: Path) -> None:
@@ -152,24 +150,16 @@ def _fetch_from_board(fetcher: Fetcher, device: str) -> Path:
     return fetcher.file(pin, lambda: copy_into_store().as_uri())
 
 
-def _headers_among(files: Iterable[Path]) -> dict[str, Path]:
-    """Return TensorRT's headers, by their path in the home folder."""
-    headers = {}
-    for file in files:
-        if any(fnmatchcase(file.name, pattern) for pattern in _HEADER_PATTERNS):
-            headers[f"include/{file.name}"] = file
-    return headers
-
-
-def _libraries_among(files: Iterable[Path], target: Target) -> dict[str, Path]:
-    """Return TensorRT's libraries, by their path in the home folder. It has the names that a linker looks for."""
-    libraries = {}
+def _files_of_home(files: Iterable[Path], target: Target) -> dict[str, Path]:
+    """Return TensorRT's files, by their path in the home folder. A library gets the name that a linker looks for."""
+    home_files = {}
     for file in files:
         stem, _, _version = file.name.partition(".so")
-        linker_name = f"{stem}.so"
-        if linker_name in _REQUIRED_LIBRARIES and _suits_target(file, target):
-            libraries[f"lib/{linker_name}"] = file
-    return libraries
+        if any(fnmatchcase(file.name, pattern) for pattern in _HEADER_PATTERNS):
+            home_files[f"include/{file.name}"] = file
+        elif f"{stem}.so" in _REQUIRED_LIBRARIES and _suits_target(file, target):
+            home_files[f"lib/{stem}.so"] = file
+    return home_files
 
 
 def _suits_target(library: Path, target: Target) -> bool:
@@ -187,26 +177,13 @@ def _major_version(text: str | None) -> int | None:
 
 
 def _check_nothing_is_missing(home_files: dict[str, Path], target: Target, origin: str) -> None:
-    missing_files = []
-    packages = []
-    for header, package in _REQUIRED_HEADERS.items():
-        if f"include/{header}" not in home_files:
-            missing_files.append(header)
-            packages.append(package)
-
     major = _major_version(target.tensorrt)
+    missing = {name: package for name, package in _REQUIRED_HEADERS.items() if f"include/{name}" not in home_files}
     for library, package in _REQUIRED_LIBRARIES.items():
         if f"lib/{library}" not in home_files:
-            missing_files.append(f"{library}.{major} for {target.arch}")
-            packages.append(f"{package}{major}")
+            missing[f"{library}.{major} for {target.arch}"] = f"{package}{major}"
 
-    if missing_files:
-        package_names = " ".join(_without_repeats(packages))
-        raise BadInput(
-            f"{origin}: JetPack's files lack {', '.join(missing_files)}.",
-            f"Add the files of these packages, or install them on the board: {package_names}",
-        )
-
-
-def _without_repeats(names: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(names))
+    if missing:
+        packages = " ".join(dict.fromkeys(missing.values()))
+        fix = f"Add the files of these packages, or install them on the board: {packages}"
+        raise BadInput(f"{origin}: JetPack's files lack {', '.join(missing)}.", fix)

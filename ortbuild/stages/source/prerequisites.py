@@ -54,8 +54,7 @@ def check_compiler_fits(compiler: list[str], settings: CompileSettings, tree: Pa
         raise problems[0]
 
     if gcc:
-        _check_gcc_is_new_enough(gcc, settings, version)
-        _check_gcc_is_old_enough(gcc, settings, version)
+        _check_gcc(gcc, settings, version)
     if os.name != "nt":
         _check_standard_library(compiler, settings, tree, version)
 
@@ -136,12 +135,19 @@ def _installed_sdk_problems(settings: CompileSettings) -> list[MissingPrerequisi
     return sdk_problems(installed, settings, gcc)
 
 
-def _check_gcc_is_new_enough(gcc: int, settings: CompileSettings, version: str) -> None:
+def _check_gcc(gcc: int, settings: CompileSettings, version: str) -> None:
     oldest = settings.tree.oldest_gcc
     if gcc < oldest:
+        message = f"ORT {version} needs GCC {oldest} or later, not {gcc}."
+        raise MissingPrerequisiteError(message, f"{_USE_ANOTHER_COMPILER}.")
+
+    # People make an old tree compile with a patch, or by forcing an include of <cstdint>. Such builds are trusted.
+    is_trusted = settings.source.patches or "cstdint" in compiler_flags(settings)
+    newest = newest_gcc(version)
+    if newest and gcc > newest and not is_trusted:
         raise MissingPrerequisiteError(
-            f"ORT {version} needs GCC {oldest} or later, not {gcc}.",
-            f"{_USE_ANOTHER_COMPILER}.",
+            f"ORT {version} does not compile with GCC {gcc}; the newest that fits is {newest}.",
+            f"{_USE_ANOTHER_COMPILER}, such as gcc-{newest} and g++-{newest}, or build a newer ORT.",
         )
 
 
@@ -175,15 +181,3 @@ def _providers_use_format(settings: CompileSettings, tree: Path) -> bool:
             if b"\n#include <format>" in text and b"__has_include" not in text and b"__cpp_lib_format" not in text:
                 return True
     return False
-
-
-def _check_gcc_is_old_enough(gcc: int, settings: CompileSettings, version: str) -> None:
-    # People make an old tree compile with a patch, or by forcing an include of <cstdint>. Such builds are trusted.
-    if settings.source.patches or "cstdint" in compiler_flags(settings):
-        return
-    newest = newest_gcc(version)
-    if newest and gcc > newest:
-        raise MissingPrerequisiteError(
-            f"ORT {version} does not compile with GCC {gcc}; the newest that fits is {newest}.",
-            f"{_USE_ANOTHER_COMPILER}, such as gcc-{newest} and g++-{newest}, or build a newer ORT.",
-        )

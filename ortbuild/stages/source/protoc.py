@@ -11,7 +11,7 @@ from ortbuild.inputs.conda import conda_prefix
 from ortbuild.inputs.fetcher import TOOLS_MAX_AGE, Fetcher
 from ortbuild.progress import log
 from ortbuild.stages.source.cross import is_cross
-from ortbuild.stages.source.dependencies import Dependency, Entry, fetch_entry, overriding_location
+from ortbuild.stages.source.dependencies import Dependency, DepsEntry, fetch_entry, overriding_location
 from ortbuild.stages.source.settings import CompileSettings
 from ortbuild.store import Store, fingerprint
 from ortbuild.targets import Target
@@ -38,7 +38,7 @@ def fetch_protoc(
     settings: CompileSettings,
     builder: Target,
     dependencies: Mapping[str, Dependency],
-    entries: Sequence[Entry],
+    entries: Sequence[DepsEntry],
     tree: Path,
 ) -> Path | None:
     """Return the protoc that the tree pins, or else conda-forge's. None if the build is to compile its own.
@@ -67,7 +67,9 @@ def fetch_protoc(
         reasons.append(error.message.splitlines()[0])
 
     if is_cross(settings.target, builder):  # a protoc that is compiled for the target could not run here
-        raise _no_protoc_error(reasons)
+        problem = "A cross compile needs a protoc of the tree's protobuf version, and none could be fetched:"
+        fix = "Name one with `--set runtime.source.defines.ONNX_CUSTOM_PROTOC_EXECUTABLE=PATH`."
+        raise MissingPrerequisiteError("\n".join([problem, *reasons]), fix)
     log.info("protoc will be compiled, as no ready-made one is at hand: %s", reasons[-1])
     return None
 
@@ -89,12 +91,6 @@ def _fetch_from_conda_forge(fetcher: Fetcher, protobuf: Dependency, builder: Tar
     version = _protobuf_version(protobuf.folder)
     prefix = conda_prefix(fetcher, [f"libprotobuf =={version}"], builder, TOOLS_MAX_AGE)
     return prefix / "bin" / "protoc"
-
-
-def _no_protoc_error(reasons: list[str]) -> MissingPrerequisiteError:
-    lines = ["A cross compile needs a protoc of the tree's protobuf version, and none could be fetched:", *reasons]
-    fix = "Name one with `--set runtime.source.defines.ONNX_CUSTOM_PROTOC_EXECUTABLE=PATH`."
-    return MissingPrerequisiteError("\n".join(lines), fix)
 
 
 def _protobuf_version(folder: Path) -> str:

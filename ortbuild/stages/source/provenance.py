@@ -13,7 +13,7 @@ from ortbuild.inputs.locations import Tree
 from ortbuild.inputs.provenance import Input, Origin
 from ortbuild.recipe import Location
 from ortbuild.redaction import redact
-from ortbuild.stages.source.dependencies import Archive
+from ortbuild.stages.source.dependencies import Archive, Dependency
 from ortbuild.stages.source.inputs import SourceInputs, location_of
 from ortbuild.targets.tables import third_party_table
 
@@ -34,7 +34,12 @@ def describe_source(inputs: SourceInputs, used: Collection[str] = ()) -> Origin:
 
     `used` names the dependencies that CMake took. If that is not known, all that were fetched are listed.
     """
-    return Origin(_describe_runtime(inputs), _describe_dependencies(inputs, used or inputs.dependencies))
+    described = []
+    for name, dependency in inputs.dependencies.items():
+        is_build_tool = name.startswith("protoc_")
+        if not is_build_tool and (name in used or not used):
+            described.append(_describe_dependency(name, dependency))
+    return Origin(_describe_runtime(inputs), described)
 
 
 def _describe_runtime(inputs: SourceInputs) -> Input:
@@ -50,29 +55,15 @@ def _describe_runtime(inputs: SourceInputs) -> Input:
     return replace(described, patches=patch_hashes)
 
 
-def _describe_dependencies(inputs: SourceInputs, used: Collection[str]) -> list[Input]:
-    described = []
-    for name, dependency in inputs.dependencies.items():
-        is_build_tool = name.startswith("protoc_")
-        if is_build_tool or name not in used:
-            continue
-        if isinstance(dependency, Archive):
-            described.append(_describe_archive(name, dependency))
-        else:
-            described.append(_describe_override(name, dependency.location, dependency))
-    return described
+def _describe_dependency(name: str, dependency: Dependency) -> Input:
+    if isinstance(dependency, Archive):
+        url = dependency.entry.url
+        package = _dependency_package(name, _version_in(url), sole_folder(dependency.folder))
+        return Input(package, address=redact(url), sha256=dependency.path.name)
 
-
-def _describe_archive(name: str, archive: Archive) -> Input:
-    url = archive.entry.url
-    package = _dependency_package(name, _version_in(url), sole_folder(archive.folder))
-    return Input(package, address=redact(url), sha256=archive.path.name)
-
-
-def _describe_override(name: str, location: Location, tree: Tree) -> Input:
+    location = dependency.location
     version = _version_in(location.ref or _public_address(location))
-    package = _dependency_package(name, version, tree.folder)
-    return _describe_tree(package, location, tree)
+    return _describe_tree(_dependency_package(name, version, dependency.folder), location, dependency)
 
 
 def _describe_tree(package: Package, location: Location, tree: Tree) -> Input:

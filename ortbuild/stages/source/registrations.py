@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from ortbuild.models.left_out import Kernel
-from ortbuild.models.operator_set import ONNX
+from ortbuild.models.operator_set import ONNX, Operator, read_config
 from ortbuild.stages.source.drivers import Workspace
 
 _ENTRY = re.compile(
@@ -18,6 +18,25 @@ _DOMAIN_CONSTANT = re.compile(r'(k\w+Domain) = "([^"]*)"')
 class Registrations:
     kept: frozenset[Kernel]
     left_out: frozenset[Kernel]
+
+
+@dataclass(frozen=True)
+class Reduction:
+    configured: frozenset[Operator]
+    kept: set[str]
+    """The names in the operator config, and those that ORT's reduction adds."""
+    left_out: set[str]
+    """The names of the operators of which no kernel stays."""
+
+
+def read_reduction(workspace: Workspace) -> Reduction | None:
+    """Return None if the config keeps every operator."""
+    configured = read_config(workspace.operators).operators
+    if configured is None:
+        return None
+    registrations = read_registrations(workspace)
+    kept = {operator.name for operator in configured} | {kernel.name for kernel in registrations.kept}
+    return Reduction(configured, kept, {kernel.name for kernel in registrations.left_out} - kept)
 
 
 def read_registrations(workspace: Workspace) -> Registrations:

@@ -6,36 +6,25 @@ the linker drops its code. size.cmake puts the copies before the originals.
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from ortbuild.files import write_if_changed
-from ortbuild.models.operator_set import ONNX, read_config
+from ortbuild.models.operator_set import ONNX
 from ortbuild.stages.source.drivers import Workspace
 from ortbuild.stages.source.lapses import note_lapse
-from ortbuild.stages.source.registrations import read_registrations
+from ortbuild.stages.source.registrations import Reduction, read_reduction
 
 _ENTRY = re.compile(
     r"fn\(GetOpSchema<ONNX_OPERATOR_SET_SCHEMA_CLASS_NAME\((?P<domain>\w+), (?P<opset>\d+), (?P<name>\w+)\)>\(\)\);"
 )
 _ONNX_DOMAIN = "Onnx"
 _CONTRIB_DOMAIN = "Microsoft"
+_CONTRIB_SCHEMAS = "graph/contrib_ops"
 _FOLDERS_THAT_ADD_NODES = ("optimizer", "framework", "session", "graph")
 # "Gelu", or "com.microsoft.Gelu"
 _QUOTED_NAME = re.compile(r'"(?:[\w.]+\.)?(\w+)"')
 # `Y = Erf (X)`, or {{"Y"}, "Erf", {"X"}}
 _NODE_OF_A_FUNCTION = re.compile(r'(?:= *|\},\s*")(\w+) *[<("]')
-
-
-@dataclass(frozen=True)
-class _Needs:
-    always: set[str]
-    """The operators that keep every version: those that the build runs, and those that functions are made of."""
-    in_passing: set[str]
-    """The operators that ORT's code names. An optimizer may add one, and remove it again in a later step."""
-    left_out: set[str]
-    """The operators that have lost their kernels."""
-    oldest_opset: int
 
 
 def write_schema_tables(workspace: Workspace) -> None:
@@ -48,34 +37,23 @@ def write_schema_tables(workspace: Workspace) -> None:
     if not any(_ENTRY.search(text) for text in texts.values()):
         note_lapse("fewer schemas", "this tree has no table of schemas in a form that ortbuild knows")
 
-    needs = _read_needs(workspace, onnx, code / "core")
-    if needs:
-        texts = _reduced(texts, needs)
+    reduction = read_reduction(workspace)
+    if reduction:
+        texts = _reduced(texts, reduction, onnx, code / "core")
     for name, text in texts.items():
         write_if_changed(workspace.build / "ortbuild-schemas" / name, text)
 
 
-def _read_needs(workspace: Workspace, onnx: Path, core: Path) -> _Needs | None:
-    """Return None if the config keeps every operator."""
-    configured = read_config(workspace.operators).operators
-    if configured is None:
-        return None
-    registrations = read_registrations(workspace)
-    kept = {operator.name for operator in configured} | {kernel.name for kernel in registrations.kept}
+def _operators_in_functions(onnx: Path, core: Path) -> set[str]:
+    definitions = [*(onnx / "onnx" / "defs").rglob("*.cc"), *(core / _CONTRIB_SCHEMAS).glob("*.cc")]
+    return _names_in(definitions, _NODE_OF_A_FUNCTION)
 
-    contrib_schemas = core / "graph" / "contrib_ops"
-    definitions = [*(onnx / "onnx" / "defs").rglob("*.cc"), *contrib_schemas.glob("*.cc")]
-    other_code = []
-    for folder in _FOLDERS_THAT_ADD_NODES:
-        files = (file for file in (core / folder).rglob("*") if file.suffix in (".cc", ".h"))
-        other_code += [file for file in files if contrib_schemas not in file.parents]
 
-    return _Needs(
-        always=kept | _names_in(definitions, _NODE_OF_A_FUNCTION),
-        in_passing=_names_in(other_code, _QUOTED_NAME),
-        left_out={kernel.name for kernel in registrations.left_out},
-        oldest_opset=min((operator.opset for operator in configured if operator.domain == ONNX), default=0),
-    )
+def _operators_in_code(core: Path) -> set[str]:
+    """An optimizer may add one of these, and remove it again in a later step."""
+    files = [file for folder in _FOLDERS_THAT_ADD_NODES for file in (core / folder).rglob("*")]
+    code = [file for file in files if file.suffix in (".cc", ".h") and core / _CONTRIB_SCHEMAS not in file.parents]
+    return _names_in(code, _QUOTED_NAME)
 
 
 def _names_in(files: Iterable[Path], pattern: re.Pattern[str]) -> set[str]:
@@ -85,19 +63,23 @@ def _names_in(files: Iterable[Path], pattern: re.Pattern[str]) -> set[str]:
     return names
 
 
-def _reduced(tables: Mapping[Path, str], needs: _Needs) -> dict[Path, str]:
+def _reduced(tables: Mapping[Path, str], reduction: Reduction, onnx: Path, core: Path) -> dict[Path, str]:
+    in_every_version = reduction.kept | _operators_in_functions(onnx, core)
+    in_passing = _operators_in_code(core)
+
+    oldest_opset = min((operator.opset for operator in reduction.configured if operator.domain == ONNX), default=0)
     oldest_needed: dict[str, int] = {}  # for each of ONNX's operators, the version that the oldest opset has
     for entry in _ENTRY.finditer("".join(tables.values())):
-        if entry["domain"] == _ONNX_DOMAIN and int(entry["opset"]) <= needs.oldest_opset:
+        if entry["domain"] == _ONNX_DOMAIN and int(entry["opset"]) <= oldest_opset:
             oldest_needed[entry["name"]] = max(int(entry["opset"]), oldest_needed.get(entry["name"], 0))
 
     def is_needed(domain: str, opset: int, name: str) -> bool:
         # ONNX's operators without a kernel of their own are functions, which may well run on the kernels that stay.
-        may_be_a_function = domain != _CONTRIB_DOMAIN and name not in needs.left_out
-        if name in needs.always or may_be_a_function:
+        may_be_a_function = domain != _CONTRIB_DOMAIN and name not in reduction.left_out
+        if name in in_every_version or may_be_a_function:
             return True
         is_superseded = domain == _ONNX_DOMAIN and opset < oldest_needed.get(name, 0)
-        return name in needs.in_passing and not is_superseded
+        return name in in_passing and not is_superseded
 
     def keep_if_needed(entry: re.Match[str]) -> str:
         return entry[0] if is_needed(entry["domain"], int(entry["opset"]), entry["name"]) else ""

@@ -32,10 +32,7 @@ class FetchedSdks:
 
 def home_variables_of(providers: Iterable[Provider]) -> list[str]:
     """Return the CMake variables that name the home folders of these providers' SDKs."""
-    variables: list[str] = []
-    for provider in providers:
-        variables += provider.home_variables
-    return variables
+    return [variable for provider in providers for variable in provider.home_variables]
 
 
 def providers_to_fetch(settings: CompileSettings, builder: Target) -> list[Provider]:
@@ -94,7 +91,4 @@ def sdk_problems(
     providers: list[Provider], settings: CompileSettings, gcc: int | None
 ) -> list[MissingPrerequisiteError]:
     """Return an error for each SDK that is missing, or that does not suit the target or this version of GCC."""
-    problems: list[MissingPrerequisiteError] = []
-    for provider in providers:
-        problems += settings.find_sdk(provider, gcc).problems
-    return problems
+    return [problem for provider in providers for problem in settings.find_sdk(provider, gcc).problems]

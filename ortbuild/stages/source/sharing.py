@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 from ortbuild import process
 
@@ -34,11 +33,6 @@ _DISTCC_SERVER = re.compile(
 )
 
 
-class CacheHits(NamedTuple):
-    hits: int
-    compiles: int
-
-
 def remote_storage() -> str:
     return os.environ.get(_STORAGE_VARIABLE, "")
 
@@ -60,7 +54,7 @@ def relayed_variables(local_port: Callable[[str, int], int]) -> dict[str, str]:
     `local_port` takes a server's host and port, and returns the port that is relayed to it.
     """
 
-    def relayed_address(server: re.Match[str], protocol: str) -> str:
+    def relayed_address(server: re.Match[str], protocol: str = "distcc") -> str:
         host = server["host"].strip("[]")
         port = int(server["port"]) if server["port"] else _DEFAULT_PORTS[protocol]
         return f"127.0.0.1:{local_port(host, port)}"
@@ -70,14 +64,11 @@ def relayed_variables(local_port: Callable[[str, int], int]) -> dict[str, str]:
         credentials = server["credentials"] or ""
         return f"{scheme}://{credentials}{relayed_address(server, scheme)}"
 
-    def relayed_distcc_host(server: re.Match[str]) -> str:
-        return relayed_address(server, "distcc")
-
     variables = {}
     if _STORAGE_VARIABLE in os.environ:
         variables[_STORAGE_VARIABLE] = _STORAGE_SERVER.sub(relayed_storage, os.environ[_STORAGE_VARIABLE])
     if _HOSTS_VARIABLE in os.environ:
-        variables[_HOSTS_VARIABLE] = _DISTCC_SERVER.sub(relayed_distcc_host, os.environ[_HOSTS_VARIABLE])
+        variables[_HOSTS_VARIABLE] = _DISTCC_SERVER.sub(relayed_address, os.environ[_HOSTS_VARIABLE])
     return variables
 
 
@@ -86,23 +77,22 @@ def shared_folders() -> list[Path]:
     return [Path(match["path"]) for match in _STORAGE_FOLDER.finditer(remote_storage())]
 
 
-def cache_hits(statistics: Path, build: Path) -> CacheHits:
+def cache_hits(statistics: Path, build: Path) -> tuple[int, int]:
     """Count the hits and the compiles in ccache's log. Empty slots would inflate the share, and are left out."""
     if not statistics.exists():
-        return CacheHits(hits=0, compiles=0)
+        return 0, 0
 
     # Each entry is a line `# SOURCE`, followed by one line for each counter that went up.
     _, *entries = statistics.read_text(encoding="utf-8", errors="replace").split("# ")
     hits = 0
-    misses = 0
+    compiles = 0
     for entry in entries:
         source, *counters = entry.splitlines()
         is_hit = any(counter.endswith("_cache_hit") for counter in counters)
-        if is_hit and _has_content(build / source):
-            hits += 1
-        elif "cache_miss" in counters and _has_content(build / source):
-            misses += 1
-    return CacheHits(hits=hits, compiles=hits + misses)
+        if (is_hit or "cache_miss" in counters) and _has_content(build / source):
+            hits += is_hit
+            compiles += 1
+    return hits, compiles
 
 
 def _has_content(file: Path) -> bool:

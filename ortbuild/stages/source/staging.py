@@ -1,14 +1,12 @@
 """The private copy of ORT's tree that is compiled. Unchanged files keep their times, so builds resume."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from ortbuild.binary.pack import write_tar
 from ortbuild.files import file_hash, file_state
 from ortbuild.inputs.locations import Tree
 from ortbuild.models.sample import write_sample
-from ortbuild.stages.source.dependencies import DEPS_FILE, Archive, Entry, read_entries
+from ortbuild.stages.source.dependencies import DEPS_FILE, Archive, read_entries
 from ortbuild.stages.source.inputs import SourceInputs
 from ortbuild.stages.source.patches import patched_copy, touched_by
 from ortbuild.stages.source.tree_copy import FileMap, map_files, synchronize
@@ -23,20 +21,6 @@ MIRROR_HOST = "ortbuild.invalid"
 _NOT_SOURCE = (".git", "build", "mirror")
 _DATASETS = Path("onnxruntime", "python", "datasets")
 _EXTERNAL_DEPS_SCRIPT = Path("cmake", "external", "onnxruntime_external_deps.cmake")
-
-
-class _FileStates(NamedTuple):
-    original: str | None
-    copy: str | None
-
-
-@dataclass(frozen=True)
-class _LocalArchive:
-    """A dependency as CMake will get it."""
-
-    file: Path
-    name: str
-    sha1: str
 
 
 def stage_tree(store: Store, inputs: SourceInputs, destination: Path) -> str:
@@ -70,26 +54,19 @@ def _add_sample_model_if_missing(tree: Path, changed: Path) -> None:
 
 def _update_copy(files: FileMap, destination: Path) -> str:
     """Bring `destination` up to date, and return its fingerprint."""
-    # Comparing every file takes seconds, so a record tells which are still as the last run left them.
-    record = Record(destination.with_name("staged.json"), dict[str, _FileStates])
-    recorded_states = record.read() or {}
-    unchanged = set()
-    for relative, original in files.items():
-        states = _read_states(original, destination / relative)
-        if recorded_states.get(str(relative)) == states:
-            unchanged.add(relative)
 
+    def states(relative: Path) -> tuple[str | None, str | None]:
+        return file_state(files[relative]), file_state(destination / relative)
+
+    # Comparing every file takes seconds, so a record tells which are still as the last run left them.
+    record = Record(destination.with_name("staged.json"), dict[str, tuple[str | None, str | None]])
+    recorded = record.read() or {}
+    unchanged = {relative for relative in files if recorded.get(str(relative)) == states(relative)}
     synchronize(files, destination, unchanged)
 
-    new_states = {}
-    for relative, original in files.items():
-        new_states[str(relative)] = _read_states(original, destination / relative)
+    new_states = {str(relative): states(relative) for relative in files}
     record.write(new_states)
-    return fingerprint({name: states.copy for name, states in new_states.items()})
-
-
-def _read_states(original: Path, copy: Path) -> _FileStates:
-    return _FileStates(file_state(original), file_state(copy))
+    return fingerprint({name: copy for name, (_original, copy) in new_states.items()})
 
 
 def _use_local_dependencies(store: Store, inputs: SourceInputs, changed: Path, destination: Path) -> FileMap:
@@ -107,13 +84,17 @@ def _use_local_dependencies(store: Store, inputs: SourceInputs, changed: Path, d
             lines.append(f"{entry.name};{NOT_FETCHED}{entry.name}.zip;{entry.sha1}")
             continue
 
-        archive = _local_archive(store, entry, dependency)
+        if isinstance(dependency, Archive):
+            archive, name, sha1 = dependency.path, entry.file_name, entry.sha1
+        else:
+            archive = _pack_tree(store, dependency)
+            name, sha1 = archive.name, file_hash(archive, "sha1")
         # Some entries are declared without their hash, and CMake unpacks those again only for a new address.
-        location = f"{MIRROR_HOST}/{entry.name}/{archive.sha1[:8]}/{archive.name}"
+        location = f"{MIRROR_HOST}/{entry.name}/{sha1[:8]}/{name}"
         relative = Path("mirror", location)
-        mirror_files[relative] = archive.file
+        mirror_files[relative] = archive
         address = f"https://{location}" if supports_mirror else (destination / relative).as_posix()
-        lines.append(f"{entry.name};{address};{archive.sha1}")
+        lines.append(f"{entry.name};{address};{sha1}")
 
     (changed / DEPS_FILE).write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")
     return mirror_files
@@ -123,13 +104,6 @@ def _supports_mirror(tree: Path) -> bool:
     """Return whether the tree's CMake looks in its `mirror` folder before it downloads."""
     script = tree / _EXTERNAL_DEPS_SCRIPT
     return script.is_file() and b"mirror" in script.read_bytes().lower()
-
-
-def _local_archive(store: Store, entry: Entry, dependency: Archive | Tree) -> _LocalArchive:
-    if isinstance(dependency, Archive):
-        return _LocalArchive(dependency.path, entry.file_name, entry.sha1)
-    packed = _pack_tree(store, dependency)
-    return _LocalArchive(packed, packed.name, file_hash(packed, "sha1"))
 
 
 def _pack_tree(store: Store, tree: Tree) -> Path:

@@ -81,10 +81,7 @@ def _other_python_or_release(settings: CompileSettings, version: str) -> str:
 
 def _sdk_keys(settings: CompileSettings) -> list[str]:
     """Return the target's keys that hold the version of an SDK of this build, such as `cuda` and `tensorrt`."""
-    keys: list[str] = []
-    for provider in settings.providers:
-        keys += provider.target_keys
-    return keys
+    return [key for provider in settings.providers for key in provider.target_keys]
 
 
 def _limits(settings: CompileSettings) -> list[Limit]:

@@ -23,7 +23,7 @@ _LONGEST_LINE = 300
 
 
 @dataclass(frozen=True)
-class Failure:
+class StepFailure:
     error: BuildFailed
     starved: bool
     """Whether it ran out of memory or disk space, which says nothing about the code."""
@@ -97,10 +97,10 @@ class Watcher:
             self._first_error.append(line)
             self._first_error_is_whole = len(self._first_error) == _CONTEXT_LINES
 
-    def failure(self, phase: str, exit_code: int, jobs: int, log: Path) -> Failure:
+    def failure(self, phase: str, exit_code: int, jobs: int, log: Path) -> StepFailure:
         killed = self._killed or exit_code in _KILLED_CODES
         error = self._explain(phase, killed, jobs, log)
-        return Failure(error, starved=killed or self._disk_full, outputs=self._outputs)
+        return StepFailure(error, starved=killed or self._disk_full, outputs=self._outputs)
 
     def _explain(self, phase: str, killed: bool, jobs: int, log: Path) -> BuildFailed:
         see_log = f"The whole log is {log}"

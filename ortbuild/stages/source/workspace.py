@@ -87,11 +87,8 @@ def _tool_paths(store: Store, inputs: SourceInputs, tools: Tools) -> ToolPaths:
 
 
 def _write_toolchain_file(store: Store, settings: CompileSettings, sysroot: Sysroot) -> Path:
-    sdk_homes = []
-    for variable in home_variables_of(settings.providers):
-        home = settings.source.defines[variable]
-        if home not in sdk_homes:
-            sdk_homes.append(home)
+    homes = [settings.source.defines[variable] for variable in home_variables_of(settings.providers)]
+    sdk_homes = list(dict.fromkeys(homes))
     text = cross.toolchain_file(settings.target, sysroot.folder, sysroot.gcc, sysroot.compilers, sdk_homes)
 
     def write(folder: Path) -> None:

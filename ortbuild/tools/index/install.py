@@ -13,7 +13,7 @@ from ortbuild.providers import runtime_package_names
 
 
 @dataclass(frozen=True, order=True)
-class Build:
+class IndexedBuild:
     """The wheels of one name and version."""
 
     name: str
@@ -41,15 +41,15 @@ class Build:
         return file.is_file() and str(self).encode() in file.read_bytes().splitlines()
 
 
-def builds_of(wheels: Iterable[Path]) -> list[Build]:
+def builds_of(wheels: Iterable[Path]) -> list[IndexedBuild]:
     builds = set()
     for wheel in wheels:
         name, version, _build_number, _tags = parse_wheel_filename(wheel.name)
-        builds.add(Build(name, version))
+        builds.add(IndexedBuild(name, version))
     return sorted(builds)
 
 
-def install_commands(build: Build, index: Path, url: str | None) -> dict[str, str]:
+def install_commands(build: IndexedBuild, index: Path, url: str | None) -> dict[str, str]:
     """Return a command for each installer. `url` is where the folder `index` is served, if it is."""
     index_url = url.rstrip("/") if url else index.absolute().as_uri()
     constraints = (

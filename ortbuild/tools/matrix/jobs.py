@@ -30,7 +30,7 @@ Labels = Mapping[str, list[str]]
 """The user's runner labels, by the name of a recipe, a target, a provider or a platform."""
 
 
-class Job(TypedDict):
+class MatrixJob(TypedDict):
     """One entry of the matrix's `include` list."""
 
     recipe: str
@@ -46,7 +46,7 @@ class Job(TypedDict):
     timeout_minutes: int
 
 
-def matrix_jobs(recipe: Recipe, labels: Labels, prover_labels: Labels) -> list[Job]:
+def matrix_jobs(recipe: Recipe, labels: Labels, prover_labels: Labels) -> list[MatrixJob]:
     """Return a job for each of the recipe's targets.
 
     `labels` choose the runners that build, and `prover_labels` those that run the proofs that are left.
@@ -71,13 +71,13 @@ def check_labels(labels: Collection[str], recipes: Collection[Recipe], option: s
             )
 
 
-def _make_job(recipe: Recipe, plan: Plan, labels: Labels, prover_labels: Labels) -> Job:
+def _make_job(recipe: Recipe, plan: Plan, labels: Labels, prover_labels: Labels) -> MatrixJob:
     platform = _build_platform(plan.target)
     runner_labels = _labels_for(plan, platform, labels) or [compatibility_table().runners.labels[platform]]
     prover = _labels_for(plan, plan.target.system, prover_labels)
     artifact = _UNSAFE_IN_ARTIFACT_NAME.sub("_", f"{recipe.name}-{plan.target.name}")
     cache_prefix = f"ortbuild-{platform}-{artifact}-"
-    return Job(
+    return MatrixJob(
         recipe=recipe.name,
         target=plan.target.name,
         file=_build_argument(recipe.file),

@@ -20,7 +20,8 @@ class BuildScriptDriver(Driver):
             *self._general_arguments(),
             *self._product_arguments(),
             *self._provider_arguments(),
-            *self._definition_arguments(),
+            "--cmake_extra_defines",
+            *(f"{name}={value}" for name, value in self.definitions.items()),
         ]
         return [
             Step("configure", [*self._without_pip_step(command), "--update", *self.source.args]),
@@ -82,7 +83,3 @@ class BuildScriptDriver(Driver):
             arguments += provider.build_arguments
             arguments += self.settings.find_sdk(provider).arguments
         return arguments
-
-    def _definition_arguments(self) -> Arguments:
-        assignments = [f"{name}={value}" for name, value in self.definitions.items()]
-        return ["--cmake_extra_defines", *assignments]

@@ -48,7 +48,8 @@ def shared_definitions(
         definitions["CMAKE_OSX_DEPLOYMENT_TARGET"] = settings.target.macos
 
     if paths.has_ccache and settings.uses_ninja:
-        for language in _compiled_languages(settings):
+        other_languages = [language for provider in settings.providers for language in provider.cmake_languages]
+        for language in ("C", "CXX", *other_languages):
             definitions[f"CMAKE_{language}_COMPILER_LAUNCHER"] = "ccache"
         if settings.target.platform.toolchain == "msvc":
             # This is /Z7. With upstream's /Zi, all objects write to one .pdb, and ccache can keep none of them.
@@ -63,10 +64,3 @@ def shared_definitions(
         definitions.update(hook_definitions)
     definitions.update(settings.source.defines)
     return definitions
-
-
-def _compiled_languages(settings: CompileSettings) -> list[str]:
-    languages = ["C", "CXX"]
-    for provider in settings.providers:
-        languages += provider.cmake_languages
-    return languages

@@ -12,13 +12,13 @@ from ortbuild.stages.source.speedups.header import PrecompiledHeader
 from ortbuild.stages.source.speedups.helper_libraries import HelperLibraries
 from ortbuild.stages.source.speedups.hints import Hints
 from ortbuild.stages.source.speedups.kernel_tables import reduced_table
-from ortbuild.stages.source.speedups.plan import Plan, plan_units
+from ortbuild.stages.source.speedups.plan import UnitPlan, plan_units
 from ortbuild.stages.source.speedups.slots import BINDING, CUDA_KERNELS, KERNELS, SHARED_LIBRARY, Slot, SlotTable
 from ortbuild.stages.source.speedups.unity import batch_text
 from ortbuild.stages.source.speedups.unused_kernels import UnusedKernels
-from ortbuild.stages.source.watcher import Failure
+from ortbuild.stages.source.watcher import StepFailure
 
-Ninja = Callable[[Sequence[str | Path]], Failure | None]
+Ninja = Callable[[Sequence[str | Path]], StepFailure | None]
 """Runs Ninja with these arguments."""
 
 # Each attempt at a batch costs as much as compiling a file, so one that keeps failing is given up.
@@ -51,7 +51,7 @@ class FastBuild:
         self._unused_kernels = unused_kernels
         self._hints = Hints(hints_file, operators)
         self._broken_before = frozenset(self._hints.plain)
-        self._plan = Plan([], {})
+        self._plan = UnitPlan([], {})
         self._headers: set[str] = set()
         """The names of the precompiled headers that are in use."""
 
@@ -136,7 +136,7 @@ class FastBuild:
             if failure.starved or not self._repair(failure):
                 raise failure.error
 
-    def _repair(self, failure: Failure) -> bool:
+    def _repair(self, failure: StepFailure) -> bool:
         """Change what is compiled so that the failure may go away. Return False if the speed-ups are not its cause."""
         dropped_speed_up = self._go_plain_after_compile_errors(failure)
         added_sources = self._add_missing_sources(failure)
@@ -217,7 +217,7 @@ class FastBuild:
                 sped_up[slot] = members
         return sped_up
 
-    def _go_plain_after_compile_errors(self, failure: Failure) -> bool:
+    def _go_plain_after_compile_errors(self, failure: StepFailure) -> bool:
         dropped = False
         for slot, members in self._sped_up_units().items():
             output = failure.output_of(slot.file.name)
@@ -229,7 +229,7 @@ class FastBuild:
             dropped |= self._go_plain(blamed, blame.first_error([output]))
         return dropped
 
-    def _blamed_for_link_errors(self, failure: Failure) -> list[Slot]:
+    def _blamed_for_link_errors(self, failure: StepFailure) -> list[Slot]:
         blamed = []
         for output in failure.outputs.values():
             blamed += blame.for_link_error(self._sped_up_units(), output)
@@ -241,7 +241,7 @@ class FastBuild:
         self._hints.plain |= {slot.source for slot in sources}
         return bool(sources)
 
-    def _add_missing_sources(self, failure: Failure) -> bool:
+    def _add_missing_sources(self, failure: StepFailure) -> bool:
         """Answer each failed link from the sources of its own library. Return False if none is left to add."""
         added = False
         for step, lines in failure.outputs.items():

@@ -16,7 +16,7 @@ from ortbuild.store.record import Record
 
 
 @dataclass(frozen=True)
-class Plan:
+class UnitPlan:
     batches: list[list[Slot]]
     """Every slot is in one of them."""
     headers: dict[Slot, str]
@@ -31,7 +31,7 @@ class _StoredPlan(NamedTuple):
     headers: dict[str, str]
 
 
-def plan_units(slot_table: SlotTable, headers: Sequence[PrecompiledHeader], alone: Collection[Slot]) -> Plan:
+def plan_units(slot_table: SlotTable, headers: Sequence[PrecompiledHeader], alone: Collection[Slot]) -> UnitPlan:
     """Reading the tree takes seconds, so the plan is kept until CMake runs again, as it does after any edit."""
     for header in headers:
         write_if_changed(slot_table.folder / header.name, header.text)
@@ -48,13 +48,13 @@ def plan_units(slot_table: SlotTable, headers: Sequence[PrecompiledHeader], alon
         record.write(stored)
 
     slots = {slot.file.name: slot for slot in slot_table.slots}
-    return Plan(
+    return UnitPlan(
         batches=[[slots[name] for name in batch] for batch in stored.batches],
         headers={slots[name]: header for name, header in stored.headers.items()},
     )
 
 
-def _make_plan(slot_table: SlotTable, headers: Sequence[PrecompiledHeader], alone: Collection[Slot]) -> Plan:
+def _make_plan(slot_table: SlotTable, headers: Sequence[PrecompiledHeader], alone: Collection[Slot]) -> UnitPlan:
     folder = slot_table.folder
     graph = IncludeGraph(build=folder.parent)
     folders = {target: slot_table.include_folders(target) for target in slot_table.commands}
@@ -73,4 +73,4 @@ def _make_plan(slot_table: SlotTable, headers: Sequence[PrecompiledHeader], alon
 
     singles = [[slot] for slot in slot_table.slots if slot in alone or slot not in units]
     batchable = {slot: unit for slot, unit in units.items() if slot not in alone}
-    return Plan(singles + make_batches(batchable, chosen), chosen)
+    return UnitPlan(singles + make_batches(batchable, chosen), chosen)
