@@ -99,6 +99,10 @@ class Provider:
     no_driver_error: str | None = None
     """A pattern for what it logs if it has loaded, with every symbol resolved, but finds no driver."""
 
+    def is_library(self, file_name: str) -> bool:
+        """Return whether this is the provider's own library, on any system."""
+        return bool(self.library) and f"{self.library}." in file_name
+
     @property
     def is_cpu(self) -> bool:
         """Every build has the CPU provider, which takes the nodes that the others leave."""

@@ -43,9 +43,7 @@ def owner_of(name: str) -> Provider | None:
     if has_extension_suffix(name):  # numba's tbbpool is no part of OpenVINO's TBB
         return None
     for provider in all_providers():
-        if provider.library and f"{provider.library}." in name:
-            return provider
-        if matches(name, provider.stack):
+        if provider.is_library(name) or matches(name, provider.stack):
             return provider
     return None
 

@@ -51,8 +51,7 @@ class Side:
     def provider_libraries(self) -> list[Provider]:
         """The providers whose library it holds."""
         names = [path.name for path in self.contents.binaries]
-        with_library = [provider for provider in all_providers() if provider.library]
-        return [provider for provider in with_library if any(f"{provider.library}." in name for name in names)]
+        return [provider for provider in all_providers() if any(map(provider.is_library, names))]
 
     @property
     def own_providers(self) -> list[str]:

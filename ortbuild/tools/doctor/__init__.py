@@ -98,7 +98,7 @@ def _provider_libraries(package: Contents | None) -> dict[str, Binary]:
         libraries["cpu"] = package.runtime
     for provider in all_providers():
         for binary in package.binaries.values():
-            if provider.library and f"{provider.library}." in binary.path.name:
+            if provider.is_library(binary.path.name):
                 libraries[provider.name] = binary
     return libraries
 
