@@ -86,7 +86,7 @@ def measure_build_sh(*settings: str) -> Cost:
     store = Store()
     recipe = load_recipe(RECIPE_FILE, [*NO_SPEED_UPS, *settings])
     (plan,) = make_plans(recipe, BuildOptions())
-    (fetched,) = fetch_plan(Fetcher(store), plan).by_python
+    ((fetched, _artifacts),) = fetch_plan(Fetcher(store), plan).builds
     optimizer = Optimizer(store, fetched.reference, plan.target, recipe.session_options, CustomOps())
     inputs = with_operators(fetched.runtime, plan.proof.models, optimizer)
 

@@ -12,7 +12,6 @@ Severity = Literal["error", "warning", "note"]
 Mode = Literal["native", "emulated", "device", "not-run"]
 Verdict = Literal["passed", "failed", "not proven", "not run"]
 ProofKind = Literal["model", "app", "window", "import", "package"]
-ArtifactKind = Literal["wheel", "sdk", "bundle", "symbols"]
 REPORT_PAGE = "report.html"
 """The file name of the report in an output folder."""
 
@@ -58,7 +57,7 @@ class Artifact:
     """A file or folder that a build produced. `path` is relative to the output folder."""
 
     path: str
-    kind: ArtifactKind
+    kind: str
     size: int
     sha256: str
 

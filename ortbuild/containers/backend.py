@@ -21,6 +21,6 @@ def build_wheel(wheel_directory: str, config_settings: object = None, metadata_d
     subprocess.run([*call["command"], python], env=env, user=int(uid), group=int(gid), check=True)
 
     result_file = Path(call["results"][python])
-    wheel = json.loads(result_file.read_bytes())["wheel"]
-    shutil.copyfile(wheel["path"], Path(wheel_directory, wheel["name"]))
-    return str(wheel["name"])
+    wheel = Path(json.loads(result_file.read_bytes())["products"]["wheel"]["path"])
+    shutil.copyfile(wheel, Path(wheel_directory, wheel.name))
+    return wheel.name

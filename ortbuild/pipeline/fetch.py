@@ -1,64 +1,39 @@
 """Everything that a plan needs, resolved and in the store. After this, a build needs no network."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+from ortbuild.artifacts import ArtifactBuild, find_kind
+from ortbuild.artifacts.runtime import RuntimeInputs, StoredRuntime
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.containers.choice import BuildContainer, choose_placement, fetch_container, missing_prerequisites_at
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.nvidia import fetch_libraries_to_bundle
 from ortbuild.inputs.wheels import StoredWheel
-from ortbuild.models.reference import Reference, fetch_reference
+from ortbuild.models.reference import fetch_reference
 from ortbuild.planning.plan import Plan
 from ortbuild.providers.plugins import plugin_provider
 from ortbuild.stages.assemble.add_ons import AddOns, fetch_add_ons
 from ortbuild.stages.assemble.metadata import runtime_requirements
 from ortbuild.stages.assemble.published import PublishedWheel, fetch_published_wheel
 from ortbuild.stages.assemble.published_sdk import PublishedSdk, StoredSdk, fetch_published_sdk
-from ortbuild.stages.bundle.inputs import BundleInputs, fetch_bundle_inputs
-from ortbuild.stages.bundle.settings import BundleSettings
 from ortbuild.stages.repair import fetch_repair_inputs
-from ortbuild.stages.source.inputs import SourceInputs, fetch_source_inputs
+from ortbuild.stages.source.inputs import fetch_source_inputs
 from ortbuild.stages.source.settings import Builder
-from ortbuild.stages.verify.dependents import Dependents, fetch_dependents
-from ortbuild.stages.verify.settings import ProofSettings, check_model_names, named_input_files
-from ortbuild.stages.verify.testbed import NoTestbed, Testbed, fetch_testbed, with_target_references
-
-RuntimeInputs = StoredWheel | StoredSdk | SourceInputs
+from ortbuild.stages.verify.settings import ProofSettings
 
 
-@dataclass(frozen=True)
-class FetchedBundle:
-    inputs: BundleInputs
-    testbed: Testbed | NoTestbed
-
-
-@dataclass(frozen=True)
-class PythonInputs:
-    """The inputs for one Python version."""
-
-    python: str
-    version: str
-    """ONNX Runtime's version."""
-    runtime: RuntimeInputs
-    add_ons: AddOns
-    proof: ProofSettings
-    """The plan's settings, with the plugins and custom operators of `add_ons`."""
-    libraries: list[Path]
-    """Folders that the repair may take from, besides the recipe's."""
-    reference: Reference
-    testbed: Testbed | NoTestbed | None
-    """Where the wheel and the SDK are proven. None if the recipe has neither as an output."""
-    dependents: Dependents | None
-    bundle: FetchedBundle | None
-    """Only the first Python version makes the bundle."""
+class FetchedBuild(NamedTuple):
+    inputs: RuntimeInputs
+    artifacts: list[ArtifactBuild]
 
 
 @dataclass(frozen=True)
 class PlanInputs:
     container: BuildContainer | None
-    by_python: list[PythonInputs]
+    builds: list[FetchedBuild]
+    """One for each Python, if an artifact is made for each."""
 
 
 def fetch_plan(fetcher: Fetcher, plan: Plan, *, builds_here: bool = True) -> PlanInputs:
@@ -75,38 +50,36 @@ def fetch_plan(fetcher: Fetcher, plan: Plan, *, builds_here: bool = True) -> Pla
 
     runtimes = _fetch_runtimes(fetcher, plan, container)
     fetch_repair_inputs(fetcher, plan.target)
-    by_python = [_fetch_for_python(fetcher, plan, python, runtimes[python]) for python in plan.pythons]
+    builds: list[FetchedBuild] = []
+    for python, runtime in runtimes.items():
+        inputs = _fetch_shared_inputs(fetcher, plan, python, runtime)
+        kinds = [kind for kind in map(find_kind, plan.kinds) if kind.is_per_python or not builds]
+        artifacts = [kind(plan, fetcher) for kind in kinds]
+        for artifact in artifacts:
+            artifact.fetch(inputs)
 
-    # Every Python gets the bundle's models, so that a reduced build has the same operators for each.
-    bundle = by_python[0].bundle
-    if bundle:
-        settings = bundle.inputs.settings
-        by_python = [replace(each, proof=_with_found_models(plan, each.proof, settings)) for each in by_python]
-    return PlanInputs(container, by_python)
-
-
-def _with_found_models(plan: Plan, proof: ProofSettings, bundle: BundleSettings) -> ProofSettings:
-    proof = replace(proof, found={file: place for place, file in bundle.found_models.items()})
-    verify = proof.options.verify
-    check_model_names(verify, proof.model_files, partial(plan.origins.where, "verify", "models"))
-    named_files = named_input_files(verify, proof.model_files, partial(plan.origins.where, "verify", "inputs"))
-    return replace(proof, input_files={**proof.input_files, **named_files})
+        # Every Python gets the same models, so that a reduced build has the same operators for each.
+        for artifact in builds[0].artifacts if builds else artifacts:
+            inputs = replace(inputs, proof=artifact.with_own_models(inputs.proof))
+        builds.append(FetchedBuild(inputs, artifacts))
+    return PlanInputs(container, builds)
 
 
-def _fetch_runtimes(fetcher: Fetcher, plan: Plan, container: BuildContainer | None) -> dict[str, RuntimeInputs]:
+def _fetch_runtimes(fetcher: Fetcher, plan: Plan, container: BuildContainer | None) -> dict[str, StoredRuntime]:
     """Return ONNX Runtime's wheel, SDK or source by Python version. One source serves every version."""
+    is_per_python = any(find_kind(name).is_per_python for name in plan.outputs)
+    pythons = plan.pythons if is_per_python else plan.pythons[:1]
     if isinstance(plan.runtime, PublishedWheel):
-        return {python: fetch_published_wheel(fetcher, plan.runtime, plan.target, python) for python in plan.pythons}
+        return {python: fetch_published_wheel(fetcher, plan.runtime, plan.target, python) for python in pythons}
 
     if isinstance(plan.runtime, PublishedSdk):
-        return dict.fromkeys(plan.pythons, fetch_published_sdk(fetcher, plan.runtime, plan.target))
+        return dict.fromkeys(pythons, fetch_published_sdk(fetcher, plan.runtime, plan.target))
 
     builder = container.builder if container else Builder()
-    source = fetch_source_inputs(fetcher, plan.runtime, builder)
-    return dict.fromkeys(plan.pythons, source)
+    return dict.fromkeys(pythons, fetch_source_inputs(fetcher, plan.runtime, builder))
 
 
-def _fetch_for_python(fetcher: Fetcher, plan: Plan, python: str, runtime: RuntimeInputs) -> PythonInputs:
+def _fetch_shared_inputs(fetcher: Fetcher, plan: Plan, python: str, runtime: StoredRuntime) -> RuntimeInputs:
     if isinstance(runtime, StoredWheel):
         wheel = WheelTree(runtime.unpacked(fetcher.store))
         version = wheel.version.public
@@ -122,42 +95,16 @@ def _fetch_for_python(fetcher: Fetcher, plan: Plan, python: str, runtime: Runtim
         libraries = list(runtime.libraries)
 
     add_ons = fetch_add_ons(fetcher, plan.add_ons, plan.target, python, version)
-    plugins = [plugin.pin for plugin in add_ons.plugins]
-    libraries += add_ons.library_folders
-
-    reference = fetch_reference(fetcher, version, plan.proof.options.verify.reference)
-    gpu_libraries = _fetch_gpu_libraries(fetcher, plan, runtime)
-
-    # On the target, the artifact's own release rounds most like it. But the user's choice of reference holds there too.
-    official_version = reference.version if plan.proof.options.verify.reference else version
-
-    def with_references(testbed: Testbed | NoTestbed) -> Testbed | NoTestbed:
-        return with_target_references(fetcher, testbed, plan.target, reference, [official_version])
-
-    testbed = None
-    if plan.outputs:
-        testbed = with_references(
-            fetch_testbed(fetcher, plan.target, python, requirements + plugins, plan.proof.options)
-        )
-        # A wheel that only goes into a bundle does not get these: gigabytes would be packed and unpacked again.
-        libraries += gpu_libraries
-
-    bundle = None
-    if plan.bundle and plan.bundle.python == python:
-        bundle = _fetch_bundle(fetcher, plan, plan.bundle, requirements, plugins, gpu_libraries)
-        bundle = replace(bundle, testbed=with_references(bundle.testbed))
-
-    return PythonInputs(
+    return RuntimeInputs(
         python=python,
         version=version,
         runtime=runtime,
+        requirements=requirements,
         add_ons=add_ons,
         proof=_with_add_ons(fetcher, plan.proof, add_ons),
-        libraries=libraries,
-        reference=reference,
-        testbed=testbed,
-        dependents=fetch_dependents(fetcher, plan.proof.options.verify.dependents, requirements, plan.target, python),
-        bundle=bundle,
+        libraries=libraries + add_ons.library_folders,
+        gpu_libraries=_fetch_gpu_libraries(fetcher, plan, runtime),
+        reference=fetch_reference(fetcher, version, plan.proof.options.verify.reference),
     )
 
 
@@ -167,31 +114,9 @@ def _with_add_ons(fetcher: Fetcher, proof: ProofSettings, add_ons: AddOns) -> Pr
     return replace(proof, custom_ops=custom_ops, options=replace(proof.options, plugins=plugins))
 
 
-def _fetch_gpu_libraries(fetcher: Fetcher, plan: Plan, runtime: RuntimeInputs) -> list[Path]:
+def _fetch_gpu_libraries(fetcher: Fetcher, plan: Plan, runtime: StoredRuntime) -> list[Path]:
     if not plan.assemble.bundles_gpu_libraries:
         return []
     wheel = runtime if isinstance(runtime, StoredWheel) else None
     origin = plan.origins.where("gpu_libraries")
     return fetch_libraries_to_bundle(fetcher, plan.target, plan.pythons[0], wheel, origin)
-
-
-def _fetch_bundle(
-    fetcher: Fetcher,
-    plan: Plan,
-    settings: BundleSettings,
-    requirements: list[str],
-    plugins: list[str],
-    gpu_libraries: list[Path],
-) -> FetchedBundle:
-    inputs = fetch_bundle_inputs(fetcher, settings, requirements, plugins)
-    inputs = replace(inputs, libraries=[*inputs.libraries, *gpu_libraries])
-    testbed = fetch_testbed(
-        fetcher,
-        inputs.settings.target,
-        settings.python,
-        [],  # the bundle holds all of its requirements
-        plan.proof.options,
-        own_python=inputs.prefix is not None,
-        clean=not (plan.proof.options.needs_a_device or plan.add_ons.plugins),  # a clean root has no drivers
-    )
-    return FetchedBundle(inputs, testbed)

@@ -2,14 +2,12 @@
 
 import json
 import time
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from ortbuild.inputs.provenance import Origin
 from ortbuild.pipeline.context import BuildContext
-from ortbuild.pipeline.proof_record import RecordedApp
-from ortbuild.results import ArtifactKind, Changes, CheckFailed, Output, Report, errors_in
+from ortbuild.pipeline.produce import BuildResult
+from ortbuild.results import Changes, CheckFailed, Output, Report, errors_in
 from ortbuild.stages.report.copyleft import gpl_findings
 from ortbuild.stages.report.inventory import ArtifactInventory
 from ortbuild.stages.report.manifest import describe, write_manifest
@@ -26,16 +24,21 @@ class PendingOutput:
         self.folder = context.scratch / "out"
         self.folder.mkdir()
         self.report = Report()
-        self.kinds: dict[str, ArtifactKind] = {}
+        self.kinds: dict[str, str] = {}
         self.used_dependencies: set[str] = set()
         self.changes: list[Changes] = []
-        self.app: RecordedApp | None = None
-        self.app_files: Sequence[Path] = ()
-        """The files of a bundle that can be unpacked again."""
         self._inventories: dict[str, ArtifactInventory] = {}
         self._context = context
 
-    def add(self, name: str, kind: ArtifactKind, report: Report, inventory: ArtifactInventory | None = None) -> None:
+    def note(self, result: BuildResult) -> None:
+        """Keep what the builder has to say of its products."""
+        self.used_dependencies.update(result.used_dependencies)
+        for product in result.products.values():
+            self.report += product.report
+            if product.changes:
+                self.changes.append(product.changes)
+
+    def add(self, name: str, kind: str, report: Report, inventory: ArtifactInventory | None = None) -> None:
         """Record an artifact that lies in the folder. Raises CheckFailed if its report has an error."""
         self.kinds[name] = kind
         self.report += report.with_recipe_fixes()

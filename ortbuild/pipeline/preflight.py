@@ -3,24 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ortbuild.artifacts import ArtifactBuild
+from ortbuild.artifacts.runtime import RuntimeInputs
 from ortbuild.errors import MissingPrerequisiteError
-from ortbuild.inputs.wheels import StoredWheel
 from ortbuild.models.info import ModelInfo, require_loadable
 from ortbuild.models.optimized import Optimizer
 from ortbuild.models.reference import Reference
 from ortbuild.pipeline.context import BuildContext
-from ortbuild.pipeline.fetch import PythonInputs
-from ortbuild.planning.plan import Plan
-from ortbuild.providers import find_provider
-from ortbuild.results import CheckFailed, Report
+from ortbuild.results import Report
 from ortbuild.stages.source.inputs import SourceInputs
 from ortbuild.stages.source.operators import with_operators
 from ortbuild.stages.verify.app_models import AppModels
 from ortbuild.stages.verify.cases import ProofCase, prepare_cases
-from ortbuild.stages.verify.dependents import install_conflicts
-from ortbuild.stages.verify.launcher import ADD_A_TEST
 from ortbuild.stages.verify.settings import ProofSettings
-from ortbuild.stages.verify.testbed import NoTestbed
 from ortbuild.store import Store
 
 
@@ -28,7 +23,8 @@ from ortbuild.store import Store
 class Prepared:
     """The build for one Python version, ready to start."""
 
-    inputs: PythonInputs
+    artifacts: Sequence[ArtifactBuild]
+    inputs: RuntimeInputs
     """For a reduced build, these now hold its operator config."""
     cases: list[ProofCase]
     """Each model with its test inputs and the reference's outputs."""
@@ -36,14 +32,12 @@ class Prepared:
     """What there is to say of the models that were found in the bundle."""
 
 
-def preflight(context: BuildContext, inputs: PythonInputs) -> Prepared:
+def preflight(context: BuildContext, inputs: RuntimeInputs, artifacts: Sequence[ArtifactBuild]) -> Prepared:
     plan = context.plan
     proof = inputs.proof
     require_loadable(proof.models, inputs.version, plan.origins.where("models"))
-    if proof.options.verify.required:
-        _require_testbeds(inputs)
-        _require_app_test(plan)
-    _check_dependents(context, inputs)
+    for artifact in artifacts:
+        artifact.preflight(inputs)
 
     cases, report = proof_cases(context.store, proof, inputs.reference)
     found_cases = [case for case in cases if case.original.path in proof.found]
@@ -51,7 +45,7 @@ def preflight(context: BuildContext, inputs: PythonInputs) -> Prepared:
     if proof.options.verify.required:
         _require_provable(cases, plan.origins.where("verify", "required"))
     if not isinstance(inputs.runtime, SourceInputs):
-        return Prepared(inputs, cases, report)
+        return Prepared(artifacts, inputs, cases, report)
 
     optimizer = Optimizer(context.store, inputs.reference, plan.target, proof.options.session, proof.custom_ops)
     if inputs.runtime.settings.source.minimal:  # it loads only .ort files
@@ -61,7 +55,7 @@ def preflight(context: BuildContext, inputs: PythonInputs) -> Prepared:
         problem = "`operators: models` needs models, and the bundle has none."
         raise plan.origins.error("runtime.source.operators", problem, "List them in `models`.")
     reduced = with_operators(inputs.runtime, models, optimizer)
-    return Prepared(replace(inputs, runtime=reduced), cases, report)
+    return Prepared(artifacts, replace(inputs, runtime=reduced), cases, report)
 
 
 def proof_cases(store: Store, proof: ProofSettings, reference: Reference) -> tuple[list[ProofCase], Report]:
@@ -70,29 +64,6 @@ def proof_cases(store: Store, proof: ProofSettings, reference: Reference) -> tup
     needs_no_sample = not proof.models and any(not case.awaits_inputs for case in found_cases)
     cases = [] if needs_no_sample else prepare_cases(store, proof, reference)
     return cases + found_cases, report
-
-
-def _check_dependents(context: BuildContext, inputs: PythonInputs) -> None:
-    if not inputs.dependents:
-        return
-    plan = context.plan
-    version = f"{inputs.version}+{plan.assemble.local_version}"
-    name = plan.assemble.name or _original_name(inputs, plan.providers)
-    conflicts = install_conflicts(context.store, inputs.dependents, name, version)
-    if conflicts:
-        message = f"{plan.origins.where('verify', 'with')}: these packages would not install beside the wheel."
-        raise CheckFailed(message, "Nothing was built.", Report(tuple(conflicts)))
-
-
-def _original_name(inputs: PythonInputs, providers: Sequence[str]) -> str:
-    """Return the name that the wheel has, or that upstream's build will give it."""
-    if isinstance(inputs.runtime, StoredWheel):
-        return inputs.runtime.project
-    for name in providers:
-        provider = find_provider(name)
-        if provider.distribution and not provider.is_cpu:
-            return provider.distribution
-    return "onnxruntime"
 
 
 def with_ort_file(case: ProofCase, optimizer: Optimizer) -> ProofCase:
@@ -113,20 +84,3 @@ def _require_provable(cases: Sequence[ProofCase], where: str) -> None:
                 f"{where}: the recipe requires a proof, and {case.name} cannot be proven: {reason}.",
                 "Change its `verify.inputs` or `verify.models`, or remove `verify.required`.",
             )
-
-
-def _require_app_test(plan: Plan) -> None:
-    if plan.bundle and plan.bundle.options.test is None:
-        message = f"{plan.origins.where('bundle')}: the recipe requires a proof, and an app without a test is not run."
-        raise MissingPrerequisiteError(message, ADD_A_TEST)
-
-
-def _require_testbeds(inputs: PythonInputs) -> None:
-    testbeds = [inputs.testbed]
-    if inputs.bundle:
-        testbeds.append(inputs.bundle.testbed)
-
-    for testbed in testbeds:
-        if isinstance(testbed, NoTestbed):
-            message = f"The recipe requires a proof, and it cannot run: {testbed.reason}"
-            raise MissingPrerequisiteError(message, testbed.fix)

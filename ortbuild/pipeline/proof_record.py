@@ -2,24 +2,21 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
 
+from ortbuild.artifacts.bundle import BundleBuild, RecordedApp
 from ortbuild.files import file_hash
 from ortbuild.pipeline.preflight import Prepared
 from ortbuild.planning.plan import Plan
 from ortbuild.redaction import redact
-from ortbuild.runners import Runner
-from ortbuild.stages.bundle.formats.base import InstallRequest
-from ortbuild.stages.bundle.launcher import CHECK_IMPORTS
+from ortbuild.results import Report
 from ortbuild.stages.report.written import PROOF_FOLDER
 from ortbuild.stages.verify.cases import ProofCase
-from ortbuild.stages.verify.launcher import AppUnderTest
 from ortbuild.stages.verify.settings import ProofSettings
-from ortbuild.targets import Target
 
 RECORD_KEY = "proof"
 """Its key in `built_from`."""
@@ -52,21 +49,6 @@ class RecordedModel:
 
 
 @dataclass(frozen=True)
-class RecordedApp:
-    format: str
-    package: str
-    """Its name for dpkg or Docker."""
-    depends: Sequence[str]
-    desktop: bool | None
-    has_own_python: bool
-    test: AppUnderTest
-
-    def install_request(self, file: Path, target: Target, python: str, runner: Runner, scratch: Path) -> InstallRequest:
-        arguments = [CHECK_IMPORTS] if self.test.window_arguments else self.test.arguments  # a container has no display
-        return InstallRequest(file, self.package, target, python, self.depends, runner, scratch, arguments)
-
-
-@dataclass(frozen=True)
 class ProofRecord:
     providers: Sequence[str]
     plugins: Sequence[str]
@@ -79,11 +61,25 @@ class ProofRecord:
     is_minimal: bool
     is_for_host: bool
 
-    def as_json(self) -> dict[str, Any]:
-        return dict(TypeAdapter(ProofRecord).dump_python(self, mode="json"))
+
+def record_proof(plan: Plan, prepared: Prepared, report: Report, folder: Path) -> dict[str, Any]:
+    """Return the proofs' settings. If a proof is left to another machine, the output gets the files that it needs."""
+    bundle = next((artifact for artifact in prepared.artifacts if isinstance(artifact, BundleBuild)), None)
+    record = _record_of(plan, prepared, _redacted(bundle.recorded) if bundle else None)
+
+    lacks_a_test = record.app and record.app.test.only_imports
+    not_run = [proof for proof in report.verification if not proof.was_run]
+    if any(proof.kind != "app" or not lacks_a_test for proof in not_run):
+        _carry_files(record, prepared, bundle.unpackable_files if bundle else (), folder)
+    return dict(TypeAdapter(ProofRecord).dump_python(record, mode="json"))
 
 
-def record_of(plan: Plan, prepared: Prepared, app: RecordedApp | None) -> ProofRecord:
+def _redacted(app: RecordedApp) -> RecordedApp:
+    arguments = [redact(argument) for argument in app.test.arguments]
+    return replace(app, test=replace(app.test, arguments=arguments))
+
+
+def _record_of(plan: Plan, prepared: Prepared, app: RecordedApp | None) -> ProofRecord:
     settings = prepared.inputs.proof
     options = settings.options
     return ProofRecord(
@@ -129,7 +125,7 @@ def find_by_hash(wanted: RecordedFile, candidates: Sequence[Path]) -> Path | Non
     return next((file for file in namesakes if file_hash(file) == wanted.sha256), None)
 
 
-def carry_files(record: ProofRecord, prepared: Prepared, bundled: Sequence[Path], folder: Path) -> None:
+def _carry_files(record: ProofRecord, prepared: Prepared, bundled: Sequence[Path], folder: Path) -> None:
     """Copy the models and their test inputs into the output folder, unless its bundle has them."""
     sources = [file for case in prepared.cases for file in case.original.files.values()]
     sources += prepared.inputs.proof.input_files.values()

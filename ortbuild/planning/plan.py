@@ -33,6 +33,8 @@ class Plan:
     pythons: tuple[str, ...]
     providers: tuple[str, ...]
     outputs: tuple[str, ...]
+    kinds: tuple[str, ...]
+    """The outputs, and the artifacts that other keys of the recipe ask for."""
     folder: Path
     """Where the output goes."""
     version: str | None

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
+from ortbuild.artifacts import kinds_of
 from ortbuild.errors import BadInput
 from ortbuild.models.info import ModelInfo, read_complete_model, require_loadable
 from ortbuild.models.reference import CustomOps
@@ -87,6 +88,7 @@ def _plan_for(
         pythons=pythons,
         providers=providers,
         outputs=recipe.outputs,
+        kinds=kinds_of(recipe),
         folder=options.out / recipe.name / target.name,
         version=version,
         origins=recipe.origins,

@@ -3,6 +3,7 @@
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
+from ortbuild.artifacts import products_of
 from ortbuild.binary.wheel import filename_tags, tagged_pythons
 from ortbuild.recipe import Recipe
 from ortbuild.stages.assemble.published import PublishedWheel
@@ -56,16 +57,17 @@ def runtime_for(
         return PublishedWheel(
             requirement, recipe.runtime.local_wheel, recipe.where("runtime", "pip"), recipe.runtime.pythons
         )
+    products = products_of(recipe)
     return CompileSettings(
         name=recipe.name,
         source=recipe.runtime.source,
         target=target,
         provider_names=providers,
         pythons=pythons,
-        makes_wheel="wheel" in recipe.outputs or recipe.bundle is not None,  # a bundle holds one
-        makes_sdk="sdk" in recipe.outputs,
+        makes_wheel="wheel" in products,
+        makes_sdk="sdk" in products,
         has_custom_ops=bool(recipe.custom_ops),
-        keeps_symbols=recipe.debug_symbols,
+        keeps_symbols="symbols" in products,
         jobs=jobs,
         origins=recipe.origins,
         tree=assumed_facts(recipe.runtime.source.version),

@@ -4,6 +4,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from ortbuild import yamlfile
+from ortbuild.artifacts import find_kind, kinds_of, products_of
 from ortbuild.binary.contents import read_binary
 from ortbuild.binary.facts import mentions
 from ortbuild.errors import BadInput
@@ -16,28 +17,12 @@ from ortbuild.targets import Target
 def check_choices(recipe: Recipe) -> None:
     """Check what does not depend on the target."""
     error = recipe.origins.error
-    is_published = recipe.runtime.source is None
     if not recipe.name.strip(". "):
         raise BadInput(f"{recipe.file} has no name that an output folder could take.", "Rename it.")
     if not (recipe.outputs or recipe.bundle):
         raise error("outputs", "`outputs` is empty.", "Name `wheel`, `sdk` or both.")
-    if recipe.runtime.pip and "sdk" in recipe.outputs:
-        fix = "Use `runtime.source`, or `runtime.sdk` for one that needs no compile."
-        raise error("outputs", "a published wheel has no headers for an SDK.", fix)
-    if recipe.runtime.sdk and ("wheel" in recipe.outputs or recipe.bundle):
-        fix = "Make the wheel or the bundle in another recipe, with `runtime.pip`."
-        raise error("runtime.sdk", "a published SDK has no Python package.", fix)
-    if recipe.plugins and "sdk" in recipe.outputs:
-        raise error(
-            "plugins", "these are Python packages, and do not go into an SDK.", "Make the SDK in another recipe."
-        )
-    if recipe.custom_op_requirements and "sdk" in recipe.outputs:
-        problem = f"{recipe.custom_op_requirements[0]} is a Python package, and does not go into an SDK."
-        raise error("custom_ops", problem, "Name a library file, or make the SDK in another recipe.")
-    if recipe.plugins and recipe.bundle and recipe.bundle.engine == "pyinstaller":
-        raise error("plugins", "the pyinstaller engine does not bundle them.", "Remove `bundle.engine`.")
-    if is_published and recipe.debug_symbols:
-        raise error("debug_symbols", "a published wheel has no symbols to keep.", "Use `runtime.source`.")
+    for name in (*products_of(recipe), *kinds_of(recipe)):
+        find_kind(name).check_recipe(recipe)
     if recipe.verify.dependents and "wheel" not in recipe.outputs:
         problem = "it is about a wheel, and `outputs` has none."
         raise error("verify.with", problem, "Add `wheel` to `outputs`. An app's packages go in `bundle.requirements`.")

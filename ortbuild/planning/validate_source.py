@@ -20,10 +20,6 @@ def check_source_choices(recipe: Recipe) -> None:
         warn_if_unknown(source.version)
 
     error = recipe.origins.error
-    if source.minimal and ("wheel" in recipe.outputs or recipe.bundle):
-        problem = "a minimal build has no Python bindings."
-        raise error("runtime.source.minimal", problem, "Use `outputs: [sdk]`, with no bundle.")
-
     for config in source.operator_configs:
         read_config(config)  # refuses a malformed one
     if source.derives_operators and not (recipe.models or recipe.bundle):  # a bundle's packages may have some

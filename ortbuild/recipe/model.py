@@ -28,6 +28,9 @@ _WheelNamePart = Annotated[
     fields.matching(r"[A-Za-z0-9]+([._-][A-Za-z0-9]+)*", "ASCII letters and digits, joined by `.`, `_` or `-`"),
 ]
 
+OutputName = Literal["wheel", "sdk"]
+"""Each is a module of `artifacts`."""
+
 
 class WheelSettings(StrictModel):
     """The name, the version and the contents of the wheel."""
@@ -64,7 +67,7 @@ class Recipe(StrictModel):
     """The .onnx files that must run; `*` and `**` match. Default: those in the bundle, or a generated Conv model."""
     runtime: Runtime
     """A published wheel or SDK to start from, or source code to compile."""
-    outputs: OneOrMany[Annotated[Literal["wheel", "sdk"], Lowered]] = ("wheel",)
+    outputs: OneOrMany[Annotated[OutputName, Lowered]] = ("wheel",)
     """`wheel`, `sdk` (headers, libraries, CMake config), or none beside a `bundle`. `runtime.sdk` implies `sdk`."""
     custom_ops: fields.FilesOrRequirements = ()
     """Operator libraries to ship, and to register for the proof: files, or packages such as onnxruntime-extensions."""

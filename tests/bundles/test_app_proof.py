@@ -143,8 +143,8 @@ def test_a_reduced_build_keeps_the_operators_of_a_packages_models(project):
     bundle = f"bundle={{entry: main.py, requirements: {gate_package()}}}"
     (plan,) = make_plans(load_recipe(project.recipe(path="ort", operators="models"), [bundle]), BuildOptions())
     with build_context(plan, Fetcher(Store())) as context:
-        (inputs,) = fetch_plan(context.fetcher, plan, builds_here=False).by_python
-        assert preflight(context, inputs).inputs.runtime.operators == "ai.onnx;13;MatMul,Reshape\n"
+        (fetched,) = fetch_plan(context.fetcher, plan, builds_here=False).builds
+        assert preflight(context, *fetched).inputs.runtime.operators == "ai.onnx;13;MatMul,Reshape\n"
 
 
 def test_an_app_without_a_test_is_not_run_which_required_refuses(cli):

@@ -9,13 +9,15 @@ from support.natives import library
 from support.wheels import make_wheel
 
 from ortbuild import load_recipe
+from ortbuild.artifacts.base import Workbench
+from ortbuild.artifacts.bundle import BundleBuild
+from ortbuild.artifacts.runtime import Product
 from ortbuild.binary.contents import Contents
 from ortbuild.errors import BadInput
+from ortbuild.files import file_hash
 from ortbuild.inputs.fetcher import Fetcher
-from ortbuild.inputs.wheels import StoredWheel
-from ortbuild.pipeline.bundle import add_bundle
 from ortbuild.pipeline.context import build_context
-from ortbuild.pipeline.fetch import FetchedBundle
+from ortbuild.pipeline.make import add_artifact
 from ortbuild.pipeline.outputs import PendingOutput
 from ortbuild.planning.options import BuildOptions
 from ortbuild.planning.resolve import make_plans
@@ -47,11 +49,15 @@ def test_debians_numpy_and_pillow_are_carried_with_their_libraries():
     runtime = make_wheel(files, "cp311-cp311-linux_armv7l", "onnxruntime")
     plan, inputs = fetched("requirements: pillow, test: []")
     fetcher = Fetcher(Store())
-    testbed = fetch_testbed(fetcher, plan.target, "3.11", [], plan.proof.options)
-    without_models = SimpleNamespace(cases=[], inputs=SimpleNamespace(proof=plan.proof, reference=None))
+    bundle = BundleBuild(plan, fetcher)
+    bundle.inputs = inputs
+    bundle.testbed = fetch_testbed(fetcher, plan.target, "3.11", [], plan.proof.options)
+    product = Product(runtime, file_hash(runtime))
+    without_reference = SimpleNamespace(proof=plan.proof, reference=None)
     with build_context(plan, fetcher) as context:
         output = PendingOutput(context)
-        add_bundle(context, output, FetchedBundle(inputs, testbed), StoredWheel.of(runtime), without_models, None)
+        bench = Workbench(without_reference, [], product, None, context.scratch, context.scratch)
+        add_artifact(context, output, bundle, bench)
         shutil.copytree(output.folder, "out", symlinks=True)
     report = output.report
     inventory = read_inventory(Contents(Path("out/r").absolute(), "r", plan.target))

@@ -84,8 +84,8 @@ def test_a_build_keeps_the_pins_of_a_stale_lock(locked):
     Path("needs.txt").write_text(f"ant>1\nbee\nhive\n{EEL}")
     recipe = load_recipe("r.yaml")
     fetcher = fetcher_for(recipe, Store(), locked=False, offline=False)
-    (inputs,) = fetch_plan(fetcher, make_plans(recipe, BuildOptions())[0]).by_python
-    versions = {wheel.project: str(wheel.version) for wheel in inputs.bundle.inputs.packages}
+    ((inputs, (*_, bundle)),) = fetch_plan(fetcher, make_plans(recipe, BuildOptions())[0]).builds
+    versions = {wheel.project: str(wheel.version) for wheel in bundle.inputs.packages}
     assert (inputs.version, versions.pop("ant"), set(versions.values())) == ("1.26.0", "2.0", {"1.0"})
     assert [move["name"] for move in fetcher.earlier.moves(fetcher.used)] == ["ant"]
 

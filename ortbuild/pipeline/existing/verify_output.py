@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from ortbuild.artifacts.bundle import RecordedApp
 from ortbuild.binary.archive import safe_parts, sole_folder
 from ortbuild.binary.contents import Contents, open_artifact
 from ortbuild.errors import BadInput, MissingPrerequisiteError
@@ -16,7 +17,7 @@ from ortbuild.models.optimized import Optimizer
 from ortbuild.models.reference import CustomOps, fetch_reference
 from ortbuild.pipeline.existing.verify import requirements_of
 from ortbuild.pipeline.preflight import proof_cases, with_ort_file
-from ortbuild.pipeline.proof_record import RECORD_KEY, ProofRecord, RecordedApp, RecordedFile, find_by_hash
+from ortbuild.pipeline.proof_record import RECORD_KEY, ProofRecord, RecordedFile, find_by_hash
 from ortbuild.progress import log
 from ortbuild.providers.plugins import plugin_provider
 from ortbuild.recipe import SessionSettings, VerifySettings
@@ -99,7 +100,7 @@ class _LaterProof:
             folder.mkdir()
             if artifact.kind == "bundle" and self.record.app:
                 report += self._prove_bundle(artifact, self.record.app, folder)
-            elif artifact.kind in ("wheel", "sdk"):
+            elif artifact.kind != "symbols":
                 report += self._prove_runtime(artifact, folder)
         return report
 

@@ -41,6 +41,10 @@ class AddOns:
         return [package.wheel for package in self.plugins] + [package.wheel for package in self.operator_packages]
 
     @property
+    def plugin_pins(self) -> list[str]:
+        return [plugin.pin for plugin in self.plugins]
+
+    @property
     def library_folders(self) -> list[Path]:
         """The folders with the libraries that the custom operators link with."""
         return [folder for package in self.operator_packages for folder in package.library_folders]

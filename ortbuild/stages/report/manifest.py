@@ -9,7 +9,7 @@ from typing import Any
 
 from ortbuild.errors import BadInput, check_format
 from ortbuild.files import file_hash, files_under, read_limited
-from ortbuild.results import Artifact, ArtifactKind, Changes, Finding, Output, Proof, Report
+from ortbuild.results import Artifact, Changes, Finding, Output, Proof, Report
 
 FORMAT_VERSION = 2
 """Raise it when an older ortbuild would refuse or misread a manifest, and add a step to `read_manifest`."""
@@ -19,7 +19,7 @@ CHECKSUMS = "SHA256SUMS"
 _KINDS_IN_FORMAT_1 = {"launcher": "app", "window": "window", "dpkg": "package", "docker": "package"}
 
 
-def describe(folder: Path, kinds: Mapping[str, ArtifactKind]) -> tuple[Artifact, ...]:
+def describe(folder: Path, kinds: Mapping[str, str]) -> tuple[Artifact, ...]:
     """Hash the artifacts in `folder`, write SHA256SUMS, and return them. `kinds` gives each one's kind by its name."""
     artifacts = []
     checksum_lines = []

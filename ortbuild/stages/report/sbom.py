@@ -9,7 +9,7 @@ from typing import Any
 
 from ortbuild.binary.licences import joined, texts_of
 from ortbuild.inputs.provenance import Input, Origin
-from ortbuild.results import Artifact, ArtifactKind, Output
+from ortbuild.results import Artifact, Output
 from ortbuild.stages.report.inventory import ArtifactInventory
 
 SBOM = "sbom.cdx.json"
@@ -19,12 +19,7 @@ Component = dict[str, Any]
 """A CycloneDX component. Other parts of the document refer to it by its `bom-ref`."""
 
 _BUILD_REF = "build"
-_COMPONENT_TYPES: dict[ArtifactKind, str] = {
-    "wheel": "library",
-    "sdk": "library",
-    "bundle": "application",
-    "symbols": "file",
-}
+_COMPONENT_TYPES = {"bundle": "application", "symbols": "file"}
 
 
 def write_sbom(output: Output, origin: Origin, inventories: Mapping[str, ArtifactInventory], folder: Path) -> None:
@@ -83,7 +78,7 @@ def _artifact_component(artifact: Artifact, inventory: ArtifactInventory | None)
             binaries.append({"type": "file", "name": path, "hashes": _hashes(sha256)})
 
     return {
-        "type": _COMPONENT_TYPES[artifact.kind],
+        "type": _COMPONENT_TYPES.get(artifact.kind, "library"),
         "bom-ref": _artifact_ref(artifact),
         "name": artifact.path,
         "hashes": _hashes(artifact.sha256),

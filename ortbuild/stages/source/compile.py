@@ -1,7 +1,7 @@
 """One compile of ORT for one Python, and what is taken from its workspace afterwards."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ortbuild import process
@@ -30,15 +30,11 @@ _SDK_NOTICES = ("LICENSE", "ThirdPartyNotices.txt", "VERSION_NUMBER")
 class Compiled:
     """The results of a compile, copied out of its workspace."""
 
-    wheel: Path | None
-    """The unpacked wheel, as ORT's own packaging leaves it."""
-    sdk: Path | None
-    """The folder that CMake installed."""
-    symbols: Path | None
-    """An archive of the libraries before stripping."""
-    seconds: dict[str, float]
+    results: dict[str, Path] = field(default_factory=dict)
+    """The unpacked `wheel`, the `sdk` as CMake installed it, and an archive of their `symbols`."""
+    seconds: dict[str, float] = field(default_factory=dict)
     """How long each phase took."""
-    used_dependencies: tuple[str, ...]
+    used_dependencies: tuple[str, ...] = ()
     """The entries of deps.txt that CMake took."""
 
 
@@ -48,6 +44,7 @@ def compile_runtime(store: Store, inputs: SourceInputs, python: str, folder: Pat
     if not process.find_tool("ccache"):
         log.warning("ccache is not installed, so other recipes cannot reuse this compile.")
 
+    results = {}
     stopwatch = Stopwatch()
     with staged_build(store, inputs, python) as build:
         _remove_earlier_packages(build.driver)
@@ -55,15 +52,15 @@ def compile_runtime(store: Store, inputs: SourceInputs, python: str, folder: Pat
             build.configure()
         with stopwatch.timing("compile"):
             build.compile()
-        wheel = _collect_wheel(build.driver, python, folder) if settings.makes_wheel else None
-        sdk = _collect_sdk(settings.target, build.workspace, folder) if settings.makes_sdk else None
+        if settings.makes_wheel:
+            results["wheel"] = _collect_wheel(build.driver, python, folder)
+        if settings.makes_sdk:
+            results["sdk"] = _collect_sdk(settings.target, build.workspace, folder)
         used = used_dependencies(build.workspace.build)
 
-    symbols = None
     if settings.keeps_symbols:
-        results = [result for result in (wheel, sdk) if result]
-        symbols = _archive_symbols(settings, python, results, folder)
-    return Compiled(wheel, sdk, symbols, stopwatch.seconds, used)
+        results["symbols"] = _archive_symbols(settings, python, list(results.values()), folder)
+    return Compiled(results, stopwatch.seconds, used)
 
 
 def _remove_earlier_packages(driver: Driver) -> None:

@@ -1,0 +1,68 @@
+"""An archive for C and C++ programs: headers, libraries and a CMake package."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from ortbuild.artifacts.base import ArtifactBuild
+from ortbuild.artifacts.runtime import BuildRequest, Product
+from ortbuild.binary.contents import Contents
+from ortbuild.binary.pack import write_tar, write_zip
+from ortbuild.files import file_hash
+from ortbuild.inputs.fetcher import Fetcher
+from ortbuild.recipe import Recipe
+from ortbuild.stages.assemble import assemble_sdk
+from ortbuild.stages.assemble.published_sdk import StoredSdk
+from ortbuild.stages.assemble.sdk_layout import lay_out_sdk
+from ortbuild.stages.repair import repair
+from ortbuild.stages.report.changes import changes_between
+
+_WRITERS = {"zip": write_zip, "tar.gz": write_tar}
+
+
+class SdkBuild(ArtifactBuild):
+    kind = product = "sdk"
+
+    @classmethod
+    def check_recipe(cls, recipe: Recipe) -> None:
+        error = recipe.origins.error
+        if recipe.runtime.pip:
+            fix = "Use `runtime.source`, or `runtime.sdk` for one that needs no compile."
+            raise error("outputs", "a published wheel has no headers for an SDK.", fix)
+        if recipe.plugins:
+            problem = "these are Python packages, and do not go into an SDK."
+            raise error("plugins", problem, "Make the SDK in another recipe.")
+        if recipe.custom_op_requirements:
+            problem = f"{recipe.custom_op_requirements[0]} is a Python package, and does not go into an SDK."
+            raise error("custom_ops", problem, "Name a library file, or make the SDK in another recipe.")
+
+    @classmethod
+    def finish(cls, fetcher: Fetcher, request: BuildRequest, compiled: Mapping[str, Path]) -> Product:
+        if isinstance(request.runtime, StoredSdk):
+            return _finish_published(fetcher, request, request.runtime)
+        return _finish(fetcher, request, compiled["sdk"])
+
+
+def _finish_published(fetcher: Fetcher, request: BuildRequest, published: StoredSdk) -> Product:
+    folder = request.folder / "sdk"
+    target = request.repair.target
+    report = lay_out_sdk(published.folder, published.version, target, folder, is_users_folder=not published.sha256)
+
+    repair_settings = replace(request.repair, adds_cxx_runtime=bool(published.libraries))
+    product = _finish(fetcher, replace(request, repair=repair_settings), folder)
+    changes = changes_between(published.folder, folder, product.path, published.size)
+    return replace(product, report=report, changes=changes)
+
+
+def _finish(fetcher: Fetcher, request: BuildRequest, installed: Path) -> Product:
+    target = request.repair.target
+    name = assemble_sdk(request.assemble, installed, str(request.runtime.version), request.converted_models)
+    repair(fetcher, request.repair, Contents(installed, name, target))
+
+    suffix = target.platform.sdk_archive
+    archive = request.folder / f"{name}.{suffix}"
+    _WRITERS[suffix](installed, archive, name)
+    return Product(archive, file_hash(archive))
+
+
+KIND = SdkBuild

@@ -1,0 +1,84 @@
+"""The loop that takes every artifact through the same steps: make, audit, pack, prove."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing
+
+from ortbuild.artifacts.base import ArtifactBuild, Workbench
+from ortbuild.artifacts.runtime import BuildRequest
+from ortbuild.containers.choice import BuildContainer
+from ortbuild.containers.launcher import run_in_container
+from ortbuild.errors import BuildFailed
+from ortbuild.pipeline.context import BuildContext
+from ortbuild.pipeline.outputs import PendingOutput
+from ortbuild.pipeline.preflight import Prepared
+from ortbuild.pipeline.produce import BuildResult, produce, produce_in_image
+from ortbuild.results import errors_in
+
+
+def make_artifacts(
+    context: BuildContext, output: PendingOutput, builds: Sequence[Prepared], container: BuildContainer | None
+) -> None:
+    requests = [_request(context, prepared) for prepared in builds]
+    runner = container.container if container else None
+    try:
+        with closing(_results(context, requests, container)) as results:
+            for prepared, result in zip(builds, results, strict=True):
+                context.stopwatch.add(result.seconds)
+                output.note(result)
+                for artifact in prepared.artifacts:
+                    product = result.products[artifact.product]
+                    with context.store.scratch() as scratch:
+                        bench = Workbench(prepared.inputs, prepared.cases, product, runner, scratch, context.scratch)
+                        add_artifact(context, output, artifact, bench)
+    except BuildFailed as error:
+        if not output.kinds:
+            raise
+        finished = f"Finished before that: {', '.join(output.kinds)}. {output.keep_for_inspection()}"
+        raise BuildFailed(error.message, f"{error.fix}\n{finished}") from error
+
+
+def add_artifact(context: BuildContext, output: PendingOutput, artifact: ArtifactBuild, bench: Workbench) -> None:
+    timing = context.stopwatch.timing
+    with timing(artifact.kind):
+        report = artifact.make(bench)
+    with timing("audit"):
+        report += artifact.audit(bench)
+
+    packed = output.folder / artifact.contents.name
+    with timing("pack"):
+        report += artifact.pack(bench, packed, has_errors=bool(errors_in(report.findings)))
+        inventory = artifact.inventory()
+
+    if not errors_in(report.findings):
+        with timing("proof"):
+            report += artifact.prove(bench, packed)
+    output.add(packed.name, artifact.kind, report, inventory)
+
+
+def _request(context: BuildContext, prepared: Prepared) -> BuildRequest:
+    plan = context.plan
+    inputs = prepared.inputs
+    folder = context.scratch / inputs.python
+    folder.mkdir()
+
+    # A wheel that only goes into a bundle does not get these: gigabytes would be packed and unpacked again.
+    gpu_libraries = inputs.gpu_libraries if plan.outputs else []
+    models = [case.model.path for case in prepared.cases if plan.proof.models]
+    return BuildRequest(
+        python=inputs.python,
+        runtime=inputs.runtime,
+        products=tuple(dict.fromkeys(artifact.product for artifact in prepared.artifacts)),
+        assemble=inputs.add_ons.added_to(plan.assemble),
+        repair=plan.repair.with_libraries([*inputs.libraries, *gpu_libraries]),
+        converted_models=tuple(model for model in models if model.suffix == ".ort"),
+        folder=folder,
+    )
+
+
+def _results(
+    context: BuildContext, requests: Sequence[BuildRequest], container: BuildContainer | None
+) -> Generator[BuildResult, None, None]:
+    """Yield each request's result as soon as it is made, in the container or on this machine."""
+    if container:
+        return run_in_container(container, context.fetcher, produce_in_image, requests, BuildResult)
+    return (produce(context.fetcher, request) for request in requests)
