@@ -39,8 +39,8 @@ class Base(Sourced):
 class CudaBase(Base):
     cuda: str
     cudnn: int
-    suite: str | None = None
-    """The suite of NVIDIA's Jetson repository, if the image itself has no CUDA."""
+    installs_jetpack: bool = False
+    """Whether the image itself has no CUDA, and gets it from NVIDIA's Jetson repository."""
 
 
 class UsualTensorRt(Sourced):

@@ -15,8 +15,8 @@ from ortbuild.progress import log
 from ortbuild.providers import is_cpu_only
 from ortbuild.recipe.image import BUILDERS, Image
 from ortbuild.stages.source.cross import debian_release
-from ortbuild.targets import Target, numbers
-from ortbuild.targets.compatibility import openvino_for, series
+from ortbuild.targets import Target, numbers, series
+from ortbuild.targets.compatibility import openvino_for
 
 _NAME_A_BASE = "Set `image.base` to an image that has it."
 
@@ -168,7 +168,7 @@ def _oldest_gcc(plan: Plan) -> int:
     if not plan.compile or not plan.version:
         return 0
 
-    oldest = 0
+    oldest = plan.compile.tree.oldest_gcc
     for row in base_table().oldest_gcc:
         is_for_this_build = row.arch in (None, plan.target.arch) and row.provider in (None, *plan.providers)
         if is_for_this_build and series(plan.version) >= series(row.first):

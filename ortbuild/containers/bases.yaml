@@ -7,10 +7,9 @@ systems:
   ubuntu22: {name: Ubuntu 22.04, glibc: "2.35", oldest_glibc: "2.34", gcc: [11, 12], source: its packages}
   ubuntu24: {name: Ubuntu 24.04, glibc: "2.39", oldest_glibc: "2.38", gcc: [13, 14], source: its packages}
 
-# The oldest GCC that compiles a series and all later ones. A row may hold for only one architecture or provider.
+# The oldest GCC for an architecture or a provider, from a series on. `tree_changes` in compatibility.yaml has the rest.
 oldest_gcc:
   - {from: "1.17", arch: aarch64, gcc: 10, source: "jetson-containers; 1.21.0's CMake asks for +bf16"}
-  - {from: "1.22", gcc: 11, source: "later releases' CMake asks for 11.1, and 1.21.0's for 9"}
   - {from: "1.23", provider: openvino, gcc: 13, source: "microsoft/onnxruntime issue 26936; the 1.23.0 wheel is the first to use <format>"}
 
 # For a target that states no CUDA, or only this major version.
@@ -33,9 +32,9 @@ cuda_bases:
     - {cuda: "11.4", cudnn: 8, system: ubuntu20, image: "nvcr.io/nvidia/l4t-jetpack:r35.4.1", source: "JetPack 5.1.2, in public Dockerfiles"}
     - {cuda: "12.2", cudnn: 8, system: ubuntu22, image: "nvcr.io/nvidia/l4t-jetpack:r36.3.0", source: "JetPack 6.0, in public Dockerfiles"}
     - {cuda: "12.6", cudnn: 9, system: ubuntu22, image: "nvcr.io/nvidia/l4t-jetpack:r36.4.0", source: "JetPack 6.1, in public Dockerfiles"}
-    # NVIDIA publishes no image of JetPack 7, so its packages are installed from a suite of NVIDIA's apt repository.
-    - {cuda: "13.0", cudnn: 9, system: ubuntu24, image: "ubuntu:24.04", suite: r38.4, source: "JetPack 7.1, in public scripts"}
-    - {cuda: "13.2", cudnn: 9, system: ubuntu24, image: "ubuntu:24.04", suite: r39.2, source: "JetPack 7.2, in public Dockerfiles"}
+    # NVIDIA publishes no image of JetPack 7, so its packages are installed from one of `jetson_suites` in compatibility.yaml.
+    - {cuda: "13.0", cudnn: 9, system: ubuntu24, image: "ubuntu:24.04", installs_jetpack: true, source: "JetPack 7.1, in public scripts"}
+    - {cuda: "13.2", cudnn: 9, system: ubuntu24, image: "ubuntu:24.04", installs_jetpack: true, source: "JetPack 7.2, in public Dockerfiles"}
 
 # For a target that states no TensorRT, by the major version of its CUDA.
 usual_tensorrt:

@@ -119,15 +119,14 @@ def fetch_container(fetcher: Fetcher, plan: Plan, placement: Placement) -> Build
     container = Container(engine, image, fetcher.store)
     uses_cibuildwheel = _uses_cibuildwheel(plan, settings, container)
     builder = builder_at(placement, image.id, manylinux_pythons=uses_cibuildwheel)
-    python = fetch_own_python(fetcher, builder.machine)
-    tools = _fetch_ccache(fetcher, builder) if plan.compile and remote_storage() else None
+    python = fetch_own_python(fetcher.without_lock(), builder.machine)
+    tools = _fetch_ccache(fetcher.without_lock(), builder) if plan.compile and remote_storage() else None
     return BuildContainer(container, builder, python, settings.readable_paths, tools)
 
 
 def _fetch_ccache(fetcher: Fetcher, builder: Builder) -> Path:
-    """The ccache of most images is too old for remote storage, and ignores it. A cache is no part of a lock."""
-    unlocked_fetcher = Fetcher(fetcher.store, offline=fetcher.offline)
-    return conda_prefix(unlocked_fetcher, ["ccache >=4.8"], builder.machine, TOOLS_MAX_AGE) / "bin"
+    """The ccache of most images is too old for remote storage, and ignores it."""
+    return conda_prefix(fetcher, ["ccache >=4.8"], builder.machine, TOOLS_MAX_AGE) / "bin"
 
 
 def _log_fallback_to_host(plan: Plan, image_error: MissingPrerequisiteError | None) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from ortbuild import process
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.runners.container import BindMount, Container
+from ortbuild.targets import python_tag
 
 _PYPROJECT = """\
 [build-system]
@@ -83,7 +84,7 @@ def _settings(
 ) -> dict[str, object]:
     arch = container.engine.arch
     return {
-        "build": [f"cp{python.replace('.', '')}-manylinux_{arch}" for python in pythons],
+        "build": [f"{python_tag(python)}-manylinux_{arch}" for python in pythons],
         "archs": [arch],
         "enable": ["cpython-prerelease"],
         f"manylinux-{arch}-image": container.image.name,

@@ -1,10 +1,9 @@
 """The base image and the build arguments that give the `cuda` and `jetson` builders a target's CUDA."""
 
 from ortbuild.containers.base_table import CudaBase, base_table
-from ortbuild.targets import Target, numbers
-from ortbuild.targets.compatibility import series
+from ortbuild.targets import Target, major_version, numbers, series
 from ortbuild.targets.fit import gpu_clashes
-from ortbuild.targets.profile import major_version
+from ortbuild.targets.tables import compatibility_table
 
 
 def cuda_base(builder: str, target: Target) -> CudaBase | None:
@@ -41,9 +40,10 @@ def tensorrt_for(target: Target) -> str:
 def jetpack_arguments(target: Target) -> dict[str, str]:
     """Return the arguments with which the `jetson` builder installs a JetPack that has no image."""
     base = cuda_base("jetson", target)
-    if not base or not base.suite:
+    if not base or not base.installs_jetpack:
         return {}
-    return {"JETPACK_SUITE": base.suite, "JETPACK_CUDA": base.cuda}
+    suites = {suite.cuda: suite.name for suite in compatibility_table().jetson_suites}
+    return {"JETPACK_SUITE": suites[base.cuda], "JETPACK_CUDA": base.cuda}
 
 
 def _wanted_cuda(target: Target) -> str:

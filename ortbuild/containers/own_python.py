@@ -25,13 +25,10 @@ def fetch_own_python(fetcher: Fetcher, machine: Target) -> Path:
     store = fetcher.store
     version = host().python
     layout = machine.platform.python_layout(version)
-
-    # Like ortbuild's own installation, these packages are no part of a recipe's lock.
-    unlocked_fetcher = Fetcher(store, offline=fetcher.offline)
     wheels = fetch_wheels(
-        unlocked_fetcher, lock_keys.OWN_REQUIREMENTS, _own_requirements(), machine, version, max_age=TOOLS_MAX_AGE
+        fetcher, lock_keys.OWN_REQUIREMENTS, _own_requirements(), machine, version, max_age=TOOLS_MAX_AGE
     )
-    prefix = conda_python(unlocked_fetcher, machine, version).prefix
+    prefix = conda_python(fetcher, machine, version).prefix
 
     def install(folder: Path) -> None:
         share_tree(prefix, folder)

@@ -14,7 +14,7 @@ from ortbuild.inputs.debian import debian_root
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.wheels import StoredWheel
 from ortbuild.store import fingerprint
-from ortbuild.targets import Target
+from ortbuild.targets import Target, python_tag
 from ortbuild.targets.tables import compatibility_table
 
 _SITE_PACKAGES = Path("usr/lib/python3/dist-packages")
@@ -84,7 +84,7 @@ def _pack_wheel(root: Path, name: str, target: Target, destination: Path) -> Non
     licenses.mkdir(parents=True)
     shutil.copyfile(root / "usr/share/doc" / package / "copyright", licenses / "copyright")
 
-    abi = "cp" + target.python.replace(".", "")
+    abi = python_tag(target.python)
     tag = f"{abi}-{abi}-linux_{target.arch}"
     (dist_info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
     (dist_info / "WHEEL").write_text(f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {tag}\n")

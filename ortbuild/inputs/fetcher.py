@@ -27,7 +27,7 @@ class Fetcher:
     locked: Mapping[str, Pins] = field(default_factory=dict)
     """The pins of a current lock, by lock key. A build then asks for no input that the lock can do without."""
     locked_requests: Mapping[str, str] = field(default_factory=dict)
-    """A fingerprint of the request that each of the lock's entries was resolved for. Older locks have none."""
+    """A fingerprint of the request that each of the lock's entries was resolved for, where that is known."""
     lock_required: bool = False
     """Refuse any input that the lock does not pin."""
     earlier: EarlierPins = field(default_factory=EarlierPins)
@@ -48,6 +48,14 @@ class Fetcher:
     """The SHA-256 of each wheel that resolving has found on this machine, with no hash to hold it against."""
     addresses: dict[str, str] = field(default_factory=dict)
     """The URLs that resolving has turned up, by SHA-256. They are never stored: a lock must work behind any mirror."""
+
+    def without_lock(self) -> "Fetcher":
+        """Return a fetcher for what ortbuild itself needs, which is no part of a recipe's lock."""
+        return Fetcher(self.store, self.offline)
+
+    def lock_lacks(self, label: str) -> bool:
+        """Return whether a current lock has no such entry. An input that a build can do without is then left out."""
+        return bool(self.locked) and label not in self.locked
 
     def entry(self, label: str) -> Pins | None:
         """Return the lock's entry, if it is to be followed."""
@@ -90,7 +98,7 @@ class Fetcher:
     def record_request(self, label: str, request: object, unmet: Callable[[Pins], str | None]) -> str:
         """Note what the lock key `label` stands for, and stop following an entry that stands for something else.
 
-        An entry of an older lock is judged by its pins: `unmet` returns a requirement that they do not meet, or None.
+        If the lock has no request for it, its pins are judged: `unmet` returns a requirement that they do not meet.
         Return the key to use, which is `label` unless another request of the same recipe has that key too.
         """
         digest = fingerprint(request)

@@ -49,7 +49,8 @@ def follow_progress(events: Iterable[dict[str, Any]], activity: str) -> None:
     """Log the progress of a pull or a build, and raise if it fails: the SDK yields errors instead of raising them."""
     recent_lines: deque[str] = deque(maxlen=_LINES_IN_ERROR)
     for event in events:
-        for line in _text_of(event).splitlines():
+        text = event.get("stream") or event.get("status") or ""  # a build has the first, and a pull the second
+        for line in text.splitlines():
             if line:
                 recent_lines.append(line)
                 log.info("%s", line, extra={"transient": True})
@@ -57,14 +58,6 @@ def follow_progress(events: Iterable[dict[str, Any]], activity: str) -> None:
         if "error" in event:
             message = "\n".join([f"{activity} failed:", *recent_lines, event["error"]])
             raise BuildFailed(message, "Correct that, and run again.")
-
-
-def _text_of(event: dict[str, Any]) -> str:
-    """Return an event's output, which a build puts in `stream` and a pull in `status`."""
-    for key in ("stream", "status"):
-        if event.get(key):
-            return str(event[key])
-    return ""
 
 
 def _inspect(engine: Engine, name: str) -> dict[str, Any] | None:

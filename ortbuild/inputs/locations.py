@@ -81,20 +81,20 @@ def unpacked(store: Store, archive: Path, name: str, sha256: str) -> Path:
 
 def _fetch_archive(fetcher: Fetcher, label: str, location: Location) -> _Archive:
     if location.path:
-        return _local_archive(location.path, location.sha256)
+        return _Archive(location.path, location.path.name, checked_sha256(location.path, location.sha256))
     if location.pypi:
         return _fetch_pypi_wheel(fetcher, label, Requirement(location.pypi), location.sha256)
     return _download_archive(fetcher, label, location)
 
 
-def _local_archive(path: Path, expected_sha256: str | None) -> _Archive:
+def checked_sha256(path: Path, expected_sha256: str | None) -> str:
     sha256 = file_hash(path)
     if expected_sha256 is not None and sha256 != expected_sha256:
         raise BadInput(
             f"{path} has the sha256 {sha256}, not {expected_sha256}.",
             "Check the file, then correct `sha256`.",
         )
-    return _Archive(path, path.name, sha256)
+    return sha256
 
 
 def _fetch_pypi_wheel(fetcher: Fetcher, label: str, requirement: Requirement, sha256: str | None) -> _Archive:

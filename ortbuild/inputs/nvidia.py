@@ -14,17 +14,11 @@ from ortbuild.inputs.wheels import StoredWheel, fetch_wheels
 from ortbuild.providers.cuda import runtime_packages
 from ortbuild.providers.dependency_graph import needed_majors
 from ortbuild.store import Store, fingerprint
-from ortbuild.targets import Target, dotted, numbers
+from ortbuild.targets import Target, major_version, series_text
 
 DRIVER = "libcuda.so.1"
 _TOOLKIT_PARTS = "cublas,cudart,cufft,curand,cusparse,nvrtc"
 _DRIVER_FUNCTION = re.compile(r"\bcu[A-Z]\w+")
-
-
-def release_series(version: str | None) -> str:
-    """Return the major and minor version, such as `12.6` for `12.6.3`."""
-    major_and_minor = numbers(version or "")[:2]
-    return dotted(major_and_minor)
 
 
 def fetch_libraries_to_bundle(
@@ -57,9 +51,9 @@ def _major_versions(store: Store, target: Target, runtime: StoredWheel | None) -
     """
     majors = {}
     if target.cuda:
-        majors["cuda"] = numbers(target.cuda)[0]
+        majors["cuda"] = major_version(target.cuda)
     if target.cudnn:
-        majors["cudnn"] = numbers(target.cudnn)[0]
+        majors["cudnn"] = major_version(target.cudnn)
 
     if runtime:
         contents = Contents(runtime.unpacked(store), runtime.name, target)
@@ -73,10 +67,10 @@ def fetch_arm_libraries(fetcher: Fetcher, target: Target) -> Path:
 
     The libraries have the target's versions, but are built for Arm servers, and so never go into an artifact.
     """
-    cuda_major = numbers(target.cuda or "")[0]
+    cuda_major = major_version(target.cuda or "")
     requirements = [
-        f"cuda-toolkit[{_TOOLKIT_PARTS}]=={release_series(target.cuda)}.*",
-        f"nvidia-cudnn-cu{cuda_major}=={release_series(target.cudnn)}.*",
+        f"cuda-toolkit[{_TOOLKIT_PARTS}]=={series_text(target.cuda)}.*",
+        f"nvidia-cudnn-cu{cuda_major}=={series_text(target.cudnn)}.*",
     ]
     wheels = fetch_wheels(
         fetcher, lock_keys.NVIDIA_ARM_LIBRARIES, requirements, target, target.python, max_age=TOOLS_MAX_AGE

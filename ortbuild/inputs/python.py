@@ -16,7 +16,7 @@ from ortbuild.inputs.conda import conda_prefix
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.wheels import StoredWheel
 from ortbuild.store import Store, fingerprint
-from ortbuild.targets import Target, host, numbers
+from ortbuild.targets import Target, host, numbers, python_tag
 
 _VENV_PYTHON = Path("Scripts/python.exe" if os.name == "nt" else "bin/python")
 _FIRST_WITH_ABI_IN_BUILD_STRING = (3, 13)
@@ -37,7 +37,7 @@ def _conda_spec(version: str) -> str:
     # The build string tells the ordinary CPython apart from other builds of the same version.
     build_string = "*cpython"
     if numbers(version) >= _FIRST_WITH_ABI_IN_BUILD_STRING:
-        build_string = "*_cp" + version.replace(".", "")
+        build_string = f"*_{python_tag(version)}"
     return f"python {version}.* {build_string}"
 
 
@@ -56,7 +56,7 @@ def pinned_host_python(fetcher: Fetcher, target: Target, version: str) -> Path:
         return conda_python(fetcher, target, version).executable
 
     lock_key = lock_keys.conda([_conda_spec(version)], machine, subdir)
-    if fetcher.locked and lock_key not in fetcher.locked:  # an older lock
+    if fetcher.lock_lacks(lock_key):
         return host_python(fetcher, version)
     return conda_python(fetcher, machine, version).executable
 

@@ -3,13 +3,12 @@
 import shutil
 import time
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 import httpx
 
 from ortbuild.errors import BuildFailed
 from ortbuild.inputs.http_client import client_for
+from ortbuild.inputs.urls import is_local, path_of
 from ortbuild.progress import DownloadMeter, log
 
 RETRY_DELAYS = (0.5, 1, 2, 4)
@@ -28,7 +27,7 @@ _RETRYABLE_STATUSES = {
 
 def transfer(url: str, name: str, partial: Path) -> bool:
     """Download the rest of the file `partial`. Return whether the download was resumed, and so came in pieces."""
-    if url.startswith("file:"):
+    if is_local(url):
         _copy_local_file(url, name, partial)
         return False
 
@@ -57,7 +56,7 @@ def transfer(url: str, name: str, partial: Path) -> bool:
 
 
 def _copy_local_file(url: str, name: str, destination: Path) -> None:
-    source = Path(url2pathname(urlsplit(url).path))
+    source = path_of(url)
     if not source.is_file():
         raise BuildFailed(f"Cannot get {name}: there is no file {source}.", "Check the address.")
     shutil.copyfile(source, destination)

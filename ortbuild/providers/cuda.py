@@ -7,9 +7,8 @@ from ortbuild.binary.facts import Binary, mentions
 from ortbuild.binary.loader import LibraryRequest
 from ortbuild.providers import cuda_sdk
 from ortbuild.providers.base import NUMBER, SWITCH, Provider, one_of
-from ortbuild.targets import Target, numbers
+from ortbuild.targets import Target, major_version, numbers
 from ortbuild.targets.libraries import cuda_libraries, gpu_stack_majors, gpu_stack_of
-from ortbuild.targets.profile import major_version
 
 _LIBRARY = "onnxruntime_providers_cuda"
 

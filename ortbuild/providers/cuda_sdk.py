@@ -17,8 +17,7 @@ from ortbuild.providers.sdk import (
     read_macro,
     version_problems,
 )
-from ortbuild.targets import Target, dotted, numbers
-from ortbuild.targets.profile import major_version
+from ortbuild.targets import Target, major_version, series_text
 
 _NEWEST_GCC = re.compile(r"#if __GNUC__ > (?P<major>\d+)")
 _CONDA_LIBRARIES = ("cuda-cudart", "cuda-nvrtc", "libcublas", "libcufft", "libcurand", "libcusparse")
@@ -42,7 +41,7 @@ def find_sdk(query: SdkQuery) -> Sdk:
         definitions["CMAKE_CUDA_ARCHITECTURES"] = _architectures(target)
 
     # setup.py names NVIDIA's packages after this version. build.py finds it in a file that conda-forge's toolkit lacks.
-    version = _toolkit_version(toolkit) or _series_of(target) or "<CUDA_VERSION>"
+    version = _toolkit_version(toolkit) or series_text(target.cuda) or "<CUDA_VERSION>"
     arguments = ["--cuda_home", cuda_home, "--cudnn_home", cudnn_home]
     # With Visual Studio, the flag would choose a toolkit by its version and not by its folder.
     if target.platform.toolchain != "msvc":
@@ -63,10 +62,6 @@ def _toolkit_version(toolkit: InstalledSdk | None) -> str | None:
         return None
     major, rest = divmod(number, 1000)  # 12060 is CUDA 12.6
     return f"{major}.{rest // 10}"
-
-
-def _series_of(target: Target) -> str:
-    return dotted(numbers(target.cuda or "")[:2])
 
 
 def _find_toolkit(query: SdkQuery) -> InstalledSdk | None:
@@ -163,7 +158,7 @@ def sdk_packages(request: PackageRequest) -> SdkPackages:
     """Return conda-forge's packages of the CUDA and the cuDNN that the target has."""
     target = request.target
     cudnn_major = major_version(target.cudnn or "")
-    specs = [f"cuda-version {_series_of(target)}.*", "cuda-nvcc-impl", f"cudnn {cudnn_major}.*"]
+    specs = [f"cuda-version {series_text(target.cuda)}.*", "cuda-nvcc-impl", f"cudnn {cudnn_major}.*"]
     specs += [f"{library}-dev" for library in _CONDA_LIBRARIES]
     if request.may_link("CUDA::cuda_driver"):
         specs.append("cuda-driver-dev")  # a stub, which is only linked against

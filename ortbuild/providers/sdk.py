@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.recipe import Source
-from ortbuild.targets import Target
-from ortbuild.targets.profile import major_version
+from ortbuild.targets import Target, major_version
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ from ortbuild.providers.sdk import (
     read_macro,
     version_problems,
 )
-from ortbuild.targets import numbers
+from ortbuild.recipe.runtime import is_false
+from ortbuild.targets import numbers, series
 from ortbuild.targets.source_ranges import limits_for
 
 _LIBRARY_FOLDERS = ("", "lib/", "lib64/", "lib/x64/", "lib/*-linux-gnu/")
@@ -61,7 +62,7 @@ def _sdk_problems(query: SdkQuery, tensorrt: InstalledSdk | None) -> list[Missin
 
 def _release_problems(query: SdkQuery, tensorrt: InstalledSdk, version: str) -> Iterator[MissingPrerequisiteError]:
     found = f"{tensorrt.home} has TensorRT {version}"
-    wanted = numbers(query.target.tensorrt or "")[:2]
+    wanted = series(query.target.tensorrt or "")
     if len(wanted) == 2 and numbers(version) > wanted:
         message = f"{found}, and the target has the older {query.target.tensorrt}: a build may not run there."
         yield MissingPrerequisiteError(message, f"Point TENSORRT_HOME at TensorRT {query.target.tensorrt}.")
@@ -118,7 +119,7 @@ def _missing_libraries(query: SdkQuery, tensorrt: InstalledSdk, major: int | Non
 
 
 def _uses_builtin_parser(query: SdkQuery) -> bool:
-    is_switched_on = query.source.defines.get("onnxruntime_USE_TENSORRT_BUILTIN_PARSER", "ON").upper() == "ON"
+    is_switched_on = not is_false(query.source.defines.get("onnxruntime_USE_TENSORRT_BUILTIN_PARSER", "ON"))
     return is_switched_on and "--use_tensorrt_oss_parser" not in query.source.args
 
 

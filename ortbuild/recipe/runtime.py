@@ -15,6 +15,11 @@ from ortbuild.yamlfile import Lowered, OneOrMany, StrictModel, as_list
 SDK_KINDS = ("release", "conda", "url", "path")
 
 
+def is_false(value: str) -> bool:
+    """Return whether CMake's `if` takes this constant, such as a value of `defines`, for false."""
+    return value.upper() in ("", "0", "OFF", "NO", "N", "FALSE", "IGNORE") or value.endswith("NOTFOUND")
+
+
 def _parse_operators(value: object) -> object:
     """Return `all`, `models`, or a tuple of config files that may start with the word `models`."""
     if isinstance(value, str):

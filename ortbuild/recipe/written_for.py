@@ -7,7 +7,7 @@ from packaging.version import InvalidVersion, Version
 from ortbuild import yamlfile
 from ortbuild.progress import log
 from ortbuild.recipe.location import Location
-from ortbuild.targets.compatibility import series
+from ortbuild.targets import series
 from ortbuild.yamlfile import Document, Value
 
 

@@ -7,8 +7,7 @@ from ortbuild.inputs import lock_keys
 from ortbuild.inputs.conda import conda_prefix
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.store import fingerprint
-from ortbuild.targets import Target
-from ortbuild.targets.profile import numbers
+from ortbuild.targets import Target, numbers
 
 _GLIBC_VERSIONS = ("2.17", "2.28", "2.34", "2.39")
 _LIBRARY_PACKAGES = ("libstdcxx", "libgcc", "libzlib", "libxcrypt")

@@ -5,9 +5,23 @@ from pathlib import Path
 from ortbuild import yamlfile
 from ortbuild.errors import BadInput
 from ortbuild.targets.host import host
-from ortbuild.targets.profile import ARMV6, NO_NEON, Target, TargetSettings, dotted, numbers
+from ortbuild.targets.profile import ARMV6, NO_NEON, Target, TargetSettings
+from ortbuild.targets.versions import dotted, major_version, numbers, python_tag, series, series_text
 
-__all__ = ["Target", "TargetSettings", "dotted", "host", "load_target", "numbers", "resolve", "target_names"]
+__all__ = [
+    "Target",
+    "TargetSettings",
+    "dotted",
+    "host",
+    "load_target",
+    "major_version",
+    "numbers",
+    "python_tag",
+    "resolve",
+    "series",
+    "series_text",
+    "target_names",
+]
 
 _PROFILES = Path(__file__).parent / "profiles"
 _SEE_THE_MANUAL = "docs/targets.md lists the keys of a target."

@@ -2,18 +2,14 @@
 
 from typing import NamedTuple
 
-from ortbuild.targets.profile import Target, gpu_major, major_version, numbers
+from ortbuild.targets.profile import Target, gpu_major
 from ortbuild.targets.tables import Cpu, DebianRelease, GpuWheels, TreeChange, compatibility_table, cpu_table
+from ortbuild.targets.versions import major_version, numbers, series
 
 
 class ModelCeilings(NamedTuple):
     ir: int
     opset: int
-
-
-def series(version: str) -> tuple[int, ...]:
-    """Return the major and the minor number of a version."""
-    return numbers(version)[:2]
 
 
 def model_ceilings(ort: str) -> ModelCeilings | None:

@@ -199,6 +199,12 @@ old_aarch64_toolchain:
   source: conda-forge
   packages: [gxx_impl_linux-aarch64 14.*, sysroot_linux-aarch64 2.28.*]
 
+# The suites of NVIDIA's apt repository for Jetsons.
+jetson_suites:
+  - {name: r36.4, cuda: "12.6", tensorrt: "10.3", source: JetPack 6.1}
+  - {name: r38.4, cuda: "13.0", source: JetPack 7.1}
+  - {name: r39.2, cuda: "13.2", tensorrt: "10.16", source: JetPack 7.2}
+
 # By a Jetson's GPU: GCC's flags for the CPU beside it, if that lacks something of the core that qemu emulates for it.
 jetson_cpu_flags:
   source: Xavier's Carmel cores are Armv8.2 without the dot product

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ortbuild.targets.profile import Target, major_version, numbers
+from ortbuild.targets.profile import Target
 from ortbuild.targets.tables import GpuArchitectures, compatibility_table
+from ortbuild.targets.versions import major_version, numbers
 
 
 class Clash(NamedTuple):

@@ -12,7 +12,8 @@ from typing import Any
 
 from ortbuild import process
 from ortbuild.errors import MissingPrerequisiteError
-from ortbuild.targets.profile import Target, numbers
+from ortbuild.targets.profile import Target
+from ortbuild.targets.versions import numbers
 
 _SYSTEMS = {"linux": "linux", "win32": "windows", "darwin": "macos"}
 _ARCHITECTURES = {"x86_64": "x86_64", "amd64": "x86_64", "aarch64": "aarch64", "arm64": "aarch64"}

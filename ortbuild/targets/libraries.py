@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from ortbuild.targets.profile import Target, major_version, numbers
+from ortbuild.targets.profile import Target
 from ortbuild.targets.tables import library_table
+from ortbuild.targets.versions import major_version, numbers, series
 
 STACK_NAMES = {"cuda": "CUDA", "cudnn": "cuDNN", "tensorrt": "TensorRT"}
 UNKNOWN_MAJOR = 0
@@ -141,7 +142,7 @@ def debian_package_of(name: str, target: Target) -> str | None:
     for pattern, package in (table.desktop.packages | table.debian.packages).items():
         if not matches(name, [pattern]):
             continue
-        cuda = [str(number) for number in numbers(target.cuda or "")[:2]]
+        cuda = [str(number) for number in series(target.cuda or "")]
         package = package.replace("CUDA", "-".join(cuda)).replace("MAJOR", "".join(cuda[:1]))
         return package.replace("SONAME", str(_major_in_name(name)))
     return "libc6" if is_standard(target, name) else None

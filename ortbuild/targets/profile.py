@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from ortbuild.platforms import Platform, SystemName, platform_of
 from ortbuild.targets.architectures import ARCHITECTURES, Architecture
+from ortbuild.targets.versions import numbers, python_tag
 from ortbuild.yamlfile import Lowered, OneOrMany, StrictModel
 
 TEGRA_GPUS = frozenset({53, 62, 72, 87, 101, 110})
@@ -23,20 +24,6 @@ _COMPUTE_CAPABILITY = re.compile(r"(sm_?)?(?P<major>\d{1,2})\.?(?P<minor>\d)", r
 
 _OLDEST_PYTHON_MINOR = 8
 _PAGE_SIZES = (4096, 16384, 65536)
-
-
-def numbers(version: str) -> tuple[int, ...]:
-    """Return a version in a form that can be compared: `2.28` becomes `(2, 28)`."""
-    return tuple(int(number) for number in re.findall(r"\d+", version))
-
-
-def dotted(version: tuple[int, ...]) -> str:
-    """Return a version as text: `(2, 28)` becomes `2.28`."""
-    return ".".join(str(number) for number in version)
-
-
-def major_version(version: str) -> int:
-    return numbers(version)[0]
 
 
 def gpu_major(compute_capability: int) -> int:
@@ -178,7 +165,7 @@ class Target(TargetSettings):
     def wheel_tags(self, python: str) -> list[tags.Tag]:
         """Return the wheel tags that this version of CPython accepts on this target, best first."""
         version = numbers(python)
-        interpreter = "cp" + python.replace(".", "")
+        interpreter = python_tag(python)
         platforms = self.platform.wheel_platforms()
         return [
             *tags.cpython_tags(version, abis=[interpreter], platforms=platforms),

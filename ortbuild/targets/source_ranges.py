@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ortbuild.targets.profile import Target, numbers
+from ortbuild.targets.profile import Target
 from ortbuild.targets.tables import compatibility_table
+from ortbuild.targets.versions import numbers
 
 
 class Limit(NamedTuple):

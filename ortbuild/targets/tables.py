@@ -144,6 +144,12 @@ class CondaToolchain(Sourced):
     packages: list[str]
 
 
+class JetsonSuite(Sourced):
+    name: str
+    cuda: str
+    tensorrt: str | None = None
+
+
 class JetsonCpuFlags(Sourced):
     by_gpu: dict[int, str]
 
@@ -173,6 +179,7 @@ class Compatibility(StrictModel):
     added_operators: AddedOperators
     runners: GitHubRunners
     old_aarch64_toolchain: CondaToolchain
+    jetson_suites: list[JetsonSuite]
     jetson_cpu_flags: JetsonCpuFlags
     debian_python_packages: DebianPythonPackages
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from packaging.specifiers import SpecifierSet
 
 from ortbuild import load_recipe
 from ortbuild.catalog import SHIPPED, recipes_in
@@ -17,6 +18,7 @@ from ortbuild.stages.source.settings import Builder
 from ortbuild.stages.source.toolchain import compiler_command
 from ortbuild.targets import load_target
 from ortbuild.targets.source_ranges import newest_release
+from ortbuild.targets.versions import accepts_python
 
 pytestmark = pytest.mark.usefixtures("on_a_recent_python")
 SOURCE_RECIPES = [name for name in recipes_in(SHIPPED) if load_recipe(name).runtime.source]
@@ -156,3 +158,18 @@ def test_jetpack_5_gets_no_instruction_that_xavier_lacks():
 )
 def test_a_cross_compiler_has_its_name_before_it_is_fetched(target, compiler):
     assert compiler_command(settings_of("cpu-latest", f"target={target}", "outputs=sdk")) == [compiler]
+
+
+@pytest.mark.parametrize(
+    ("requires_python", "python", "is_accepted"),
+    [
+        (">=3.11.4", "3.11", True),
+        (">=3.11.4", "3.11.2", False),
+        (">=3.11.2,<3.11.9", "3.11", True),
+        ("<=3.11", "3.11", False),
+        (">=3.11", "3.10", False),
+        ("", "3.15.0rc1", True),
+    ],
+)
+def test_requires_python_is_judged_for_a_series_or_a_release(requires_python, python, is_accepted):
+    assert accepts_python(SpecifierSet(requires_python), python) == is_accepted

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 
 from ortbuild.inputs import lock_keys
 from ortbuild.inputs.fetcher import Pins
-from ortbuild.inputs.nvidia import release_series
 from ortbuild.inputs.pin_check import unmet_listed_requirement, unmet_requirement
 from ortbuild.inputs.requirement_set import read_requirements
 from ortbuild.planning.runtime import pythons_for, runtime_for
@@ -12,8 +11,7 @@ from ortbuild.providers import runtime_package_names
 from ortbuild.providers.cuda import runtime_packages
 from ortbuild.recipe import Recipe
 from ortbuild.stages.assemble.published import PublishedWheel
-from ortbuild.targets import Target
-from ortbuild.targets.profile import major_version
+from ortbuild.targets import Target, major_version, series_text
 
 _APP_PURPOSES = (lock_keys.APP_PACKAGES, lock_keys.APP_PACKAGES_WITH_TOOLS)
 
@@ -49,8 +47,8 @@ def _gpu_requirements(recipe: Recipe, target: Target, python: str) -> Iterator[t
         return
 
     cuda_major = major_version(target.cuda)
-    toolkit = f"cuda-toolkit=={release_series(target.cuda)}.*"
-    cudnn = f"nvidia-cudnn-cu{cuda_major}=={release_series(target.cudnn)}.*"
+    toolkit = f"cuda-toolkit=={series_text(target.cuda)}.*"
+    cudnn = f"nvidia-cudnn-cu{cuda_major}=={series_text(target.cudnn)}.*"
     yield lock_keys.NVIDIA_ARM_LIBRARIES, [toolkit, cudnn]
 
     if recipe.gpu_libraries == "bundled" and recipe.runtime.source:

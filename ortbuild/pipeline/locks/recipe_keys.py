@@ -14,8 +14,7 @@ from ortbuild.files import file_hash
 from ortbuild.inputs.requirement_set import read_requirements
 from ortbuild.recipe import Bundle, Location, Recipe, Source, VerifySettings
 from ortbuild.recipe.jetpack import JetPackFiles
-from ortbuild.recipe.runtime import PublishedSdkSettings
-from ortbuild.stages.source.cmake_text import is_false
+from ortbuild.recipe.runtime import PublishedSdkSettings, is_false
 from ortbuild.store import fingerprint
 from ortbuild.targets import Target
 

@@ -18,8 +18,7 @@ from ortbuild.providers.plugins import FIRST_WITH_PLUGINS, plugins_in
 from ortbuild.recipe import KeyOrigins
 from ortbuild.stages.assemble.settings import AssembleSettings, PluginPackage
 from ortbuild.store import Store
-from ortbuild.targets import Target
-from ortbuild.targets.compatibility import series
+from ortbuild.targets import Target, series
 from ortbuild.targets.source_ranges import newest_release
 
 

@@ -5,17 +5,15 @@ import re
 from collections.abc import Iterator
 
 from packaging import tags
-from packaging.specifiers import SpecifierSet
 
 from ortbuild.binary.wheel import filename_tags
 from ortbuild.binary.wheel_faults import required_python, wheel_faults
 from ortbuild.results import Finding
 from ortbuild.stages.audit.context import AuditContext, rule
-from ortbuild.targets import Target, numbers
+from ortbuild.targets import Target, numbers, python_tag, series_text
+from ortbuild.targets.versions import accepts_python
 
 _ALL_PYTHONS = [f"3.{minor}" for minor in range(6, 40)]
-# Release 0 is left out, because a requirement such as `<=3.11` lets in nothing else and almost nobody has it.
-_PATCH_RELEASES = range(1, 40)
 _FIRST_FREE_THREADED = (3, 13)
 _LAST_WITH_PYMALLOC_TAG = (3, 7)
 _SOME_PLATFORM = "native"
@@ -69,7 +67,7 @@ def wheel_python(context: AuditContext) -> Iterator[Finding]:
         return
 
     requirement = required_python(wheel)
-    if not any(_meets(requirement, python, context.target) for python in tagged):
+    if not any(accepts_python(requirement, _release_of(python, context.target)) for python in tagged):
         conflict = _describe_target(context) if is_settled else f"its tags are for {_describe_tags(wheel_name)}"
         message = f"Its metadata requires Python {requirement}, and {conflict}."
         yield Finding("python-abi", "error", wheel_name, message, fix)
@@ -77,7 +75,7 @@ def wheel_python(context: AuditContext) -> Iterator[Finding]:
 
 def _tags_allow(wheel_name: str, python: str, *, any_abi: bool) -> bool:
     """Tell whether that CPython takes one of the wheel's tags, whatever platform the tag names."""
-    interpreter = "cp" + python.replace(".", "")
+    interpreter = python_tag(python)
     abis = [interpreter]
     version = numbers(python)
     if any_abi and version >= _FIRST_FREE_THREADED:
@@ -96,11 +94,11 @@ def _tags_allow(wheel_name: str, python: str, *, any_abi: bool) -> bool:
     return False
 
 
-def _meets(requirement: SpecifierSet, python: str, target: Target) -> bool:
-    """Tell whether some release of that Python meets the requirement. Only this machine's exact release is known."""
-    if target.is_host and platform.python_version().startswith(f"{python}."):
-        return requirement.contains(platform.python_version(), prereleases=True)
-    return any(requirement.contains(f"{python}.{patch}") for patch in _PATCH_RELEASES)
+def _release_of(python: str, target: Target) -> str:
+    """Only this machine's exact release of a Python series is known."""
+    if target.is_host and series_text(platform.python_version()) == python:
+        return platform.python_version()
+    return python
 
 
 def _describe_tags(wheel_name: str) -> str:

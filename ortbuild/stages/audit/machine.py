@@ -12,8 +12,8 @@ from ortbuild.platforms import PLATFORMS
 from ortbuild.results import Finding
 from ortbuild.stages.audit.alternatives import chooses_at_run_time, foreign_binaries
 from ortbuild.stages.audit.context import AuditContext, and_the_others, first_few, rule
-from ortbuild.targets import dotted, numbers
-from ortbuild.targets.compatibility import last_wheel_for, series
+from ortbuild.targets import dotted, numbers, series
+from ortbuild.targets.compatibility import last_wheel_for
 
 _GLIBC_WITHOUT_EXECUTABLE_STACK = (2, 41)
 _KIB = 1024

@@ -13,9 +13,8 @@ from ortbuild.inputs.fetcher import Fetcher, Pin
 from ortbuild.runners.roots import SystemRoot, root_packages
 from ortbuild.stages.bundle.exclusions import GPL_MODULES
 from ortbuild.stages.bundle.settings import BundleSettings
-from ortbuild.targets import Target
+from ortbuild.targets import Target, numbers
 from ortbuild.targets.compatibility import closest_debian_release
-from ortbuild.targets.profile import numbers
 
 APP_PLACE = "app"
 USER = "65532:65532"

@@ -27,6 +27,7 @@ from ortbuild.stages.bundle.app import collect_app
 from ortbuild.stages.bundle.app_files import HOW_TO_SHIP, is_own_folder, named_paths
 from ortbuild.stages.bundle.project_lock import project_requirements
 from ortbuild.stages.bundle.settings import BundleSettings, Script
+from ortbuild.targets.versions import accepts_python
 
 _NOT_SOURCE_AT_THE_TOP = ("build", "dist", ".nox", ".tox", ".mypy_cache", ".ruff_cache", ".pytest_cache")
 _BUILD_FILE_SUFFIXES = (".toml", ".cfg", ".py")
@@ -173,7 +174,7 @@ def _check_fits(wheel: StoredWheel, tree: WheelTree, settings: BundleSettings) -
         problem = f"{tree.name} requires Python `{requires_python}`, which is not a valid range of versions."
         fix = "Correct `requires-python` in its pyproject.toml, for example to `>=3.10`."
         raise error("bundle.project", problem, fix) from None
-    if not any(allowed_pythons.contains(f"{settings.python}.{patch}") for patch in (0, 99)):
+    if not accepts_python(allowed_pythons, settings.python):
         problem = f"{tree.name} requires Python {requires_python}, and the bundle gets {settings.python}."
         raise error("bundle.project", problem, "Set `python` at the top of the recipe.")
 

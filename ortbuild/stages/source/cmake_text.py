@@ -18,8 +18,3 @@ def _bracket_argument(text: str) -> str:
     while f"]{fence}" in text:
         fence += "="
     return f"[{fence}[{text}]{fence}]"
-
-
-def is_false(value: str) -> bool:
-    """Return whether CMake's `if` takes this constant for false."""
-    return value.upper() in ("", "0", "OFF", "NO", "N", "FALSE", "IGNORE") or value.endswith("NOTFOUND")

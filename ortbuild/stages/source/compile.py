@@ -4,6 +4,8 @@ import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
+
 from ortbuild import process
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.pack import write_zip
@@ -18,10 +20,10 @@ from ortbuild.stages.source.inputs import SourceInputs
 from ortbuild.stages.source.registrations import read_registrations
 from ortbuild.stages.source.settings import CompileSettings
 from ortbuild.stages.source.used_dependencies import used_dependencies
-from ortbuild.stages.source.versions import accepts_python
 from ortbuild.stages.source.workspace import staged_build
 from ortbuild.store import Store
-from ortbuild.targets import Target
+from ortbuild.targets import Target, python_tag
+from ortbuild.targets.versions import accepts_python
 
 _SDK_NOTICES = ("LICENSE", "ThirdPartyNotices.txt", "VERSION_NUMBER")
 
@@ -90,14 +92,14 @@ def _retag(wheel: WheelTree, target: Target, python: str) -> None:
     """Tag the wheel for the target. setup.py names the Python and the machine that ran it."""
     own_platform = target.platform.compiled_wheel_platform()
     platforms = {own_platform} if own_platform else {tag.platform for tag in wheel.tags}
-    abi = "cp" + python.replace(".", "")
+    abi = python_tag(python)
     tags = [f"{abi}-{abi}-{platform}" for platform in sorted(platforms)]
     set_headers(wheel.dist_info / "WHEEL", "Tag", tags)
 
 
 def _allow_python(wheel: WheelTree, python: str) -> None:
     """Make pip accept the wheel on the Python that it was compiled for."""
-    if not accepts_python(wheel.metadata.get("Requires-Python", ""), python):
+    if not accepts_python(SpecifierSet(wheel.metadata.get("Requires-Python", "")), python):
         log.warning("Upstream does not support this release on Python %s. The wheel is marked for it anyway.", python)
         set_headers(wheel.dist_info / "METADATA", "Requires-Python", [f">={python}"])
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from ortbuild.binary.contents import share_tree
 from ortbuild.inputs.conda import conda_prefix
 from ortbuild.inputs.fetcher import TOOLS_MAX_AGE, Fetcher
-from ortbuild.inputs.nvidia import fetch_arm_libraries, release_series
+from ortbuild.inputs.nvidia import fetch_arm_libraries
 from ortbuild.store import fingerprint
-from ortbuild.targets import Target
+from ortbuild.targets import Target, series_text
 
 _COMPILER_PACKAGES = (
     "cuda-nvcc-tools",
@@ -22,7 +22,7 @@ _EMPTY_STATIC_LIBRARY = b"!<arch>\n"
 
 def fetch_cross_toolkit(fetcher: Fetcher, target: Target, builder: Target) -> Path:
     """Return a folder that serves as the home of both CUDA and cuDNN."""
-    version = release_series(target.cuda)
+    version = series_text(target.cuda)
     packages = [f"cuda-version {version}.*", *_COMPILER_PACKAGES]
     compiler = conda_prefix(fetcher, packages, builder, TOOLS_MAX_AGE)
     libraries = fetch_arm_libraries(fetcher, target)

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from pathlib import Path
 
+from ortbuild.recipe.runtime import is_false
 from ortbuild.stages.source.cmake_scan import CMakeScan, Command, Use, read_commands
-from ortbuild.stages.source.cmake_text import is_false
 from ortbuild.stages.source.settings import CompileSettings
 from ortbuild.stages.source.tree_facts import build_script_text
 from ortbuild.targets.tables import compatibility_table

@@ -22,7 +22,7 @@ from ortbuild.stages.source.sysroot import Sysroot, fetch_sysroot
 from ortbuild.stages.source.tree_facts import CMAKE_LISTS, build_files, read_facts
 from ortbuild.stages.source.versions import check_pythons_fit, check_version_fits, warn_if_unknown
 from ortbuild.store import Store
-from ortbuild.targets import numbers
+from ortbuild.targets import numbers, python_tag
 from ortbuild.targets.compatibility import supports_numpy2
 
 UPSTREAM = "https://github.com/microsoft/onnxruntime.git"
@@ -234,7 +234,7 @@ def _fetch_tools(fetcher: Fetcher, builder: Builder, python: str, requirements: 
 def _fetch_interpreter(fetcher: Fetcher, builder: Builder, python: str) -> Path:
     """Return an interpreter of that version, with its headers, that runs on the builder."""
     if builder.manylinux_pythons:
-        tag = "cp" + python.replace(".", "")
+        tag = python_tag(python)
         return Path(f"/opt/python/{tag}-{tag}/bin/python")
     if builder.image:
         _prefix, interpreter = conda_python(fetcher, builder.machine, python)

@@ -11,12 +11,12 @@ from ortbuild.errors import BadInput, BuildFailed, MissingPrerequisiteError
 from ortbuild.files import file_hash, files_under, link_or_copy
 from ortbuild.inputs import jetson_repository, lock_keys
 from ortbuild.inputs.fetcher import DAY, Fetcher, Pin
-from ortbuild.inputs.locations import unpacked
-from ortbuild.inputs.nvidia import release_series
+from ortbuild.inputs.locations import checked_sha256, unpacked
 from ortbuild.recipe.jetpack import JetPackFiles
 from ortbuild.runners.ssh import copy_from_device
 from ortbuild.store import Store, fingerprint
-from ortbuild.targets import Target, numbers
+from ortbuild.targets import Target, major_version, numbers, series_text
+from ortbuild.targets.tables import compatibility_table
 
 _HEADER_PATTERNS = ("NvInfer*.h", "NvOnnx*.h")
 # The headers that must be there, each with the Debian package that has it.
@@ -32,8 +32,6 @@ _REQUIRED_LIBRARIES = {
     "libnvinfer_plugin.so": "libnvinfer-plugin",
     "libnvonnxparser.so": "libnvonnxparsers",
 }
-# The suite of NVIDIA's Jetson repository that has each series of TensorRT.
-_SUITES = {"10.3": "r36.4", "10.16": "r39.2"}
 _PATTERNS_ON_THE_BOARD = (
     *(f"usr/include/aarch64-linux-gnu/{pattern}" for pattern in _HEADER_PATTERNS),
     *(f"usr/lib/aarch64-linux-gnu/{name}*" for name in _REQUIRED_LIBRARIES),
@@ -41,15 +39,16 @@ _PATTERNS_ON_THE_BOARD = (
 
 
 def _suite_for(target: Target) -> str:
-    series = release_series(target.tensorrt)
-    if series not in _SUITES:
-        known = " and ".join(_SUITES)
+    series = series_text(target.tensorrt)
+    suites = {suite.tensorrt: suite.name for suite in compatibility_table().jetson_suites if suite.tensorrt}
+    if series not in suites:
+        known = " and ".join(suites)
         raise _missing_error(target, f"ortbuild knows where NVIDIA publishes TensorRT {known}, and not `{series}`.")
-    return _SUITES[series]
+    return suites[series]
 
 
 def _package_names(target: Target) -> list[str]:
-    major = numbers(target.tensorrt or "10")[0]
+    major = major_version(target.tensorrt or "10")
     libraries = [f"{package}{major}" for package in _REQUIRED_LIBRARIES.values()]
     return [*libraries, *dict.fromkeys(_REQUIRED_HEADERS.values())]
 
@@ -90,7 +89,7 @@ def fetch_tensorrt(fetcher: Fetcher, locations: Sequence[JetPackFiles], target: 
 
 
 def _fetch_from_repository(fetcher: Fetcher, target: Target) -> list[Path]:
-    series = release_series(target.tensorrt)
+    series = series_text(target.tensorrt)
     try:
         packages = jetson_repository.fetch_packages(fetcher, _suite_for(target), _package_names(target), series)
     except BuildFailed as error:
@@ -121,13 +120,7 @@ def _fetch_folders(fetcher: Fetcher, location: JetPackFiles) -> list[Path]:
 
 
 def _unpack_local_archive(store: Store, archive: Path, expected_sha256: str | None = None) -> Path:
-    sha256 = file_hash(archive)
-    if expected_sha256 is not None and sha256 != expected_sha256:
-        raise BadInput(
-            f"{archive} has the sha256 {sha256}, not {expected_sha256}.",
-            "Check the file, then correct `sha256`.",
-        )
-    return unpacked(store, archive, archive.name, sha256)
+    return unpacked(store, archive, archive.name, checked_sha256(archive, expected_sha256))
 
 
 def _fetch_from_board(fetcher: Fetcher, device: str) -> Path:

@@ -7,10 +7,10 @@ from ortbuild.progress import log
 from ortbuild.stages.source.cross import debian_release, libstdcxx_release
 from ortbuild.stages.source.settings import CompileSettings
 from ortbuild.stages.source.tree_facts import assumed_facts
-from ortbuild.targets import Target, dotted, numbers
-from ortbuild.targets.compatibility import series
+from ortbuild.targets import Target, numbers, series_text
 from ortbuild.targets.fit import gpu_clashes
 from ortbuild.targets.source_ranges import Limit, fitting_releases, limits_for, newest_release
+from ortbuild.targets.versions import accepts_python
 
 # The part of the table for Pythons that the code compiles for, and that only the wheel's metadata refuses.
 _REQUIRES_PYTHON = "requires_python"
@@ -61,15 +61,11 @@ def check_pythons_fit(settings: CompileSettings, version: str) -> None:
         if numbers(python) < numbers(tree.oldest_python):
             problem = f"ORT {version} cannot be built for Python {python}: it needs {tree.oldest_python} or later."
             raise settings.origins.error("python", problem, _other_python_or_release(settings, version))
-        if not accepts_python(tree.python_requires, python) and not settings.source.ignore_requires_python:
+        is_accepted = accepts_python(SpecifierSet(tree.python_requires), python)
+        if not is_accepted and not settings.source.ignore_requires_python:
             problem = f"ORT {version} cannot be built for Python {python}: its wheel requires {tree.python_requires}."
             fix = f"{_other_python_or_release(settings, version)}\n{_IGNORE_REQUIRES_PYTHON}"
             raise settings.origins.error("python", problem, fix)
-
-
-def accepts_python(python_requires: str, python: str) -> bool:
-    """Return whether a wheel that has this Requires-Python installs on a recent patch release of `python`."""
-    return SpecifierSet(python_requires).contains(f"{python}.999")
 
 
 def _other_python_or_release(settings: CompileSettings, version: str) -> str:
@@ -103,7 +99,7 @@ def _sysroot_limits(target: Target) -> list[Limit]:
     fitting = [release for release in known if libstdcxx_release(target, assumed_facts(release).oldest_gcc)]
     if fitting == known:
         return []
-    return [Limit(f"the libstdc++ of {target.name}", "libstdc++", up_to=dotted(series(fitting[-1])))]
+    return [Limit(f"the libstdc++ of {target.name}", "libstdc++", up_to=series_text(fitting[-1]))]
 
 
 def _name_fitting_release(settings: CompileSettings, version: str) -> str:
@@ -115,5 +111,5 @@ def _name_fitting_release(settings: CompileSettings, version: str) -> str:
 
     text = f"The newest release that fits {settings.target.name} is {fitting[-1]}"
     if numbers(version) < numbers(fitting[0]):
-        text += f", and the oldest is {dotted(series(fitting[0]))}"
+        text += f", and the oldest is {series_text(fitting[0])}"
     return f"{text}: `--set runtime.source.version={fitting[-1]}`."

@@ -12,8 +12,7 @@ from ortbuild.models.session import Outcome, run_model
 from ortbuild.models.unsigned_weights import with_unsigned_weights
 from ortbuild.recipe import SessionSettings
 from ortbuild.store import Store
-from ortbuild.targets import host
-from ortbuild.targets.compatibility import series
+from ortbuild.targets import host, series
 from ortbuild.targets.source_ranges import newest_release
 
 

@@ -52,9 +52,9 @@ def fetch_target_references(
 
 
 def _fetch(fetcher: Fetcher, requirement: str, target: Target, python: str) -> TargetReference | None:
-    """Return None if there is no such wheel. The proof can do without, so an older lock or store need not have it."""
+    """Return None if there is no such wheel. The proof can do without, so a lock or a store need not have it."""
     purpose = lock_keys.target_reference(requirement)
-    if fetcher.locked and lock_keys.wheels(purpose, target, python) not in fetcher.locked:
+    if fetcher.lock_lacks(lock_keys.wheels(purpose, target, python)):
         return None
 
     def resolve() -> list[Pin]:

@@ -11,7 +11,7 @@ from ortbuild.binary.wheel_faults import required_python
 from ortbuild.files import size_of
 from ortbuild.results import Finding
 from ortbuild.stages.assemble.metadata import runtime_requirements
-from ortbuild.targets.profile import dotted, numbers
+from ortbuild.targets import dotted, numbers
 from ortbuild.tools.compare.results import BuildFacts
 from ortbuild.tools.compare.sides import Side
 

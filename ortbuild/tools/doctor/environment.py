@@ -14,7 +14,7 @@ from ortbuild.process import command_for_user, last_lines
 from ortbuild.providers import Provider
 from ortbuild.providers.plugins import plugins_in
 from ortbuild.runners.host import HostRunner
-from ortbuild.targets import Target, dotted, host, numbers
+from ortbuild.targets import Target, host, series_text
 
 # Python is not isolated here, since the user's own settings are what is examined.
 AS_INSTALLED = Installation(python_flags=("-B",))
@@ -63,8 +63,7 @@ class Environment:
     @cached_property
     def machine(self) -> Target:
         """This machine as the interpreter sees it. That may be a 32-bit or an emulated program."""
-        series = dotted(numbers(self.python)[:2])
-        settings = {"name": "this machine", "python": series}
+        settings = {"name": "this machine", "python": series_text(self.python)}
 
         executable = Path(self.executable)
         interpreter = read_binary(executable, host()) if executable.is_file() else None

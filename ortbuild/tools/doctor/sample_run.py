@@ -15,7 +15,7 @@ from ortbuild.runners.host import HostRunner
 from ortbuild.stages.verify.model_runs import session_providers
 from ortbuild.stages.verify.verdict import PROVIDER_FALLBACK, PROVIDER_MISSING, find_problem
 from ortbuild.store import Store
-from ortbuild.targets.compatibility import series
+from ortbuild.targets import series
 from ortbuild.tools.doctor.environment import AS_INSTALLED, Environment
 from ortbuild.tools.doctor.logged import log_findings
 

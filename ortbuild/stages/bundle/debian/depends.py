@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from ortbuild.results import Finding
 from ortbuild.stages.bundle.formats.base import AppToPack
 from ortbuild.stages.bundle.system_needs import system_libraries
+from ortbuild.targets import numbers
 from ortbuild.targets.libraries import debian_package_of
-from ortbuild.targets.profile import numbers
 
 # The GCC whose libstdc++ first had each version of these, from its manual on ABI policy.
 _FIRST_GCC = {
