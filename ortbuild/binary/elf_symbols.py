@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ortbuild.binary import elf_constants as elf
 from ortbuild.binary.elf_dynamic import DynamicTable
 from ortbuild.binary.elf_image import ElfImage, open_elf
-from ortbuild.binary.facts import Import
+from ortbuild.binary.facts import ImportedSymbol
 
 # A symbol's name, its binding and type, and its section
 _SYMBOL_64 = struct.Struct("<IBxH16x")
@@ -36,7 +36,7 @@ class ElfExports:
     """The names that satisfy an import of any version."""
     versioned: set[tuple[str, str]] = field(default_factory=set)
 
-    def __contains__(self, symbol: Import) -> bool:
+    def __contains__(self, symbol: ImportedSymbol) -> bool:
         if symbol.version is None:
             return symbol.name in self.default
         return (symbol.name, symbol.version) in self.versioned or symbol.name in self.any_version
@@ -47,7 +47,7 @@ class _Relocation(NamedTuple):
     kind: int
 
 
-def read_imports(path: Path) -> list[Import]:
+def read_imports(path: Path) -> list[ImportedSymbol]:
     """Return the symbols that the loader must find elsewhere. Weak ones may stay undefined, and are left out."""
     with open_elf(path) as image:
         table = _SymbolTable(image)
@@ -63,7 +63,7 @@ def read_imports(path: Path) -> list[Import]:
 
             name = table.dynamic.string(name_offset)
             version = versions.get(table.version_index(index) & ~elf.VERSYM_HIDDEN)
-            imports.add(Import(name, version.name, version.library) if version else Import(name))
+            imports.add(ImportedSymbol(name, version.name, version.library) if version else ImportedSymbol(name))
         return sorted(imports, key=str)
 
 

@@ -89,7 +89,7 @@ class Binary:
         return self.name is not None and is_driver(self.name)
 
 
-class Import(NamedTuple):
+class ImportedSymbol(NamedTuple):
     """A symbol that a binary takes from a library."""
 
     name: str

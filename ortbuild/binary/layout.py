@@ -6,6 +6,7 @@ from pathlib import Path
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.facts import Binary, mentions
 
+VENDORED_FOLDER_SUFFIXES = (".libs", ".dylibs")
 CUSTOM_OPS = "custom_ops"
 CUSTOM_OP_PACKAGES = "packages.json"
 """In that folder: the requirement that each library was taken from, unless it is the user's own."""

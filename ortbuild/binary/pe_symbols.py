@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ortbuild.binary.facts import Import
+from ortbuild.binary.facts import ImportedSymbol
 from ortbuild.binary.pe import DELAY_IMPORTS, EXPORTS, IMPORTS, open_pe
 
 _IMPORT_DESCRIPTOR = struct.Struct("<I8xII")  # the table of names, the DLL's name, and the table of addresses
@@ -22,9 +22,9 @@ _BY_ORDINAL = 1 << 63
 _HINT_SIZE = 2
 
 
-def read_imports(path: Path) -> list[Import]:
+def read_imports(path: Path) -> list[ImportedSymbol]:
     """Return the symbols that the binary imports, at once or at their first use. DLL names are in lower case."""
-    imports: list[Import] = []
+    imports: list[ImportedSymbol] = []
     with open_pe(path) as pe:
         tables = _Tables(pe)
         for names, dll_name, addresses in tables.records(_IMPORT_DESCRIPTOR, tables.directory(IMPORTS)):
@@ -35,11 +35,11 @@ def read_imports(path: Path) -> list[Import]:
     return imports
 
 
-def _imports_from(tables: "_Tables", dll_name: int, names: int) -> Iterator[Import]:
+def _imports_from(tables: "_Tables", dll_name: int, names: int) -> Iterator[ImportedSymbol]:
     library = tables.string(dll_name).lower()
     for (entry,) in tables.records(_IMPORT_ENTRY, names):
         name = f"#{entry - _BY_ORDINAL}" if entry & _BY_ORDINAL else tables.string(entry + _HINT_SIZE)
-        yield Import(name, library=library)
+        yield ImportedSymbol(name, library=library)
 
 
 def read_exports(path: Path) -> set[str]:

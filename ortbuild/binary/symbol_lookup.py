@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ortbuild.binary import elf_symbols
 from ortbuild.binary.contents import Contents
-from ortbuild.binary.facts import MALFORMED_TABLE_ERRORS, Binary, Import
+from ortbuild.binary.facts import MALFORMED_TABLE_ERRORS, Binary, ImportedSymbol
 from ortbuild.binary.loader import BRIDGE_STEM, Process
 from ortbuild.targets.symbols import has_known_symbols, system_defines
 
@@ -24,7 +24,7 @@ class Unresolved:
     """Imports of one binary that nothing in its process defines."""
 
     importer: Binary
-    symbols: tuple[Import, ...]
+    symbols: tuple[ImportedSymbol, ...]
     libraries: tuple[Binary, ...] = ()
     """The bundled libraries that it expects them from."""
     defined_by: Binary | None = None
@@ -38,7 +38,7 @@ class SymbolLookup:
         self._contents = contents
         self._processes = sorted(processes, key=lambda process: process.entry.path)
         self._exports: dict[Path, elf_symbols.ElfExports] = {}
-        self._left_over: dict[tuple[Path, ...], list[Import]] = {}
+        self._left_over: dict[tuple[Path, ...], list[ImportedSymbol]] = {}
         self.unreadable: list[Binary] = []
         """The binaries whose symbol tables `unresolved` has found to be damaged."""
 
@@ -49,7 +49,7 @@ class SymbolLookup:
                 if symbols:
                     yield from self._explain(process, importer, symbols)
 
-    def _missing_symbols(self, process: Process, importer: Binary) -> list[Import]:
+    def _missing_symbols(self, process: Process, importer: Binary) -> list[ImportedSymbol]:
         symbols = self._not_in_own_libraries(importer, process.libraries_of(importer))
         if symbols and _has_unknown_symbols(process, importer):
             symbols = [symbol for symbol in symbols if symbol.version]
@@ -69,7 +69,7 @@ class SymbolLookup:
             return []
         return symbols
 
-    def _not_in_own_libraries(self, importer: Binary, libraries: dict[str, Binary]) -> list[Import]:
+    def _not_in_own_libraries(self, importer: Binary, libraries: dict[str, Binary]) -> list[ImportedSymbol]:
         """Return the imports that are not settled by the importer's direct libraries. Few are, so this is kept."""
         key = (importer.path, *(library.path for library in libraries.values()))
         if key not in self._left_over:
@@ -80,7 +80,7 @@ class SymbolLookup:
             self._left_over[key] = symbols
         return self._left_over[key]
 
-    def _comes_from_outside(self, symbol: Import, process: Process) -> bool:
+    def _comes_from_outside(self, symbol: ImportedSymbol, process: Process) -> bool:
         if symbol.version:
             return False
         has_python = self._contents.own_python is not None or self._contents.interpreter is not None
@@ -100,7 +100,7 @@ class SymbolLookup:
                 hosts.update(process.binaries)
         return list(hosts.values())
 
-    def _explain(self, process: Process, importer: Binary, symbols: list[Import]) -> Iterator[Unresolved]:
+    def _explain(self, process: Process, importer: Binary, symbols: list[ImportedSymbol]) -> Iterator[Unresolved]:
         if not process.entry.is_program:
             for stranger in _without_copies(self._contents.binaries.values(), process):
                 rest = self._not_defined_by(stranger, symbols)
@@ -114,7 +114,9 @@ class SymbolLookup:
         libraries = self._expected_libraries(symbols, process.libraries_of(importer))
         yield Unresolved(importer, tuple(symbols), libraries, host_is_known=self._has_known_host(process.entry))
 
-    def _expected_libraries(self, symbols: Sequence[Import], libraries: dict[str, Binary]) -> tuple[Binary, ...]:
+    def _expected_libraries(
+        self, symbols: Sequence[ImportedSymbol], libraries: dict[str, Binary]
+    ) -> tuple[Binary, ...]:
         if self._contents.interpreter and all(_PYTHON_SYMBOL.match(symbol.name) for symbol in symbols):
             return (self._contents.interpreter,)
         if all(symbol.library for symbol in symbols):
@@ -126,13 +128,13 @@ class SymbolLookup:
         if entry.is_program or "onnxruntime" in entry.path.name:
             return True
         module_name, _, _suffix = entry.path.name.partition(".")
-        return Import(f"PyInit_{module_name}") in self._exports_of(entry)
+        return ImportedSymbol(f"PyInit_{module_name}") in self._exports_of(entry)
 
-    def _not_defined_by(self, library: Binary, symbols: list[Import]) -> list[Import]:
+    def _not_defined_by(self, library: Binary, symbols: list[ImportedSymbol]) -> list[ImportedSymbol]:
         exports = self._exports_of(library)
         return [symbol for symbol in symbols if symbol not in exports]
 
-    def _imports(self, binary: Binary) -> list[Import]:
+    def _imports(self, binary: Binary) -> list[ImportedSymbol]:
         if binary.damage:
             return []
         try:
@@ -170,7 +172,7 @@ def _has_unknown_symbols(process: Process, importer: Binary) -> bool:
     return False
 
 
-def _is_ours_to_check(symbol: Import, libraries: dict[str, Binary]) -> bool:
+def _is_ours_to_check(symbol: ImportedSymbol, libraries: dict[str, Binary]) -> bool:
     """Other rules judge the versions of the system's libraries, and a bundled one that lacks a whole version."""
     if symbol.library is None:
         return True

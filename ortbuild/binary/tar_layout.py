@@ -15,7 +15,7 @@ class Written(NamedTuple):
     mode: int = 0o644
 
 
-class Link(NamedTuple):
+class Symlink(NamedTuple):
     target: str
 
 
@@ -23,11 +23,11 @@ class Folder(NamedTuple):
     mode: int = 0o755
 
 
-Layout = Mapping[str, Path | Written | Link | Folder]
+Layout = Mapping[str, Path | Written | Symlink | Folder]
 """What is at each path. A `Path` is a file or a link to copy."""
 
 
-def layout_of(folder: Path, place: str) -> dict[str, Path | Written | Link | Folder]:
+def layout_of(folder: Path, place: str) -> dict[str, Path | Written | Symlink | Folder]:
     return {f"{place}/{archive_name(file.relative_to(folder))}": file for file in members_of(folder)}
 
 
@@ -42,10 +42,10 @@ def write_layout(layout: Layout, stream: IO[bytes], prefix: str = "", not_execut
                 _add_entry(archive, entry, prefix + path)
 
 
-def _add_entry(archive: tarfile.TarFile, entry: Written | Link | Folder, name: str) -> None:
+def _add_entry(archive: tarfile.TarFile, entry: Written | Symlink | Folder, name: str) -> None:
     info = tarfile.TarInfo(name)
     info.mtime = FIXED_TIME
-    if isinstance(entry, Link):
+    if isinstance(entry, Symlink):
         info.type, info.linkname, info.mode = tarfile.SYMTYPE, entry.target, 0o777
         archive.addfile(info)
     elif isinstance(entry, Folder):

@@ -35,13 +35,6 @@ def audit(
         )
         console.add_report(report)
 
-        error_count = len(errors_in(report.findings))
-        console.print(f"{artifact} has {_error_count_text(error_count)} for {target}.")
-
-
-def _error_count_text(count: int) -> str:
-    if count == 0:
-        return "no errors"
-    if count == 1:
-        return "1 error"
-    return f"{count} errors"
+        count = len(errors_in(report.findings))
+        errors = "1 error" if count == 1 else f"{count or 'no'} errors"
+        console.print(f"{artifact} has {errors} for {target}.")

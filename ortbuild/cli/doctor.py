@@ -1,6 +1,5 @@
 """`ortbuild doctor`."""
 
-from collections.abc import Mapping
 from typing import Annotated
 
 from typer import Option
@@ -23,27 +22,14 @@ def doctor(
     with run_command(as_json, debug, {"findings": []}) as console:
         diagnosis = ortbuild.doctor(python, providers=providers or (), expect=expect)
 
-        tool_rows = []
-        for tool in diagnosis.tools:
-            if tool.path:
-                tool_rows.append([tool.name, tool.path])
-            else:
-                tool_rows.append([tool.name, f"absent; for {tool.purpose}: {tool.get}"])
+        tool_rows = [[tool.name, tool.path or f"absent; for {tool.purpose}: {tool.get}"] for tool in diagnosis.tools]
+        facts = {name: _as_one_line(value) for name, value in diagnosis.environment.items()}
 
         console.print("Tools:")
         console.print_table(tool_rows)
         console.print("Environment:")
-        console.print_table(_environment_rows(diagnosis.environment))
+        console.print_table([[name, text] for name, text in facts.items() if text])
         console.add_report(diagnosis)
-
-
-def _environment_rows(environment: Mapping[str, object]) -> list[list[str]]:
-    rows = []
-    for name, value in environment.items():
-        text = _as_one_line(value)
-        if text:
-            rows.append([name, text])
-    return rows
 
 
 def _as_one_line(value: object) -> str:

@@ -39,7 +39,12 @@ def index(
         store.recover_outputs()
         all_wheels = find_wheels(sources or [Path("dist")], out)
         check_publishable(all_wheels, allow_unproven=allow_unproven)
-        wheels_by_folder = _group_by_index_folder(all_wheels, out, by_target=by_target)
+
+        wheels_by_folder: dict[Path, list[Path]] = {}
+        for wheel in all_wheels:
+            folder = out / _target_name(wheel) if by_target else out
+            wheels_by_folder.setdefault(folder, []).append(wheel)
+
         for folder, wheels in wheels_by_folder.items():
             wheel_names = update_index(store, folder, wheels)
 
@@ -65,16 +70,6 @@ def _show_install_commands(
         console.print_lines(f"  {command}" for command in commands.values())
         entries.append({"requirement": str(build), "constraints": folder / build.constraints_name, **commands})
     return entries
-
-
-def _group_by_index_folder(wheels: Iterable[Path], out: Path, *, by_target: bool) -> dict[Path, list[Path]]:
-    groups: dict[Path, list[Path]] = {}
-    for wheel in wheels:
-        folder = out
-        if by_target:
-            folder = out / _target_name(wheel)
-        groups.setdefault(folder, []).append(wheel)
-    return groups
 
 
 def _target_name(wheel: Path) -> str:

@@ -68,11 +68,11 @@ def _verification_lines(proofs: Sequence[Proof]) -> Iterator[str]:
 def _proof_line(proof: Proof) -> str:
     subject = f"{proof.model} on {proof.provider}, Python {proof.python}"
     verdict = style(proof.verdict, _VERDICT_COLOURS[proof.verdict], bold=True)
-    if proof.verdict == "not run":
+    if not proof.was_run:
         return f"{verdict}: {subject}: {proof.reason}"
 
     line = f"{verdict} ({proof.mode}): {subject}, on {proof.machine}"
-    if proof.verdict == "not proven":
+    if proof.passed is None:
         return f"{line}: {proof.reason}"
     if proof.passed and proof.reason:
         return f"{line}. {proof.reason}"

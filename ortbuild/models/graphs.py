@@ -8,7 +8,7 @@ from typing import Any
 
 from ortbuild.files import read_limited
 
-_PROTOBUF_LIMIT = 2**31 - 1
+PROTOBUF_LIMIT = 2**31 - 1
 
 
 @cache
@@ -25,7 +25,7 @@ def protobuf_classes() -> Any:
 def parse_model_proto(file: Path) -> Any:
     """Return the file's ModelProto. External data is not loaded."""
     fix = "No runtime loads an .onnx file of 2 GiB or more. Export it with its weights as external data."
-    return protobuf_classes().ModelProto.FromString(read_limited(file, _PROTOBUF_LIMIT, fix))
+    return protobuf_classes().ModelProto.FromString(read_limited(file, PROTOBUF_LIMIT, fix))
 
 
 def subgraphs(node: Any) -> Iterator[Any]:
@@ -42,6 +42,17 @@ def all_nodes(graph: Any) -> Iterator[Any]:
         yield node
         for subgraph in subgraphs(node):
             yield from all_nodes(subgraph)
+
+
+def constants(graph: Any) -> Iterator[tuple[str, Any]]:
+    """Yield the name and the tensor of each initializer and Constant node, in subgraphs too."""
+    for tensor in getattr(graph, "initializer", ()):  # a function has no initializers
+        yield tensor.name, tensor
+    for node in graph.node:
+        if node.op_type == "Constant":
+            yield node.output[0], node.attribute[0].t
+        for subgraph in subgraphs(node):
+            yield from constants(subgraph)
 
 
 def all_tensors(graph: Any) -> Iterator[Any]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ortbuild.models.graphs import all_nodes, all_tensors, parse_model_proto, protobuf_classes, subgraphs
+from ortbuild.models.graphs import all_nodes, constants, parse_model_proto, protobuf_classes, subgraphs
 from ortbuild.models.info import ModelInfo
 
 _RANDOM_OPERATORS = {
@@ -40,21 +40,11 @@ def _is_active_dropout(node: Any, proto: Any) -> bool:
     if not training_mode:
         return False
 
-    constant = _constant_named(training_mode, proto)
+    tensors = dict(pair for graph in (proto.graph, *proto.functions) for pair in constants(graph))
+    constant = tensors.get(training_mode)
     if constant is None:
         return True
     return any(constant.raw_data) or any(constant.int32_data)
-
-
-def _constant_named(name: str, proto: Any) -> Any:
-    """Return the tensor of the initializer or the Constant node with this name, or None."""
-    for node in model_nodes(proto):
-        if node.op_type == "Constant" and name in node.output:
-            return node.attribute[0].t
-    for tensor in all_tensors(proto.graph):
-        if tensor.name == name:
-            return tensor
-    return None
 
 
 def instrumented(model: ModelInfo, file: Path, extra_outputs: Mapping[str, int | None]) -> ModelInfo:

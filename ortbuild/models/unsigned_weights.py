@@ -5,13 +5,12 @@ are signed and large. Unsigned weights give the exact sums. ONNX Runtime's own s
 skips some operators and levels, and fails on weights or zero points that are shared or left out.
 """
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ortbuild.models.graphs import all_nodes, parse_model_proto, protobuf_classes, subgraphs
+from ortbuild.models.graphs import PROTOBUF_LIMIT, all_nodes, constants, parse_model_proto, protobuf_classes
 from ortbuild.models.info import ModelInfo
 from ortbuild.models.probe.arrays import Array
 from ortbuild.models.rewrite import save_copy
@@ -32,7 +31,6 @@ _WEIGHT_INPUTS = {
 _MOVES_VALUES = ("Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze")
 _LARGEST_SAFE_WEIGHT = 64  # 2 * 255 * 64 fits in 16 bits
 _SHIFT = 128
-_LARGEST_PROTOBUF = 2**31 - 1
 _SUFFIX = "_ortbuild_unsigned"
 
 
@@ -44,7 +42,7 @@ def with_unsigned_weights(model: ModelInfo, file: Path) -> ModelInfo | None:
     rewriter = _Rewriter(proto.graph, model.data_folder)
     for node in list(all_nodes(proto.graph)):
         rewriter.rewrite(node)
-    if not rewriter.has_large_weights or rewriter.added_size + model.path.stat().st_size > _LARGEST_PROTOBUF:
+    if not rewriter.has_large_weights or rewriter.added_size + model.path.stat().st_size > PROTOBUF_LIMIT:
         return None
     return save_copy(proto, model, file)
 
@@ -55,7 +53,7 @@ class _Rewriter:
     def __init__(self, graph: Any, data_folder: Path) -> None:
         self._graph = graph
         self._data_folder = data_folder
-        self._constants = dict(_constants(graph))
+        self._constants = dict(constants(graph))
         self._producers = {name: node for node in graph.node for name in node.output}
         self._twins: dict[str, str | None] = {}
         self.has_large_weights = False
@@ -123,13 +121,3 @@ class _Rewriter:
         self._graph.initializer.add(name=name, data_type=data_type, dims=signed.shape, raw_data=unsigned.tobytes())
         self.added_size += unsigned.size
         return name
-
-
-def _constants(graph: Any) -> Iterator[tuple[str, Any]]:
-    for tensor in graph.initializer:
-        yield tensor.name, tensor
-    for node in graph.node:
-        if node.op_type == "Constant":
-            yield node.output[0], node.attribute[0].t
-        for subgraph in subgraphs(node):
-            yield from _constants(subgraph)

@@ -5,9 +5,11 @@ import pkgutil
 from collections.abc import Iterable, Sequence
 from functools import cache
 
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from ortbuild import yamlfile
+from ortbuild.binary.wheel import WheelTree
 from ortbuild.errors import BadInput
 from ortbuild.providers.base import Provider
 from ortbuild.providers.plugins import PUBLISHED_PLUGINS
@@ -20,6 +22,7 @@ __all__ = [
     "find_provider",
     "is_cpu_only",
     "provider_names",
+    "requirements_on_runtime",
     "runtime_package_names",
     "with_dependencies",
 ]
@@ -82,6 +85,13 @@ def provider_names(names: Iterable[str]) -> tuple[str, ...]:
     if not canonical_names:
         return ("cpu",)
     return tuple(dict.fromkeys(canonical_names))
+
+
+def requirements_on_runtime(wheel: WheelTree, own_name: str | None = None) -> list[Requirement]:
+    """Return what a package requires of any ONNX Runtime, whatever the markers."""
+    lines = [line for line in wheel.metadata.get_all("Requires-Dist", []) if "onnxruntime" in line.lower()]
+    names = runtime_package_names(own_name)
+    return [requirement for requirement in map(Requirement, lines) if canonicalize_name(requirement.name) in names]
 
 
 def runtime_package_names(own_name: str | None) -> list[str]:

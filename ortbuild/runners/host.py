@@ -20,9 +20,8 @@ class HostRunner:
 
     @property
     def machine(self) -> str:
-        if host().glibc:
-            return f"this machine ({host().system}, glibc {host().glibc}){self.wrapper.remark}"
-        return f"this machine ({host().system}){self.wrapper.remark}"
+        glibc = f", glibc {host().glibc}" if host().glibc else ""
+        return f"this machine ({host().system}{glibc}){self.wrapper.remark}"
 
     def run(self, job: Path, arguments: Sequence[str], *, program: str | None = None, timeout: float) -> Finished:
         executable = job / program if program else self.python

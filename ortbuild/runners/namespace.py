@@ -76,8 +76,9 @@ class NamespaceRunner:
         return f"this machine's CPU, in {self.root.description}{self.wrapper.remark}"
 
     def run(self, job: Path, arguments: Sequence[str], *, program: str | None = None, timeout: float) -> Finished:
-        executable = f"/job/{program}" if program else self._python_inside_root()
-        folders = [str(self.root.folder), str(job), self._python_prefix_to_mount(), self.read_only_folder]
+        python, prefix_to_mount = self._python()
+        executable = f"/job/{program}" if program else python
+        folders = [str(self.root.folder), str(job), prefix_to_mount, self.read_only_folder]
         enter_root = [*_SHELL_IN_NAMESPACE, _ENTER_ROOT_SCRIPT, "sh", *folders]
         command = [*self.wrapper.command, *enter_root, executable, *arguments]
         env = {
@@ -89,18 +90,11 @@ class NamespaceRunner:
         }
         return process.run(command, env=env, timeout=timeout, check=False)
 
-    def _python_prefix_to_mount(self) -> str:
-        """Return the prefix of a Python that lies outside the root, or else an empty string."""
-        python = self.root.python
-        if not python or python.is_relative_to(self.root.folder):
-            return ""
-        return str(python.parent.parent)
-
-    def _python_inside_root(self) -> str:
-        """Return the interpreter's path as seen from inside the root, or an empty string if there is none."""
+    def _python(self) -> tuple[str, str]:
+        """Return the interpreter's path inside the root, and the prefix to mount for it. Either may be empty."""
         python = self.root.python
         if not python:
-            return ""
+            return "", ""
         if python.is_relative_to(self.root.folder):
-            return f"/{python.relative_to(self.root.folder)}"
-        return f"/python/bin/{python.name}"
+            return f"/{python.relative_to(self.root.folder)}", ""
+        return f"/python/bin/{python.name}", str(python.parent.parent)

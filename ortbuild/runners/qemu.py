@@ -93,7 +93,8 @@ class QemuRunner:
                 # The host's shell runs a launcher script. Without a binfmt handler it cannot start the target's
                 # programs, so it is given a script that can.
                 script = Path(temporary, "emulate")
-                _write_emulator_script(script, emulator)
+                script.write_text(f'#!/bin/sh\nexec {shlex.join(emulator)} "$@"\n', encoding="utf-8")
+                script.chmod(0o755)
                 env["ORTBUILD_EMULATOR"] = str(script)
                 env["PATH"] = self._launcher_search_path()
                 command = [str(job / program)]
@@ -137,8 +138,3 @@ class QemuRunner:
 def _is_script(program: Path) -> bool:
     with program.open("rb") as stream:
         return stream.read(2) == b"#!"
-
-
-def _write_emulator_script(path: Path, emulator: Sequence[str]) -> None:
-    path.write_text(f'#!/bin/sh\nexec {shlex.join(emulator)} "$@"\n', encoding="utf-8")
-    path.chmod(0o755)

@@ -126,7 +126,7 @@ def _with_audit_errors(report: Report, audit_errors: Sequence[Finding]) -> Repor
 
 
 def _has_worked(proof: Proof) -> bool:
-    return proof.verdict in ("passed", "not proven")
+    return proof.was_run and not proof.has_failed
 
 
 def _with_references(

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from ortbuild.binary.facts import MALFORMED_TABLE_ERRORS, Binary, Import
+from ortbuild.binary.facts import MALFORMED_TABLE_ERRORS, Binary, ImportedSymbol
 from ortbuild.binary.loader import Link
 from ortbuild.binary.symbol_lookup import SymbolLookup, Unresolved
 from ortbuild.results import Finding, Severity
@@ -89,7 +89,7 @@ def _bundled_dlls(context: AuditContext) -> list[tuple[Link, Binary]]:
 
 
 def _check_dll(
-    context: AuditContext, link: Link, library: Binary, imports: Sequence[Import], exports: Container[str]
+    context: AuditContext, link: Link, library: Binary, imports: Sequence[ImportedSymbol], exports: Container[str]
 ) -> Iterator[Finding]:
     dll_name = link.request.name.lower()
     missing = [symbol for symbol in imports if symbol.library == dll_name and symbol.name not in exports]

@@ -108,23 +108,14 @@ def _refuse_left_out_modules(imports: Iterable[Import], source_folder: Path, swe
 def _first_imports(bundle: Bundle) -> list[Import]:
     """Return the entry module or what the entry script imports, and the recipe's hidden imports."""
     entry = bundle.entry
-    imports = []
-    if entry.module:
-        imports.append(Import(entry.module, Need.AT_START))
-    for module in bundle.hidden_imports:
-        imports.append(Import(module, Need.AT_START))
+    imports = [Import(module, Need.AT_START) for module in (entry.module, *bundle.hidden_imports) if module]
     if entry.script:
         imports += imports_of(entry.script, package="", is_app=True)
     return imports
 
 
 def _top_level_modules(file_names: Iterable[str]) -> set[str]:
-    modules = set()
-    for name in file_names:
-        if name.endswith(_MODULE_SUFFIXES):
-            module, _, _suffix = _first_component(name).partition(".")
-            modules.add(module)
-    return modules
+    return {_first_component(name).partition(".")[0] for name in file_names if name.endswith(_MODULE_SUFFIXES)}
 
 
 def _first_component(file_name: str) -> str:

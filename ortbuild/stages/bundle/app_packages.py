@@ -1,5 +1,6 @@
 """Fetching the packages that the app and ONNX Runtime require, from an index or from Debian."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +22,7 @@ from ortbuild.stages.bundle.requirements import check_all_have_hashes, check_has
 from ortbuild.stages.bundle.settings import BundleSettings
 from ortbuild.targets.compatibility import closest_debian_release
 
-_TOOL_SUBPACKAGES = ("backend", "quantization", "tools", "transformers")
+_RUNTIME_TOOL = re.compile(r"onnxruntime\.(backend|quantization|tools|transformers)\b")
 
 
 class AppPackages(NamedTuple):
@@ -51,16 +52,9 @@ def _used_runtime_requirements(requirements: Sequence[str], app_imports: Sequenc
 
     Inference needs only NumPy. The rest is for ONNX Runtime's tools, and sympy alone is larger than Python.
     """
-    if any(_is_runtime_tool(imported.module) for imported in app_imports):
+    if any(_RUNTIME_TOOL.match(imported.module) for imported in app_imports):
         return list(requirements)
     return [requirement for requirement in requirements if project_of(requirement) == "numpy"]
-
-
-def _is_runtime_tool(module: str) -> bool:
-    if "onnxruntime." not in module:
-        return False
-    subpackage, _, _rest = module.removeprefix("onnxruntime.").partition(".")
-    return subpackage in _TOOL_SUBPACKAGES
 
 
 def _fetch_from_debian(fetcher: Fetcher, request: AppRequest) -> DebianWheels:

@@ -51,7 +51,7 @@ def copy_and_compile_app(app: App, folder: Path, python: Path, version: str) -> 
     """Copy the app's own files, and refuse code that the target's version of Python cannot compile."""
     app.copy_to(folder)
     # Python checks this bytecode against its source at import, so the app can be edited in the bundle.
-    syntax_errors = _compile_folder(python, folder, "CHECKED_HASH")
+    syntax_errors = _compile(python, _jobs_for(folder), "CHECKED_HASH")
     if not syntax_errors:
         return
 
@@ -62,14 +62,12 @@ def copy_and_compile_app(app: App, folder: Path, python: Path, version: str) -> 
 
 def compile_packages(python: Path, site_packages: Path) -> None:
     """Fill the __pycache__ folders of installed packages. A file with a syntax error is left without bytecode."""
-    _compile_folder(python, site_packages, "UNCHECKED_HASH")
+    _compile(python, _jobs_for(site_packages), "UNCHECKED_HASH")
 
 
 def zip_standard_library(python: Path, library: Path, destination: Path) -> None:
     """Replace the standard library's modules with a zip of their bytecode, which has a fifth of their size."""
-    jobs = []
-    for source in _python_files(library):
-        jobs.append(_CompileJob(source, source.with_suffix(".pyc"), source.relative_to(library).as_posix()))
+    jobs = [job._replace(destination=job.source.with_suffix(".pyc")) for job in _jobs_for(library)]
     # Without its sources, a traceback has no use for column numbers. Python 3.10 ignores the option.
     _compile(python, jobs, "UNCHECKED_HASH", python_options=["-X", "no_debug_ranges"])
 
@@ -95,15 +93,9 @@ def _move_into_zip(job: _CompileJob, archive: zipfile.ZipFile) -> None:
         job.source.unlink()
 
 
-def _compile_folder(python: Path, folder: Path, mode: _InvalidationMode) -> dict[str, str]:
-    jobs = []
-    for source in _python_files(folder):
-        jobs.append(_CompileJob(source, destination=None, shown_name=source.relative_to(folder).as_posix()))
-    return _compile(python, jobs, mode)
-
-
-def _python_files(folder: Path) -> list[Path]:
-    return [file for file in files_under(folder) if file.suffix == ".py"]
+def _jobs_for(folder: Path) -> list[_CompileJob]:
+    sources = [file for file in files_under(folder) if file.suffix == ".py"]
+    return [_CompileJob(source, None, source.relative_to(folder).as_posix()) for source in sources]
 
 
 def _compile(

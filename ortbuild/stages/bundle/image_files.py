@@ -6,7 +6,7 @@ from pathlib import Path
 from ortbuild.binary.contents import read_binary
 from ortbuild.binary.needs import follow_needs
 from ortbuild.binary.packages import DEBIAN_OWNERS
-from ortbuild.binary.tar_layout import Folder, Link, Written, layout_of
+from ortbuild.binary.tar_layout import Folder, Symlink, Written, layout_of
 from ortbuild.files import read_json
 from ortbuild.inputs.debian import debian_pins, debian_root
 from ortbuild.inputs.fetcher import Fetcher, Pin
@@ -24,7 +24,7 @@ _OLDEST_MAINTAINED_GLIBC = "2.36"
 _ALWAYS_NEEDED = ("libgcc_s.so.1",)
 _DESKTOP_DATA = ("usr/share/X11/xkb", "usr/share/X11/locale", "usr/share/fonts", "etc/fonts")
 
-Entries = dict[str, Path | Written | Link | Folder]
+Entries = dict[str, Path | Written | Symlink | Folder]
 
 
 def fetch_image_root(fetcher: Fetcher, settings: BundleSettings) -> SystemRoot:
@@ -47,7 +47,7 @@ def fetch_image_root(fetcher: Fetcher, settings: BundleSettings) -> SystemRoot:
 def system_files(root: SystemRoot, libraries: Iterable[str], settings: BundleSettings) -> tuple[Entries, list[str]]:
     """Return the files for an app that needs these libraries, and the libraries that Debian's root lacks."""
     folder = root.folder
-    entries: Entries = {name: Link(f"usr/{name}") for name in ("bin", "lib", "lib64")}
+    entries: Entries = {name: Symlink(f"usr/{name}") for name in ("bin", "lib", "lib64")}
     entries |= {"tmp": Folder(0o1777), "usr/lib64": Folder(), "usr/bin/sh": folder / "usr/bin/dash"}
     entries |= _settings_files(folder)
     if root.python:
@@ -100,7 +100,7 @@ def _add_libraries(entries: Entries, folder: Path, names: list[str], target: Tar
             wanted += binary.needed
         if binary and binary.interpreter:
             loader = available[Path(binary.interpreter).name]
-            entries[f"usr{binary.interpreter}"] = Link(f"../lib/{loader.parent.name}/{loader.name}")
+            entries[f"usr{binary.interpreter}"] = Symlink(f"../lib/{loader.parent.name}/{loader.name}")
             wanted.append(loader.name)
 
     needs = follow_needs(wanted, lambda name: read_binary(available[name], target) if name in available else None)

@@ -16,14 +16,14 @@ from ortbuild.runners.customer import with_paths_of_files
 from ortbuild.runners.namespace import NamespaceRunner
 from ortbuild.runners.qemu import QemuRunner
 from ortbuild.runners.roots import SystemRoot
-from ortbuild.stages.bundle.formats.base import Installation, InstallRequest
+from ortbuild.stages.bundle.formats.base import InstalledPackage, InstallRequest
 from ortbuild.stages.bundle.image_files import APP_PLACE
 from ortbuild.stages.bundle.launcher import CHECK_IMPORTS
 
 _MOUNT_POINTS = ("dev", "proc", "sys", "job", "python")
 
 
-def install_image(request: InstallRequest) -> Installation:
+def install_image(request: InstallRequest) -> InstalledPackage:
     archive = request.scratch / "archive"
     unpack(request.package, archive)
     (manifest,) = json.loads((archive / "manifest.json").read_bytes())
@@ -40,7 +40,7 @@ def install_image(request: InstallRequest) -> Installation:
     if isinstance(runner, NamespaceRunner | QemuRunner):
         python = next(files.glob("usr/bin/python3*"), None)
         runner = replace(runner, root=SystemRoot(files, "the image's own files", python))
-    return Installation(files / APP_PLACE, runner, _run_in_engine(request, archive, manifest))
+    return InstalledPackage(files / APP_PLACE, runner, _run_in_engine(request, archive, manifest))
 
 
 def _run_in_engine(request: InstallRequest, archive: Path, manifest: dict[str, str]) -> Report:

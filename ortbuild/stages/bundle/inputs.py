@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.files import files_under
@@ -50,11 +50,6 @@ class BundleInputs:
         return PythonInstallation(self.prefix, self.settings.target, self.settings.python)
 
 
-class _FetchedPython(NamedTuple):
-    prefix: Path | None
-    identity: str | None
-
-
 def fetch_bundle_inputs(
     fetcher: Fetcher, settings: BundleSettings, runtime_requirements: Sequence[str], plugins: Sequence[str] = ()
 ) -> BundleInputs:
@@ -71,7 +66,7 @@ def fetch_bundle_inputs(
     target = settings.target
     version = settings.python
 
-    python = _fetch_python(fetcher, options.python, target, version)
+    prefix, prefix_identity = _fetch_python(fetcher, options.python, target, version)
     is_bundled = options.python == "bundled"
     compiler = pinned_host_python(fetcher, target, version) if is_bundled else host_python(fetcher, version)
     pyinstaller_wheels = []
@@ -86,8 +81,8 @@ def fetch_bundle_inputs(
         settings=settings,
         project=project,
         image_root=fetch_image_root(fetcher, settings) if options.format == "oci" else None,
-        prefix=python.prefix,
-        prefix_identity=python.identity,
+        prefix=prefix,
+        prefix_identity=prefix_identity,
         host_python=compiler,
         packages=packages.wheels,
         libraries=[*packages.library_folders, *fetch_desktop_libraries(fetcher, settings)],
@@ -106,15 +101,16 @@ def _with_found_models(settings: BundleSettings, packages: Sequence[WheelTree]) 
 
 def _fetch_python(
     fetcher: Fetcher, choice: Literal["bundled", "system"] | Location, target: Target, version: str
-) -> _FetchedPython:
+) -> tuple[Path | None, str | None]:
+    """Return the prefix and its identity."""
     if isinstance(choice, Location):
         tree = fetch_location(fetcher, lock_keys.BUNDLE_PYTHON, choice)
         identity = tree.identity or _fingerprint_by_modification_times(tree.folder)
-        return _FetchedPython(tree.folder, identity)
+        return tree.folder, identity
     if choice == "bundled":
         prefix, _executable = conda_python(fetcher, target, version)
-        return _FetchedPython(prefix, identity=prefix.parent.name)
-    return _FetchedPython(prefix=None, identity=None)
+        return prefix, prefix.parent.name
+    return None, None
 
 
 def _fingerprint_by_modification_times(folder: Path) -> str:

@@ -33,33 +33,30 @@ def write_hooks(folder: Path) -> None:
     (folder / f"{HOOKS_MODULE}.pth").write_text(IMPORT_HOOKS, encoding="ascii", newline="\n")
 
 
-def write_launcher(folder: Path, settings: BundleSettings, *, bundles_python: bool) -> None:
+def write_launcher(folder: Path, settings: BundleSettings) -> None:
     """Write start.py, and the .exe or the shell script that runs it. A project's other scripts get such a pair too."""
-    _write_pair(folder, settings, "start.py", bundles_python=bundles_python)
-    for script in settings.other_scripts:
+    _write_pair(folder, settings, "start.py")
+    for number, script in enumerate(settings.other_scripts, start=1):
         if (folder / settings.program_name(script.name)).exists() or Path(script.name).name != script.name:
             problem = f"its script `{script.name}` has a name that the bundle cannot give it."
             raise settings.origins.error("bundle.project", problem, "Rename the script.")
         entry = Entry(module=script.module, function=script.function, folder=folder)
         options = settings.options.model_copy(update={"entry": entry, "console": script.has_console})
-        start_file = f"start-{settings.other_scripts.index(script) + 1}.py"
-        _write_pair(
-            folder, replace(settings, name=script.name, options=options), start_file, bundles_python=bundles_python
-        )
+        _write_pair(folder, replace(settings, name=script.name, options=options), f"start-{number}.py")
 
 
-def _write_pair(folder: Path, settings: BundleSettings, start_file: str, *, bundles_python: bool) -> None:
-    start_source = _start_source(settings, bundles_python=bundles_python)
+def _write_pair(folder: Path, settings: BundleSettings, start_file: str) -> None:
+    start_source = _start_source(settings)
     (folder / start_file).write_text(start_source, encoding="ascii", newline="\n")
 
     launcher = folder / settings.launcher_name
     if settings.target.platform.is_posix:
-        _write_shell_script(launcher, settings.python, start_file, bundles_python=bundles_python)
+        _write_shell_script(launcher, settings, start_file)
     else:
         write_exe(launcher, settings.target, settings.options, start_file)
 
 
-def prelude_source(settings: BundleSettings, *, bundles_python: bool) -> str:
+def prelude_source(settings: BundleSettings) -> str:
     """Return the code that prepares the process before the app starts."""
     options = settings.options
     app = settings.app
@@ -69,9 +66,10 @@ def prelude_source(settings: BundleSettings, *, bundles_python: bool) -> str:
         certain.append(f"__import__({entry.module!a})")
         certain.append(f"sys.modules[{entry.module!a}].{entry.function}.__call__")
 
+    arguments = (settings.name, json.dumps(settings.providers), options.telemetry, settings.bundles_python)
     return (
         f"{_template('prelude.py')}\n\n"
-        f"prepare({settings.name!a}, {json.dumps(settings.providers)!a}, {options.telemetry}, {bundles_python})\n"
+        f"prepare{arguments!a}\n"
         f"if sys.argv[1:] == [{CHECK_IMPORTS!a}]:\n"
         f"    check_imports({certain!a}, {_import_statements(app.own_imports)!a})\n"
         f"if sys.argv[1:2] == [{CHECK_WINDOW!a}]:\n"
@@ -93,10 +91,10 @@ def _import_statements(imports: Sequence[Import]) -> list[str]:
     return statements
 
 
-def _start_source(settings: BundleSettings, *, bundles_python: bool) -> str:
+def _start_source(settings: BundleSettings) -> str:
     options = settings.options
-    packages_folder = None if bundles_python else SYSTEM_PACKAGES
-    prelude = prelude_source(settings, bundles_python=bundles_python)
+    packages_folder = None if settings.bundles_python else SYSTEM_PACKAGES
+    prelude = prelude_source(settings)
 
     entry = options.entry
     script_name = entry.script.name if entry.script else None
@@ -113,8 +111,9 @@ def _start_source(settings: BundleSettings, *, bundles_python: bool) -> str:
     )
 
 
-def _write_shell_script(launcher: Path, version: str, start_file: str, *, bundles_python: bool) -> None:
-    if bundles_python:
+def _write_shell_script(launcher: Path, settings: BundleSettings, start_file: str) -> None:
+    version = settings.python
+    if settings.bundles_python:
         find_python = f'python="$home/python/bin/python{version}"'
     else:
         give_up = f'{{ echo "This app needs Python {version}." >&2; exit 127; }}'

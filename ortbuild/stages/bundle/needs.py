@@ -4,14 +4,11 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
-
 from ortbuild.binary.layout import module_paths
 from ortbuild.binary.python_imports import Import
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.inputs.markers import applies_to
-from ortbuild.providers import runtime_package_names
+from ortbuild.providers import requirements_on_runtime
 from ortbuild.results import Finding
 from ortbuild.stages.bundle.settings import BundleSettings
 
@@ -30,9 +27,8 @@ def runtime_version_conflicts(
     packages: Sequence[WheelTree], runtime_version: str, settings: BundleSettings, origin: str
 ) -> Iterator[Finding]:
     """Warn of each package that requires another version of ONNX Runtime than the bundle has."""
-    runtime_names = runtime_package_names(settings.runtime_name)
     for wheel in packages:
-        for requirement in _requirements_on_runtime(wheel, runtime_names):
+        for requirement in requirements_on_runtime(wheel, settings.runtime_name):
             if requirement.specifier.contains(runtime_version):
                 continue
             if not applies_to(requirement, settings.target, settings.python):
@@ -40,12 +36,3 @@ def runtime_version_conflicts(
             message = f"{wheel.name} asks for {requirement.name}{requirement.specifier}, and gets {runtime_version}."
             fix = "Change `runtime`, or test the app well."
             yield Finding("runtime-version", "warning", origin, message, fix)
-
-
-def _requirements_on_runtime(wheel: WheelTree, runtime_names: Sequence[str]) -> Iterator[Requirement]:
-    for line in wheel.metadata.get_all("Requires-Dist", []):
-        if "onnxruntime" not in line.lower():
-            continue
-        requirement = Requirement(line)
-        if canonicalize_name(requirement.name) in runtime_names:
-            yield requirement

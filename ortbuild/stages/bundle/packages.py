@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.facts import Binary
-from ortbuild.binary.layout import module_paths
+from ortbuild.binary.layout import VENDORED_FOLDER_SUFFIXES, module_paths
 from ortbuild.binary.needs import follow_needs, lookup_name
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.files import remove
@@ -16,7 +16,6 @@ from ortbuild.stages.bundle.unused_files import is_kept, unused_files
 from ortbuild.targets import Target
 
 _EXTENSION_MODULE_SUFFIX = re.compile(r"\.(cpython-.*|abi3\.so|pyd)$")
-_VENDORED_FOLDER_SUFFIXES = (".libs", ".dylibs")
 
 
 def install_packages(
@@ -45,7 +44,7 @@ def is_wholly_dropped(wheel: WheelTree, dropped: Collection[str]) -> bool:
     if not any(module_paths(wheel.root, module) for module in dropped if "." not in module):
         return False
     top_names = [entry.name for entry in wheel.root.iterdir()]
-    code = [name for name in top_names if not name.endswith((*_VENDORED_FOLDER_SUFFIXES, ".dist-info"))]
+    code = [name for name in top_names if not name.endswith((*VENDORED_FOLDER_SUFFIXES, ".dist-info"))]
     return all(name.partition(".")[0] in dropped for name in code)
 
 
@@ -75,7 +74,7 @@ def _removable_libraries(binaries: Sequence[Binary], site: Path, keep_patterns: 
     """Return the vendored libraries that can go if nothing links with them, by their name in lower case."""
     vendored = {}
     for binary in binaries:
-        if not binary.path.parent.name.endswith(_VENDORED_FOLDER_SUFFIXES):
+        if not binary.path.parent.name.endswith(VENDORED_FOLDER_SUFFIXES):
             continue
         if owner_of(binary.path.name) or is_kept(binary.path.relative_to(site), keep_patterns):
             continue

@@ -75,7 +75,8 @@ def _project_wheel(fetcher: Fetcher, project: Path, files: Sequence[Path]) -> St
     """
     store = fetcher.store
     state = [(str(file.relative_to(project)), file_hash(file)) for file in files]
-    key = [state, _revision(project), _build_variables(project, files)]
+    revision = _git(project, "describe", "--tags", "--always")  # a version may come from the repository's tags
+    key = [state, revision, _build_variables(project, files)]
     last_built = store.record("project", key, tuple[str, str])
 
     name, sha256 = last_built.read() or ("", "")
@@ -144,11 +145,6 @@ def _git(project: Path, *arguments: str) -> str:
         return ""
     result = process.run(["git", *arguments], cwd=project, check=False)
     return result.stdout.strip() if result.returncode == 0 else ""
-
-
-def _revision(project: Path) -> str:
-    """A version may come from the repository's tags."""
-    return _git(project, "describe", "--tags", "--always")
 
 
 def _point_at_repository(project: Path, scratch: Path) -> None:

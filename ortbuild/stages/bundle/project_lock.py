@@ -60,9 +60,7 @@ def _refuse_own_sources(project: Path, dependencies: list[str], settings: Bundle
 
 
 def _locked_versions(project: Path, name: str) -> str:
-    lock = next((project / file for file in _LOCK_NAMES if (project / file).is_file()), None) or _workspace_lock(
-        project, name
-    )
+    lock = _find_lock(project, name)
     if lock is None:
         return ""
     log.info("Taking the versions in %s", lock)
@@ -71,8 +69,12 @@ def _locked_versions(project: Path, name: str) -> str:
     return "\n".join(_constraint_lines(_read_toml(lock)))
 
 
-def _workspace_lock(project: Path, name: str) -> Path | None:
-    """The members of a uv workspace share one lock, in a folder above them."""
+def _find_lock(project: Path, name: str) -> Path | None:
+    for file in _LOCK_NAMES:
+        if (project / file).is_file():
+            return project / file
+
+    # The members of a uv workspace share one lock, in a folder above them.
     for folder in project.parents:
         lock = folder / "uv.lock"
         if lock.is_file() and canonicalize_name(name) in _read_toml(lock).get("manifest", {}).get("members", []):

@@ -52,6 +52,10 @@ class BundleSettings:
         return self.options.version or "0"
 
     @property
+    def bundles_python(self) -> bool:
+        return self.options.python != "system"
+
+    @property
     def launcher_name(self) -> str:
         return self.program_name(self.name)
 

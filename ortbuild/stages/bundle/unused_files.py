@@ -84,17 +84,8 @@ def _unused_test_folders(root: Path, paths: Sequence[Path]) -> set[Path]:
 
 def _imported_test_folders(path: Path, source: bytes) -> Iterator[Path]:
     for statement in _IMPORT_FROM_TESTS.finditer(source):
-        base = _base_of_import(path, dots=len(statement["dots"]))
+        dots = len(statement["dots"])
+        base = Path(*path.parts[:-dots]) if dots else Path()
         yield base / statement["module"].decode().replace(".", "/")
     if _IMPORT_OF_TESTS.search(source):
         yield path.parent / "tests"
-
-
-def _base_of_import(path: Path, dots: int) -> Path:
-    """Return the folder from which an import in that file starts, given the number of its leading dots."""
-    if dots == 0:
-        return Path()
-    base = path
-    for _ in range(dots):
-        base = base.parent
-    return base

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ortbuild.binary.contents import Contents, is_library_name
+from ortbuild.binary.layout import VENDORED_FOLDER_SUFFIXES
 from ortbuild.binary.packages import GRAFTS, Package, is_notice, rust_crates_in
 from ortbuild.binary.third_party import known_library, library_stem
 from ortbuild.files import file_hash, read_json
@@ -15,7 +16,6 @@ from ortbuild.inputs.provenance import Input
 _MEBIBYTE = 2**20
 _LARGE_FILE_BYTES = 1 * _MEBIBYTE
 _MAX_NOTICE_BYTES = 4 * _MEBIBYTE
-_VENDORED_FOLDER_SUFFIXES = (".libs", ".dylibs")
 
 
 class Part(NamedTuple):
@@ -85,7 +85,7 @@ def _vendored(contents: Contents, known_parts: Sequence[Part]) -> dict[str, Pack
         if file.name in accounted_for or library_stem(file.name) in grafted_stems or not _is_shared_library(file.name):
             continue
         package = known_library(file.name, file)
-        if package or file.parent.name.endswith(_VENDORED_FOLDER_SUFFIXES):
+        if package or file.parent.name.endswith(VENDORED_FOLDER_SUFFIXES):
             packages[file.name] = package or _unknown(file.name)
     return packages
 

@@ -100,7 +100,7 @@ def _proof_row(proof: Proof) -> list[str]:
     artifact = f"{proof.artifact}, Python {proof.python}"
 
     how = f"{_MODE_LABELS[proof.mode]}: {proof.machine or proof.reason}."
-    if proof.verdict == "not proven":
+    if proof.was_run and proof.passed is None:
         how += f" Not proven, since {proof.reason}."
     if proof.passed and proof.reason:
         how += f" {proof.reason}."

@@ -16,7 +16,7 @@ from ortbuild.inputs.resolver import resolve_wheels
 from ortbuild.inputs.wheels import StoredWheel, pinned_wheels
 from ortbuild.models.session import import_modules
 from ortbuild.progress import log
-from ortbuild.providers import runtime_package_names
+from ortbuild.providers import requirements_on_runtime, runtime_package_names
 from ortbuild.results import Finding, Proof, Report, finished_report, not_run
 from ortbuild.stages.verify.causes import explain_failure
 from ortbuild.stages.verify.installed import install
@@ -67,7 +67,7 @@ def install_conflicts(store: Store, dependents: Dependents, name: str, version: 
     """Return the reasons why an installer would not put the packages beside the wheel of this name and version."""
     findings = list(_older_releases(dependents))
     for wheel in dependents.wheels:
-        for requirement in _requirements_on_runtime(store, dependents, wheel):
+        for requirement in _applicable_requirements(store, dependents, wheel):
             if canonicalize_name(requirement.name) != canonicalize_name(name):
                 message = f"It requires {requirement.name}, so an installer would put that over {name}."
                 fix = f"Write `wheel: {{name: {requirement.name}}}`."
@@ -92,19 +92,15 @@ def _older_releases(dependents: Dependents) -> Iterator[Finding]:
             yield Finding(_CONFLICT, "error", wheel.name, message, fix)
 
 
-def _requirements_on_runtime(store: Store, dependents: Dependents, wheel: StoredWheel) -> Iterator[Requirement]:
+def _applicable_requirements(store: Store, dependents: Dependents, wheel: StoredWheel) -> Iterator[Requirement]:
     extras = {""}
     for text in dependents.requirements:
         asked = Requirement(text)
         if canonicalize_name(asked.name) == wheel.project:
             extras.update(asked.extras)
 
-    for line in WheelTree(wheel.unpacked(store)).metadata.get_all("Requires-Dist", []):
-        if "onnxruntime" not in line.lower():
-            continue
-        requirement = Requirement(line)
-        applies = any(applies_to(requirement, dependents.target, dependents.python, extra) for extra in extras)
-        if applies and canonicalize_name(requirement.name) in runtime_package_names(None):
+    for requirement in requirements_on_runtime(WheelTree(wheel.unpacked(store))):
+        if any(applies_to(requirement, dependents.target, dependents.python, extra) for extra in extras):
             yield requirement
 
 

@@ -101,7 +101,7 @@ def _tolerances(model: Path, sides: Sequence[Side], verify: VerifySettings) -> T
 
     proofs = [proof for side in sides if side.build.output for proof in side.build.output.report.verification]
     proofs = [proof for proof in proofs if model.absolute().as_posix().endswith(f"/{proof.model}")]
-    if any(proof.verdict == "not proven" and proof.tolerances is None for proof in proofs):  # `compare: false`
+    if any(proof.passed is None and not proof.is_inconclusive for proof in proofs):  # `compare: false`
         return None
     limits = next((proof.tolerances for proof in proofs if proof.tolerances), None)
     if limits is None:

@@ -11,7 +11,7 @@ from ortbuild.results import Finding, Proof, finished_report, not_run
 from ortbuild.runners.namespace import NamespaceRunner
 from ortbuild.runners.qemu import QemuRunner
 from ortbuild.runners.roots import SystemRoot
-from ortbuild.stages.bundle.formats.base import Installation, InstallRequest
+from ortbuild.stages.bundle.formats.base import InstalledPackage, InstallRequest
 
 _HOST_STATUS = Path("/var/lib/dpkg/status")
 # No privilege is needed, and the scripts do nothing in another root.
@@ -20,7 +20,7 @@ _DEPENDENCY_NAME = re.compile(r"(?:^|,)\s*([\w.+-]+)")
 _NVIDIA_PACKAGE = re.compile(r"cuda-.*|lib(cublas|cufft|curand|cusparse|cudnn|nvinfer|nvonnx).*")
 
 
-def install_deb(request: InstallRequest) -> Installation:
+def install_deb(request: InstallRequest) -> InstalledPackage:
     runner = request.runner
     system = request.scratch / "system"
     folder = system / "opt" / request.name
@@ -31,7 +31,7 @@ def install_deb(request: InstallRequest) -> Installation:
     if not dpkg or not (root or (request.target.is_host and _HOST_STATUS.exists())):
         unpack(request.package, system, as_root=True)
         reason = "there is no dpkg, or no root of the target, here. The package was only unpacked."
-        return Installation(folder, runner, not_run(pending, reason))
+        return InstalledPackage(folder, runner, not_run(pending, reason))
 
     _write_database(system / "var/lib/dpkg", root, request.target.architecture.debian)
     unchecked = _not_in_any_root(dpkg, request)
@@ -45,10 +45,10 @@ def install_deb(request: InstallRequest) -> Installation:
         message = f"dpkg does not install it:\n{process.last_lines(result.stderr)}"
         fix = "Check `bundle.depends` and the target."
         problem = Finding("install-failed", "error", request.package.name, message, fix)
-        return Installation(None, runner, finished_report(proof, problem))
+        return InstalledPackage(None, runner, finished_report(proof, problem))
 
     remark = f"These dependencies were not checked: {', '.join(unchecked)}" if unchecked else None
-    return Installation(folder, runner, finished_report(replace(proof, reason=remark)))
+    return InstalledPackage(folder, runner, finished_report(replace(proof, reason=remark)))
 
 
 def _write_database(database: Path, root: SystemRoot | None, arch: str) -> None:

@@ -2,12 +2,12 @@
 
 import importlib
 
-from ortbuild.stages.bundle.engines.base import BuiltApp, Engine, EngineTools
+from ortbuild.stages.bundle.engines.base import BuiltApp, BundleEngine, EngineTools
 
-__all__ = ["BuiltApp", "Engine", "EngineTools", "find_engine"]
+__all__ = ["BuiltApp", "BundleEngine", "EngineTools", "find_engine"]
 
 
-def find_engine(name: str) -> Engine:
+def find_engine(name: str) -> BundleEngine:
     module = importlib.import_module(f"{__name__}.{name}")
-    engine: Engine = module.ENGINE
+    engine: BundleEngine = module.ENGINE
     return engine

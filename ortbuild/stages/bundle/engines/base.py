@@ -37,13 +37,9 @@ class BuiltApp:
     """Makes one program of the folder, if the engine can."""
 
 
-def _no_prerequisites(target: Target) -> list[OrtbuildError]:
-    return []
-
-
 @dataclass(frozen=True)
-class Engine:
+class BundleEngine:
     build: Callable[[BundleInputs, Sequence[WheelTree], Sequence[str], EngineTools], BuiltApp]
     """Builds the app from the inputs, all wheels with ONNX Runtime first, and the modules to leave out."""
-    missing_prerequisites: Callable[[Target], list[OrtbuildError]] = _no_prerequisites
+    missing_prerequisites: Callable[[Target], list[OrtbuildError]] = lambda target: []
     """Returns an error for each thing that this machine would need in order to build for the target."""

@@ -7,7 +7,7 @@ from ortbuild.binary.contents import Contents, share_tree
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.progress import log
 from ortbuild.stages.bundle.bytecode import compile_packages, copy_and_compile_app, zip_standard_library
-from ortbuild.stages.bundle.engines.base import BuiltApp, Engine, EngineTools
+from ortbuild.stages.bundle.engines.base import BuiltApp, BundleEngine, EngineTools
 from ortbuild.stages.bundle.inputs import BundleInputs
 from ortbuild.stages.bundle.interpreter import install_interpreter
 from ortbuild.stages.bundle.launcher import SYSTEM_PACKAGES, write_hooks, write_launcher
@@ -36,7 +36,7 @@ def build(
 
     app_folder = folder / _APP_FOLDER
     copy_and_compile_app(settings.app, app_folder, inputs.host_python, settings.python)
-    write_launcher(folder, settings, bundles_python=inputs.prefix is not None)
+    write_launcher(folder, settings)
 
     # The runtime layer is repaired already, so only the app's own binaries call for another repair.
     app_contents = Contents(app_folder, _APP_FOLDER, settings.target)
@@ -93,4 +93,4 @@ def _install_runtime_layer(
     compile_packages(inputs.host_python, site_packages)
 
 
-ENGINE = Engine(build)
+ENGINE = BundleEngine(build)

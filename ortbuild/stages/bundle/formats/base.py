@@ -24,7 +24,7 @@ class AppToPack:
     image_root: SystemRoot | None = None
 
 
-class Installation(NamedTuple):
+class InstalledPackage(NamedTuple):
     """A package after it was installed the way that its users will."""
 
     folder: Path | None
@@ -55,7 +55,7 @@ class BundleFormat:
     """Copies the built app to the destination. It never links: an edit to the output must not reach the store."""
     is_single_program: bool = False
     """Whether the engine is to make one program of the folder, which is then proven and written."""
-    install: Callable[[InstallRequest], Installation] | None = None
+    install: Callable[[InstallRequest], InstalledPackage] | None = None
     """For a format that is more than an archive. The proof then runs what this has installed."""
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ortbuild.binary.contents import is_library_name
 from ortbuild.binary.pack import FIXED_TIME, gzip_writer
-from ortbuild.binary.tar_layout import Layout, Link, Written, layout_of, write_layout
+from ortbuild.binary.tar_layout import Layout, Symlink, Written, layout_of, write_layout
 from ortbuild.files import file_hash, size_of
 from ortbuild.results import Report
 from ortbuild.stages.bundle.debian.depends import dependencies
@@ -46,7 +46,7 @@ def _data(app: AppToPack) -> Layout:
     name = package_name(settings)
     layout = layout_of(app.path, f"opt/{name}")
     for launcher in (settings.name, *(script.name for script in settings.other_scripts)):
-        layout[f"usr/bin/{launcher}"] = Link(f"/opt/{name}/{launcher}")
+        layout[f"usr/bin/{launcher}"] = Symlink(f"/opt/{name}/{launcher}")
     layout |= documents(name, settings.version, settings.options.maintainer or _NO_MAINTAINER, layout)
     if settings.options.service is not None:
         unit = unit_file(name, _summary(settings), [f"/opt/{name}/{settings.name}", *settings.options.service])

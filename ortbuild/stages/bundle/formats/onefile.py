@@ -4,11 +4,6 @@ import shutil
 from pathlib import Path
 
 from ortbuild.stages.bundle.formats.base import AppToPack, BundleFormat
-from ortbuild.stages.bundle.settings import BundleSettings
-
-
-def _file_name(settings: BundleSettings) -> str:
-    return settings.launcher_name
 
 
 def _write(app: AppToPack, destination: Path) -> None:
@@ -16,4 +11,4 @@ def _write(app: AppToPack, destination: Path) -> None:
     destination.chmod(0o755)
 
 
-FORMAT = BundleFormat(file_name=_file_name, write=_write, is_single_program=True)
+FORMAT = BundleFormat(file_name=lambda settings: settings.launcher_name, write=_write, is_single_program=True)

@@ -1,18 +1,9 @@
 """A .zip with the app's folder in it."""
 
-from pathlib import Path
-
 from ortbuild.binary.pack import write_zip
-from ortbuild.stages.bundle.formats.base import AppToPack, BundleFormat
-from ortbuild.stages.bundle.settings import BundleSettings
+from ortbuild.stages.bundle.formats.base import BundleFormat
 
-
-def _file_name(settings: BundleSettings) -> str:
-    return f"{settings.name}-{settings.target.name}.zip"
-
-
-def _write(app: AppToPack, destination: Path) -> None:
-    write_zip(app.path, destination, app.settings.name)
-
-
-FORMAT = BundleFormat(file_name=_file_name, write=_write)
+FORMAT = BundleFormat(
+    file_name=lambda settings: f"{settings.name}-{settings.target.name}.zip",
+    write=lambda app, destination: write_zip(app.path, destination, app.settings.name),
+)

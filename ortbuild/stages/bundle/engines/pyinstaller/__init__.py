@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 
 from ortbuild import process
 from ortbuild.binary.wheel import WheelTree
@@ -10,7 +10,7 @@ from ortbuild.errors import MissingPrerequisiteError, OrtbuildError
 from ortbuild.inputs.wheels import StoredWheel
 from ortbuild.runners import Runner, choose_runner, missing_emulator
 from ortbuild.runners.host import HostRunner
-from ortbuild.stages.bundle.engines.base import BuiltApp, Engine, EngineTools
+from ortbuild.stages.bundle.engines.base import BuiltApp, BundleEngine, EngineTools
 from ortbuild.stages.bundle.engines.pyinstaller.job import PyInstallerJob
 from ortbuild.stages.bundle.engines.pyinstaller.spec import PROBE
 from ortbuild.stages.bundle.exclusions import GPL_MODULES
@@ -55,10 +55,7 @@ def build(
     tool_wheels = _unpack_pyinstaller(tools.fetcher.store, inputs.pyinstaller_wheels, app_wheels=wheels)
     frozen_folder = job.freeze_to_folder(tool_wheels, wheels, dropped_modules)
     repaired_folder = tools.repair(frozen_folder).root
-
-    def as_single_file() -> Path:
-        return job.wrap_as_single_file(repaired_folder)
-
+    as_single_file = partial(job.wrap_as_single_file, repaired_folder)
     return BuiltApp(repaired_folder, probe_program=settings.program_name(PROBE), as_single_file=as_single_file)
 
 
@@ -79,4 +76,4 @@ def _unpack_pyinstaller(
     return [wheel for wheel in unpacked if wheel.name.lower() not in app_packages]
 
 
-ENGINE = Engine(build, missing_prerequisites)
+ENGINE = BundleEngine(build, missing_prerequisites)

@@ -111,7 +111,7 @@ class PyInstallerJob:
             entry_source = f"import sys, {entry.module}\nsys.exit({entry.module}.{entry.function}())\n"
             (app_folder / spec.GENERATED_ENTRY_SCRIPT).write_text(entry_source, encoding="utf-8")
 
-        prelude = IMPORT_HOOKS + prelude_source(self.settings, bundles_python=True)
+        prelude = IMPORT_HOOKS + prelude_source(self.settings)
         (self.folder / spec.PRELUDE_SCRIPT).write_text(prelude, encoding="ascii")
         (self.folder / f"{spec.PROBE}.py").write_text(_PROBE_SCRIPT, encoding="ascii")
         (self.folder / spec.MANIFEST_FILE).write_bytes(windows_manifest(options))

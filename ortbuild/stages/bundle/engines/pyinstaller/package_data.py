@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ortbuild.binary.contents import MODULE_STEM, Contents, read_binary
 from ortbuild.binary.facts import mentions
+from ortbuild.binary.layout import VENDORED_FOLDER_SUFFIXES
 from ortbuild.binary.packages import NOTICE
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.files import files_under
@@ -13,7 +14,6 @@ from ortbuild.stages.bundle.unused_files import bundled_files, is_kept
 from ortbuild.targets import Target
 
 _CODE_SUFFIXES = {".py", ".pyc", ".pth"}
-_VENDORED_FOLDER_SUFFIXES = (".libs", ".dylibs")
 # PyInstaller's own hooks choose the few of their files that the app needs.
 _LEFT_TO_HOOKS = ("pyside", "pyqt", "shiboken")
 
@@ -53,7 +53,7 @@ def _data_of(wheel: WheelTree, settings: BundleSettings, dropped: Sequence[str])
 
 def _is_data(file: Path, target: Target) -> bool:
     """A library of the package's own counts, since the package may open it by name."""
-    if file.suffix in _CODE_SUFFIXES or file.parent.name.endswith(_VENDORED_FOLDER_SUFFIXES):
+    if file.suffix in _CODE_SUFFIXES or file.parent.name.endswith(VENDORED_FOLDER_SUFFIXES):
         return False
     binary = read_binary(file, target)
     return binary is None or (binary.suits(target) and not mentions(file, b"PyInit_"))
