@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
-from ortbuild.binary.archive_members import DAMAGE_ERRORS, Member, RefusedArchiveError, check_limits, read_members
+from ortbuild.binary.archive_members import DAMAGE_ERRORS, Member, RefusedArchiveError, read_members
 from ortbuild.binary.portable_files import HAS_UNIX_FILES, fill_link, looks_like_a_program, make_link, with_case_mark
 from ortbuild.errors import BadInput
 
@@ -92,10 +92,7 @@ class _Extractor:
         self._symlinks: dict[Path, Member] = {}
 
     def extract_all(self, members: Iterable[Member]) -> None:
-        unpacked_bytes = 0
-        for member_count, member in enumerate(members, start=1):
-            unpacked_bytes += member.size
-            check_limits(member_count=member_count, unpacked_bytes=unpacked_bytes)
+        for member in members:
             self._extract(member)
 
         # Links are made last, so that no member is written through one.

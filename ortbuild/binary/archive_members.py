@@ -70,7 +70,7 @@ class Member:
     link_target: str = ""
 
 
-def check_limits(*, member_count: int = 0, unpacked_bytes: int = 0) -> None:
+def _check_limits(*, member_count: int = 0, unpacked_bytes: int = 0) -> None:
     if member_count > MAX_MEMBERS:
         raise RefusedArchiveError(f"it has more than {MAX_MEMBERS:,} members")
     if unpacked_bytes > MAX_UNPACKED_BYTES:
@@ -78,12 +78,21 @@ def check_limits(*, member_count: int = 0, unpacked_bytes: int = 0) -> None:
 
 
 def read_members(stream: IO[bytes], file_name: str) -> Iterator[Member]:
-    """Yield the members of an archive, whose format is recognised by its first bytes or by its name."""
+    """Yield the members of an archive, and refuse it as soon as it is over a limit."""
+    unpacked_bytes = 0
+    for member_count, member in enumerate(_members(stream, file_name), start=1):
+        unpacked_bytes += member.size
+        _check_limits(member_count=member_count, unpacked_bytes=unpacked_bytes)
+        yield member
+
+
+def _members(stream: IO[bytes], file_name: str) -> Iterator[Member]:
+    """The format is recognised by the first bytes or by the name."""
     magic = stream.read(len(_AR_MAGIC))
     stream.seek(0)
 
     if magic == _AR_MAGIC:
-        yield from read_members(_deb_data_archive(stream), "data.tar")
+        yield from _members(_deb_data_archive(stream), "data.tar")
     elif magic.startswith(_ZSTD_MAGIC):
         yield from _tar_members(zstd.ZstdFile(stream), "r:")
     elif file_name.endswith(".conda"):
@@ -111,13 +120,13 @@ def _conda_members(stream: IO[bytes]) -> Iterator[Member]:
     with zipfile.ZipFile(stream) as package:
         for name in package.namelist():
             if name.endswith(".tar.zst"):
-                yield from read_members(package.open(name), name)
+                yield from _members(package.open(name), name)
 
 
 def _zip_members(stream: IO[bytes]) -> Iterator[Member]:
     with zipfile.ZipFile(stream) as archive:
         infos = archive.infolist()
-        check_limits(member_count=len(infos), unpacked_bytes=sum(info.file_size for info in infos))
+        _check_limits(member_count=len(infos), unpacked_bytes=sum(info.file_size for info in infos))
 
         for info in infos:
             # Windows PowerShell writes backslashes for slashes. Beside a slash, one is a part of the name.
@@ -159,7 +168,7 @@ def _tar_members(stream: Any, mode: Literal["r:", "r:*"]) -> Iterator[Member]:
         trailing_bytes = 0
         while chunk := archive.fileobj.read(CHUNK_SIZE):
             trailing_bytes += len(chunk)
-            check_limits(unpacked_bytes=trailing_bytes)
+            _check_limits(unpacked_bytes=trailing_bytes)
 
 
 def _tar_member_kind(info: tarfile.TarInfo) -> MemberKind:

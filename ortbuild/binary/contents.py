@@ -125,6 +125,10 @@ class Contents:
         return files_under(self.root)
 
     @cached_property
+    def scripts(self) -> list[Path]:
+        return [file for file in self.files if file.suffix == ".py" and file.is_file()]
+
+    @cached_property
     def all_binaries(self) -> list[Binary]:
         """Every native binary, of any format and architecture."""
         binaries = []

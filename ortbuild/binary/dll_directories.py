@@ -25,9 +25,7 @@ def added_dll_directories(contents: Contents) -> list[DllDirectory]:
     dll_folders = {path.parent for path in contents.binaries if path.suffix.lower() == ".dll"}
 
     directories: list[DllDirectory] = []
-    for script in contents.files:
-        if script.suffix != ".py" or not script.is_file():
-            continue
+    for script in contents.scripts:
         source = _DELVEWHEEL_PATCH.sub(b"", script.read_bytes())
         if _CALL in source:
             directories.append(DllDirectory(script.parent, serves=script.parent))

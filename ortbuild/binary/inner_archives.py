@@ -4,7 +4,7 @@ import io
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from ortbuild.binary.archive_members import DAMAGE_ERRORS, Member, RefusedArchiveError, check_limits, read_members
+from ortbuild.binary.archive_members import DAMAGE_ERRORS, Member, RefusedArchiveError, read_members
 from ortbuild.binary.contents import NON_BINARY_SUFFIXES, starts_like_a_binary
 
 _READABLE_SUFFIXES = (
@@ -20,17 +20,12 @@ def is_archive(name: str) -> bool:
 
 def may_hold_binaries(archive: Path) -> bool:
     """Look at the start of each member, so that an archive of data need not be unpacked."""
-    unpacked_bytes = 0
     try:
         with archive.open("rb") as stream:
-            for count, member in enumerate(read_members(stream, archive.name), start=1):
-                unpacked_bytes += member.size
-                check_limits(member_count=count, unpacked_bytes=unpacked_bytes)
-                if member.kind == "file" and (is_archive(member.name) or _is_binary(member)):
-                    return True
+            files = (member for member in read_members(stream, archive.name) if member.kind == "file")
+            return any(is_archive(member.name) or _is_binary(member) for member in files)
     except (RefusedArchiveError, *DAMAGE_ERRORS):
         return True  # unpacking it names the fault
-    return False
 
 
 class _EnoughError(Exception):

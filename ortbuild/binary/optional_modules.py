@@ -2,14 +2,13 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.facts import Binary, mentions
 from ortbuild.binary.layout import is_extension_module
-from ortbuild.binary.python_imports import catches_failed_import, module_imported_by_call
+from ortbuild.binary.python_imports import catches_failed_import, module_imported_by_call, parse_python
 
 # A frozen app has no sources to read. These are as numba/np/ufunc/parallel.py imports them.
 _KNOWN_OPTIONAL = ("numba/np/ufunc/omppool.*", "numba/np/ufunc/tbbpool.*")
@@ -24,8 +23,7 @@ def is_optional_module(binary: Binary, contents: Contents) -> bool:
         return any(binary.path.match(pattern) for pattern in _KNOWN_OPTIONAL)
 
     name = binary.path.name.partition(".")[0]
-    sources = [file for file in contents.files if file.suffix == ".py" and file.is_file()]
-    sources = [file for file in sources if "tests" not in file.relative_to(contents.root).parts]
+    sources = [file for file in contents.scripts if "tests" not in file.relative_to(contents.root).parts]
     are_handled = [is_handled for file in sources for is_handled in _imports_in_file(file, name)]
     if not are_handled or not all(are_handled):
         return False
@@ -41,14 +39,8 @@ def _imports_in_file(file: Path, name: str) -> Iterator[bool]:
     source = file.read_bytes()
     if name.encode() not in source:
         return
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            tree = ast.parse(source)
-    except (SyntaxError, ValueError):
-        yield False
-        return
-    yield from _imports_in(tree, name, is_handled=False)
+    tree = parse_python(source)
+    yield from _imports_in(tree, name, is_handled=False) if tree else [False]
 
 
 def _imports_in(node: ast.AST, name: str, *, is_handled: bool) -> Iterator[bool]:

@@ -42,6 +42,16 @@ class Import:
         return self.need != Need.POSSIBLE
 
 
+def parse_python(source: bytes) -> ast.Module | None:
+    """Return None if the code cannot be parsed. It may be newer than this Python."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(source)
+    except (SyntaxError, ValueError):
+        return None
+
+
 def imports_of(file: Path, package: str, *, is_app: bool) -> tuple[Import, ...]:
     """Return the imports of a file that belongs to `package`.
 
@@ -52,12 +62,9 @@ def imports_of(file: Path, package: str, *, is_app: bool) -> tuple[Import, ...]:
 
 @lru_cache(maxsize=1024)
 def _imports_in_source(source: bytes, package: str, is_app: bool) -> tuple[Import, ...]:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            tree = ast.parse(source)
-    except (SyntaxError, ValueError):
-        return ()  # the code may be newer than this Python; the target's version checks it when it is compiled
+    tree = parse_python(source)
+    if tree is None:
+        return ()  # the target's version checks it when it is compiled
     return tuple(_imports_in_node(tree, package, Need.AT_START, is_app))
 
 

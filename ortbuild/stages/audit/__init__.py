@@ -10,7 +10,7 @@ from ortbuild.providers.dependency_graph import DependencyGraph
 from ortbuild.results import Finding, Report, errors_in
 
 # Importing these modules registers their rules.
-from ortbuild.stages.audit import (
+from ortbuild.stages.audit import (  # noqa: F401
     archives,
     gpu,
     installers,
@@ -25,23 +25,6 @@ from ortbuild.stages.audit import (
 )
 from ortbuild.stages.audit.context import RULES, AuditContext, Rule, severity_rank
 from ortbuild.store import Store
-
-__all__ = [
-    "archives",
-    "audit_contents",
-    "gpu",
-    "installers",
-    "libraries",
-    "links",
-    "machine",
-    "missing_kernels",
-    "packaging",
-    "runtime",
-    "symbols",
-    "together",
-    "unloadable_files",
-    "windows",
-]
 
 
 def audit_contents(
@@ -75,13 +58,8 @@ def unloadable_files(contents: Contents, providers: Sequence[str], python: str) 
 
 
 def _apply(rules: Sequence[Rule], context: AuditContext) -> tuple[Finding, ...]:
-    findings: list[Finding] = []
-    for check in rules:
-        findings.extend(check(context))
-
-    unique_findings = list(dict.fromkeys(findings))
-    unique_findings.sort(key=lambda finding: severity_rank(finding.severity))
-    return tuple(unique_findings)
+    findings = dict.fromkeys(finding for check in rules for finding in check(context))
+    return tuple(sorted(findings, key=lambda finding: severity_rank(finding.severity)))
 
 
 def _importing_python(contents: Contents, requested_python: str | None) -> str | None:
@@ -109,7 +87,4 @@ def missing_kernels(store: Store, contents: Contents, models: Sequence[ModelInfo
     # Imported late, because it loads the fetching code, which other audits do not need.
     from ortbuild.stages.audit.kernels import check_kernels
 
-    findings: list[Finding] = []
-    for model in models:
-        findings.extend(check_kernels(store, contents, left_out, model))
-    return tuple(findings)
+    return tuple(finding for model in models for finding in check_kernels(store, contents, left_out, model))

@@ -64,7 +64,7 @@ def _may_be_loaded(name: str, process: Process, context: AuditContext) -> bool:
     if entry.is_program:
         return False
     programs = [binary for binary in context.binaries if binary.is_program]
-    scripts = [file for file in context.contents.files if file.suffix == ".py" and file.is_file()]
+    scripts = context.contents.scripts
     return any(name in program.needed for program in programs) or any(mentions(file, name.encode()) for file in scripts)
 
 

@@ -50,5 +50,4 @@ def _is_opened_by_name(context: AuditContext, link: BrokenLink) -> bool:
     """Tell whether the code of the artifact has the link's name in it. If not, only a linker would miss the link."""
     name = re.compile(re.escape(link.path.name.encode()) + rb"(?!\.\d)")
     code_files = [binary.path for binary in context.binaries if binary is not link.library]
-    code_files += [file for file in context.contents.files if file.suffix == ".py" and file.is_file()]
-    return any(find_all(file, name) for file in code_files)
+    return any(find_all(file, name) for file in (*code_files, *context.contents.scripts))

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from ortbuild.binary.contents import RUNTIME_LIBRARY, read_binary, share_tree
 from ortbuild.binary.facts import Binary, find_all, mentions
 from ortbuild.binary.layout import CUSTOM_OPS
 from ortbuild.binary.needs import without_folder
+from ortbuild.binary.python_imports import parse_python
 from ortbuild.binary.wheel import WheelTree
 from ortbuild.files import files_under
 from ortbuild.results import Finding
@@ -179,13 +179,11 @@ def _is_named_in_python(file: Path) -> bool:
     source = file.read_bytes()
     if b"onnxruntime" not in source or not _LIBRARY_NAME.search(source):
         return False
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            nodes = list(ast.walk(ast.parse(source)))
-    except (SyntaxError, ValueError):
-        return True  # the code may be newer than this Python
+    tree = parse_python(source)
+    if tree is None:
+        return True
 
+    nodes = list(ast.walk(tree))
     docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
     constants = [node.value for node in nodes if isinstance(node, ast.Constant) and node not in docstrings]
     return any(_LIBRARY_NAME.search(ascii(constant).encode()) for constant in constants)

@@ -38,11 +38,8 @@ def repair_macos(
 
 def _point_at_bundled_copies(graph: DependencyGraph) -> bool:
     """Point each importer at the artifact's copy of a library that it misses. Return whether anything changed."""
-    changed_any = False
-    for link in graph.unmet:
-        if _point_at_bundled_copy(link, graph.contents):
-            changed_any = True
-    return changed_any
+    changed = [link for link in graph.unmet if _point_at_bundled_copy(link, graph.contents)]
+    return bool(changed)
 
 
 def _point_at_bundled_copy(link: Link, contents: Contents) -> bool:

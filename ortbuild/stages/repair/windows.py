@@ -70,11 +70,8 @@ def _add_missing_dlls(contents: Contents, providers: Sequence[str], search_path:
     """Add DLLs, and those that they need in turn, until no more can be added. Return the graph of the result."""
     while True:
         graph = DependencyGraph(contents, providers)
-        added_any = False
-        for link in graph.unmet:
-            if _add_dll(link, contents, search_path):
-                added_any = True
-        if not added_any:
+        added = [link for link in graph.unmet if _add_dll(link, contents, search_path)]
+        if not added:
             return graph
         contents = contents.rescanned()
 
