@@ -73,9 +73,7 @@ def _session_settings(threads: int | None, optimization: str | None) -> "Session
 
 def _timing_row(timing: "Timing") -> list[str]:
     if timing.status != "ran":
-        cells = [timing.provider, timing.status]
-        padding = [_EMPTY_CELL] * (len(_HEADINGS) - len(cells))
-        return cells + padding
+        return [timing.provider, timing.status, *(_EMPTY_CELL for _ in _HEADINGS[2:])]
 
     return [
         timing.provider,

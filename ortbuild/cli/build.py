@@ -1,21 +1,20 @@
 """`ortbuild build`."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from ortbuild.cli.console import Console, run_command
-from ortbuild.cli.options import DebugFlag, JsonFlag, LockedFlag, RecipesArgument, Runner, RunnerOption, SetOption
+from ortbuild.cli.options import DebugFlag, JsonFlag, LockedFlag, RecipesArgument, RunnerOption, SetOption
 from ortbuild.cli.render import move_lines, report_lines
 from ortbuild.errors import BadInput
+from ortbuild.planning.options import BuildOptions
 from ortbuild.progress import log, size_text
 from ortbuild.results import REPORT_PAGE, Failure, Output
 
 if TYPE_CHECKING:
-    from ortbuild.planning.options import BuildOptions
     from ortbuild.recipe import Recipe
 
 
@@ -26,7 +25,7 @@ def build(
     dry_run: Annotated[bool, Option("--dry-run", help="Show the plan, and change nothing.")] = False,
     locked: LockedFlag = False,
     offline: Annotated[bool, Option("--offline", help="Use only what `fetch` has stored.")] = False,
-    runner: RunnerOption = Runner.auto,
+    runner: RunnerOption = "auto",
     jobs: Annotated[int | None, Option(min=1, help="Parallel compile jobs. Default: what fits in memory.")] = None,
     targets: Annotated[list[str] | None, Option("--target", help="Build only this target of the recipe.")] = None,
     summary: Annotated[Path | None, Option(help="Append the results to this file, as Markdown.")] = None,
@@ -36,7 +35,6 @@ def build(
     """Build recipes, and prove what they make."""
     results_key = "plans" if dry_run else "builds"
     with run_command(as_json, debug, {results_key: []}) as console:
-        from ortbuild.planning.options import BuildOptions
         from ortbuild.recipe import load_recipe
 
         options = BuildOptions(
@@ -44,7 +42,7 @@ def build(
             locked=locked,
             offline=offline,
             jobs=jobs,
-            runner=runner.value,
+            runner=runner,
             targets=tuple(targets or ()),
         )
         outputs: list[Output] = []
@@ -78,7 +76,7 @@ def _claim_output_folder(recipe: "Recipe", files_by_name: dict[str, Path]) -> No
         )
 
 
-def _preview_recipe(console: Console, recipe: "Recipe", options: "BuildOptions") -> None:
+def _preview_recipe(console: Console, recipe: "Recipe", options: BuildOptions) -> None:
     from ortbuild.pipeline.preview import previews
 
     for preview in previews(recipe, options):
@@ -100,26 +98,19 @@ def _preview_lines(preview: dict[str, Any]) -> Iterator[str]:
         yield f"  missing prerequisite: {prerequisite['message']} {prerequisite['fix']}"
 
 
-def _build_recipe(console: Console, recipe: "Recipe", options: "BuildOptions") -> Iterator[Output]:
+def _build_recipe(console: Console, recipe: "Recipe", options: BuildOptions) -> Iterator[Output]:
     """Yield each target's output as soon as it is ready. A target that fails does not stop the others."""
     from ortbuild.pipeline.recipes import build_targets
 
-    def catching_errors_of(target: str) -> AbstractContextManager[None]:
-        return console.catching_errors(recipe=recipe.name, target=target)
-
-    return build_targets(recipe, options, catching_errors_of)
+    return build_targets(recipe, options, lambda target: console.catching_errors(recipe=recipe.name, target=target))
 
 
 def _show_output(console: Console, output: Output) -> None:
     from ortbuild.stages.report.manifest import manifest_of
 
-    entry = manifest_of(output)
-    entry["folder"] = str(output.folder)
-    console.json_output["builds"].append(entry)
+    console.json_output["builds"].append({**manifest_of(output), "folder": output.folder})
 
-    rows = []
-    for artifact in output.artifacts:
-        rows.append([artifact.path, size_text(artifact.size), f"sha256:{artifact.sha256}"])
+    rows = [[artifact.path, size_text(artifact.size), f"sha256:{artifact.sha256}"] for artifact in output.artifacts]
     console.print_lines(move_lines(output.built_from.get("moved_pins", ())))
     console.print_lines(report_lines(output.report))
     console.print(f"{output.folder}:")

@@ -1,7 +1,6 @@
 """`ortbuild cache`."""
 
-from enum import Enum
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -11,18 +10,11 @@ from ortbuild.errors import BadInput
 from ortbuild.progress import size_text
 
 _DEFAULT_DAYS_TO_KEEP = 30
-
-
-class Action(str, Enum):
-    show = "show"
-    prune = "prune"
-    clear = "clear"
+_Action = Literal["show", "prune", "clear"]
 
 
 def cache(
-    action: Annotated[
-        Action, Argument(help="prune removes what is old; clear, all that ortbuild wrote.")
-    ] = Action.show,
+    action: Annotated[_Action, Argument(help="prune removes what is old; clear, all that ortbuild wrote.")] = "show",
     older_than: Annotated[
         float | None,
         Option(min=0, metavar="DAYS", help=f"Prune what was not used for this long. Default: {_DEFAULT_DAYS_TO_KEEP}."),
@@ -36,23 +28,22 @@ def cache(
         from ortbuild.store import Store
         from ortbuild.store.areas import AREAS
 
-        if older_than is not None and action != Action.prune:
+        if older_than is not None and action != "prune":
             raise BadInput("--older-than goes with prune.", f"Run `ortbuild cache prune --older-than {older_than:g}`.")
 
         store = Store()
         store.recover_outputs()
         freed = 0
-        if action != Action.show:
-            freed = store.prune(_days_to_keep(action, older_than))
+        if action != "show":
+            days_to_keep = _DEFAULT_DAYS_TO_KEEP if older_than is None else older_than
+            freed = store.prune(0 if action == "clear" else days_to_keep)
             console.print(f"Freed {size_text(freed)}")
 
         area_sizes = store.sizes()
         total_size = sum(area_sizes.values())
         console.json_output.update(path=store.root, size=total_size, areas=area_sizes, freed=freed)
 
-        rows = []
-        for area, size in area_sizes.items():
-            rows.append([area, size_text(size), AREAS[area].description])
+        rows = [[area, size_text(size), AREAS[area].description] for area, size in area_sizes.items()]
         console.print(f"{store.root}: {size_text(total_size)}")
         console.print_table(rows)
 
@@ -60,11 +51,3 @@ def cache(
         console.json_output["kept"] = foreign_paths
         if foreign_paths:
             console.print(f"Not written by ortbuild, so not counted and never removed: {name_some(foreign_paths)}")
-
-
-def _days_to_keep(action: Action, older_than: float | None) -> float:
-    if action == Action.clear:
-        return 0
-    if older_than is None:
-        return _DEFAULT_DAYS_TO_KEEP
-    return older_than

@@ -1,14 +1,14 @@
 """`ortbuild fetch`."""
 
 from ortbuild.cli.console import run_command
-from ortbuild.cli.options import DebugFlag, JsonFlag, LockedFlag, RecipesArgument, Runner, RunnerOption, SetOption
+from ortbuild.cli.options import DebugFlag, JsonFlag, LockedFlag, RecipesArgument, RunnerOption, SetOption
 
 
 def fetch(
     recipes: RecipesArgument,
     settings: SetOption = None,
     locked: LockedFlag = False,
-    runner: RunnerOption = Runner.auto,
+    runner: RunnerOption = "auto",
     as_json: JsonFlag = False,
     debug: DebugFlag = False,
 ) -> None:
@@ -21,7 +21,7 @@ def fetch(
         for name in recipes:
             with console.catching_errors(recipe=name):
                 recipe = load_recipe(name, settings or ())
-                input_count = fetch_recipe(recipe, locked=locked, runner=runner.value)
+                input_count = fetch_recipe(recipe, locked=locked, runner=runner)
 
                 store_folder = Store().root
                 entry = {"recipe": recipe.name, "inputs": input_count, "store": store_folder}

@@ -32,10 +32,7 @@ def _list_recipes(console: Console) -> None:
     recipes = [_describe_recipe(name, file) for name, file in available_recipes().items()]
     console.json_output["recipes"] = [asdict(recipe) for recipe in recipes]
 
-    rows = []
-    for recipe in recipes:
-        remark = recipe.error or recipe.description
-        rows.append([recipe.name, ", ".join(recipe.targets), remark])
+    rows = [[recipe.name, ", ".join(recipe.targets), recipe.error or recipe.description] for recipe in recipes]
     console.print("Recipes:")
     console.print_table(rows)
 
@@ -60,8 +57,6 @@ def _list_targets(console: Console) -> None:
     targets = [load_target(name) for name in target_names()]
     console.json_output["targets"] = [target.model_dump(exclude={"libraries"}) for target in targets]
 
-    rows = []
-    for target in targets:
-        rows.append([target.name, target.system, f"Python {target.python}", target.description])
+    rows = [[target.name, target.system, f"Python {target.python}", target.description] for target in targets]
     console.print("Targets:")
     console.print_table(rows)

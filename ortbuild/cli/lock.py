@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from ortbuild.cli.console import run_command
-from ortbuild.cli.options import DebugFlag, JsonFlag, RecipesArgument, Runner, RunnerOption, SetOption
+from ortbuild.cli.options import DebugFlag, JsonFlag, RecipesArgument, RunnerOption, SetOption
 from ortbuild.cli.render import move_lines
 
 
@@ -16,7 +16,7 @@ def lock(
     packages: Annotated[
         list[str] | None, Option("--upgrade-package", "-P", metavar="NAME", help="Move this pin. Repeatable.")
     ] = None,
-    runner: RunnerOption = Runner.auto,
+    runner: RunnerOption = "auto",
     as_json: JsonFlag = False,
     debug: DebugFlag = False,
 ) -> None:
@@ -31,7 +31,7 @@ def lock(
         for name in recipes:
             with console.catching_errors(recipe=name):
                 recipe = load_recipe(name, settings or ())
-                path, input_count, moves = lock_recipe(recipe, runner.value, upgrade=upgrade, packages=packages or ())
+                path, input_count, moves = lock_recipe(recipe, runner, upgrade=upgrade, packages=packages or ())
 
                 entry = {"recipe": recipe.name, "path": path, "inputs": input_count, "moved_pins": moves}
                 console.json_output["locks"].append(entry)

@@ -1,24 +1,16 @@
 """The arguments and options that several commands share."""
 
 import re
-from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from ortbuild.errors import BadInput
+from ortbuild.planning.options import RunnerChoice
 
 _PROVIDER_OPTION = re.compile(r"(?P<provider>\w+)\.(?P<key>[^=]+)=(?P<value>.*)")
 _MODEL_OPTION = re.compile(r"((?P<model>.+)\.)?(?P<key>\w+)=(?P<value>[^=]*)")
-
-
-class Runner(str, Enum):
-    """The values of `--runner`."""
-
-    auto = "auto"
-    host = "host"
-    docker = "docker"
 
 
 # For every command.
@@ -35,7 +27,7 @@ SetOption = Annotated[
     Option("--set", metavar="KEY=VALUE", help="Override a recipe key."),
 ]
 RunnerOption = Annotated[
-    Runner,
+    RunnerChoice,
     Option(case_sensitive=False, help="Where to build. auto: in the recipe's image, if any."),
 ]
 LockedFlag = Annotated[bool, Option("--locked", help="Fail unless the recipe has a current lock.")]

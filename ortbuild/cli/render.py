@@ -53,10 +53,8 @@ def _finding_lines(finding: Finding) -> Iterator[str]:
 
 def _verification_lines(proofs: Sequence[Proof]) -> Iterator[str]:
     """Yield a line for each proof. If there are several artifacts, each gets a heading."""
-    artifacts = {proof.artifact for proof in proofs}
-    if len(artifacts) <= 1:
-        for proof in proofs:
-            yield _proof_line(proof)
+    if len({proof.artifact for proof in proofs}) <= 1:
+        yield from map(_proof_line, proofs)
         return
 
     for artifact, artifact_proofs in groupby(proofs, key=lambda proof: proof.artifact):

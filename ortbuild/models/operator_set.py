@@ -70,23 +70,15 @@ def merge_operator_sets(sets: Sequence[OperatorSet]) -> OperatorSet:
 
     This cannot be left to ORT, whose parser keeps only the last types that it reads for an operator.
     """
-    global_types = _merged_global_types(sets)
+    type_limits = [operator_set.global_types or frozenset() for operator_set in sets]
+    global_types = frozenset().union(*type_limits) if all(type_limits) else None
+
     operators: set[Operator] = set()
     for operator_set in sets:
         if operator_set.operators is None:
             return OperatorSet(operators=None, global_types=global_types)
         operators.update(operator_set.operators)
     return OperatorSet(frozenset(operators), _merged_operator_types(sets), global_types)
-
-
-def _merged_global_types(sets: Sequence[OperatorSet]) -> frozenset[str] | None:
-    """Return the union of the global types, or None if any of the sets has no such limit."""
-    global_types: set[str] = set()
-    for operator_set in sets:
-        if not operator_set.global_types:
-            return None
-        global_types.update(operator_set.global_types)
-    return frozenset(global_types)
 
 
 def _merged_operator_types(sets: Sequence[OperatorSet]) -> TypesByOperator:

@@ -81,10 +81,7 @@ def is_cpu_only(names: Iterable[str]) -> bool:
 
 def provider_names(names: Iterable[str]) -> tuple[str, ...]:
     """Return the canonical name of each provider, once. No names at all stand for the CPU provider."""
-    canonical_names = [find_provider(name).name for name in names]
-    if not canonical_names:
-        return ("cpu",)
-    return tuple(dict.fromkeys(canonical_names))
+    return tuple(dict.fromkeys(find_provider(name).name for name in names)) or ("cpu",)
 
 
 def requirements_on_runtime(wheel: WheelTree, own_name: str | None = None) -> list[Requirement]:

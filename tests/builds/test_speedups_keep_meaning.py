@@ -78,7 +78,7 @@ def table_of(files):
     for name, text in ({"common.h": COMMON} | files).items():
         (tree / name).write_text(text if name == "common.h" else f'#include "common.h"\n{text}\n')
     slots = tuple(Slot("core", folder / name, f"../../../src/{name}") for name in files if name.endswith(".cc"))
-    return SlotTable(folder, "GNU", "g++", "nm", ("core",), frozenset(), {}, slots, {"core": ["g++", f"-I{tree}"]})
+    return SlotTable(folder, "GNU", "nm", ("core",), frozenset(), {}, slots, {"core": ["g++", f"-I{tree}"]})
 
 
 def answer(table, texts):

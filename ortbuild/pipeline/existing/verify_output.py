@@ -59,7 +59,7 @@ def verify_output(folder: Path, device: str | None, files: Sequence[Path]) -> Re
 
 def _can_add_proofs(output: Output, device: str | None) -> bool:
     proofs = output.report.verification
-    if device or any(proof.is_inconclusive or proof.verdict == "failed" for proof in proofs):
+    if device or any(proof.is_inconclusive or proof.has_failed for proof in proofs):
         return True
     was_emulated = any(proof.mode == "emulated" for proof in proofs)
     return was_emulated and RECORD_KEY in output.built_from and runs_natively(_target_of(output, _record_in(output)))

@@ -4,6 +4,7 @@ No one has chosen inputs for them, and a package may hold one that nothing uses.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -50,14 +51,9 @@ class AppModels:
             file = bundle / (session.model or "")
             if session.got and session.is_bundled and session.sha256 not in known and file.is_file():
                 known.add(file_hash(file))
-                late_cases += self._cases_of_opened(file)
+                with suppress(BadInput):  # such as an .ort file. The app's own run is all the proof that there is
+                    late_cases.append(self._case_or_waiting(read_complete_model(file)))
         return [self._with_inputs_of_app(case, sessions) if case.awaits_inputs else case for case in late_cases]
-
-    def _cases_of_opened(self, file: Path) -> list[ProofCase]:
-        try:
-            return [self._case_or_waiting(read_complete_model(file))]
-        except BadInput:  # such as an .ort file. The app's own run is all the proof that there is
-            return []
 
     def _case_or_waiting(self, model: ModelInfo) -> ProofCase:
         try:

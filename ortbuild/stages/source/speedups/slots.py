@@ -75,7 +75,6 @@ class SlotTable:
     """The folder that holds the slots."""
     compiler_id: str
     """CMake's name for the kind of compiler, such as GNU."""
-    compiler: str
     nm: str
     targets: tuple[str, ...]
     """All of ORT's CMake targets, with or without slots."""
@@ -127,7 +126,6 @@ def read_slot_table(build: Path, ninja: Path) -> SlotTable | None:
     return SlotTable(
         folder=folder,
         compiler_id=compiler_id,
-        compiler=compiler,
         nm=nm,
         targets=tuple(facts["targets"]),
         archives=frozenset(archives),
