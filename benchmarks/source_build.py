@@ -19,14 +19,14 @@ from measure import ORTBUILD, Cost, check_goal, measure
 from networks import write_cnn, write_quantized
 
 from ortbuild import load_recipe
+from ortbuild.compiler.reduction.operators import with_operators
+from ortbuild.compiler.workspace import staged_build
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.models.optimized import Optimizer
 from ortbuild.models.reference import CustomOps
 from ortbuild.pipeline.fetch import fetch_plan
 from ortbuild.planning.options import BuildOptions
 from ortbuild.planning.resolve import make_plans
-from ortbuild.stages.source.operators import with_operators
-from ortbuild.stages.source.workspace import staged_build
 from ortbuild.store import Store
 
 RECIPE_FILE = "cnn.yaml"

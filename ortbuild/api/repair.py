@@ -6,8 +6,8 @@ from pathlib import Path
 from ortbuild.api.arguments import PathLike, as_paths, python_version
 from ortbuild.pipeline.existing.repair import repair_artifact
 from ortbuild.providers import provider_names
+from ortbuild.repair import RepairSettings
 from ortbuild.results import Repaired
-from ortbuild.stages.repair import RepairSettings
 from ortbuild.targets import load_target
 
 

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ortbuild.api.arguments import PathLike, as_paths, session_settings, verify_settings
+from ortbuild.checks.proof.settings import VerifyOptions
 from ortbuild.errors import BadInput
+from ortbuild.output.manifest import open_output
+from ortbuild.output.written import is_output
 from ortbuild.pipeline.existing.verify import verify_artifact
 from ortbuild.pipeline.existing.verify_output import verify_output
 from ortbuild.providers import provider_names
 from ortbuild.providers.options import checked_options
 from ortbuild.results import Output, Report
-from ortbuild.stages.report.manifest import open_output
-from ortbuild.stages.report.written import is_output
-from ortbuild.stages.verify.settings import VerifyOptions
 from ortbuild.targets import load_target
 
 

@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
+from ortbuild.artifacts.plan import Plan
 from ortbuild.artifacts.runtime import BuildRequest, Product, RuntimeInputs
 from ortbuild.binary.contents import Contents, open_artifact
+from ortbuild.checks.audit import audit_contents
+from ortbuild.checks.proof.cases import ProofCase
+from ortbuild.checks.proof.proof import prove
+from ortbuild.checks.proof.settings import ProofSettings
+from ortbuild.checks.proof.testbed import NoTestbed, Testbed, fetch_testbed
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.inputs.fetcher import Fetcher
-from ortbuild.planning.plan import Plan
+from ortbuild.output.report.inventory import ArtifactInventory, read_inventory
 from ortbuild.recipe import Recipe
 from ortbuild.results import Report
 from ortbuild.runners import Runner
-from ortbuild.stages.audit import audit_contents
-from ortbuild.stages.report.inventory import ArtifactInventory, read_inventory
-from ortbuild.stages.verify.cases import ProofCase
-from ortbuild.stages.verify.proof import prove
-from ortbuild.stages.verify.settings import ProofSettings
-from ortbuild.stages.verify.testbed import NoTestbed, Testbed, fetch_testbed
 
 
 @dataclass(frozen=True)

@@ -3,17 +3,17 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ortbuild.artifacts.add_ons import AddOns
+from ortbuild.artifacts.sdk.published import StoredSdk
+from ortbuild.artifacts.settings import AssembleSettings
+from ortbuild.checks.proof.settings import ProofSettings
+from ortbuild.checks.proof.testbed import NoTestbed, Testbed, with_target_references
+from ortbuild.compiler.inputs import SourceInputs
 from ortbuild.inputs.fetcher import Fetcher
-from ortbuild.inputs.wheels import StoredWheel
+from ortbuild.inputs.wheels.fetch import StoredWheel
 from ortbuild.models.reference import Reference
+from ortbuild.repair import RepairSettings
 from ortbuild.results import Changes, Report
-from ortbuild.stages.assemble import AssembleSettings
-from ortbuild.stages.assemble.add_ons import AddOns
-from ortbuild.stages.assemble.published_sdk import StoredSdk
-from ortbuild.stages.repair import RepairSettings
-from ortbuild.stages.source.inputs import SourceInputs
-from ortbuild.stages.verify.settings import ProofSettings
-from ortbuild.stages.verify.testbed import NoTestbed, Testbed, with_target_references
 from ortbuild.targets import Target
 
 StoredRuntime = StoredWheel | StoredSdk | SourceInputs

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from ortbuild.binary.archive import unpack
+from ortbuild.binary.archives.unpack import unpack
+from ortbuild.binary.archives.wheel import WheelTree, unpack_wheel
 from ortbuild.binary.facts import LFS_POINTER, Binary
-from ortbuild.binary.wheel import WheelTree, unpack_wheel
 from ortbuild.errors import BadInput
 from ortbuild.files import files_under, link_or_copy
 from ortbuild.platforms.base import BinaryFormat
@@ -84,16 +84,16 @@ def _must_be_library(path: Path) -> bool:
 def _parse(path: Path, file_format: BinaryFormat, target: Target) -> Binary | None:
     """Each parser is imported when it is first needed, since most artifacts have only one format."""
     if file_format == "elf":
-        from ortbuild.binary.elf import read_elf
+        from ortbuild.binary.elf.reader import read_elf
 
         return read_elf(path, target.platform.elf_abis)
 
     if file_format == "pe":
-        from ortbuild.binary.pe import read_pe
+        from ortbuild.binary.pe.reader import read_pe
 
         return read_pe(path)
 
-    from ortbuild.binary.macho import read_macho
+    from ortbuild.binary.macho.reader import read_macho
 
     return read_macho(path, target.arch)
 

@@ -9,9 +9,9 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from ortbuild.binary.contents import Contents
-from ortbuild.binary.dll_directories import DllDirectory, added_dll_directories
 from ortbuild.binary.facts import Binary
 from ortbuild.binary.needs import without_folder
+from ortbuild.binary.pe.dll_directories import DllDirectory, added_dll_directories
 from ortbuild.reachable import reachable
 from ortbuild.targets.libraries import system_provides
 

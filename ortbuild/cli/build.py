@@ -106,7 +106,7 @@ def _build_recipe(console: Console, recipe: "Recipe", options: BuildOptions) -> 
 
 
 def _show_output(console: Console, output: Output) -> None:
-    from ortbuild.stages.report.manifest import manifest_of
+    from ortbuild.output.manifest import manifest_of
 
     console.json_output["builds"].append({**manifest_of(output), "folder": output.folder})
 
@@ -119,7 +119,7 @@ def _show_output(console: Console, output: Output) -> None:
 
 
 def _show_overview(console: Console, out: Path, outputs: Sequence[Output]) -> None:
-    from ortbuild.stages.report.overview import write_overview
+    from ortbuild.output.report.overview import write_overview
 
     page = write_overview(out, outputs, console.failures)
     if page:
@@ -127,7 +127,7 @@ def _show_overview(console: Console, out: Path, outputs: Sequence[Output]) -> No
 
 
 def _show_what_is_unproven(console: Console, outputs: Sequence[Output], *, as_json: bool) -> None:
-    from ortbuild.stages.report.unproven import closing_lines
+    from ortbuild.output.report.unproven import closing_lines
 
     lines = [line for output in outputs for line in closing_lines(output)]
     console.print_lines(lines)
@@ -136,7 +136,7 @@ def _show_what_is_unproven(console: Console, outputs: Sequence[Output], *, as_js
 
 
 def _write_summary(file: Path, outputs: Sequence[Output], failures: Sequence[Failure]) -> None:
-    from ortbuild.stages.report.summary import failure_summary, output_summary
+    from ortbuild.output.report.summary import failure_summary, output_summary
 
     with file.open("a", encoding="utf-8") as stream:
         for output in outputs:

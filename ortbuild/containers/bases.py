@@ -5,16 +5,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ortbuild.artifacts.plan import Plan
+from ortbuild.compiler.toolchains.cross import debian_release
 from ortbuild.containers.base_table import Base, System, base_table
 from ortbuild.containers.cuda_bases import cuda_base, has_usual_cuda, jetpack_arguments, tensorrt_for
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.inputs import lock_keys
-from ortbuild.inputs.images import base_of
-from ortbuild.planning.plan import Plan
+from ortbuild.inputs.images.fetch import base_of
 from ortbuild.progress import log
 from ortbuild.providers import is_cpu_only
 from ortbuild.recipe.image import BUILDERS, Image
-from ortbuild.stages.source.cross import debian_release
 from ortbuild.targets import Target, numbers, series
 from ortbuild.targets.compatibility import openvino_for
 

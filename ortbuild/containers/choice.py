@@ -5,21 +5,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ortbuild import process
+from ortbuild.artifacts.plan import ContainerSettings, Plan
+from ortbuild.compiler.settings import Builder, ResourceLimits
+from ortbuild.compiler.sharing import remote_storage
 from ortbuild.containers.bases import check_has_base, fitted_image
 from ortbuild.containers.own_python import fetch_own_python
 from ortbuild.errors import MissingPrerequisiteError, OrtbuildError
 from ortbuild.inputs.conda import conda_prefix
-from ortbuild.inputs.engine import Engine, connect
 from ortbuild.inputs.fetcher import TOOLS_MAX_AGE, Fetcher
-from ortbuild.inputs.images import fetch_image
-from ortbuild.planning.plan import ContainerSettings, Plan
+from ortbuild.inputs.images.engine import Engine, connect
+from ortbuild.inputs.images.fetch import fetch_image
 from ortbuild.planning.prerequisites import missing_prerequisites
 from ortbuild.progress import log
 from ortbuild.providers import is_cpu_only
 from ortbuild.runners.container import Container
 from ortbuild.runners.container_limits import container_cpus, container_memory
-from ortbuild.stages.source.settings import Builder, ResourceLimits
-from ortbuild.stages.source.sharing import remote_storage
 from ortbuild.store import Store
 from ortbuild.targets import host, load_target
 

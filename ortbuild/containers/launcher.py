@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ortbuild import process
+from ortbuild.compiler import sharing
 from ortbuild.containers.choice import BuildContainer
 from ortbuild.containers.cibuildwheel import run_cibuildwheel
 from ortbuild.containers.job import RESULT_FILE, Job, Request, Result, Task, read_result, replay_log_record
@@ -19,7 +20,6 @@ from ortbuild.process import last_lines
 from ortbuild.progress import log
 from ortbuild.runners import relay
 from ortbuild.runners.container import BindMount, Container
-from ortbuild.stages.source import sharing
 
 _ORTBUILD_PACKAGE = Path(__file__).resolve().parents[1]
 _SYSTEM_LIBRARY_FOLDER = re.compile(r"(/usr)?(/local)?/lib(64)?(/[\w-]+-linux-gnu\w*)?")

@@ -6,12 +6,12 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from ortbuild.binary.archives.wheel import WheelTree
 from ortbuild.binary.contents import share_tree
-from ortbuild.binary.wheel import WheelTree
 from ortbuild.inputs import lock_keys
 from ortbuild.inputs.fetcher import TOOLS_MAX_AGE, Fetcher
 from ortbuild.inputs.python import conda_python
-from ortbuild.inputs.wheels import fetch_wheels
+from ortbuild.inputs.wheels.fetch import fetch_wheels
 from ortbuild.store import fingerprint
 from ortbuild.targets import Target, host
 

@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from ortbuild.binary.archive import unpack
+from ortbuild.binary.archives.unpack import unpack
 from ortbuild.errors import BuildFailed, MissingPrerequisiteError
 from ortbuild.inputs import lock_keys
 from ortbuild.inputs.fetcher import DAY, Fetcher, Pin
-from ortbuild.inputs.settings import conda_channel
+from ortbuild.inputs.network.settings import conda_channel
 from ortbuild.process import check_disk_space, last_lines
 from ortbuild.store import fingerprint
 from ortbuild.targets import Target

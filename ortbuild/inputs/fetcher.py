@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ortbuild.errors import BadInput, MissingPrerequisiteError
-from ortbuild.inputs.download import download
+from ortbuild.inputs.network.download import download
 from ortbuild.inputs.pins import EarlierPins, Pin, Pins
 from ortbuild.store import Store, fingerprint
 from ortbuild.store.record import Record

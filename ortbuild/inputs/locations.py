@@ -7,14 +7,14 @@ from urllib.parse import urlsplit
 
 from packaging.requirements import Requirement
 
-from ortbuild.binary.archive import sole_folder, unpack
+from ortbuild.binary.archives.unpack import sole_folder, unpack
 from ortbuild.errors import BadInput
 from ortbuild.files import file_hash
 from ortbuild.inputs.fetcher import Fetcher, Pin
 from ortbuild.inputs.git import fetch_git
-from ortbuild.inputs.settings import debian_mirror
-from ortbuild.inputs.uv_resolver import find_addresses_for_any_system
-from ortbuild.inputs.wheels import fetch_wheel
+from ortbuild.inputs.network.settings import debian_mirror
+from ortbuild.inputs.wheels.fetch import fetch_wheel
+from ortbuild.inputs.wheels.uv_resolver import find_addresses_for_any_system
 from ortbuild.recipe import Location
 from ortbuild.store import Store
 from ortbuild.targets import host

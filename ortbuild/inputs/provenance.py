@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ortbuild.binary.archives.wheel import WheelTree
 from ortbuild.binary.contents import Contents
-from ortbuild.binary.packages import Package, read_dist_info
-from ortbuild.binary.third_party import compiled_into
-from ortbuild.binary.wheel import WheelTree
-from ortbuild.inputs.wheels import StoredWheel
+from ortbuild.binary.origins.packages import Package, read_dist_info
+from ortbuild.binary.origins.third_party import compiled_into
+from ortbuild.inputs.wheels.fetch import StoredWheel
 from ortbuild.store import Store
 from ortbuild.targets import Target
 

@@ -14,7 +14,7 @@ from ortbuild.files import link_or_copy
 from ortbuild.inputs import lock_keys
 from ortbuild.inputs.conda import conda_prefix
 from ortbuild.inputs.fetcher import Fetcher
-from ortbuild.inputs.wheels import StoredWheel
+from ortbuild.inputs.wheels.fetch import StoredWheel
 from ortbuild.store import Store, fingerprint
 from ortbuild.targets import Target, host, numbers, python_tag
 

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ortbuild.binary.archive import safe_parts
+from ortbuild.binary.archives.unpack import safe_parts
 from ortbuild.errors import BadInput
 from ortbuild.models.formats import other_format
 from ortbuild.models.graphs import all_nodes, all_tensors, parse_model_proto, protobuf_classes

@@ -13,10 +13,10 @@ from ortbuild.binary.layout import CUSTOM_OP_PACKAGES, custom_ops_in
 from ortbuild.files import read_json
 from ortbuild.inputs import lock_keys
 from ortbuild.inputs.fetcher import DAY, TOOLS_MAX_AGE, Fetcher, Pin
-from ortbuild.inputs.operator_packages import OperatorPackage, operator_package
 from ortbuild.inputs.python import environment, host_python
-from ortbuild.inputs.resolver import NoWheel, resolve_wheels
-from ortbuild.inputs.wheels import StoredWheel, pinned_wheels
+from ortbuild.inputs.wheels.fetch import StoredWheel, pinned_wheels
+from ortbuild.inputs.wheels.operator_packages import OperatorPackage, operator_package
+from ortbuild.inputs.wheels.resolver import NoWheel, resolve_wheels
 from ortbuild.models.session import Installation
 from ortbuild.recipe import SessionSettings
 from ortbuild.runners.host import HostRunner

@@ -11,14 +11,14 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from ortbuild.artifacts.plan import Plan
 from ortbuild.catalog import SHIPPED
+from ortbuild.checks.proof.settings import ProofSettings
 from ortbuild.files import file_hash
 from ortbuild.inputs.provenance import Input
 from ortbuild.models.info import ModelInfo
-from ortbuild.planning.plan import Plan
 from ortbuild.recipe import Recipe
 from ortbuild.redaction import redact
-from ortbuild.stages.verify.settings import ProofSettings
 
 Facts = dict[str, Any]
 

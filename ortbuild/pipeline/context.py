@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ortbuild.artifacts.plan import Plan
+from ortbuild.artifacts.sdk.published import PublishedSdk
+from ortbuild.artifacts.wheel.published import PublishedWheel
 from ortbuild.errors import BadInput
 from ortbuild.files import lies_in
 from ortbuild.inputs.fetcher import Fetcher
-from ortbuild.planning.plan import Plan
 from ortbuild.progress import Stopwatch, recorded_log
 from ortbuild.recipe.model import paths_in
-from ortbuild.stages.assemble.published import PublishedWheel
-from ortbuild.stages.assemble.published_sdk import PublishedSdk
 from ortbuild.store import Store
 
 

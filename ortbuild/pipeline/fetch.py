@@ -4,24 +4,25 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ortbuild.artifacts import ArtifactBuild, find_kind
+from ortbuild.artifacts.add_ons import AddOns, fetch_add_ons
+from ortbuild.artifacts.base import ArtifactBuild
+from ortbuild.artifacts.kinds import find_kind
+from ortbuild.artifacts.plan import Plan
 from ortbuild.artifacts.runtime import RuntimeInputs, StoredRuntime
-from ortbuild.binary.wheel import WheelTree
+from ortbuild.artifacts.sdk.published import PublishedSdk, StoredSdk, fetch_published_sdk
+from ortbuild.artifacts.wheel.metadata import runtime_requirements
+from ortbuild.artifacts.wheel.published import PublishedWheel, fetch_published_wheel
+from ortbuild.binary.archives.wheel import WheelTree
+from ortbuild.checks.proof.settings import ProofSettings
+from ortbuild.compiler.inputs import fetch_source_inputs
+from ortbuild.compiler.settings import Builder
 from ortbuild.containers.choice import BuildContainer, choose_placement, fetch_container, missing_prerequisites_at
 from ortbuild.inputs.fetcher import Fetcher
-from ortbuild.inputs.nvidia import fetch_libraries_to_bundle
-from ortbuild.inputs.wheels import StoredWheel
+from ortbuild.inputs.wheels.fetch import StoredWheel
+from ortbuild.inputs.wheels.nvidia import fetch_libraries_to_bundle
 from ortbuild.models.reference import fetch_reference
-from ortbuild.planning.plan import Plan
 from ortbuild.providers.plugins import plugin_provider
-from ortbuild.stages.assemble.add_ons import AddOns, fetch_add_ons
-from ortbuild.stages.assemble.metadata import runtime_requirements
-from ortbuild.stages.assemble.published import PublishedWheel, fetch_published_wheel
-from ortbuild.stages.assemble.published_sdk import PublishedSdk, StoredSdk, fetch_published_sdk
-from ortbuild.stages.repair import fetch_repair_inputs
-from ortbuild.stages.source.inputs import fetch_source_inputs
-from ortbuild.stages.source.settings import Builder
-from ortbuild.stages.verify.settings import ProofSettings
+from ortbuild.repair import fetch_repair_inputs
 
 
 class FetchedBuild(NamedTuple):

@@ -5,15 +5,15 @@ import time
 from typing import Any
 
 from ortbuild.inputs.provenance import Origin
+from ortbuild.output.manifest import describe, write_manifest
+from ortbuild.output.publish import publish
+from ortbuild.output.report.copyleft import gpl_findings
+from ortbuild.output.report.inventory import ArtifactInventory
+from ortbuild.output.report.page import write_page
+from ortbuild.output.report.sbom import write_licences, write_sbom
 from ortbuild.pipeline.context import BuildContext
 from ortbuild.pipeline.produce import BuildResult
 from ortbuild.results import Changes, CheckFailed, Output, Report, errors_in
-from ortbuild.stages.report.copyleft import gpl_findings
-from ortbuild.stages.report.inventory import ArtifactInventory
-from ortbuild.stages.report.manifest import describe, write_manifest
-from ortbuild.stages.report.page import write_page
-from ortbuild.stages.report.publish import publish
-from ortbuild.stages.report.sbom import write_licences, write_sbom
 from ortbuild.store.failed import keep_failed
 
 

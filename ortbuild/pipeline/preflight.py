@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ortbuild.artifacts import ArtifactBuild
+from ortbuild.artifacts.base import ArtifactBuild
 from ortbuild.artifacts.runtime import RuntimeInputs
+from ortbuild.checks.proof.app.models import AppModels
+from ortbuild.checks.proof.cases import ProofCase, prepare_cases
+from ortbuild.checks.proof.settings import ProofSettings
+from ortbuild.compiler.inputs import SourceInputs
+from ortbuild.compiler.reduction.operators import with_operators
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.models.info import ModelInfo, require_loadable
 from ortbuild.models.optimized import Optimizer
 from ortbuild.models.reference import Reference
 from ortbuild.pipeline.context import BuildContext
 from ortbuild.results import Report
-from ortbuild.stages.source.inputs import SourceInputs
-from ortbuild.stages.source.operators import with_operators
-from ortbuild.stages.verify.app_models import AppModels
-from ortbuild.stages.verify.cases import ProofCase, prepare_cases
-from ortbuild.stages.verify.settings import ProofSettings
 from ortbuild.store import Store
 
 
@@ -75,7 +75,7 @@ def with_ort_file(case: ProofCase, optimizer: Optimizer) -> ProofCase:
 
 
 def _require_provable(cases: Sequence[ProofCase], where: str) -> None:
-    from ortbuild.stages.verify.judge import why_unprovable  # it imports NumPy, which is slow
+    from ortbuild.checks.proof.numbers.judge import why_unprovable  # it imports NumPy, which is slow
 
     for case in cases:
         reason = why_unprovable(case)

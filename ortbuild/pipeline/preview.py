@@ -3,24 +3,24 @@
 from pathlib import Path
 from typing import Any
 
+from ortbuild.artifacts.plan import Plan
+from ortbuild.artifacts.sdk.published import PublishedSdk
+from ortbuild.artifacts.wheel.published import PublishedWheel
+from ortbuild.compiler.commands import preview_commands
+from ortbuild.compiler.inputs import location_of
+from ortbuild.compiler.toolchains.cross import is_cross
 from ortbuild.containers.bases import fitted_image
 from ortbuild.containers.choice import Placement, builder_at, choose_placement, missing_prerequisites_at
 from ortbuild.errors import OrtbuildError
 from ortbuild.inputs.fetcher import Fetcher
-from ortbuild.inputs.images import base_of
+from ortbuild.inputs.images.fetch import base_of
 from ortbuild.pipeline.lockfile import fetcher_for
 from ortbuild.planning.options import BuildOptions
-from ortbuild.planning.plan import Plan
 from ortbuild.planning.resolve import make_plans
 from ortbuild.recipe import Recipe
 from ortbuild.recipe.image import Image
 from ortbuild.redaction import redact
 from ortbuild.runners import missing_emulator
-from ortbuild.stages.assemble.published import PublishedWheel
-from ortbuild.stages.assemble.published_sdk import PublishedSdk
-from ortbuild.stages.source.commands import preview_commands
-from ortbuild.stages.source.cross import is_cross
-from ortbuild.stages.source.inputs import location_of
 from ortbuild.store import Store
 from ortbuild.targets import host
 

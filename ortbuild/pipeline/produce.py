@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from ortbuild.artifacts import find_kind
+from ortbuild.artifacts.kinds import find_kind
 from ortbuild.artifacts.runtime import BuildRequest, Product
+from ortbuild.compiler.compile import Compiled, compile_runtime
+from ortbuild.compiler.inputs import SourceInputs
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.planning.prerequisites import missing_for_compile
 from ortbuild.progress import Stopwatch
-from ortbuild.stages.source.compile import Compiled, compile_runtime
-from ortbuild.stages.source.inputs import SourceInputs
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,15 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from ortbuild.artifacts.bundle import BundleBuild, RecordedApp
+from ortbuild.artifacts.bundle.kind import BundleBuild, RecordedApp
+from ortbuild.artifacts.plan import Plan
+from ortbuild.checks.proof.cases import ProofCase
+from ortbuild.checks.proof.settings import ProofSettings
 from ortbuild.files import file_hash
+from ortbuild.output.written import PROOF_FOLDER
 from ortbuild.pipeline.preflight import Prepared
-from ortbuild.planning.plan import Plan
 from ortbuild.redaction import redact
 from ortbuild.results import Report
-from ortbuild.stages.report.written import PROOF_FOLDER
-from ortbuild.stages.verify.cases import ProofCase
-from ortbuild.stages.verify.settings import ProofSettings
 
 RECORD_KEY = "proof"
 """Its key in `built_from`."""

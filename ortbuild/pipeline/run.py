@@ -2,11 +2,15 @@
 
 from collections.abc import Collection, Sequence
 
+from ortbuild.artifacts.plan import Plan
 from ortbuild.artifacts.runtime import RuntimeInputs, StoredRuntime
+from ortbuild.artifacts.sdk.published import StoredSdk
+from ortbuild.compiler.tree.provenance import describe_source
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.provenance import Origin, describe_published, describe_wheel
-from ortbuild.inputs.wheels import StoredWheel
+from ortbuild.inputs.wheels.fetch import StoredWheel
+from ortbuild.output.publish import check_replaceable
 from ortbuild.pipeline.built_from import Facts, describe_plan
 from ortbuild.pipeline.context import BuildContext, build_context
 from ortbuild.pipeline.fetch import fetch_plan
@@ -14,12 +18,8 @@ from ortbuild.pipeline.make import make_artifacts
 from ortbuild.pipeline.outputs import PendingOutput
 from ortbuild.pipeline.preflight import preflight
 from ortbuild.pipeline.proof_record import RECORD_KEY, record_proof
-from ortbuild.planning.plan import Plan
 from ortbuild.progress import log
 from ortbuild.results import Output
-from ortbuild.stages.assemble.published_sdk import StoredSdk
-from ortbuild.stages.report.publish import check_replaceable
-from ortbuild.stages.source.provenance import describe_source
 
 
 def build_plan(plan: Plan, fetcher: Fetcher, recipe_facts: Facts) -> Output:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from ortbuild import process
 from ortbuild.files import file_state
+from ortbuild.output.manifest import read_manifest
 from ortbuild.planning.options import BuildOptions
 from ortbuild.recipe import Recipe, Source
 from ortbuild.results import Output
-from ortbuild.stages.report.manifest import read_manifest
 from ortbuild.store import Store, code_fingerprint, fingerprint
 from ortbuild.store.record import Record
 

@@ -1,10 +1,10 @@
 """What keeps this machine from building a plan, found without a network."""
 
+from ortbuild.artifacts.bundle.engines import find_engine
+from ortbuild.artifacts.plan import Plan
+from ortbuild.compiler.settings import CompileSettings
+from ortbuild.compiler.toolchains import prerequisites as compile_prerequisites
 from ortbuild.errors import OrtbuildError
-from ortbuild.planning.plan import Plan
-from ortbuild.stages.bundle.engines import find_engine
-from ortbuild.stages.source import prerequisites as compile_prerequisites
-from ortbuild.stages.source.settings import CompileSettings
 from ortbuild.store import Store
 
 

@@ -6,31 +6,31 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from ortbuild.artifacts import kinds_of
-from ortbuild.errors import BadInput
-from ortbuild.models.info import ModelInfo, read_complete_model, require_loadable
-from ortbuild.models.reference import CustomOps
-from ortbuild.planning import runtime, validate
-from ortbuild.planning.options import BuildOptions
-from ortbuild.planning.plan import ContainerSettings, Plan
-from ortbuild.planning.validate_bundle import check_bundle
-from ortbuild.planning.validate_source import check_compile, check_source_choices
-from ortbuild.providers import Provider, built_in_names, find_provider, provider_names, with_dependencies
-from ortbuild.providers.options import check_session_config, checked_options
-from ortbuild.providers.plugins import plugin_provider
-from ortbuild.recipe import Bundle, Recipe
-from ortbuild.stages.assemble import AssembleSettings
-from ortbuild.stages.assemble.add_ons import AddOnSettings
-from ortbuild.stages.bundle.app import collect_app
-from ortbuild.stages.bundle.settings import BundleSettings
-from ortbuild.stages.repair import RepairSettings
-from ortbuild.stages.verify.settings import (
+from ortbuild.artifacts.add_ons import AddOnSettings
+from ortbuild.artifacts.bundle.app.collect import collect_app
+from ortbuild.artifacts.bundle.settings import BundleSettings
+from ortbuild.artifacts.kinds import kinds_of
+from ortbuild.artifacts.plan import ContainerSettings, Plan
+from ortbuild.artifacts.settings import AssembleSettings
+from ortbuild.checks.proof.settings import (
     ProofSettings,
     VerifyOptions,
     check_model_names,
     match_input_files,
     named_input_files,
 )
+from ortbuild.errors import BadInput
+from ortbuild.models.info import ModelInfo, read_complete_model, require_loadable
+from ortbuild.models.reference import CustomOps
+from ortbuild.planning import runtime, validate
+from ortbuild.planning.options import BuildOptions
+from ortbuild.planning.validate_bundle import check_bundle
+from ortbuild.planning.validate_source import check_compile, check_source_choices
+from ortbuild.providers import Provider, built_in_names, find_provider, provider_names, with_dependencies
+from ortbuild.providers.options import check_session_config, checked_options
+from ortbuild.providers.plugins import plugin_provider
+from ortbuild.recipe import Bundle, Recipe
+from ortbuild.repair import RepairSettings
 from ortbuild.store import Store
 from ortbuild.targets import Target
 from ortbuild.targets.libraries import gpu_stack_of

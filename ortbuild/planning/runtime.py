@@ -3,13 +3,13 @@
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
-from ortbuild.artifacts import products_of
-from ortbuild.binary.wheel import filename_tags, tagged_pythons
+from ortbuild.artifacts.kinds import products_of
+from ortbuild.artifacts.sdk.published import PublishedSdk
+from ortbuild.artifacts.wheel.published import PublishedWheel
+from ortbuild.binary.archives.wheel import filename_tags, tagged_pythons
+from ortbuild.compiler.settings import CompileSettings
+from ortbuild.compiler.tree.facts import assumed_facts
 from ortbuild.recipe import Recipe
-from ortbuild.stages.assemble.published import PublishedWheel
-from ortbuild.stages.assemble.published_sdk import PublishedSdk
-from ortbuild.stages.source.settings import CompileSettings
-from ortbuild.stages.source.tree_facts import assumed_facts
 from ortbuild.targets import Target
 from ortbuild.targets.compatibility import gpu_wheels_for
 

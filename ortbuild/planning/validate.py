@@ -4,7 +4,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from ortbuild import yamlfile
-from ortbuild.artifacts import find_kind, kinds_of, products_of
+from ortbuild.artifacts.kinds import find_kind, kinds_of, products_of
 from ortbuild.binary.contents import read_binary
 from ortbuild.binary.facts import mentions
 from ortbuild.errors import BadInput

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from ortbuild.binary.portable_files import HAS_UNIX_FILES
+from ortbuild.artifacts.bundle.engines.portable import RESERVED_NAMES
+from ortbuild.artifacts.bundle.formats.base import package_name
+from ortbuild.artifacts.bundle.settings import BundleSettings
+from ortbuild.artifacts.bundle.windows_exe import windows_icons, windows_manifest
+from ortbuild.binary.archives.portable_files import HAS_UNIX_FILES
+from ortbuild.output.manifest import CHECKSUMS, MANIFEST
+from ortbuild.output.report.sbom import LICENCES, SBOM
 from ortbuild.progress import log
 from ortbuild.results import REPORT_PAGE
-from ortbuild.stages.bundle.engines.portable import RESERVED_NAMES
-from ortbuild.stages.bundle.formats.base import package_name
-from ortbuild.stages.bundle.settings import BundleSettings
-from ortbuild.stages.bundle.windows_exe import windows_icons, windows_manifest
-from ortbuild.stages.report.manifest import CHECKSUMS, MANIFEST
-from ortbuild.stages.report.sbom import LICENCES, SBOM
 from ortbuild.targets import Target
 
 _SHORTEST_PACKAGE_NAME = 2

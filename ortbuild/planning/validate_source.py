@@ -1,13 +1,13 @@
 """The checks of a source build."""
 
+from ortbuild.compiler.settings import CompileSettings
+from ortbuild.compiler.toolchains.cross import debian_release
+from ortbuild.compiler.toolchains.sdks import providers_to_fetch
+from ortbuild.compiler.tree.versions import check_version_fits, warn_if_unknown
 from ortbuild.models.operator_set import read_config
 from ortbuild.providers import is_cpu_only
 from ortbuild.recipe import Recipe
 from ortbuild.recipe.runtime import is_false
-from ortbuild.stages.source.cross import debian_release
-from ortbuild.stages.source.sdks import providers_to_fetch
-from ortbuild.stages.source.settings import CompileSettings
-from ortbuild.stages.source.versions import check_version_fits, warn_if_unknown
 
 
 def check_source_choices(recipe: Recipe) -> None:

@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from ortbuild import yamlfile
-from ortbuild.binary.wheel import WheelTree
+from ortbuild.binary.archives.wheel import WheelTree
 from ortbuild.errors import BadInput
 from ortbuild.providers.base import Provider
 from ortbuild.providers.plugins import PUBLISHED_PLUGINS

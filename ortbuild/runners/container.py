@@ -10,8 +10,8 @@ from pathlib import Path
 
 from ortbuild import process
 from ortbuild.errors import BuildFailed
-from ortbuild.inputs.engine import Engine, engine_errors
-from ortbuild.inputs.local_images import LocalImage
+from ortbuild.inputs.images.engine import Engine, engine_errors
+from ortbuild.inputs.images.local import LocalImage
 from ortbuild.progress import size_text
 from ortbuild.results import Mode
 from ortbuild.runners.base import Finished, from_shell_exit_code

@@ -4,7 +4,7 @@ import os
 import re
 
 from ortbuild.errors import BadInput
-from ortbuild.inputs.engine import Engine
+from ortbuild.inputs.images.engine import Engine
 
 MEMORY_VARIABLE = "ORTBUILD_CONTAINER_MEMORY"
 CPUS_VARIABLE = "ORTBUILD_CONTAINER_CPUS"

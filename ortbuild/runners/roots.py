@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ortbuild.errors import MissingPrerequisiteError
-from ortbuild.inputs.debian import debian_pins, debian_root
+from ortbuild.inputs.apt.debian import debian_pins, debian_root
 from ortbuild.inputs.fetcher import Fetcher, Pins
 from ortbuild.inputs.python import conda_python
 from ortbuild.runners.conda_root import can_stand_in, conda_root, is_in_lock, sysroot_glibc

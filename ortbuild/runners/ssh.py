@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ortbuild import process
-from ortbuild.binary.archive import unpack
-from ortbuild.binary.pack import write_tar
+from ortbuild.binary.archives.pack import write_tar
+from ortbuild.binary.archives.unpack import unpack
 from ortbuild.errors import BadInput, MissingPrerequisiteError
 from ortbuild.files import remove
 from ortbuild.platforms import PLATFORMS

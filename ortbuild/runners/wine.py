@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ortbuild import process
 from ortbuild.binary.contents import share_tree
-from ortbuild.binary.forwarding_dll import forwarding_dll
-from ortbuild.binary.pe_symbols import read_exports
+from ortbuild.binary.pe.forwarding_dll import forwarding_dll
+from ortbuild.binary.pe.symbols import read_exports
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.files import files_under
 from ortbuild.inputs.fetcher import Fetcher

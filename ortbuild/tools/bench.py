@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from ortbuild.checks.proof.model_runs import session_providers
+from ortbuild.checks.proof.verdict import PROVIDER_FALLBACK, find_problem, node_share, skip_reason
 from ortbuild.errors import BuildFailed
 from ortbuild.models.feeds import read_user_feed, seeded_feeds
 from ortbuild.models.info import ModelInfo, read_complete_model
@@ -18,8 +20,6 @@ from ortbuild.providers.options import checked_options
 from ortbuild.recipe import SessionSettings
 from ortbuild.results import Finding, Report
 from ortbuild.runners import Runner
-from ortbuild.stages.verify.model_runs import session_providers
-from ortbuild.stages.verify.verdict import PROVIDER_FALLBACK, find_problem, node_share, skip_reason
 from ortbuild.store import Store
 from ortbuild.tools.doctor.environment import AS_INSTALLED, runner_for, survey
 

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from ortbuild.inputs.engine import connect
-from ortbuild.inputs.local_images import LocalImage
+from ortbuild.inputs.images.engine import connect
+from ortbuild.inputs.images.local import LocalImage
 from ortbuild.runners.container import Container
 from ortbuild.store import Store
 

@@ -12,14 +12,14 @@ from support.wheels import names_in, published, unpacked
 
 import docker
 from ortbuild import load_recipe
+from ortbuild.binary.archives.wheel import WheelTree
 from ortbuild.binary.contents import open_artifact
-from ortbuild.binary.wheel import WheelTree
+from ortbuild.checks.proof.installed import install
+from ortbuild.checks.proof.testbed import fetch_testbed
 from ortbuild.files import size_of
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.planning.options import BuildOptions
 from ortbuild.planning.resolve import make_plans
-from ortbuild.stages.verify.installed import install
-from ortbuild.stages.verify.testbed import fetch_testbed
 from ortbuild.store import Store
 
 sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))

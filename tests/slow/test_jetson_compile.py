@@ -6,7 +6,7 @@ import pytest
 from support.machine import output_of
 from support.wheels import names_in, text_in, unpacked
 
-from ortbuild.binary.wheel import WheelTree
+from ortbuild.binary.archives.wheel import WheelTree
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("linux", "aarch64-linux-gnu-g++", "qemu-aarch64", "patch", "debian")]
 

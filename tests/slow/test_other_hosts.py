@@ -12,7 +12,7 @@ import pytest
 from support.hosts import conda_channel_without_tls, on_an_arm_machine, own_wheel, python_with_ortbuild
 from support.machine import output_of
 
-from ortbuild.binary.pack import write_tar
+from ortbuild.binary.archives.pack import write_tar
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.python import conda_python
 from ortbuild.recipe import SHIPPED

@@ -13,8 +13,8 @@ from rattler import Channel
 from uv import find_uv_bin
 
 from ortbuild.inputs.fetcher import Fetcher
+from ortbuild.inputs.network.settings import conda_channel
 from ortbuild.inputs.python import conda_python
-from ortbuild.inputs.settings import conda_channel
 from ortbuild.runners.qemu import cpuinfo, find_qemu
 from ortbuild.runners.roots import system_root
 from ortbuild.store import Store

@@ -5,11 +5,11 @@ import shutil
 import tarfile
 from pathlib import Path
 
-from ortbuild.binary.wheel import WheelTree
+from ortbuild.binary.archives.wheel import WheelTree
 from ortbuild.inputs.fetcher import Fetcher
+from ortbuild.inputs.network.settings import debian_mirror
 from ortbuild.inputs.python import conda_python
-from ortbuild.inputs.settings import debian_mirror
-from ortbuild.inputs.wheels import fetch_wheels
+from ortbuild.inputs.wheels.fetch import fetch_wheels
 from ortbuild.store import Store, fingerprint
 from ortbuild.targets import load_target
 from support.machine import output_of

@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 from ortbuild.errors import MissingPrerequisiteError
-from ortbuild.inputs.settings import debian_mirror
+from ortbuild.inputs.network.settings import debian_mirror
 from ortbuild.runners.namespace import namespaces_work
 from ortbuild.targets import host
 

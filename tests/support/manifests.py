@@ -1,6 +1,6 @@
 import json
 
-from ortbuild.stages.report.manifest import manifest_of, read_manifest
+from ortbuild.output.manifest import manifest_of, read_manifest
 
 
 def reopened(folder):

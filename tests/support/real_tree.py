@@ -3,13 +3,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from ortbuild import load_recipe
+from ortbuild.compiler.inputs import fetch_source_inputs
+from ortbuild.compiler.settings import Builder
+from ortbuild.compiler.workspace import staged_build
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.locations import fetch_location
 from ortbuild.planning.options import BuildOptions
 from ortbuild.planning.resolve import make_plans
-from ortbuild.stages.source.inputs import fetch_source_inputs
-from ortbuild.stages.source.settings import Builder
-from ortbuild.stages.source.workspace import staged_build
 from ortbuild.store import Store
 from support.natives import library
 

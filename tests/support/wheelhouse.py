@@ -8,10 +8,10 @@ import zipfile
 from pathlib import Path
 
 from ortbuild import load_recipe
+from ortbuild.artifacts.bundle.packages.fetch import fetch_app_packages
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.planning.options import BuildOptions
 from ortbuild.planning.resolve import make_plans
-from ortbuild.stages.bundle.app_packages import fetch_app_packages
 from ortbuild.store import Store
 
 

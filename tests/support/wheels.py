@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ortbuild.files import link_or_copy
 from ortbuild.inputs.fetcher import Fetcher
-from ortbuild.inputs.wheels import fetch_wheels
+from ortbuild.inputs.wheels.fetch import fetch_wheels
 from ortbuild.store import Store
 from ortbuild.targets import load_target
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ortbuild.binary.contents import Contents
+from ortbuild.checks.audit import audit_contents, missing_kernels
+from ortbuild.checks.audit.archives import INNER_ARCHIVE
 from ortbuild.models.info import read_model
 from ortbuild.pipeline.existing import opened
 from ortbuild.results import Finding, Report
-from ortbuild.stages.audit import audit_contents, missing_kernels
-from ortbuild.stages.audit.archives import INNER_ARCHIVE
 from ortbuild.store import Store
 from ortbuild.targets import Target
 

@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
+from ortbuild.binary.archives.pack import write_tar, write_zip
+from ortbuild.binary.archives.zip_reuse import OriginalZip
 from ortbuild.binary.contents import Contents
-from ortbuild.binary.pack import write_tar, write_zip
-from ortbuild.binary.zip_reuse import OriginalZip
+from ortbuild.checks.audit import audit_contents
 from ortbuild.errors import BadInput
 from ortbuild.files import check_writable, lies_in
 from ortbuild.inputs.fetcher import Fetcher
+from ortbuild.output.publish import publish_repaired
 from ortbuild.pipeline.existing import opened
+from ortbuild.repair import RepairSettings, repair
 from ortbuild.results import CheckFailed, Repaired, errors_in
-from ortbuild.stages.audit import audit_contents
-from ortbuild.stages.repair import RepairSettings, repair
-from ortbuild.stages.report.publish import publish_repaired
 from ortbuild.store import Store
 
 

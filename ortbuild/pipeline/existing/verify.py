@@ -4,7 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ortbuild.artifacts.bundle.app.models import other_models
+from ortbuild.artifacts.wheel.metadata import runtime_requirements
 from ortbuild.binary.contents import Contents
+from ortbuild.checks.audit import audit_contents, missing_kernels
+from ortbuild.checks.proof.dependents import Dependents, fetch_dependents, install_conflicts, prove_dependents
+from ortbuild.checks.proof.installed import plugins_beside, python_of, require_runtime
+from ortbuild.checks.proof.proof import prove
+from ortbuild.checks.proof.settings import ProofSettings, VerifyOptions, check_model_names, match_input_files
+from ortbuild.checks.proof.testbed import NoTestbed, Testbed, fetch_testbed, with_target_references
 from ortbuild.errors import BadInput
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.models.info import read_complete_model
@@ -13,14 +21,6 @@ from ortbuild.pipeline.existing import opened
 from ortbuild.pipeline.preflight import proof_cases
 from ortbuild.providers import is_cpu_only
 from ortbuild.results import Finding, Proof, Report, errors_in
-from ortbuild.stages.assemble.metadata import runtime_requirements
-from ortbuild.stages.audit import audit_contents, missing_kernels
-from ortbuild.stages.bundle.models import other_models
-from ortbuild.stages.verify.dependents import Dependents, fetch_dependents, install_conflicts, prove_dependents
-from ortbuild.stages.verify.installed import plugins_beside, python_of, require_runtime
-from ortbuild.stages.verify.proof import prove
-from ortbuild.stages.verify.settings import ProofSettings, VerifyOptions, check_model_names, match_input_files
-from ortbuild.stages.verify.testbed import NoTestbed, Testbed, fetch_testbed, with_target_references
 from ortbuild.store import Store
 from ortbuild.targets import Target
 

@@ -6,15 +6,25 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from ortbuild.artifacts.bundle import RecordedApp
-from ortbuild.binary.archive import safe_parts, sole_folder
+from ortbuild.artifacts.bundle.formats import find_format
+from ortbuild.artifacts.bundle.kind import RecordedApp
+from ortbuild.binary.archives.unpack import safe_parts, sole_folder
 from ortbuild.binary.contents import Contents, open_artifact
+from ortbuild.checks.proof.app.launcher import AppUnderTest
+from ortbuild.checks.proof.app.models import AppModels
+from ortbuild.checks.proof.dependents import fetch_dependents, prove_dependents
+from ortbuild.checks.proof.proof import prove
+from ortbuild.checks.proof.settings import ProofSettings, VerifyOptions
+from ortbuild.checks.proof.testbed import NoTestbed, Testbed, fetch_testbed, with_target_references
 from ortbuild.errors import BadInput, MissingPrerequisiteError
 from ortbuild.files import check_writable, file_hash, files_under, link_or_copy
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.models.info import read_complete_model
 from ortbuild.models.optimized import Optimizer
 from ortbuild.models.reference import CustomOps, fetch_reference
+from ortbuild.output.later_proofs import record_proofs
+from ortbuild.output.manifest import open_output
+from ortbuild.output.written import require_unchanged
 from ortbuild.pipeline.existing.verify import requirements_of
 from ortbuild.pipeline.preflight import proof_cases, with_ort_file
 from ortbuild.pipeline.proof_record import RECORD_KEY, ProofRecord, RecordedFile, find_by_hash
@@ -23,16 +33,6 @@ from ortbuild.providers.plugins import plugin_provider
 from ortbuild.recipe import SessionSettings, VerifySettings
 from ortbuild.results import Artifact, Output, Report
 from ortbuild.runners import runs_natively
-from ortbuild.stages.bundle.formats import find_format
-from ortbuild.stages.report.later_proofs import record_proofs
-from ortbuild.stages.report.manifest import open_output
-from ortbuild.stages.report.written import require_unchanged
-from ortbuild.stages.verify.app_models import AppModels
-from ortbuild.stages.verify.dependents import fetch_dependents, prove_dependents
-from ortbuild.stages.verify.launcher import AppUnderTest
-from ortbuild.stages.verify.proof import prove
-from ortbuild.stages.verify.settings import ProofSettings, VerifyOptions
-from ortbuild.stages.verify.testbed import NoTestbed, Testbed, fetch_testbed, with_target_references
 from ortbuild.store import Store
 from ortbuild.targets import Target, host
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 
+from ortbuild.artifacts.wheel.published import PublishedWheel
 from ortbuild.inputs import lock_keys
 from ortbuild.inputs.fetcher import Pins
-from ortbuild.inputs.pin_check import unmet_listed_requirement, unmet_requirement
-from ortbuild.inputs.requirement_set import read_requirements
+from ortbuild.inputs.wheels.pin_check import unmet_listed_requirement, unmet_requirement
+from ortbuild.inputs.wheels.requirement_set import read_requirements
 from ortbuild.planning.runtime import pythons_for, runtime_for
 from ortbuild.providers import runtime_package_names
 from ortbuild.providers.cuda import runtime_packages
 from ortbuild.recipe import Recipe
-from ortbuild.stages.assemble.published import PublishedWheel
 from ortbuild.targets import Target, major_version, series_text
 
 _APP_PURPOSES = (lock_keys.APP_PACKAGES, lock_keys.APP_PACKAGES_WITH_TOOLS)

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from ortbuild.files import file_hash
-from ortbuild.inputs.requirement_set import read_requirements
+from ortbuild.inputs.wheels.requirement_set import read_requirements
 from ortbuild.recipe import Bundle, Location, Recipe, Source, VerifySettings
 from ortbuild.recipe.jetpack import JetPackFiles
 from ortbuild.recipe.runtime import PublishedSdkSettings, is_false

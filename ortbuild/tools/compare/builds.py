@@ -4,10 +4,10 @@ import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
-from ortbuild.binary.wheel import filename_tags, tagged_pythons
+from ortbuild.binary.archives.wheel import filename_tags, tagged_pythons
 from ortbuild.errors import BadInput
+from ortbuild.output.manifest import MANIFEST, open_output
 from ortbuild.results import Output
-from ortbuild.stages.report.manifest import MANIFEST, open_output
 from ortbuild.targets import Target, host, load_target, target_names
 
 _KINDS_BY_PREFERENCE = ("wheel", "bundle", "sdk")

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from ortbuild.output.report import markdown, markup, summary
+from ortbuild.output.report.markup import Html, bar_chart, tag
+from ortbuild.output.report.page import findings_table
 from ortbuild.progress import size_text
-from ortbuild.stages.report import markdown, markup, summary
-from ortbuild.stages.report.markup import Html, bar_chart, tag
-from ortbuild.stages.report.page import findings_table
 from ortbuild.tools.compare.results import BuildComparison
 from ortbuild.tools.compare.tables import headline, latency_text, tables
 

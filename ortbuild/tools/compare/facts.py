@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from ortbuild.artifacts.wheel.metadata import runtime_requirements
+from ortbuild.binary.archives.wheel import filename_tags
+from ortbuild.binary.archives.wheel_faults import required_python
 from ortbuild.binary.contents import Contents
-from ortbuild.binary.wheel import filename_tags
-from ortbuild.binary.wheel_faults import required_python
 from ortbuild.files import size_of
 from ortbuild.results import Finding
-from ortbuild.stages.assemble.metadata import runtime_requirements
 from ortbuild.targets import dotted, numbers
 from ortbuild.tools.compare.results import BuildFacts
 from ortbuild.tools.compare.sides import Side

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ortbuild.checks.proof.settings import check_model_names, match_input_files
 from ortbuild.errors import BadInput
 from ortbuild.files import file_hash
 from ortbuild.models.info import ModelInfo, read_complete_model
@@ -12,7 +13,6 @@ from ortbuild.models.sample import SAMPLE_NAME, sample_model
 from ortbuild.models.tolerances import Tolerances, tolerances_for
 from ortbuild.recipe import VerifySettings
 from ortbuild.recipe.proof import names_model
-from ortbuild.stages.verify.settings import check_model_names, match_input_files
 from ortbuild.store import Store
 from ortbuild.tools.compare.sides import Side
 

@@ -5,6 +5,9 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ortbuild.checks.proof.cases import ProofCase, prepare_cases
+from ortbuild.checks.proof.settings import ProofSettings, VerifyOptions
+from ortbuild.checks.proof.testbed import NoTestbed
 from ortbuild.errors import BadInput, MissingPrerequisiteError
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.models.comparison import compare, zeros_would_pass
@@ -16,9 +19,6 @@ from ortbuild.progress import log
 from ortbuild.providers import find_provider
 from ortbuild.recipe import VerifySettings
 from ortbuild.results import Finding, Severity
-from ortbuild.stages.verify.cases import ProofCase, prepare_cases
-from ortbuild.stages.verify.settings import ProofSettings, VerifyOptions
-from ortbuild.stages.verify.testbed import NoTestbed
 from ortbuild.tools.compare.drift import measure_drift
 from ortbuild.tools.compare.model_choice import ChosenModel
 from ortbuild.tools.compare.results import Cost, ModelChange, Status

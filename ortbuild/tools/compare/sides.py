@@ -5,8 +5,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ortbuild.binary.archives.wheel import WheelTree
 from ortbuild.binary.contents import Contents
-from ortbuild.binary.wheel import WheelTree
+from ortbuild.checks.proof.cases import ProofCase
+from ortbuild.checks.proof.installed import InstalledArtifact, install, plugins_beside, python_of
+from ortbuild.checks.proof.model_runs import ModelRuns
+from ortbuild.checks.proof.settings import VerifyOptions
+from ortbuild.checks.proof.testbed import NoTestbed, Testbed, fetch_testbed
+from ortbuild.checks.proof.verdict import skip_reason
 from ortbuild.errors import BuildFailed
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.models.probe.arrays import Arrays, load, save
@@ -19,12 +25,6 @@ from ortbuild.providers import Provider, all_providers, find_provider
 from ortbuild.providers.options import checked_options
 from ortbuild.recipe import SessionSettings, VerifySettings
 from ortbuild.runners.base import RESULTS_FOLDER
-from ortbuild.stages.verify.cases import ProofCase
-from ortbuild.stages.verify.installed import InstalledArtifact, install, plugins_beside, python_of
-from ortbuild.stages.verify.model_runs import ModelRuns
-from ortbuild.stages.verify.settings import VerifyOptions
-from ortbuild.stages.verify.testbed import NoTestbed, Testbed, fetch_testbed
-from ortbuild.stages.verify.verdict import skip_reason
 from ortbuild.tools.compare.builds import LocatedBuild
 
 

@@ -13,7 +13,7 @@ from packaging.version import InvalidVersion, Version
 from ortbuild.binary.layout import BUILD_STAMP
 from ortbuild.errors import BadInput
 from ortbuild.files import file_hash, files_under
-from ortbuild.inputs.wheels import StoredWheel
+from ortbuild.inputs.wheels.fetch import StoredWheel
 from ortbuild.results import Finding
 from ortbuild.store import Store
 from ortbuild.tools.doctor.environment import Environment, RuntimeDistribution

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ortbuild.binary.contents import Contents
+from ortbuild.checks.audit import unloadable_files
 from ortbuild.results import Finding
-from ortbuild.stages.audit import unloadable_files
 from ortbuild.tools.doctor.environment import Environment
 
 

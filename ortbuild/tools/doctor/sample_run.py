@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ortbuild.checks.proof.model_runs import session_providers
+from ortbuild.checks.proof.verdict import PROVIDER_FALLBACK, PROVIDER_MISSING, find_problem
 from ortbuild.models.info import ModelInfo
 from ortbuild.models.sample import sample_model
 from ortbuild.models.session import run_model
@@ -12,8 +14,6 @@ from ortbuild.providers.plugins import FIRST_WITH_PLUGINS
 from ortbuild.recipe import SessionSettings
 from ortbuild.results import Finding, Proof, Report, finished_report, not_run
 from ortbuild.runners.host import HostRunner
-from ortbuild.stages.verify.model_runs import session_providers
-from ortbuild.stages.verify.verdict import PROVIDER_FALLBACK, PROVIDER_MISSING, find_problem
 from ortbuild.store import Store
 from ortbuild.targets import series
 from ortbuild.tools.doctor.environment import AS_INSTALLED, Environment

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from ortbuild.binary.contents import MODULE_STEM
 from ortbuild.errors import BadInput
+from ortbuild.output.manifest import open_output
+from ortbuild.output.report.unproven import why_unproven
+from ortbuild.output.written import is_output, require_unchanged
 from ortbuild.progress import log
-from ortbuild.stages.report.manifest import open_output
-from ortbuild.stages.report.unproven import why_unproven
-from ortbuild.stages.report.written import is_output, require_unchanged
 
 
 def check_publishable(wheels: Iterable[Path], *, allow_unproven: bool) -> None:

@@ -6,7 +6,7 @@ from html import escape
 from pathlib import Path
 from urllib.parse import quote
 
-from ortbuild.binary.wheel import read_headers
+from ortbuild.binary.archives.wheel import read_headers
 from ortbuild.files import file_hash, write_atomically
 
 PAGE_NAME = "index.html"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ortbuild.errors import BadInput
-from ortbuild.stages.report.manifest import MANIFEST
+from ortbuild.output.manifest import MANIFEST
 
 
 def find_wheels(sources: Sequence[Path], index: Path) -> list[Path]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from ortbuild.binary.wheel import read_headers, unpack_wheel
+from ortbuild.binary.archives.wheel import read_headers, unpack_wheel
 from ortbuild.errors import BadInput
 from ortbuild.files import check_writable, entries_of, file_hash, is_draft, replacing, write_atomically
 from ortbuild.store import Store

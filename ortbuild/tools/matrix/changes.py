@@ -4,12 +4,12 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ortbuild import process
+from ortbuild.artifacts.bundle.packages.requirements import requirement_files
 from ortbuild.errors import BadInput
 from ortbuild.planning.options import BuildOptions
 from ortbuild.planning.resolve import make_plans
 from ortbuild.recipe import Recipe
 from ortbuild.recipe.model import paths_in
-from ortbuild.stages.bundle.requirements import requirement_files
 
 
 def changed_files(ref: str) -> set[Path]:

@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TypedDict
 
+from ortbuild.artifacts.plan import Plan
 from ortbuild.errors import BadInput
 from ortbuild.files import file_hash
 from ortbuild.planning.options import BuildOptions
-from ortbuild.planning.plan import Plan
 from ortbuild.planning.resolve import make_plans
 from ortbuild.providers import all_providers
 from ortbuild.recipe import Recipe, available_recipes

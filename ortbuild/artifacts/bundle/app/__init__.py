@@ -1,0 +1,1 @@
+"""The app's own code, files and models."""

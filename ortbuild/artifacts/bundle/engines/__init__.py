@@ -1,0 +1,13 @@
+"""One module or package for each value of `bundle.engine`. Each defines `ENGINE`."""
+
+import importlib
+
+from ortbuild.artifacts.bundle.engines.base import BuiltApp, BundleEngine, EngineTools
+
+__all__ = ["BuiltApp", "BundleEngine", "EngineTools", "find_engine"]
+
+
+def find_engine(name: str) -> BundleEngine:
+    module = importlib.import_module(f"{__name__}.{name}")
+    engine: BundleEngine = module.ENGINE
+    return engine

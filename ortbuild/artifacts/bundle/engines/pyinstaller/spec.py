@@ -1,0 +1,99 @@
+"""Writing PyInstaller's spec file. Its paths are relative to the job's folder."""
+
+import glob
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from ortbuild.artifacts.bundle.launcher import HOOKS_MODULE
+from ortbuild.artifacts.bundle.settings import BundleSettings
+from ortbuild.artifacts.bundle.windows_exe import windows_manifest
+from ortbuild.recipe import Bundle
+from ortbuild.targets import Target
+
+PROBE = "ortbuild-probe"
+"""A second program on the same libraries, through which the proof uses the frozen interpreter."""
+
+# What the spec expects to find in the job's folder.
+APP_FOLDER = "app"
+GENERATED_ENTRY_SCRIPT = "ortbuild-entry.py"
+PRELUDE_SCRIPT = "ortbuild-prelude.py"
+ICON_FILE = "app.ico"
+MANIFEST_FILE = "app.manifest"
+
+# Without repaired files, this makes the folder dist/bundle with the app and the probe.
+# With them, it makes one program that holds those files.
+_SPEC_TEMPLATE = """settings = {settings!a}
+analysis = Analysis([settings["script"], "{probe}.py"], **settings["analysis"])
+modules = PYZ(analysis.pure)
+app = [script for script in analysis.scripts if script[0] != "{probe}"]
+probe = [*app[:-1], analysis.scripts[-1]]
+if settings["repaired"]:
+    EXE(modules, app, settings["repaired"], **settings["exe"])
+else:
+    programs = [EXE(modules, app, exclude_binaries=True, **settings["exe"])]
+    programs.append(EXE(modules, probe, exclude_binaries=True, name="{probe}", upx=False))
+    COLLECT(*programs, analysis.binaries, analysis.datas, name="bundle", upx=False)
+"""
+
+
+class TocEntry(NamedTuple):
+    """One file in PyInstaller's table of contents."""
+
+    name: str
+    source: str
+    """The file to read, or the target of a link."""
+    kind: Literal["DATA", "SYMLINK"]
+
+
+def spec_source(
+    settings: BundleSettings,
+    job_folder: Path,
+    site_packages: Path,
+    package_data: Sequence[Path],
+    repaired_files: Sequence[TocEntry],
+) -> str:
+    entry = settings.options.entry
+    script_name = entry.script.name if entry.script else GENERATED_ENTRY_SCRIPT
+
+    data_files = []
+    for file in package_data:
+        data_files.append(_data_entry(file.relative_to(job_folder), file.relative_to(site_packages)))
+    for name in settings.app.files:
+        if name != script_name:
+            data_files.append(_data_entry(Path(APP_FOLDER, name), Path(name)))
+
+    hidden_imports = [HOOKS_MODULE, *settings.options.hidden_imports]
+    if settings.has_custom_ops:
+        hidden_imports.append("onnxruntime.custom_ops")
+
+    # The spec gets this as a literal, so it may hold only built-in types.
+    spec_settings = {
+        "script": f"{APP_FOLDER}/{script_name}",
+        "analysis": {
+            "pathex": [APP_FOLDER],
+            "datas": data_files,
+            "hiddenimports": hidden_imports,
+            "excludes": list(settings.exclude_modules),
+            "runtime_hooks": [PRELUDE_SCRIPT],
+        },
+        "exe": _exe_arguments(settings.name, settings.options, settings.target),
+        "repaired": [tuple(toc_entry) for toc_entry in repaired_files],
+    }
+    return _SPEC_TEMPLATE.format(settings=spec_settings, probe=PROBE)
+
+
+def _data_entry(source: Path, destination: Path) -> tuple[str, str]:
+    """Return an entry of `datas`: a pattern that matches only the source, and the folder that it goes into."""
+    return glob.escape(source.as_posix()), destination.parent.as_posix()
+
+
+def _exe_arguments(name: str, options: Bundle, target: Target) -> dict[str, object]:
+    arguments: dict[str, object] = {"name": name, "upx": False, "runtime_tmpdir": options.runtime_tmpdir}
+    if target.platform.binary_format == "pe":
+        arguments["manifest"] = MANIFEST_FILE
+        arguments["uac_admin"] = b"requireAdministrator" in windows_manifest(options)
+        arguments["console"] = options.console
+        if options.icon:
+            arguments["icon"] = ICON_FILE
+    return arguments

@@ -1,0 +1,117 @@
+"""Fetching what a bundle is made of, besides ONNX Runtime and the app: Python, packages and PyInstaller."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from ortbuild.artifacts.bundle.app.models import models_in_packages, other_models
+from ortbuild.artifacts.bundle.app.project import build_project
+from ortbuild.artifacts.bundle.desktop import fetch_desktop_libraries, with_desktop_needs
+from ortbuild.artifacts.bundle.formats.image_files import fetch_image_root
+from ortbuild.artifacts.bundle.interpreter import PythonInstallation, check_installation
+from ortbuild.artifacts.bundle.packages.fetch import fetch_app_packages
+from ortbuild.artifacts.bundle.settings import BundleSettings
+from ortbuild.binary.archives.wheel import WheelTree
+from ortbuild.files import files_under
+from ortbuild.inputs import lock_keys
+from ortbuild.inputs.fetcher import Fetcher
+from ortbuild.inputs.locations import fetch_location
+from ortbuild.inputs.python import conda_python, host_python, pinned_host_python
+from ortbuild.inputs.wheels.fetch import StoredWheel, fetch_wheels
+from ortbuild.recipe import Location
+from ortbuild.runners.roots import SystemRoot
+from ortbuild.store import fingerprint
+from ortbuild.targets import Target
+
+
+@dataclass(frozen=True)
+class BundleInputs:
+    settings: BundleSettings
+    project: StoredWheel | None
+    image_root: SystemRoot | None
+    """For an image: the system from which it takes its C library."""
+    prefix: Path | None
+    """The folder of a CPython for the target, or None if the bundle uses the system's."""
+    prefix_identity: str | None
+    """Changes whenever the files of `prefix` do."""
+    host_python: Path
+    """An interpreter of the same Python version that runs on this machine, to write bytecode."""
+    packages: list[StoredWheel]
+    libraries: list[Path]
+    """Folders with native libraries that the packages need."""
+    pyinstaller_wheels: list[StoredWheel]
+    """PyInstaller and its dependencies, if it is the engine."""
+
+    @property
+    def bundled_python(self) -> PythonInstallation | None:
+        if self.prefix is None:
+            return None
+        return PythonInstallation(self.prefix, self.settings.target, self.settings.python)
+
+
+def fetch_bundle_inputs(
+    fetcher: Fetcher, settings: BundleSettings, runtime_requirements: Sequence[str], plugins: Sequence[str] = ()
+) -> BundleInputs:
+    """Fetch the bundle's inputs for its target. `runtime_requirements` are those of ONNX Runtime's wheel.
+
+    `plugins` are requirements too.
+    """
+    project = None
+    if settings.options.project:
+        built = build_project(fetcher, settings, settings.options.project)
+        settings, project = built.settings, built.wheel
+
+    options = settings.options
+    target = settings.target
+    version = settings.python
+
+    prefix, prefix_identity = _fetch_python(fetcher, options.python, target, version)
+    is_bundled = options.python == "bundled"
+    compiler = pinned_host_python(fetcher, target, version) if is_bundled else host_python(fetcher, version)
+    pyinstaller_wheels = []
+    if options.engine == "pyinstaller":
+        pyinstaller_wheels = fetch_wheels(fetcher, lock_keys.PYINSTALLER, ["pyinstaller>=6"], target, version)
+    packages = fetch_app_packages(fetcher, settings, runtime_requirements, plugins)
+
+    settings = with_desktop_needs(settings, packages.wheels)
+    settings = _with_found_models(settings, [WheelTree(wheel.unpacked(fetcher.store)) for wheel in packages.wheels])
+
+    inputs = BundleInputs(
+        settings=settings,
+        project=project,
+        image_root=fetch_image_root(fetcher, settings) if options.format == "oci" else None,
+        prefix=prefix,
+        prefix_identity=prefix_identity,
+        host_python=compiler,
+        packages=packages.wheels,
+        libraries=[*packages.library_folders, *fetch_desktop_libraries(fetcher, settings)],
+        pyinstaller_wheels=pyinstaller_wheels,
+    )
+    if inputs.bundled_python:
+        check_installation(inputs.bundled_python, origin=settings.origins.where("bundle.python"))
+    return inputs
+
+
+def _with_found_models(settings: BundleSettings, packages: Sequence[WheelTree]) -> BundleSettings:
+    in_packages = models_in_packages(packages, settings.options, settings.exclude_modules)
+    app = settings.app.without_copies_of(in_packages, settings.models)
+    return replace(settings, app=app, found_models=other_models(app.files | in_packages, settings.models))
+
+
+def _fetch_python(
+    fetcher: Fetcher, choice: Literal["bundled", "system"] | Location, target: Target, version: str
+) -> tuple[Path | None, str | None]:
+    """Return the prefix and its identity."""
+    if isinstance(choice, Location):
+        tree = fetch_location(fetcher, lock_keys.BUNDLE_PYTHON, choice)
+        identity = tree.identity or _fingerprint_by_modification_times(tree.folder)
+        return tree.folder, identity
+    if choice == "bundled":
+        prefix, _executable = conda_python(fetcher, target, version)
+        return prefix, prefix.parent.name
+    return None, None
+
+
+def _fingerprint_by_modification_times(folder: Path) -> str:
+    return fingerprint([(file, file.lstat().st_mtime_ns) for file in files_under(folder)])

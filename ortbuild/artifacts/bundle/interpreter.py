@@ -1,0 +1,192 @@
+"""Copying the parts of a relocatable CPython that an app needs."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ortbuild.binary.archives.portable_files import is_link_note
+from ortbuild.binary.contents import read_binary
+from ortbuild.binary.facts import Binary
+from ortbuild.binary.layout import module_paths
+from ortbuild.binary.needs import follow_needs, lookup_name
+from ortbuild.binary.origins.packages import conda_packages, notices_by_name
+from ortbuild.errors import BadInput
+from ortbuild.files import files_under, link_or_copy
+from ortbuild.platforms.base import PythonLayout
+from ortbuild.targets import Target
+
+# The names of the files and folders that are for working on Python, not for running an app.
+_FOR_DEVELOPMENT = re.compile(
+    r"site-packages|test|idlelib|ensurepip|venv|lib2to3|turtledemo|config-.*|__pycache__|tests"
+    r"|_(test|ctypes_test|xxtest|xxsub).*|xx(limited|subtype).*|.*\.(pyc|pdb|a|lib|ico|cat|exe|orig)"
+)
+_WITHOUT_CONSOLE = "pythonw.exe"
+_TCL_FOLDER_PATTERNS = ("lib/t[ck]*", "Library/lib/t[ck]*", "tcl")
+
+
+@dataclass(frozen=True)
+class PythonInstallation:
+    """The paths of a CPython for the target that is, or will be, in the folder `prefix`."""
+
+    prefix: Path
+    target: Target
+    version: str
+
+    def at(self, prefix: Path) -> "PythonInstallation":
+        """Return the paths that this Python would have in another folder."""
+        return replace(self, prefix=prefix)
+
+    @property
+    def layout(self) -> PythonLayout:
+        return self.target.platform.python_layout(self.version)
+
+    @property
+    def executable(self) -> Path:
+        return self.prefix / self.layout.executable
+
+    @property
+    def standard_library(self) -> Path:
+        return self.prefix / self.layout.standard_library
+
+    @property
+    def site_packages(self) -> Path:
+        return self.standard_library / "site-packages"
+
+    @property
+    def extension_folder(self) -> Path:
+        return self.prefix / self.layout.extensions
+
+    @property
+    def native_library_folder(self) -> Path:
+        return self.prefix / self.layout.library_folders[0]
+
+    @property
+    def standard_library_zip(self) -> Path:
+        """Where Python looks for a zipped standard library by itself."""
+        return self.native_library_folder / f"python{self.version.replace('.', '')}.zip"
+
+
+def check_installation(python: PythonInstallation, origin: str) -> None:
+    """Refuse a folder that does not hold that version of Python for the target."""
+    if _is_complete(python):
+        return
+    expected = python.executable.relative_to(python.prefix)
+    raise BadInput(
+        f"{origin}: there is no Python {python.version} for {python.target.system} there: see {python.executable}.",
+        f"The location, or its `subdir`, must hold {expected} and the standard library.",
+    )
+
+
+def _is_complete(python: PythonInstallation) -> bool:
+    if not python.executable.is_file():
+        return False
+    program = read_binary(python.executable, python.target)
+    if program is None or python.target.arch not in program.archs:
+        return False
+    return (python.standard_library / "os.py").exists()
+
+
+def install_interpreter(
+    source: PythonInstallation, destination: PythonInstallation, dropped_modules: Collection[str], licences_folder: Path
+) -> None:
+    """Copy the executable, the standard library, and only those native libraries that they need."""
+    source_of = {destination.executable: source.executable}
+    if (source.prefix / _WITHOUT_CONSOLE).is_file():
+        source_of[destination.prefix / _WITHOUT_CONSOLE] = source.prefix / _WITHOUT_CONSOLE
+    for file in _standard_library_files(source, dropped_modules):
+        source_of[destination.prefix / file.relative_to(source.prefix)] = file
+
+    for library in _native_libraries(source, needed_by=list(source_of.values())):
+        source_of[destination.native_library_folder / library.name] = library
+
+    if "tkinter" not in dropped_modules:
+        for file in _tcl_files(source.prefix):
+            source_of[destination.prefix / file.relative_to(source.prefix)] = file
+
+    for copy, original in source_of.items():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        link_or_copy(original.resolve(), copy)
+
+    copy_conda_licences(source.prefix, {file.name for file in source_of.values()}, licences_folder)
+    python_licence = source.standard_library / "LICENSE.txt"
+    if python_licence.exists():
+        licences_folder.mkdir(exist_ok=True)
+        link_or_copy(python_licence, licences_folder / "Python.txt")
+
+
+def _standard_library_files(python: PythonInstallation, dropped_modules: Collection[str]) -> list[Path]:
+    """Return the files of the standard library and its extension modules that an app may use."""
+    files = set(files_under(python.standard_library))
+    if python.extension_folder.is_dir():
+        files.update(files_under(python.extension_folder))
+
+    dropped_paths = set()
+    for module in dropped_modules:
+        dropped_paths.update(module_paths(python.standard_library, module))
+        dropped_paths.update(module_paths(python.extension_folder, module))
+
+    kept = []
+    for file in files:
+        is_dropped = file in dropped_paths or not dropped_paths.isdisjoint(file.parents)
+        if (
+            file.is_file()
+            and not is_link_note(file)
+            and not is_dropped
+            and not _is_for_development(file.relative_to(python.prefix))
+        ):
+            kept.append(file)
+    return kept
+
+
+def _is_for_development(path_in_prefix: Path) -> bool:
+    _top_folder, *names = path_in_prefix.parts
+    return any(_FOR_DEVELOPMENT.fullmatch(name) for name in names)
+
+
+def _native_libraries(python: PythonInstallation, needed_by: Iterable[Path]) -> list[Path]:
+    """Return the installation's libraries that these files need, directly or through another library."""
+    available = _available_libraries(python)
+
+    def find(name: str) -> Binary | None:
+        file = available.get(lookup_name(name))
+        is_part_of_windows = lookup_name(name).startswith("api-ms-")
+        return read_binary(file, python.target) if file and not is_part_of_windows else None
+
+    names = list(python.layout.always_needed)
+    for file in needed_by:
+        binary = read_binary(file, python.target) if file.suffix != ".py" else None
+        names += binary.needed if binary else ()
+    return [library.path for library in follow_needs(names, find).libraries]
+
+
+def _available_libraries(python: PythonInstallation) -> dict[str, Path]:
+    """Return the files in the installation's folders for libraries, by their name in lower case."""
+    folders = [python.prefix / folder for folder in python.layout.library_folders]
+    libraries = {}
+    for folder in folders:
+        if not folder.is_dir():
+            continue
+        for file in folder.iterdir():
+            if file.is_file():
+                libraries[file.name.lower()] = file
+    return libraries
+
+
+def _tcl_files(prefix: Path) -> list[Path]:
+    """Return the Tcl and Tk scripts that tkinter loads."""
+    files = []
+    for pattern in _TCL_FOLDER_PATTERNS:
+        for folder in prefix.glob(pattern):
+            if folder.is_dir():
+                files += files_under(folder)
+    return [file for file in files if file.is_file() and not is_link_note(file)]
+
+
+def copy_conda_licences(prefix: Path, file_names: set[str], licences_folder: Path) -> None:
+    """Copy the licences of each conda package in the prefix that has a file with one of these names."""
+    for package in conda_packages(prefix, file_names):
+        package_folder = licences_folder / package.name
+        for name, notice in notices_by_name(package).items():
+            package_folder.mkdir(parents=True, exist_ok=True)
+            link_or_copy(notice.resolve(), package_folder / name)

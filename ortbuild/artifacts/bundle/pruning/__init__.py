@@ -1,0 +1,1 @@
+"""Leaving out what an app cannot reach."""

@@ -1,0 +1,79 @@
+"""Making a real .exe without a compiler: distlib's launcher, as pip uses it, with the app's manifest."""
+
+import io
+import zipfile
+from importlib import resources
+from pathlib import Path
+from xml.etree import ElementTree
+
+from ortbuild.binary.pe.resources import IconImage, read_icon, with_resources
+from ortbuild.errors import BadInput
+from ortbuild.files import read_limited
+from ortbuild.recipe import Bundle
+from ortbuild.targets import Target
+
+_MANIFEST_TEMPLATE = """<?xml version="1.0" encoding="UTF-8" standalone="yes"?>
+<assembly xmlns="urn:schemas-microsoft-com:asm.v1" manifestVersion="1.0">
+  <trustInfo xmlns="urn:schemas-microsoft-com:asm.v3">
+    <security>
+      <requestedPrivileges>
+        <requestedExecutionLevel level="{level}" uiAccess="false"/>
+      </requestedPrivileges>
+    </security>
+  </trustInfo>
+</assembly>
+"""
+_SHEBANG = b'#!<launcher_dir>\\"python\\python.exe" -I -B\n'
+# distlib's launcher has Python run the .exe itself as a zip, so the .exe is the first entry of sys.path.
+_MAIN_SCRIPT = """import os, runpy, sys
+runpy.run_path(os.path.join(os.path.dirname(os.path.abspath(sys.path.pop(0))), "start.py"), run_name="__main__")
+"""
+
+
+def windows_manifest(bundle: Bundle) -> bytes:
+    """Return the app's manifest: the recipe's own, if Windows would accept it, or one for its `execution_level`."""
+    if bundle.manifest is None:
+        return _MANIFEST_TEMPLATE.format(level=bundle.execution_level).encode()
+    _check_manifest(bundle.manifest)
+    return bundle.manifest.read_bytes()
+
+
+def _check_manifest(file: Path) -> None:
+    fix = "Windows would refuse to start the app. Correct it, or use `execution_level`."
+    try:
+        root = ElementTree.parse(file).getroot()
+    except ElementTree.ParseError as error:
+        line, _column = error.position
+        raise BadInput(f"{file}:{line}: not valid XML: {error}.", fix) from error
+    if not root.tag.endswith("}assembly"):
+        raise BadInput(f"{file} is not an application manifest: it has no <assembly xmlns=...>.", fix)
+
+
+def write_exe(destination: Path, target: Target, bundle: Bundle, start_file: str = "start.py") -> None:
+    """Write a program that runs the start file beside it with the bundle's Python."""
+    kind = "t64" if bundle.console else "w64"
+    stub_name = f"{kind}.exe" if target.arch == "x86_64" else f"{kind}-arm.exe"
+    stub = (resources.files("distlib") / stub_name).read_bytes()
+    program = with_resources(stub, windows_manifest(bundle), windows_icons(bundle))
+
+    shebang = _SHEBANG if bundle.console else _SHEBANG.replace(b"python.exe", b"pythonw.exe")
+    destination.write_bytes(program + shebang + _zipped_main_script(start_file))
+    destination.chmod(0o755)
+
+
+def _zipped_main_script(start_file: str) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("__main__.py"), _MAIN_SCRIPT.replace("start.py", start_file))
+    return buffer.getvalue()
+
+
+def windows_icons(bundle: Bundle) -> list[IconImage]:
+    """Return the images of the app's icon."""
+    if bundle.icon is None:
+        return []
+    images = read_icon(read_limited(bundle.icon))
+    if not images:
+        fix = "Give an .ico file, or a .png of up to 256 by 256 pixels."
+        raise BadInput(f"{bundle.icon} is no icon that Windows takes.", fix)
+    return images

@@ -1,0 +1,1 @@
+"""An archive for C and C++ programs: headers, libraries and a CMake package."""

@@ -1,0 +1,84 @@
+"""The steps of an SDK."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ortbuild.artifacts.base import ArtifactBuild
+from ortbuild.artifacts.custom_ops import add_custom_ops_to_sdk
+from ortbuild.artifacts.runtime import BuildRequest, Product
+from ortbuild.artifacts.sdk.layout import add_install_rule, lay_out_sdk
+from ortbuild.artifacts.sdk.published import StoredSdk
+from ortbuild.artifacts.settings import AssembleSettings
+from ortbuild.binary.archives.pack import write_tar, write_zip
+from ortbuild.binary.contents import Contents
+from ortbuild.files import file_hash
+from ortbuild.inputs.fetcher import Fetcher
+from ortbuild.output.report.changes import changes_between
+from ortbuild.recipe import Recipe
+from ortbuild.repair import repair
+
+_WRITERS = {"zip": write_zip, "tar.gz": write_tar}
+
+
+class SdkBuild(ArtifactBuild):
+    kind = product = "sdk"
+
+    @classmethod
+    def check_recipe(cls, recipe: Recipe) -> None:
+        error = recipe.origins.error
+        if recipe.runtime.pip:
+            fix = "Use `runtime.source`, or `runtime.sdk` for one that needs no compile."
+            raise error("outputs", "a published wheel has no headers for an SDK.", fix)
+        if recipe.plugins:
+            problem = "these are Python packages, and do not go into an SDK."
+            raise error("plugins", problem, "Make the SDK in another recipe.")
+        if recipe.custom_op_requirements:
+            problem = f"{recipe.custom_op_requirements[0]} is a Python package, and does not go into an SDK."
+            raise error("custom_ops", problem, "Name a library file, or make the SDK in another recipe.")
+
+    @classmethod
+    def finish(cls, fetcher: Fetcher, request: BuildRequest, compiled: Mapping[str, Path]) -> Product:
+        if isinstance(request.runtime, StoredSdk):
+            return _finish_published(fetcher, request, request.runtime)
+        return _finish(fetcher, request, compiled["sdk"])
+
+
+def _finish_published(fetcher: Fetcher, request: BuildRequest, published: StoredSdk) -> Product:
+    folder = request.folder / "sdk"
+    target = request.repair.target
+    report = lay_out_sdk(published.folder, published.version, target, folder, is_users_folder=not published.sha256)
+
+    repair_settings = replace(request.repair, adds_cxx_runtime=bool(published.libraries))
+    product = _finish(fetcher, replace(request, repair=repair_settings), folder)
+    changes = changes_between(published.folder, folder, product.path, published.size)
+    return replace(product, report=report, changes=changes)
+
+
+def _finish(fetcher: Fetcher, request: BuildRequest, installed: Path) -> Product:
+    target = request.repair.target
+    name = _assemble(request.assemble, installed, str(request.runtime.version), request.converted_models)
+    repair(fetcher, request.repair, Contents(installed, name, target))
+
+    suffix = target.platform.sdk_archive
+    archive = request.folder / f"{name}.{suffix}"
+    _WRITERS[suffix](installed, archive, name)
+    return Product(archive, file_hash(archive))
+
+
+def _assemble(settings: AssembleSettings, installed: Path, version: str, models: Sequence[Path]) -> str:
+    """Complete the folder that CMake has installed into, and return the SDK's name."""
+    add_custom_ops_to_sdk(installed, settings.custom_ops)
+    add_install_rule(installed)
+
+    models_folder = installed / "models"
+    for model in models:
+        models_folder.mkdir(exist_ok=True)
+        shutil.copyfile(model, models_folder / model.name)
+
+    name = settings.name or "onnxruntime"
+    return f"{name}-{version}+{settings.local_version}-{settings.target.system}"
+
+
+KIND = SdkBuild

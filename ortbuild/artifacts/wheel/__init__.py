@@ -1,0 +1,1 @@
+"""A wheel of ONNX Runtime, for each of the recipe's Pythons."""

@@ -1,0 +1,1 @@
+"""Reading and editing Mach-O files."""

@@ -1,0 +1,1 @@
+"""Whose code a file holds, and under which licence."""

@@ -1,0 +1,60 @@
+"""Recognizing other people's code where no metadata names it: inside ONNX Runtime, and as a bare shared library."""
+
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from ortbuild.binary.contents import Contents
+from ortbuild.binary.facts import find_all, mentions
+from ortbuild.binary.origins.packages import Package
+from ortbuild.targets.tables import CompiledPart, third_party_table
+
+# auditwheel and delvewheel add a hash to a name, and Windows has its version there.
+_ADDED_TO_NAME = re.compile(r"^lib|-[0-9a-f]{8,32}\b|-\d+\b|\..*")
+
+
+def compiled_into(contents: Contents) -> Iterator[Package]:
+    """Yield what a finished ONNX Runtime has compiled in, as far as its binaries show."""
+    if contents.runtime is None:
+        return
+    for name, part in third_party_table().compiled_in.parts.items():
+        file = _binary_with(part, contents.runtime.path, contents.files)
+        if file:
+            version = _version_in(file, part.version) if part.version else None
+            purl = f"pkg:github/{part.github.lower()}" if part.github else f"pkg:generic/{name}"
+            yield Package(name, version, part.licence, f"{purl}@{version}" if version else purl, (), part.copyright)
+
+
+def _binary_with(part: CompiledPart, runtime: Path, files: Sequence[Path]) -> Path | None:
+    candidates = [runtime]
+    if part.within:
+        candidates = [file for file in files if library_stem(file.name) == f"onnxruntime_providers_{part.within}"]
+    for file in candidates:
+        if not part.signs or any(mentions(file, sign.encode()) for sign in part.signs):
+            return file
+    return None
+
+
+def _version_in(file: Path, written_pattern: str) -> str | None:
+    pattern = re.compile(written_pattern.encode())
+    for text in find_all(file, pattern):
+        match = pattern.match(text)
+        assert match
+        return b".".join(match.groups()).decode()
+    return None
+
+
+def library_stem(file_name: str) -> str:
+    """Return `x264` for libx264.so.165, libx264-3d1f6fe9.so.165 and libx264-165.dll."""
+    return _ADDED_TO_NAME.sub("", file_name.lower())
+
+
+def known_library(file_name: str, file: Path | None = None) -> Package | None:
+    """Return the project that a shared library is a build of, if it is a well-known one."""
+    stem = library_stem(file_name)
+    for name, part in third_party_table().libraries.parts.items():
+        if any(fnmatchcase(stem, pattern) for pattern in part.files or [name]):
+            stated = (licence for text, licence in part.stated.items() if file and mentions(file, text.encode()))
+            return Package(name, version=None, license=next(stated, part.licence), purl=f"pkg:generic/{name}")
+    return None

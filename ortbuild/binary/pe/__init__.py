@@ -1,0 +1,1 @@
+"""Reading and editing Windows programs and DLLs."""

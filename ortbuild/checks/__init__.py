@@ -1,0 +1,1 @@
+"""What judges an artifact: the audit reads it, and the proof runs it."""

@@ -1,0 +1,1 @@
+"""Judging a model's outputs, and finding out why they are off."""

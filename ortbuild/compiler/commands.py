@@ -1,0 +1,65 @@
+"""Sets up the driver of a compile. A build and its dry run both get their commands from it."""
+
+from pathlib import Path
+
+from ortbuild import process
+from ortbuild.compiler import hook
+from ortbuild.compiler.drivers import Driver, Workspace
+from ortbuild.compiler.drivers.build_script import BuildScriptDriver
+from ortbuild.compiler.drivers.cmake import CMakeDriver
+from ortbuild.compiler.drivers.definitions import ToolPaths, shared_definitions
+from ortbuild.compiler.jobs import job_count
+from ortbuild.compiler.settings import Builder, CompileSettings
+from ortbuild.compiler.toolchains.cross import is_cross
+from ortbuild.compiler.toolchains.protoc import fetches_protoc
+from ortbuild.compiler.toolchains.sdks import home_variables_of, providers_to_fetch
+
+# A dry run has no tree to ask, so it assumes the optional flags that most trees know.
+_ASSUMED_SCRIPT_HELP = "--allow_running_as_root --compile_no_warning_as_error"
+
+
+def make_driver(
+    settings: CompileSettings, builder: Builder, workspace: Workspace, paths: ToolPaths, script_help: str
+) -> Driver:
+    """Return the driver that the recipe asks for. `script_help` is the output of the tree's `build.py --help`."""
+    definitions = shared_definitions(settings, paths, hook.definitions(workspace))
+    jobs = job_count(settings, builder.limits)
+    if settings.source.driver == "cmake":
+        return CMakeDriver(settings, workspace, jobs, definitions)
+    return BuildScriptDriver(settings, workspace, jobs, definitions, script_help)
+
+
+def preview_commands(settings: CompileSettings, builder: Builder) -> list[str]:
+    """Return the commands of the compile, with placeholders for what is not fetched yet."""
+    settings = settings.with_sdk_homes(_placeholder_homes(settings, builder))
+    workspace = Workspace(Path("<workspace>"), Path("<tools>/bin/python"), settings.source.config)
+    paths = _placeholder_paths(settings, builder)
+    driver = make_driver(settings, builder, workspace, paths, _ASSUMED_SCRIPT_HELP)
+
+    steps = driver.steps()
+    commands = [step.command for step in steps if step.phase == "configure"]
+    if settings.source.accelerate and settings.target.platform.toolchain != "msvc":
+        commands.append(driver.ninja())
+    commands += [step.command for step in steps if step.phase != "configure"]
+    return [process.command_text(command) for command in commands]
+
+
+def _placeholder_homes(settings: CompileSettings, builder: Builder) -> dict[str, str]:
+    """Return definitions for the SDKs that are still to be fetched, or that lie in the image."""
+    providers = settings.providers if builder.image else providers_to_fetch(settings, builder.machine)
+    homes = {}
+    for variable in home_variables_of(providers):
+        short_name = variable.removeprefix("onnxruntime_")
+        homes[variable] = f"<{short_name}>"
+    return homes
+
+
+def _placeholder_paths(settings: CompileSettings, builder: Builder) -> ToolPaths:
+    is_cross_compile = is_cross(settings.target, builder.machine)
+    return ToolPaths(
+        numpy_headers=Path("<numpy>/include"),
+        has_ccache=bool(builder.image or process.find_tool("ccache")),  # every shipped image has it
+        protoc=Path("<tools>/bin/protoc") if fetches_protoc(settings, builder.machine) else None,
+        toolchain_file=Path("<tools>/cross.cmake") if is_cross_compile else None,
+        python_headers=Path("<python>/include") if is_cross_compile else None,
+    )

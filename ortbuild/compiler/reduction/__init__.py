@@ -1,0 +1,1 @@
+"""Leaving out the operators, types and schemas that the models do not need."""

@@ -1,0 +1,1 @@
+"""What compiles the tree: compilers, sysroots, protoc and the SDKs of providers."""

@@ -1,0 +1,1 @@
+"""Downloading, with the user's settings."""

@@ -1,0 +1,1 @@
+"""From requirements to pinned wheels, for any target."""

@@ -1,0 +1,1 @@
+"""Describing the artifacts of a build: the pages, the SBOM and the summary."""

@@ -1,0 +1,143 @@
+"""Record what an artifact is made of, while it lies unpacked. The SBOM, the licences and the report use this."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from ortbuild.binary.contents import Contents, is_library_name
+from ortbuild.binary.layout import VENDORED_FOLDER_SUFFIXES
+from ortbuild.binary.origins.packages import GRAFTS, Package, is_notice, rust_crates_in
+from ortbuild.binary.origins.third_party import known_library, library_stem
+from ortbuild.files import file_hash, read_json
+from ortbuild.inputs.provenance import Input
+
+_MEBIBYTE = 2**20
+_LARGE_FILE_BYTES = 1 * _MEBIBYTE
+_MAX_NOTICE_BYTES = 4 * _MEBIBYTE
+
+
+class Part(NamedTuple):
+    """Something that an artifact holds besides ONNX Runtime."""
+
+    role: Literal["bundled", "model", "grafted", "vendored", "compiled-in"]
+    source: Input
+
+
+@dataclass(frozen=True)
+class ArtifactInventory:
+    parts: Sequence[Part]
+    binary_hashes: dict[str, str]
+    """The SHA-256 of each native binary, by its path."""
+    sizes: dict[str, int]
+    """Unpacked sizes, largest first. A large file has its own entry, and the others are summed by folder."""
+    notices: dict[str, str]
+    """The licence texts, by their path."""
+
+
+def read_inventory(contents: Contents, packages: Sequence[Input] = ()) -> ArtifactInventory:
+    """`packages` are the Python packages, the parts of the interpreter and the models that went into it."""
+    files = _regular_files(contents)
+    parts = [Part("bundled" if source.package.purl else "model", source) for source in packages]
+    parts += [Part("grafted", source) for source in _by_package(_read_grafts(files))]
+    parts += [Part("vendored", source) for source in _by_package(_vendored(contents, parts))]
+    sboms = [file for inner_path, file in files.items() if ".dist-info/sboms/" in inner_path]
+    crates = [Part("compiled-in", Input(crate)) for sbom in sboms for crate in rust_crates_in(sbom)]
+
+    return ArtifactInventory(
+        parts=[*crates, *parts],
+        binary_hashes=_hash_binaries(contents),
+        sizes=_measure_sizes(files),
+        notices=_read_notices(files),
+    )
+
+
+def _regular_files(contents: Contents) -> dict[str, Path]:
+    """Return the files that are not links, by their path inside the artifact."""
+    files = {}
+    for file in contents.files:
+        if file.is_file() and not file.is_symlink():
+            files[contents.relative(file)] = file
+    return files
+
+
+def _read_grafts(files: Mapping[str, Path]) -> dict[str, Package]:
+    """Return the package of each library that a repair added, by its file name."""
+    grafts = {}
+    for inner_path, file in files.items():
+        if not inner_path.endswith(f"licenses/{GRAFTS}"):
+            continue
+        for library, package_fields in read_json(file, {}).items():
+            grafts[library] = Package(**package_fields) if package_fields else _unknown(library)
+    return grafts
+
+
+def _vendored(contents: Contents, known_parts: Sequence[Part]) -> dict[str, Package]:
+    """Return the project of each library that a package or the app has brought along, by its file name."""
+    accounted_for = {name for part in known_parts for name in part.source.libraries}
+    # A repair may have renamed what it added.
+    grafts = [part.source for part in known_parts if part.role == "grafted"]
+    grafted_stems = {library_stem(name) for graft in grafts for name in graft.libraries}
+
+    packages = {}
+    for file in (binary.path for binary in contents.all_binaries):
+        if file.name in accounted_for or library_stem(file.name) in grafted_stems or not _is_shared_library(file.name):
+            continue
+        package = known_library(file.name, file)
+        if package or file.parent.name.endswith(VENDORED_FOLDER_SUFFIXES):
+            packages[file.name] = package or _unknown(file.name)
+    return packages
+
+
+def _is_shared_library(name: str) -> bool:
+    """A Python module, such as `readline` or `zlib`, only has a library's name."""
+    return is_library_name(name) and (name.startswith("lib") or name.lower().endswith(".dll"))
+
+
+def _unknown(library: str) -> Package:
+    return Package(library, version=None, license=None, purl=None)
+
+
+def _by_package(package_of: Mapping[str, Package]) -> list[Input]:
+    libraries: dict[Package, list[str]] = {}
+    for library, package in package_of.items():
+        libraries.setdefault(package, []).append(library)
+    return [Input(package, libraries=tuple(names)) for package, names in libraries.items()]
+
+
+def _hash_binaries(contents: Contents) -> dict[str, str]:
+    hashes = {}
+    for binary in contents.all_binaries:
+        hashes[contents.relative(binary.path)] = file_hash(binary.path)
+    return hashes
+
+
+def _measure_sizes(files: Mapping[str, Path]) -> dict[str, int]:
+    sizes: Counter[str] = Counter()
+    for inner_path, file in files.items():
+        size = file.stat().st_size
+        label = inner_path if size >= _LARGE_FILE_BYTES else _folder_label(inner_path)
+        sizes[label] += size
+    return dict(sizes.most_common())
+
+
+def _folder_label(inner_path: str) -> str:
+    """Return the label that a small file is counted under: its Python package, or else its top folder.
+
+    For example, `packages/numpy/lib/format.py` gives `packages/numpy/*`.
+    """
+    parent, packages_folder, path_below = inner_path.rpartition("packages/")
+    prefix = parent + packages_folder
+    if "/" not in path_below:
+        return f"{prefix}*"
+    top_folder, _, _ = path_below.partition("/")
+    return f"{prefix}{top_folder}/*"
+
+
+def _read_notices(files: Mapping[str, Path]) -> dict[str, str]:
+    notices = {}
+    for inner_path, file in files.items():
+        if is_notice(inner_path) and file.stat().st_size < _MAX_NOTICE_BYTES:
+            notices[inner_path] = file.read_text(encoding="utf-8", errors="replace")
+    return notices

@@ -1,1 +1,0 @@
-"""Stage: the proof. Install the artifact on or as the target, run the models, and compare with a reference."""
