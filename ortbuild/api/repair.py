@@ -6,7 +6,7 @@ from pathlib import Path
 from ortbuild.api.arguments import PathLike, as_paths, python_version
 from ortbuild.pipeline.existing.repair import repair_artifact
 from ortbuild.providers import provider_names
-from ortbuild.repair import RepairSettings
+from ortbuild.repairs import RepairSettings
 from ortbuild.results import Repaired
 from ortbuild.targets import load_target
 

@@ -12,7 +12,7 @@ from ortbuild.checks.proof.settings import ProofSettings
 from ortbuild.compiler.settings import CompileSettings
 from ortbuild.recipe import KeyOrigins
 from ortbuild.recipe.image import Image
-from ortbuild.repair import RepairSettings
+from ortbuild.repairs import RepairSettings
 from ortbuild.targets import Target
 
 

@@ -12,7 +12,7 @@ from ortbuild.compiler.inputs import SourceInputs
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.wheels.fetch import StoredWheel
 from ortbuild.models.reference import Reference
-from ortbuild.repair import RepairSettings
+from ortbuild.repairs import RepairSettings
 from ortbuild.results import Changes, Report
 from ortbuild.targets import Target
 

@@ -22,7 +22,7 @@ from ortbuild.inputs.wheels.fetch import StoredWheel
 from ortbuild.inputs.wheels.nvidia import fetch_libraries_to_bundle
 from ortbuild.models.reference import fetch_reference
 from ortbuild.providers.plugins import plugin_provider
-from ortbuild.repair import fetch_repair_inputs
+from ortbuild.repairs import fetch_repair_inputs
 
 
 class FetchedBuild(NamedTuple):

@@ -30,7 +30,7 @@ from ortbuild.providers import Provider, built_in_names, find_provider, provider
 from ortbuild.providers.options import check_session_config, checked_options
 from ortbuild.providers.plugins import plugin_provider
 from ortbuild.recipe import Bundle, Recipe
-from ortbuild.repair import RepairSettings
+from ortbuild.repairs import RepairSettings
 from ortbuild.store import Store
 from ortbuild.targets import Target
 from ortbuild.targets.libraries import gpu_stack_of

@@ -28,7 +28,7 @@ from ortbuild.inputs.wheels.fetch import StoredWheel
 from ortbuild.output.report.inventory import ArtifactInventory, read_inventory
 from ortbuild.progress import log
 from ortbuild.recipe import Recipe
-from ortbuild.repair import repair, repair_fingerprint
+from ortbuild.repairs import repair, repair_fingerprint
 from ortbuild.results import Report
 from ortbuild.runners import Runner
 from ortbuild.targets import Target

@@ -17,7 +17,7 @@ from ortbuild.files import file_hash
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.output.report.changes import changes_between
 from ortbuild.recipe import Recipe
-from ortbuild.repair import repair
+from ortbuild.repairs import repair
 
 _WRITERS = {"zip": write_zip, "tar.gz": write_tar}
 

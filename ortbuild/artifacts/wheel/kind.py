@@ -18,7 +18,7 @@ from ortbuild.output.report.changes import changes_between
 from ortbuild.progress import log
 from ortbuild.providers import find_provider
 from ortbuild.recipe import Recipe
-from ortbuild.repair import repair, repair_fingerprint
+from ortbuild.repairs import repair, repair_fingerprint
 from ortbuild.results import CheckFailed, Report
 
 

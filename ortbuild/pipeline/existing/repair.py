@@ -11,7 +11,7 @@ from ortbuild.files import check_writable, lies_in
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.output.publish import publish_repaired
 from ortbuild.pipeline.existing import opened
-from ortbuild.repair import RepairSettings, repair
+from ortbuild.repairs import RepairSettings, repair
 from ortbuild.results import CheckFailed, Repaired, errors_in
 from ortbuild.store import Store
 

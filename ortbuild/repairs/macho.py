@@ -11,8 +11,8 @@ from ortbuild.binary.loader import Link
 from ortbuild.binary.macho.edit import rename_dependency
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.providers.dependency_graph import DependencyGraph, copies_of
-from ortbuild.repair.search_path import LibrarySearchPath
-from ortbuild.repair.wheel_tools import run_on_wheel
+from ortbuild.repairs.search_path import LibrarySearchPath
+from ortbuild.repairs.wheel_tools import run_on_wheel
 from ortbuild.targets import host
 
 

@@ -13,8 +13,8 @@ from ortbuild.binary.facts import Binary
 from ortbuild.binary.loader import Link, is_windows_provider
 from ortbuild.binary.needs import linked_names
 from ortbuild.providers.dependency_graph import DependencyGraph, copies_of, owner_of
-from ortbuild.repair.search_path import LibrarySearchPath
-from ortbuild.repair.wheel_tools import run_on_wheel
+from ortbuild.repairs.search_path import LibrarySearchPath
+from ortbuild.repairs.wheel_tools import run_on_wheel
 from ortbuild.targets.libraries import is_vc_runtime
 
 

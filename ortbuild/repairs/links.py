@@ -10,7 +10,7 @@ from ortbuild.binary.links import BrokenLink
 from ortbuild.files import link_or_copy
 from ortbuild.progress import log
 from ortbuild.providers.dependency_graph import DependencyGraph
-from ortbuild.repair.search_path import LibrarySearchPath
+from ortbuild.repairs.search_path import LibrarySearchPath
 
 
 def restore_links(contents: Contents, providers: Sequence[str], search_path: LibrarySearchPath) -> Contents:

@@ -13,12 +13,12 @@ from ortbuild.inputs.conda import compiler_runtime
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.progress import log
 from ortbuild.providers.dependency_graph import DependencyGraph, missing_runtime_libraries
-from ortbuild.repair.elf import repair_linux
-from ortbuild.repair.licences import add_licences
-from ortbuild.repair.links import restore_links
-from ortbuild.repair.macho import repair_macos
-from ortbuild.repair.pe import repair_windows
-from ortbuild.repair.search_path import LibrarySearchPath
+from ortbuild.repairs.elf import repair_linux
+from ortbuild.repairs.licences import add_licences
+from ortbuild.repairs.links import restore_links
+from ortbuild.repairs.macho import repair_macos
+from ortbuild.repairs.pe import repair_windows
+from ortbuild.repairs.search_path import LibrarySearchPath
 from ortbuild.store import code_fingerprint, fingerprint
 from ortbuild.targets import Target
 from ortbuild.targets.libraries import is_driver

@@ -6,9 +6,9 @@ from pathlib import Path
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.loader import Link
 from ortbuild.providers.dependency_graph import DependencyGraph, copies_of, owner_of
-from ortbuild.repair.auditwheel import run_auditwheel
-from ortbuild.repair.patchelf import patch_binary
-from ortbuild.repair.search_path import LibrarySearchPath
+from ortbuild.repairs.auditwheel import run_auditwheel
+from ortbuild.repairs.patchelf import patch_binary
+from ortbuild.repairs.search_path import LibrarySearchPath
 from ortbuild.targets.libraries import is_desktop_library
 
 

@@ -11,9 +11,9 @@ from ortbuild.binary.contents import Contents, read_binary
 from ortbuild.binary.facts import Binary
 from ortbuild.files import link_or_copy
 from ortbuild.providers.dependency_graph import DependencyGraph, owner_of
-from ortbuild.repair.patchelf import patch_binary
-from ortbuild.repair.search_path import LibrarySearchPath
-from ortbuild.repair.wheel_tools import run_on_wheel
+from ortbuild.repairs.patchelf import patch_binary
+from ortbuild.repairs.search_path import LibrarySearchPath
+from ortbuild.repairs.wheel_tools import run_on_wheel
 from ortbuild.targets import numbers
 from ortbuild.targets.libraries import is_standard
 
