@@ -84,7 +84,7 @@ def has_low_precision(model: ModelInfo) -> bool:
 
 def _added_operator_tables(model: ModelInfo, target: Target, providers: Collection[str]) -> list[_AddedOperators]:
     tables: list[_AddedOperators] = [provider.added_operators for provider in with_dependencies(providers)]
-    tables_by_cpu = compatibility_table().added_operators.by_cpu
+    tables_by_cpu = compatibility_table().added_operators
     tables.append(tables_by_cpu.get(target.arch, {}))
     if target.arch == "aarch64" and has_float16(model):
         tables.append(tables_by_cpu["aarch64 float16"])

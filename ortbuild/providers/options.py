@@ -45,7 +45,7 @@ def check_session_config(keys: Iterable[str], where: str) -> None:
 
     Other unknown keys pass, since every release of ONNX Runtime adds some.
     """
-    known_keys = compatibility_table().session_config.keys.split()
+    known_keys = compatibility_table().session_config.split()
     known_groups = {_group_of(key) for key in known_keys}
     for key in keys:
         if key in known_keys:

@@ -91,7 +91,7 @@ class WineRunner:
         finished = process.run(command, cwd=job, env=env, timeout=timeout, check=False)
 
         gap = _UNIMPLEMENTED.search(finished.stderr)
-        if gap and finished.returncode != 0 and matches(gap["dll"], library_table().standard["windows"].names):
+        if gap and finished.returncode != 0 and matches(gap["dll"], library_table().standard["windows"]):
             message = f"This Wine lacks {gap['function']}, which is part of Windows."
             raise MissingPrerequisiteError(message, "Use a newer Wine, or run `ortbuild verify` on Windows.")
 

@@ -56,7 +56,7 @@ def openvino_for(ort: str) -> str:
 
 def last_wheel_for(target: Target) -> str | None:
     """Return the newest known release whose official CPU wheel suits the target's glibc or macOS."""
-    floors = compatibility_table().last_wheels.by_system.get(target.os, {})
+    floors = compatibility_table().last_wheels.get(target.os, {})
     system_version = target.platform.version
     if not system_version or not target.architecture.has_published_packages:
         return None
@@ -98,7 +98,7 @@ def _has_code_for(wheels: GpuWheels, gpu: int) -> bool:
 
 def lowest_driver(cuda_major: int) -> int | None:
     """Return the oldest NVIDIA driver that runs this major version of CUDA."""
-    return compatibility_table().lowest_driver.by_cuda.get(cuda_major)
+    return compatibility_table().lowest_driver.get(cuda_major)
 
 
 def cpu_facts(target: Target) -> Cpu:

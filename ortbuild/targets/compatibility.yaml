@@ -96,13 +96,13 @@ gpu_wheels:
 
 releases:
   source: the versions of the onnxruntime package
-  newest_of_each_series: [1.15.1, 1.16.3, 1.17.3, 1.18.1, 1.19.2, 1.20.1, 1.21.1, 1.22.1, 1.23.2, 1.24.4, 1.25.1, 1.26.0,
+  entries: [1.15.1, 1.16.3, 1.17.3, 1.18.1, 1.19.2, 1.20.1, 1.21.1, 1.22.1, 1.23.2, 1.24.4, 1.25.1, 1.26.0,
     1.27.0, 1.28.0, 1.29.0, 1.30.0, 1.31.1, 1.32.0]
 
 # For each glibc or macOS, the last release whose official CPU wheel installs there. Newer systems take the newest.
 last_wheels:
   source: the platform tags of the onnxruntime package, up to 1.32.0
-  by_system:
+  entries:
     linux: {"2.17": 1.16.3, "2.27": 1.28.0, "2.28": 1.32.0}
     macos: {"11": 1.19.2, "13": 1.23.2, "14": 1.32.0}
 
@@ -138,7 +138,7 @@ openvino:
 
 session_config:
   source: onnxruntime_session_options_config_keys.h of 1.21.0
-  keys: >
+  entries: >
     ep.context_embed_mode ep.context_enable ep.context_file_path ep.context_model_external_initializers_file_name
     ep.context_node_name_prefix ep.dynamic.workload_type ep.nnapi.partitioning_stop_ops ep.share_ep_contexts
     mlas.enable_gemm_fastmath_arm64_bfloat16 optimization.disable_specified_optimizers
@@ -156,7 +156,8 @@ session_config:
     session.strict_shape_type_inference session.use_device_allocator_for_initializers session.use_env_allocators
     session.use_ort_model_bytes_directly session.use_ort_model_bytes_for_initializers session.x64quantprecision
 
-lowest_driver: {by_cuda: {11: 450, 12: 525, 13: 580}, source: NVIDIA's minor version compatibility}
+# The oldest NVIDIA driver for each major version of CUDA.
+lowest_driver: {entries: {11: 450, 12: 525, 13: 580}, source: NVIDIA's minor version compatibility}
 
 # A proof runs in the first of these that is not older than the target; a cross compile uses the last that is not newer.
 debian_releases:
@@ -167,7 +168,7 @@ debian_releases:
 # For an operator in a model, what the optimizer may add on some CPUs of a kind and not on others.
 added_operators:
   source: nchwc_transformer.cc and nhwc_transformer.cc of 1.21.0
-  by_cpu:
+  entries:
     x86_64:
       Conv: [com.microsoft.nchwc:Conv, com.microsoft.nchwc:ReorderInput, com.microsoft.nchwc:ReorderOutput, Reshape]
       MaxPool: [com.microsoft.nchwc:MaxPool, com.microsoft.nchwc:ReorderInput, com.microsoft.nchwc:ReorderOutput]
@@ -185,7 +186,7 @@ added_operators:
 
 runners:
   source: GitHub's labels for its hosted runners
-  labels:
+  entries:
     linux-x86_64: ubuntu-24.04
     linux-aarch64: ubuntu-24.04-arm
     windows-x86_64: windows-2022
@@ -197,7 +198,7 @@ runners:
 # libstdc++ is linked statically.
 old_aarch64_toolchain:
   source: conda-forge
-  packages: [gxx_impl_linux-aarch64 14.*, sysroot_linux-aarch64 2.28.*]
+  entries: [gxx_impl_linux-aarch64 14.*, sysroot_linux-aarch64 2.28.*]
 
 # The suites of NVIDIA's apt repository for Jetsons.
 jetson_suites:
@@ -208,8 +209,8 @@ jetson_suites:
 # By a Jetson's GPU: GCC's flags for the CPU beside it, if that lacks something of the core that qemu emulates for it.
 jetson_cpu_flags:
   source: Xavier's Carmel cores are Armv8.2 without the dot product
-  by_gpu: {72: -march=armv8.2-a+fp16}
+  entries: {72: -march=armv8.2-a+fp16}
 
 debian_python_packages:
   source: Debian bookworm
-  names: {numpy: [python3-numpy, numpy], pillow: [python3-pil, PIL], pyyaml: [python3-yaml, yaml]}
+  entries: {numpy: [python3-numpy, numpy], pillow: [python3-pil, PIL], pyyaml: [python3-yaml, yaml]}

@@ -64,18 +64,18 @@ def _with_major(patterns: Iterable[str], major: int | str) -> list[str]:
 
 def is_standard(target: Target, name: str) -> bool:
     """Return whether every system of the target's kind has this library."""
-    return matches(name, library_table().standard[target.platform.libc or target.os].names)
+    return matches(name, library_table().standard[target.platform.libc or target.os])
 
 
 def cuda_libraries(major: int) -> list[str]:
     """Return the Linux and Windows names of the libraries in a major version of the CUDA toolkit."""
-    return list(library_table().cuda.by_major.get(major, ()))
+    return list(library_table().cuda.get(major, ()))
 
 
 def gpu_stack_of(name: str) -> GpuStackPart | None:
     """Return the part of NVIDIA's stack that a library belongs to, judged by its name."""
     table = library_table()
-    cuda_majors = [major for major, libraries in table.cuda.by_major.items() if matches(name, libraries)]
+    cuda_majors = [major for major, libraries in table.cuda.items() if matches(name, libraries)]
     if len(cuda_majors) == 1:
         return GpuStackPart("cuda", cuda_majors[0])
     if cuda_majors:
@@ -109,12 +109,12 @@ def gpu_stack_majors(names: Iterable[str]) -> dict[str, int]:
 
 def is_driver(name: str) -> bool:
     """Return whether a library is part of a GPU driver."""
-    return matches(name, library_table().drivers.names)
+    return matches(name, library_table().drivers)
 
 
 def is_desktop_library(name: str) -> bool:
     """Return whether a library is one that Linux desktops have, but slim images may not."""
-    return matches(name, library_table().usual.names)
+    return matches(name, library_table().usual)
 
 
 def is_on_desktops(name: str) -> bool:
@@ -139,7 +139,7 @@ def needs_a_desktop(projects: Iterable[str]) -> bool:
 def debian_package_of(name: str, target: Target) -> str | None:
     """Return the package that has one of the target's libraries, if it is known."""
     table = library_table()
-    for pattern, package in (table.desktop.packages | table.debian.packages).items():
+    for pattern, package in (table.desktop.packages | table.debian).items():
         if not matches(name, [pattern]):
             continue
         cuda = [str(number) for number in series(target.cuda or "")]
@@ -150,7 +150,7 @@ def debian_package_of(name: str, target: Target) -> str | None:
 
 def wheels_with(name: str) -> list[str]:
     """Return the published wheels that bring this library for other wheels to load."""
-    return [wheel for wheel, libraries in library_table().wheels.by_name.items() if matches(name, libraries)]
+    return [wheel for wheel, libraries in library_table().wheels.items() if matches(name, libraries)]
 
 
 def is_vc_runtime(name: str) -> bool:

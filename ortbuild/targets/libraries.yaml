@@ -2,18 +2,18 @@
 standard:
   glibc:
     source: glibc, libgcc, libstdc++ and zlib, which even a minimal image has
-    names: [ld-linux*.so.*, libc.so.6, libm.so.6, libmvec.so.1, libdl.so.2, librt.so.1, libpthread.so.0,
+    entries: [ld-linux*.so.*, libc.so.6, libm.so.6, libmvec.so.1, libdl.so.2, librt.so.1, libpthread.so.0,
       libutil.so.1, libresolv.so.2, libanl.so.1, libnsl.so.1, libcrypt.so.1, libgcc_s.so.1, libstdc++.so.6,
       libz.so.1]
   musl:
     source: musl and zlib, which even a minimal image has
-    names: [ld-musl-*.so.1, libc.musl-*.so.1, libc.so, libz.so.1]
+    entries: [ld-musl-*.so.1, libc.musl-*.so.1, libc.so, libz.so.1]
   macos:
     source: the dyld shared cache
-    names: [/usr/lib/*, /System/Library/*]
+    entries: [/usr/lib/*, /System/Library/*]
   windows:
     source: the parts of Windows 10's System32 that native Python packages import
-    names: [api-ms-win-*, ext-ms-*, aclui.dll, activeds.dll, advapi32.dll, authz.dll, avicap32.dll, avifil32.dll, avrt.dll,
+    entries: [api-ms-win-*, ext-ms-*, aclui.dll, activeds.dll, advapi32.dll, authz.dll, avicap32.dll, avifil32.dll, avrt.dll,
       bcrypt.dll, bcryptprimitives.dll, bluetoothapis.dll, cabinet.dll, cfgmgr32.dll, combase.dll, comctl32.dll,
       comdlg32.dll, credui.dll, crypt32.dll, cryptui.dll, d2d1.dll, d3d10.dll, d3d10_1.dll, d3d11.dll, d3d12.dll,
       d3d9.dll, d3dcompiler_47.dll, dbgeng.dll, dbghelp.dll, dcomp.dll, ddraw.dll, dhcpcsvc.dll, dhcpcsvc6.dll,
@@ -32,7 +32,7 @@ standard:
 
 usual:
   source: the rest of auditwheel's manylinux list; desktops have them, slim images and Pi OS Lite may not
-  names: [libatomic.so.1, libexpat.so.1, libX11.so.6, libXext.so.6, libXrender.so.1, libICE.so.6, libSM.so.6,
+  entries: [libatomic.so.1, libexpat.so.1, libX11.so.6, libXext.so.6, libXrender.so.1, libICE.so.6, libSM.so.6,
     libGL.so.1, libglib-2.0.so.0, libgobject-2.0.so.0, libgthread-2.0.so.0]
 
 desktop:
@@ -54,7 +54,7 @@ desktop:
 debian:
   source: Debian's packages, and the names of NVIDIA's in JetPack
   # CUDA stands for a version such as 12-6, MAJOR for CUDA's major version, and SONAME for the library's own.
-  packages: {libstdc++.so.6: libstdc++6, libgcc_s.so.1: libgcc-s1, libz.so.1: zlib1g, libcrypt.so.1: libcrypt1,
+  entries: {libstdc++.so.6: libstdc++6, libgcc_s.so.1: libgcc-s1, libz.so.1: zlib1g, libcrypt.so.1: libcrypt1,
     libcudart.so.*: cuda-cudart-CUDA, libcublas*.so.*: libcublas-CUDA, libcufft.so.*: libcufft-CUDA,
     libcurand.so.*: libcurand-CUDA, libcusparse.so.*: libcusparse-CUDA, libnvrtc.so.*: cuda-nvrtc-CUDA,
     libcudnn*.so.8: libcudnn8, libcudnn*.so.*: libcudnnSONAME-cuda-MAJOR, libnvinfer.so.*: libnvinferSONAME,
@@ -73,7 +73,7 @@ windows:
 
 wheels:
   source: the files of these published wheels, which the wheels that require them load
-  by_name:
+  entries:
     onnxruntime: [libonnxruntime.so*, libonnxruntime.*dylib, onnxruntime.dll]
     onnxruntime-directml: [onnxruntime.dll]
     onnxruntime-gpu: [libonnxruntime.so*, onnxruntime.dll]
@@ -85,12 +85,12 @@ wheels:
 
 drivers:
   source: the files of NVIDIA's, Intel's and AMD's drivers, which must match the machine's kernel module
-  names: [libcuda.so*, libcuda-*.so*, libcudadebugger.so*, libnvidia-*.so*, libnvcuvid.so*, libnvdla_*.so*, libnvrm*.so*,
+  entries: [libcuda.so*, libcuda-*.so*, libcudadebugger.so*, libnvidia-*.so*, libnvcuvid.so*, libnvdla_*.so*, libnvrm*.so*,
     libze_intel_*.so*, libigdrcl.so*, libamdocl*.so*, nvcuda.dll, nvml.dll, nvapi64.dll]
 
 cuda:
   source: the imports of the published onnxruntime-gpu wheels, and NVIDIA's names for the rest
-  by_major:
+  entries:
     11: [libcudart.so.11.0, libcublas.so.11, libcublasLt.so.11, libcufft.so.10, libcurand.so.10, libnvrtc.so.11.2,
       libcusparse.so.11, libcusolver.so.11, cudart64_110.dll, cublas64_11.dll, cublaslt64_11.dll, cufft64_10.dll,
       curand64_10.dll, nvrtc64_112_0.dll]

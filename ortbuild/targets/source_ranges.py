@@ -39,12 +39,12 @@ def _starts_with(version: str, prefix: str) -> bool:
 
 def newest_release() -> str:
     """Return the newest release that the tables know."""
-    return compatibility_table().releases.newest_of_each_series[-1]
+    return compatibility_table().releases[-1]
 
 
 def fitting_releases(limits: list[Limit]) -> list[str]:
     """Return the known releases that are within every limit, oldest first."""
-    candidates = set(compatibility_table().releases.newest_of_each_series)
+    candidates = set(compatibility_table().releases)
     # A limit may fall in the middle of a series.
     candidates.update(limit.up_to for limit in limits if limit.up_to.count(".") == 2)
     fitting = [release for release in candidates if all(limit.allows(release) for limit in limits)]

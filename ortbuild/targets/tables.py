@@ -2,9 +2,9 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
-from pydantic import Field, TypeAdapter
+from pydantic import BeforeValidator, Field, TypeAdapter
 
 from ortbuild.yamlfile import StrictModel
 from ortbuild.yamlfile.shipped import read_shipped
@@ -15,6 +15,15 @@ class Sourced(StrictModel):
 
     source: str
     """Where the facts come from."""
+
+
+class _Table(Sourced):
+    entries: Any
+
+
+_Entries = TypeVar("_Entries")
+Table = Annotated[_Entries, BeforeValidator(lambda table: _Table.model_validate(table).entries)]
+"""In the file, these are `entries` with one `source` for them all."""
 
 
 class ModelLimits(Sourced):
@@ -55,18 +64,6 @@ class Dependencies(Sourced):
     opt_in_switches: list[str]
 
 
-class Releases(Sourced):
-    """The known releases of ONNX Runtime, oldest first."""
-
-    newest_of_each_series: list[str]
-
-
-class LastWheels(Sourced):
-    """The last release with an official wheel, by the version of glibc or of macOS. Oldest first."""
-
-    by_system: dict[str, dict[str, str]]
-
-
 class GpuWheels(Sourced):
     """What a range of published onnxruntime-gpu wheels needs, and the GPUs that it has code for."""
 
@@ -104,18 +101,6 @@ class OpenVinoRelease(Sourced):
     version: str
 
 
-class SessionConfig(Sourced):
-    """The known session config keys, separated by spaces."""
-
-    keys: str
-
-
-class LowestDriver(Sourced):
-    """The oldest NVIDIA driver for each major version of CUDA."""
-
-    by_cuda: dict[int, int]
-
-
 class DebianRelease(Sourced):
     """A Debian release, and the versions that it ships."""
 
@@ -126,37 +111,10 @@ class DebianRelease(Sourced):
     python: str
 
 
-class AddedOperators(Sourced):
-    """The operators that the optimizer may add, by the kind of CPU and then by an operator of the model."""
-
-    by_cpu: dict[str, dict[str, list[str]]]
-
-
-class GitHubRunners(Sourced):
-    """The label of GitHub's hosted runner for each system."""
-
-    labels: dict[str, str]
-
-
-class CondaToolchain(Sourced):
-    """The conda packages of a cross compiler."""
-
-    packages: list[str]
-
-
 class JetsonSuite(Sourced):
     name: str
     cuda: str
     tensorrt: str | None = None
-
-
-class JetsonCpuFlags(Sourced):
-    by_gpu: dict[int, str]
-
-
-class DebianPythonPackages(Sourced):
-    names: dict[str, tuple[str, str]]
-    """The Debian package and the top-level module for each requirement's name."""
 
 
 class Compatibility(StrictModel):
@@ -168,20 +126,23 @@ class Compatibility(StrictModel):
     tree_changes: list[TreeChange]
     dependencies: Dependencies
     gpu_wheels: list[GpuWheels]
-    releases: Releases
-    last_wheels: LastWheels
+    releases: Table[list[str]]
+    """The newest release of each series, oldest first."""
+    last_wheels: Table[dict[str, dict[str, str]]]
     source_ranges: list[SourceRange]
     gpu_architectures: list[GpuArchitectures]
     openvino: list[OpenVinoRelease]
-    session_config: SessionConfig
-    lowest_driver: LowestDriver
+    session_config: Table[str]
+    """The known keys, separated by spaces."""
+    lowest_driver: Table[dict[int, int]]
     debian_releases: list[DebianRelease]
-    added_operators: AddedOperators
-    runners: GitHubRunners
-    old_aarch64_toolchain: CondaToolchain
+    added_operators: Table[dict[str, dict[str, list[str]]]]
+    runners: Table[dict[str, str]]
+    old_aarch64_toolchain: Table[list[str]]
     jetson_suites: list[JetsonSuite]
-    jetson_cpu_flags: JetsonCpuFlags
-    debian_python_packages: DebianPythonPackages
+    jetson_cpu_flags: Table[dict[int, str]]
+    debian_python_packages: Table[dict[str, tuple[str, str]]]
+    """The Debian package and the top-level module for each requirement's name."""
 
 
 class Cpu(StrictModel):
@@ -192,16 +153,9 @@ class Cpu(StrictModel):
     flags: str
 
 
-class LibraryNames(Sourced):
-    names: list[str]
-
-
-class DebianPackages(Sourced):
+class DesktopLibraries(Sourced):
     packages: dict[str, str]
-    """The package of each library."""
-
-
-class DesktopLibraries(DebianPackages):
+    """The Debian package of each library."""
     wheels: list[str]
 
 
@@ -210,14 +164,6 @@ class WindowsLibraries(Sourced):
     vc_runtime: list[str]
     shadowing: list[str]
     added_in: dict[str, str]
-
-
-class CudaLibraries(Sourced):
-    by_major: dict[int, list[str]]
-
-
-class WheelLibraries(Sourced):
-    by_name: dict[str, list[str]]
 
 
 class SystemSymbols(Sourced):
@@ -230,15 +176,15 @@ class SystemSymbols(Sourced):
 class Libraries(StrictModel):
     """The content of libraries.yaml."""
 
-    standard: dict[str, LibraryNames]
+    standard: dict[str, Table[list[str]]]
     """By the name of the system, or on Linux of its C library."""
-    usual: LibraryNames
+    usual: Table[list[str]]
     desktop: DesktopLibraries
-    debian: DebianPackages
+    debian: Table[dict[str, str]]
     windows: WindowsLibraries
-    wheels: WheelLibraries
-    drivers: LibraryNames
-    cuda: CudaLibraries
+    wheels: Table[dict[str, list[str]]]
+    drivers: Table[list[str]]
+    cuda: Table[dict[int, list[str]]]
     cudnn: list[str]
     tensorrt: list[str]
 
@@ -252,25 +198,17 @@ class CompiledPart(StrictModel):
     within: str | None = None
 
 
-class CompiledParts(Sourced):
-    parts: dict[str, CompiledPart]
-
-
 class KnownLibrary(StrictModel):
     licence: str
     files: list[str] = []
     stated: dict[str, str] = {}
 
 
-class KnownLibraries(Sourced):
-    parts: dict[str, KnownLibrary]
-
-
 class ThirdParty(StrictModel):
     """third_party.yaml."""
 
-    compiled_in: CompiledParts
-    libraries: KnownLibraries
+    compiled_in: Table[dict[str, CompiledPart]]
+    libraries: Table[dict[str, KnownLibrary]]
 
 
 @cache

@@ -6,7 +6,7 @@
 #   within:  the provider whose library has the code, if that is not ONNX Runtime's core
 compiled_in:
   source: ThirdPartyNotices.txt of 1.32.0, and the strings in the wheels of 1.16.3, 1.23.2 and 1.32.0
-  parts:
+  entries:
     abseil_cpp: {licence: Apache-2.0, github: abseil/abseil-cpp, signs: [N4absl, "@absl@@"], version: 'lts_(20\d{6})'}
     coremltools: {licence: BSD-3-Clause, copyright: "2020, Apple Inc.", github: apple/coremltools,
       signs: [CoreML.Specification]}
@@ -47,7 +47,7 @@ compiled_in:
 #   stated: texts with which a build tells that it has another licence
 libraries:
   source: the file names in the wheels of av, NumPy, OpenCV, Pillow, PySide6 and OpenVINO; each project's usual licence
-  parts:
+  entries:
     alsa-lib: {licence: LGPL-2.1-or-later, files: [asound]}
     aom: {licence: BSD-2-Clause}
     brotli: {licence: MIT, files: [brotli*]}

@@ -18,7 +18,7 @@ def compiled_into(contents: Contents) -> Iterator[Package]:
     """Yield what a finished ONNX Runtime has compiled in, as far as its binaries show."""
     if contents.runtime is None:
         return
-    for name, part in third_party_table().compiled_in.parts.items():
+    for name, part in third_party_table().compiled_in.items():
         file = _binary_with(part, contents.runtime.path, contents.files)
         if file:
             version = _version_in(file, part.version) if part.version else None
@@ -53,7 +53,7 @@ def library_stem(file_name: str) -> str:
 def known_library(file_name: str, file: Path | None = None) -> Package | None:
     """Return the project that a shared library is a build of, if it is a well-known one."""
     stem = library_stem(file_name)
-    for name, part in third_party_table().libraries.parts.items():
+    for name, part in third_party_table().libraries.items():
         if any(fnmatchcase(stem, pattern) for pattern in part.files or [name]):
             stated = (licence for text, licence in part.stated.items() if file and mentions(file, text.encode()))
             return Package(name, version=None, license=next(stated, part.licence), purl=f"pkg:generic/{name}")

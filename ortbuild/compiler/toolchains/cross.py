@@ -108,7 +108,7 @@ def toolchain_file(
 
 
 def _cpu_flags(target: Target) -> list[str]:
-    flags_by_gpu = compatibility_table().jetson_cpu_flags.by_gpu
+    flags_by_gpu = compatibility_table().jetson_cpu_flags
     for gpu in target.cuda_architectures:
         if target.arch == "aarch64" and gpu in flags_by_gpu:
             return flags_by_gpu[gpu].split()

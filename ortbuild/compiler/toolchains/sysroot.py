@@ -72,7 +72,7 @@ def _lay_over(root: Path, layer: Path) -> None:
 def _fetch_conda_sysroot(
     fetcher: Fetcher, settings: CompileSettings, builder: Target, numpy_requirement: str
 ) -> Sysroot:
-    packages = compatibility_table().old_aarch64_toolchain.packages
+    packages = compatibility_table().old_aarch64_toolchain
     prefix = conda_prefix(fetcher, packages, builder, TOOLS_MAX_AGE)
 
     headers = {}

@@ -80,7 +80,7 @@ def _describe_tree(package: Package, location: Location, tree: Tree) -> Input:
 
 def _dependency_package(name: str, version: str | None, folder: Path) -> Package:
     notices = [file for file in folder.iterdir() if NOTICE.match(file.name) and file.is_file()]
-    known = third_party_table().compiled_in.parts.get(name)
+    known = third_party_table().compiled_in.get(name)
     licence = known.licence if known else None
     return Package(name=name, version=version, license=licence, purl=None, notices=tuple(sorted(notices)))
 

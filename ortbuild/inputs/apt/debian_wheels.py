@@ -31,7 +31,7 @@ class DebianWheels:
 
 def debian_names() -> dict[str, tuple[str, str]]:
     """Return the Debian package and the top-level module for each requirement name that Debian can supply."""
-    return compatibility_table().debian_python_packages.names
+    return compatibility_table().debian_python_packages
 
 
 def fetch_debian_wheels(fetcher: Fetcher, release: str, target: Target, wanted: Sequence[Requirement]) -> DebianWheels:

@@ -58,7 +58,7 @@ def check_labels(labels: Collection[str], recipes: Collection[Recipe], option: s
     """Refuse a name in the `option` that no job could match."""
     known_names = list(target_names())
     known_names.extend(provider.name for provider in all_providers())
-    known_names.extend(compatibility_table().runners.labels)
+    known_names.extend(compatibility_table().runners)
     for recipe in recipes:
         known_names.append(recipe.name)
         known_names.extend(target.name for target in recipe.targets)
@@ -73,7 +73,7 @@ def check_labels(labels: Collection[str], recipes: Collection[Recipe], option: s
 
 def _make_job(recipe: Recipe, plan: Plan, labels: Labels, prover_labels: Labels) -> MatrixJob:
     platform = _build_platform(plan.target)
-    runner_labels = _labels_for(plan, platform, labels) or [compatibility_table().runners.labels[platform]]
+    runner_labels = _labels_for(plan, platform, labels) or [compatibility_table().runners[platform]]
     prover = _labels_for(plan, plan.target.system, prover_labels)
     artifact = _UNSAFE_IN_ARTIFACT_NAME.sub("_", f"{recipe.name}-{plan.target.name}")
     cache_prefix = f"ortbuild-{platform}-{artifact}-"
@@ -95,7 +95,7 @@ def _make_job(recipe: Recipe, plan: Plan, labels: Labels, prover_labels: Labels)
 def _timeout_minutes(plan: Plan, runner_labels: list[str]) -> int:
     if not plan.compile:
         return _ASSEMBLY_MINUTES
-    hosted_labels = compatibility_table().runners.labels.values()
+    hosted_labels = compatibility_table().runners.values()
     if set(runner_labels).issubset(hosted_labels):
         return _HOSTED_COMPILE_MINUTES
     return _SELF_HOSTED_COMPILE_MINUTES
@@ -110,7 +110,7 @@ def _build_platform(target: Target) -> str:
         return _DEFAULT_PLATFORM
 
     platform = f"{target.os}-{target.arch}"
-    if platform in compatibility_table().runners.labels:
+    if platform in compatibility_table().runners:
         return platform
     return _DEFAULT_PLATFORM
 
