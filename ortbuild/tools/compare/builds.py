@@ -10,7 +10,7 @@ from ortbuild.output.manifest import MANIFEST, open_output
 from ortbuild.results import Output
 from ortbuild.targets import Target, host, load_target, target_names
 
-_KINDS_BY_PREFERENCE = ("wheel", "bundle", "sdk")
+_PREFERRED_KINDS = ("wheel", "bundle")
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,8 @@ def _artifacts(path: Path, output: Output | None) -> list[Path]:
     if output is None:
         wheels = sorted(path.glob("*.whl")) if path.is_dir() else []
         return wheels or [path]
-    for kind in _KINDS_BY_PREFERENCE:
+    runnable_kinds = [artifact.kind for artifact in output.artifacts if artifact.kind != "symbols"]
+    for kind in (*_PREFERRED_KINDS, *runnable_kinds):
         paths = [output.folder / artifact.path for artifact in output.artifacts if artifact.kind == kind]
         if paths:
             return paths
