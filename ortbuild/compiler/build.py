@@ -43,7 +43,7 @@ class Build:
 
     def configure(self) -> None:
         """With the speed-ups, do only as much of it as a change calls for."""
-        commands = [step.command for step in self.driver.steps() if step.phase == "configure"]
+        commands = self.driver.commands("configure")
         settings = fingerprint(commands, dict(self.env), self._tree_state, hook.state(self.workspace))
         operators = file_hash(self.workspace.operators) if self._source.is_reduced else None
 
@@ -55,20 +55,16 @@ class Build:
         with self._timed("configure"):
             # The recipe's own arguments may bear on the reduction, and only build.sh knows how.
             if settings_changed or (operators_changed and self._source.args):
-                self._run_phase("configure")
+                self._run("configure", commands)
             elif operators_changed:
-                self._run("configure", self.driver.reduction().command)
+                self._run("configure", [self.driver.reduction()])
         note_lapses_of_hook(self.workspace.build)
-        if self._source.optimize == "size":
-            self._prepare_for_size()
+        if self._source.optimize == "size":  # most of that is done in size.cmake
+            if self.driver.settings.target.platform.toolchain == "msvc":
+                log.warning("`optimize: size` has no effect with Microsoft's compiler.")
+            elif self._source.is_reduced:
+                write_schema_tables(self.workspace)
         stamp.write((settings, operators))
-
-    def _prepare_for_size(self) -> None:
-        """The rest is in size.cmake."""
-        if self.driver.settings.target.platform.toolchain == "msvc":
-            log.warning("`optimize: size` has no effect with Microsoft's compiler.")
-        elif self._source.is_reduced:
-            write_schema_tables(self.workspace)
 
     def compile(self) -> None:
         self.workspace.cache_statistics.unlink(missing_ok=True)
@@ -82,8 +78,8 @@ class Build:
                 self.precompile_headers(fast_build)
                 fast_build.compile()
             self._update_estimate()
-            self._run_phase("compile")
-            self._run_phase("package")
+            for phase in ("compile", "package"):
+                self._run(phase, self.driver.commands(phase))
         hits, compiles = cache_hits(self.workspace.cache_statistics, self.workspace.build)
         if compiles:
             log.info("The compiler cache had %d of %d units", hits, compiles)
@@ -136,15 +132,11 @@ class Build:
             self._estimate.expect_more_like(self._fast_build.unconfirmed_guesses)
         self._has_run_ninja = True
 
-    def _run_phase(self, phase: str) -> None:
-        for step in self.driver.steps():
-            if step.phase == phase:
-                self._run(phase, step.command)
-
-    def _run(self, phase: str, command: process.Command) -> None:
-        failure = self._attempt(phase, command)
-        if failure:
-            raise failure.error
+    def _run(self, phase: str, commands: Sequence[process.Command]) -> None:
+        for command in commands:
+            failure = self._attempt(phase, command)
+            if failure:
+                raise failure.error
 
     def _attempt(self, phase: str, command: process.Command) -> StepFailure | None:
         # While CMake configures, it runs small builds of its own.

@@ -31,35 +31,24 @@ def make_driver(
 
 def preview_commands(settings: CompileSettings, builder: Builder) -> list[str]:
     """Return the commands of the compile, with placeholders for what is not fetched yet."""
-    settings = settings.with_sdk_homes(_placeholder_homes(settings, builder))
-    workspace = Workspace(Path("<workspace>"), Path("<tools>/bin/python"), settings.source.config)
-    paths = _placeholder_paths(settings, builder)
-    driver = make_driver(settings, builder, workspace, paths, _ASSUMED_SCRIPT_HELP)
-
-    steps = driver.steps()
-    commands = [step.command for step in steps if step.phase == "configure"]
-    if settings.source.accelerate and settings.target.platform.toolchain != "msvc":
-        commands.append(driver.ninja())
-    commands += [step.command for step in steps if step.phase != "configure"]
-    return [process.command_text(command) for command in commands]
-
-
-def _placeholder_homes(settings: CompileSettings, builder: Builder) -> dict[str, str]:
-    """Return definitions for the SDKs that are still to be fetched, or that lie in the image."""
+    # The SDKs are still to be fetched, or lie in the image.
     providers = settings.providers if builder.image else providers_to_fetch(settings, builder.machine)
-    homes = {}
-    for variable in home_variables_of(providers):
-        short_name = variable.removeprefix("onnxruntime_")
-        homes[variable] = f"<{short_name}>"
-    return homes
+    homes = {variable: f"<{variable.removeprefix('onnxruntime_')}>" for variable in home_variables_of(providers)}
+    settings = settings.with_sdk_homes(homes)
 
-
-def _placeholder_paths(settings: CompileSettings, builder: Builder) -> ToolPaths:
     is_cross_compile = is_cross(settings.target, builder.machine)
-    return ToolPaths(
+    paths = ToolPaths(
         numpy_headers=Path("<numpy>/include"),
         has_ccache=bool(builder.image or process.find_tool("ccache")),  # every shipped image has it
         protoc=Path("<tools>/bin/protoc") if fetches_protoc(settings, builder.machine) else None,
         toolchain_file=Path("<tools>/cross.cmake") if is_cross_compile else None,
         python_headers=Path("<python>/include") if is_cross_compile else None,
     )
+    workspace = Workspace(Path("<workspace>"), Path("<tools>/bin/python"), settings.source.config)
+    driver = make_driver(settings, builder, workspace, paths, _ASSUMED_SCRIPT_HELP)
+
+    commands = driver.commands("configure")
+    if settings.source.accelerate and settings.target.platform.toolchain != "msvc":
+        commands.append(driver.ninja())
+    commands += driver.commands("compile") + driver.commands("package")
+    return [process.command_text(command) for command in commands]

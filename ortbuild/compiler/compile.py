@@ -49,7 +49,9 @@ def compile_runtime(store: Store, inputs: SourceInputs, python: str, folder: Pat
     results = {}
     stopwatch = Stopwatch()
     with staged_build(store, inputs, python) as build:
-        _remove_earlier_packages(build.driver)
+        # setup.py packs whatever it finds from an earlier run.
+        for earlier in (build.driver.products / "dist", build.driver.products / "build", build.workspace.sdk):
+            remove(earlier)
         with stopwatch.timing("configure"):
             build.configure()
         with stopwatch.timing("compile"):
@@ -63,13 +65,6 @@ def compile_runtime(store: Store, inputs: SourceInputs, python: str, folder: Pat
     if settings.keeps_symbols:
         results["symbols"] = _archive_symbols(settings, python, list(results.values()), folder)
     return Compiled(results, stopwatch.seconds, used)
-
-
-def _remove_earlier_packages(driver: Driver) -> None:
-    """setup.py packs whatever it finds from an earlier run."""
-    remove(driver.products / "dist")
-    remove(driver.products / "build")
-    remove(driver.workspace.sdk)
 
 
 def _collect_wheel(driver: Driver, python: str, folder: Path) -> Path:
@@ -124,8 +119,7 @@ def _archive_symbols(settings: CompileSettings, python: str, results: list[Path]
     unstripped = folder / "symbols"
     unstripped.mkdir()
     for result in results:
-        contents = Contents(result, result.name, settings.target)
-        for binary in contents.binaries:
+        for binary in Contents(result, result.name, settings.target).binaries:
             shutil.copyfile(binary, unstripped / binary.name)
 
     name = f"{settings.name}-{settings.target.name}-python{python}-symbols"

@@ -18,7 +18,7 @@ from ortbuild.errors import BadInput
 from ortbuild.inputs import lock_keys
 from ortbuild.inputs.fetcher import TOOLS_MAX_AGE, Fetcher
 from ortbuild.inputs.locations import Tree, fetch_location
-from ortbuild.inputs.python import conda_python, environment, host_python, numpy_headers
+from ortbuild.inputs.python import conda_python, host_python, numpy_headers
 from ortbuild.inputs.wheels.fetch import StoredWheel, fetch_wheels
 from ortbuild.recipe import Location, Source
 from ortbuild.store import Store
@@ -41,17 +41,9 @@ class Tools:
     python: Path
     wheels: list[StoredWheel]
 
-    def environment(self, store: Store) -> Path:
-        """Return the interpreter of a virtual environment that has the wheels installed."""
-        return environment(store, self.python, self.wheels)
-
     def python_headers(self) -> Path:
         code = "import sysconfig; print(sysconfig.get_path('include'))"
-        result = process.run([self.python, "-I", "-c", code])
-        return Path(result.stdout.strip())
-
-    def numpy_headers(self, store: Store) -> Path:
-        return numpy_headers(store, self.wheels)
+        return Path(process.run([self.python, "-I", "-c", code]).stdout.strip())
 
 
 @dataclass(frozen=True)
@@ -87,11 +79,8 @@ class SourceInputs:
         On Windows the binding links to its Python. Elsewhere it only needs the headers, so one set of tools, and
         with it one workspace, can serve every Python version.
         """
-        if self.sysroot:
-            return self.first_tools
-        if self.settings.source.accelerate and self.settings.target.platform.toolchain != "msvc":
-            return self.first_tools
-        return self.tools[python]
+        shares_tools = self.settings.source.accelerate and self.settings.target.platform.toolchain != "msvc"
+        return self.first_tools if self.sysroot or shares_tools else self.tools[python]
 
     def other_headers(self, store: Store, python: str) -> list[Path]:
         """Return the Python and NumPy headers for `python`, or none if the driving tools already have them."""
@@ -101,7 +90,7 @@ class SourceInputs:
         tools = self.tools[python]
         if tools is self.driving_tools(python):
             return []
-        return [tools.python_headers(), tools.numpy_headers(store)]
+        return [tools.python_headers(), numpy_headers(store, tools.wheels)]
 
 
 def location_of(source: Source) -> Location:
@@ -114,7 +103,6 @@ def location_of(source: Source) -> Location:
 def fetch_source_inputs(fetcher: Fetcher, settings: CompileSettings, builder: Builder) -> SourceInputs:
     jetpack = fetch_jetpack_files(fetcher, settings, builder.machine)  # first, as it is the likeliest to be missing
     tree = fetch_location(fetcher, lock_keys.SOURCE, location_of(settings.source))
-    _require_ort_tree(tree.folder, settings)
     version = _read_version(tree.folder, settings)
     if not settings.source.version:  # then planning could not check these
         warn_if_unknown(version)
@@ -131,19 +119,19 @@ def fetch_source_inputs(fetcher: Fetcher, settings: CompileSettings, builder: Bu
     check_pythons_fit(settings, version)
     _check_generator(settings, version)
 
-    sdks = fetch_sdks(fetcher, settings, version, builder.machine, scan, jetpack)
+    homes, libraries = fetch_sdks(fetcher, settings, version, builder.machine, scan, jetpack)
     needs = needs_of([entry.name for entry in entries], settings, scan)
     dependencies = fetch_dependencies(fetcher, settings, entries, needs, tree.folder)
     protoc = fetch_protoc(fetcher, settings, builder.machine, dependencies, entries, tree.folder)
 
     numpy_requirement = "numpy" if supports_numpy2(version) else "numpy<2"
-    tools = _fetch_all_tools(fetcher, settings, builder, numpy_requirement)
+    tools = _fetch_tools(fetcher, settings, builder, numpy_requirement)
     sysroot = None
     if is_cross(settings.target, builder.machine):
         sysroot = fetch_sysroot(fetcher, settings, builder.machine, numpy_requirement)
 
     return SourceInputs(
-        settings=settings.with_sdk_homes(sdks.defines),
+        settings=settings.with_sdk_homes(homes),
         tree=tree,
         version=version,
         requirements=requirements,
@@ -152,7 +140,7 @@ def fetch_source_inputs(fetcher: Fetcher, settings: CompileSettings, builder: Bu
         builder=builder,
         protoc=protoc,
         sysroot=sysroot,
-        libraries=sdks.libraries,
+        libraries=libraries,
     )
 
 
@@ -162,15 +150,6 @@ def cmake_requirement(oldest_for_tree: str, generator: str) -> str:
     if numbers(oldest) > numbers(_PREFERRED_CMAKE):
         return f"cmake>={oldest}"
     return f"cmake=={_PREFERRED_CMAKE}.*"
-
-
-def _require_ort_tree(tree: Path, settings: CompileSettings) -> None:
-    for name in (_VERSION_FILE, CMAKE_LISTS, DEPS_FILE):
-        if not (tree / name).is_file():
-            raise BadInput(
-                f"{settings.origins.where('runtime.source')}: this is not an ONNX Runtime tree: it has no {name}.",
-                "Name the tree's top folder, with `subdir` if need be. The oldest supported release is 1.14.",
-            )
 
 
 def _check_generator(settings: CompileSettings, version: str) -> None:
@@ -184,6 +163,13 @@ def _check_generator(settings: CompileSettings, version: str) -> None:
 
 def _read_version(tree: Path, settings: CompileSettings) -> str:
     """Return the tree's version, which must agree with the recipe's if that names one."""
+    for name in (_VERSION_FILE, CMAKE_LISTS, DEPS_FILE):
+        if not (tree / name).is_file():
+            raise BadInput(
+                f"{settings.origins.where('runtime.source')}: this is not an ONNX Runtime tree: it has no {name}.",
+                "Name the tree's top folder, with `subdir` if need be. The oldest supported release is 1.14.",
+            )
+
     version = (tree / _VERSION_FILE).read_text(encoding="utf-8-sig").strip()
     expected = settings.source.version
     if expected and numbers(version) != numbers(expected):
@@ -197,38 +183,28 @@ def _read_version(tree: Path, settings: CompileSettings) -> str:
 def _read_requirements(file: Path) -> list[str]:
     if not file.exists():
         return ["numpy"]
-
-    requirements = []
-    for line in file.read_text(encoding="utf-8-sig").splitlines():
-        before_comment, _, _ = line.partition("#")
-        requirement = before_comment.strip()
-        if requirement:
-            requirements.append(requirement)
-    return requirements
+    lines = file.read_text(encoding="utf-8-sig").splitlines()
+    without_comments = [line.partition("#")[0].strip() for line in lines]
+    return [requirement for requirement in without_comments if requirement]
 
 
-def _fetch_all_tools(
+def _fetch_tools(
     fetcher: Fetcher, settings: CompileSettings, builder: Builder, numpy_requirement: str
 ) -> dict[str, Tools]:
     """Return the tools by the Python version that they serve."""
     cmake = cmake_requirement(settings.tree.oldest_cmake, settings.source.generator)
     requirements = [cmake, "ninja", numpy_requirement, *_PACKAGING_TOOLS]
-    own_python = builder.machine.python
-    if is_cross(settings.target, builder.machine):
-        return {own_python: _fetch_tools(fetcher, builder, own_python, requirements)}
+    machine = builder.machine
+    pythons = (machine.python,) if is_cross(settings.target, machine) else settings.pythons
 
     tools = {}
-    for python in settings.pythons:
+    for served in pythons:
         # An SDK may be for a target whose Python is too old for the tree's scripts.
-        is_too_old = numbers(python) < numbers(settings.tree.oldest_python)
-        tools[python] = _fetch_tools(fetcher, builder, own_python if is_too_old else python, requirements)
+        python = machine.python if numbers(served) < numbers(settings.tree.oldest_python) else served
+        interpreter = _fetch_interpreter(fetcher, builder, python)
+        wheels = fetch_wheels(fetcher, lock_keys.BUILD_TOOLS, requirements, machine, python, max_age=TOOLS_MAX_AGE)
+        tools[served] = Tools(interpreter, wheels)
     return tools
-
-
-def _fetch_tools(fetcher: Fetcher, builder: Builder, python: str, requirements: list[str]) -> Tools:
-    interpreter = _fetch_interpreter(fetcher, builder, python)
-    wheels = fetch_wheels(fetcher, lock_keys.BUILD_TOOLS, requirements, builder.machine, python, max_age=TOOLS_MAX_AGE)
-    return Tools(interpreter, wheels)
 
 
 def _fetch_interpreter(fetcher: Fetcher, builder: Builder, python: str) -> Path:

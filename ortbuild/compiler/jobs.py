@@ -12,8 +12,6 @@ from ortbuild.providers import Provider
 
 _GIB = 2**30
 _CGROUP = Path("/sys/fs/cgroup")
-# The file of cgroup v2, and the file of cgroup v1.
-_MEMORY_LIMIT_FILES = ("memory.max", "memory/memory.limit_in_bytes")
 
 
 def job_count(settings: CompileSettings, limits: ResourceLimits | None) -> int:
@@ -22,9 +20,7 @@ def job_count(settings: CompileSettings, limits: ResourceLimits | None) -> int:
         return settings.jobs
     if uses_distcc():
         return distcc_jobs()
-    if limits is None:
-        limits = ResourceLimits(usable_cores(), usable_memory())
-    return fitting_jobs(settings.providers, limits)
+    return fitting_jobs(settings.providers, limits or ResourceLimits(usable_cores(), usable_memory()))
 
 
 def fitting_jobs(providers: Iterable[Provider], limits: ResourceLimits) -> int:
@@ -48,33 +44,17 @@ def usable_cores() -> int:
 
 def usable_memory() -> int:
     """Return the available memory in bytes. A container sees all of the host's, so its control group counts too."""
-    memory = int(psutil.virtual_memory().available)
-    for file_name in _MEMORY_LIMIT_FILES:
-        for limit in _cgroup_limits(file_name):
-            memory = min(memory, int(limit))
-    return memory
+    limits = _cgroup_limits("memory.max") + _cgroup_limits("memory/memory.limit_in_bytes")  # cgroup v2 and v1
+    return min([int(psutil.virtual_memory().available), *map(int, limits)])
 
 
 def _cgroup_limits(file_name: str) -> list[str]:
-    """Return the text of this file in each of the process's control groups that sets a limit in it."""
-    limits = []
-    for folder in _cgroup_folders():
-        file = folder / file_name
-        if not os.access(file, os.R_OK):
-            continue
-        text = file.read_text().strip()
-        if text[:1].isdigit():  # a group without a limit has the word "max"
-            limits.append(text)
-    return limits
-
-
-def _cgroup_folders() -> list[Path]:
-    """Return the folders of the root group, this process's own group, and the groups between them."""
+    """Return the limits that this file sets, in the process's own control group and in those above it."""
     try:
-        membership = Path("/proc/self/cgroup").read_text()
+        _, _, group_name = Path("/proc/self/cgroup").read_text().rpartition("::/")
     except OSError:
-        return [_CGROUP]
-
-    _, _, group_name = membership.rpartition("::/")
+        group_name = ""
     own_group = Path(group_name.strip())
-    return [_CGROUP, _CGROUP / own_group, *(_CGROUP / parent for parent in own_group.parents)]
+    files = [_CGROUP / group / file_name for group in (own_group, *own_group.parents)]
+    texts = [file.read_text().strip() for file in files if os.access(file, os.R_OK)]
+    return [text for text in texts if text[:1].isdigit()]  # a group without a limit has the word "max"

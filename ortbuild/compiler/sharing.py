@@ -89,11 +89,8 @@ def cache_hits(statistics: Path, build: Path) -> tuple[int, int]:
     for entry in entries:
         source, *counters = entry.splitlines()
         is_hit = any(counter.endswith("_cache_hit") for counter in counters)
-        if (is_hit or "cache_miss" in counters) and _has_content(build / source):
+        file = build / source
+        if (is_hit or "cache_miss" in counters) and file.is_file() and file.stat().st_size:
             hits += is_hit
             compiles += 1
     return hits, compiles
-
-
-def _has_content(file: Path) -> bool:
-    return file.is_file() and file.stat().st_size > 0

@@ -32,10 +32,7 @@ class StepFailure:
 
     def output_of(self, file_name: str) -> list[str] | None:
         """Return what the step for that file printed, or None if it did not fail."""
-        for step, lines in self.outputs.items():
-            if file_name in step:
-                return lines
-        return None
+        return next((lines for step, lines in self.outputs.items() if file_name in step), None)
 
 
 class Watcher:
@@ -99,23 +96,18 @@ class Watcher:
 
     def failure(self, phase: str, exit_code: int, jobs: int, log: Path) -> StepFailure:
         killed = self._killed or exit_code in _KILLED_CODES
-        error = self._explain(phase, killed, jobs, log)
-        return StepFailure(error, starved=killed or self._disk_full, outputs=self._outputs)
-
-    def _explain(self, phase: str, killed: bool, jobs: int, log: Path) -> BuildFailed:
-        see_log = f"The whole log is {log}"
         if self._disk_full:
-            return BuildFailed("The disk is full.", f"Free some space, and run again to resume. {see_log}")
-        if killed:
+            problem = "The disk is full."
+            fix = "Free some space, and run again to resume."
+        elif killed:
+            problem = "The compiler was killed, most likely for lack of memory."
             advice = f"Run again with --jobs {jobs // 2}" if jobs > 1 else "Add memory or swap, and run again"
-            return BuildFailed(
-                "The compiler was killed, most likely for lack of memory.",
-                f"{advice}; the build resumes where it stopped. {see_log}",
-            )
-        if self._unfetched:
-            return BuildFailed(
-                f"This configuration uses `{self._unfetched}` of deps.txt, which was not fetched for it.",
-                f"Give it a location under `runtime.source.dependencies`. {see_log}",
-            )
-        cause = "\n".join(self._first_error or self._last_lines)
-        return BuildFailed(f"The {phase} step failed:\n{cause}", f"Correct that and run again to resume. {see_log}")
+            fix = f"{advice}; the build resumes where it stopped."
+        elif self._unfetched:
+            problem = f"This configuration uses `{self._unfetched}` of deps.txt, which was not fetched for it."
+            fix = "Give it a location under `runtime.source.dependencies`."
+        else:
+            problem = f"The {phase} step failed:\n" + "\n".join(self._first_error or self._last_lines)
+            fix = "Correct that and run again to resume."
+        error = BuildFailed(problem, f"{fix} The whole log is {log}")
+        return StepFailure(error, starved=killed or self._disk_full, outputs=self._outputs)

@@ -22,6 +22,8 @@ from ortbuild.compiler.toolchains.toolchain import TOOLCHAIN_VARIABLES, compiler
 from ortbuild.compiler.tree.staging import stage_tree
 from ortbuild.errors import BadInput
 from ortbuild.files import file_hash, write_if_changed
+from ortbuild.inputs.python import environment as python_environment
+from ortbuild.inputs.python import numpy_headers
 from ortbuild.store import Store, fingerprint
 
 
@@ -35,7 +37,7 @@ def staged_build(store: Store, inputs: SourceInputs, python: str) -> Iterator[Bu
     check_compiler_fits(compiler, settings, inputs.tree.folder, inputs.version)
 
     tools = inputs.driving_tools(python)
-    interpreter = tools.environment(store)
+    interpreter = python_environment(store, tools.python, tools.wheels)
     paths = _tool_paths(store, inputs, tools)
     options = _compile_options(settings, compiler_identity(compiler, settings))
     key = _workspace_key(inputs, options, interpreter, paths)
@@ -73,17 +75,12 @@ def _refuse_links(workspace: Workspace) -> None:
 
 
 def _tool_paths(store: Store, inputs: SourceInputs, tools: Tools) -> ToolPaths:
-    toolchain_file = None
-    python_headers = None
-    if inputs.sysroot:
-        toolchain_file = _write_toolchain_file(store, inputs.settings, inputs.sysroot)
-        python_headers = tools.python_headers()
     return ToolPaths(
-        numpy_headers=tools.numpy_headers(store),
+        numpy_headers=numpy_headers(store, tools.wheels),
         has_ccache=bool(process.find_tool("ccache")),
         protoc=inputs.protoc,
-        toolchain_file=toolchain_file,
-        python_headers=python_headers,
+        toolchain_file=_write_toolchain_file(store, inputs.settings, inputs.sysroot) if inputs.sysroot else None,
+        python_headers=tools.python_headers() if inputs.sysroot else None,
     )
 
 

@@ -46,8 +46,12 @@ class Driver(ABC):
         """Return every command of the build, in order."""
         steps = self._build_steps()
         if self.settings.makes_sdk:
-            steps.append(self._install_sdk())
+            install: Arguments = [self.workspace.cmake, "--install", self.workspace.build]
+            steps.append(Step("package", [*install, "--prefix", self.workspace.sdk, *self._config_arguments()]))
         return steps
+
+    def commands(self, phase: str) -> list[Arguments]:
+        return [step.command for step in self.steps() if step.phase == phase]
 
     def ninja(self, arguments: Sequence[str | Path] = ()) -> Arguments:
         """Return a command that runs Ninja directly.
@@ -56,11 +60,8 @@ class Driver(ABC):
         """
         return [self.workspace.ninja, "-j", str(self.jobs), *arguments]
 
-    def reduction(self) -> Step:
-        """Return the step that writes the kernel tables for the operator config.
-
-        build.sh does the same while it configures.
-        """
+    def reduction(self) -> Arguments:
+        """Return the command that writes the kernel tables for the operator config, as build.sh does by itself."""
         workspace = self.workspace
         script = workspace.build_script.with_name("reduce_op_kernels.py")
         command: Arguments = [workspace.python, script, workspace.operators, "--cmake_build_dir", workspace.build]
@@ -71,19 +72,12 @@ class Driver(ABC):
             command.append("--enable_type_reduction")
         for provider in self.settings.providers:
             command += provider.reduction_arguments
-        return Step("configure", command)
+        return command
 
     @abstractmethod
     def _build_steps(self) -> list[Step]:
         """Return the steps that configure, compile, and make the wheel."""
 
-    def _install_sdk(self) -> Step:
-        workspace = self.workspace
-        command: Arguments = [workspace.cmake, "--install", workspace.build, "--prefix", workspace.sdk]
-        return Step("package", command + self._config_arguments())
-
     def _config_arguments(self) -> Arguments:
         """Visual Studio's build folder holds every configuration, so CMake must be told which one is meant."""
-        if self.settings.uses_ninja:
-            return []
-        return ["--config", self.source.config]
+        return [] if self.settings.uses_ninja else ["--config", self.source.config]

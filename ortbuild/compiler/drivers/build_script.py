@@ -15,14 +15,11 @@ class BuildScriptDriver(Driver):
     """The output of the tree's `build.py --help`."""
 
     def _build_steps(self) -> list[Step]:
-        command = [
-            *self._script(),
-            *self._general_arguments(),
-            *self._product_arguments(),
-            *self._provider_arguments(),
-            "--cmake_extra_defines",
-            *(f"{name}={value}" for name, value in self.definitions.items()),
-        ]
+        command = [*self._script(), *self._general_arguments(), *self._product_arguments()]
+        for provider in self.settings.providers:
+            command += provider.build_arguments
+            command += self.settings.find_sdk(provider).arguments
+        command += ["--cmake_extra_defines", *(f"{name}={value}" for name, value in self.definitions.items())]
         return [
             Step("configure", [*self._without_pip_step(command), "--update", *self.source.args]),
             Step("compile", [*command, "--build", *self.source.args]),
@@ -75,11 +72,4 @@ class BuildScriptDriver(Driver):
             arguments.append("--minimal_build")
             if self.settings.has_custom_ops:
                 arguments.append("custom_ops")
-        return arguments
-
-    def _provider_arguments(self) -> Arguments:
-        arguments: Arguments = []
-        for provider in self.settings.providers:
-            arguments += provider.build_arguments
-            arguments += self.settings.find_sdk(provider).arguments
         return arguments

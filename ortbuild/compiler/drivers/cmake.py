@@ -8,9 +8,10 @@ class CMakeDriver(Driver):
     def _build_steps(self) -> list[Step]:
         steps = []
         if self.source.is_reduced:
-            steps.append(self.reduction())
+            steps.append(Step("configure", self.reduction()))
         steps.append(self._configure())
-        steps.append(self._compile())
+        build: Arguments = [self.workspace.cmake, "--build", self.workspace.build, "--parallel", str(self.jobs)]
+        steps.append(Step("compile", build + self._config_arguments()))
         if self.settings.makes_wheel:
             steps.append(self._package_wheel())
         return steps
@@ -39,10 +40,6 @@ class CMakeDriver(Driver):
             toolset += f",cuda={cuda_home}"
         return ["-A", platform, "-T", toolset]
 
-    def _compile(self) -> Step:
-        command: Arguments = [self.workspace.cmake, "--build", self.workspace.build, "--parallel", str(self.jobs)]
-        return Step("compile", command + self._config_arguments())
-
     def _package_wheel(self) -> Step:
         workspace = self.workspace
         command: Arguments = []
@@ -60,6 +57,5 @@ class CMakeDriver(Driver):
             return []
 
         # As in build.py, CUDA decides, or else a provider that has a published wheel.
-        providers.sort(key=lambda provider: (provider.name != "cuda", not provider.distribution))
-        provider = providers[0]
+        provider = min(providers, key=lambda provider: (provider.name != "cuda", not provider.distribution))
         return [*provider.wheel_arguments, *self.settings.find_sdk(provider).wheel_arguments]

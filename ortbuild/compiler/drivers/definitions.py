@@ -60,7 +60,6 @@ def shared_definitions(
         definitions.update(settings.tree.known(provider.optional_definitions))
 
     definitions.update(paths.definitions())
-    if hook_definitions:
-        definitions.update(hook_definitions)
+    definitions.update(hook_definitions or {})
     definitions.update(settings.source.defines)
     return definitions

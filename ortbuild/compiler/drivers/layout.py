@@ -1,62 +1,24 @@
 """Where things lie in the workspace of a compile."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 
-@dataclass(frozen=True)
 class Workspace:
-    """The folder of one compile, and the tools that work in it."""
+    def __init__(self, root: Path, python: Path, config: str) -> None:
+        """`python` is of the environment that holds CMake and Ninja. `config` is the build type, such as Release."""
+        self.python = python
+        self.cmake = python.with_stem("cmake")
+        self.ninja = python.with_stem("ninja")
 
-    root: Path
-    python: Path
-    """The interpreter of the environment that holds CMake and Ninja."""
-    config: str
-    """The CMake build type, such as Release."""
-
-    @property
-    def tree(self) -> Path:
+        self.root = root
+        self.tree = root / "src"
         """The private, patched copy of ORT's source."""
-        return self.root / "src"
-
-    @property
-    def build_script(self) -> Path:
-        """ORT's build.py, which build.sh and build.bat run."""
-        return self.tree / "tools" / "ci_build" / "build.py"
-
-    @property
-    def build(self) -> Path:
-        """CMake's build folder."""
-        return self.root / "build" / self.config
-
-    @property
-    def operators(self) -> Path:
-        """The operator config of a reduced build."""
-        return self.root / "operators.config"
-
-    @property
-    def sdk(self) -> Path:
+        self.build_script = self.tree / "tools" / "ci_build" / "build.py"
+        self.build = root / "build" / config
+        self.operators = root / "operators.config"
+        self.sdk = root / "sdk"
         """The folder that CMake installs the headers and libraries into."""
-        return self.root / "sdk"
-
-    @property
-    def log(self) -> Path:
-        return self.root / "build.log"
-
-    @property
-    def cache_statistics(self) -> Path:
-        """ccache's log of hits and misses."""
-        return self.root / "ccache.log"
-
-    @property
-    def cmake(self) -> Path:
-        return self.python.with_stem("cmake")
-
-    @property
-    def ninja(self) -> Path:
-        return self.python.with_stem("ninja")
-
-    @property
-    def hook(self) -> Path:
+        self.log = root / "build.log"
+        self.cache_statistics = root / "ccache.log"
+        self.hook = root / "hook" / "hook.cmake"
         """Our CMake code, which ORT's project includes."""
-        return self.root / "hook" / "hook.cmake"

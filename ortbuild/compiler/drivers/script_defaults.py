@@ -10,19 +10,7 @@ _ARM_KERNELS = {"onnxruntime_USE_KLEIDIAI": "ON", "onnxruntime_USE_SVE": "ON"}
 
 
 def script_defaults(settings: CompileSettings) -> dict[str, str]:
-    definitions = _product_definitions(settings)
-    if settings.source.minimal:
-        definitions.update(_minimal_definitions(settings))
-    if settings.target.arch == "aarch64":
-        definitions.update(settings.tree.known(_ARM_KERNELS))
-    definitions.update(settings.target.platform.cmake_defaults())
-    for provider in settings.providers:
-        definitions.update(provider.cmake_definitions)
-    return definitions
-
-
-def _product_definitions(settings: CompileSettings) -> dict[str, str]:
-    return {
+    definitions = {
         "onnxruntime_BUILD_SHARED_LIB": "ON",
         "onnxruntime_ENABLE_PYTHON": _on_or_off(settings.makes_wheel),
         "onnxruntime_REDUCED_OPS_BUILD": _on_or_off(settings.source.is_reduced),
@@ -30,16 +18,18 @@ def _product_definitions(settings: CompileSettings) -> dict[str, str]:
         "onnxruntime_DISABLE_RTTI": _on_or_off(settings.source.minimal),
         "onnxruntime_ENABLE_CPU_FP16_OPS": "OFF",
     }
-
-
-def _minimal_definitions(settings: CompileSettings) -> dict[str, str]:
-    return {
-        "onnxruntime_MINIMAL_BUILD": "ON",
-        "onnxruntime_MINIMAL_BUILD_CUSTOM_OPS": _on_or_off(settings.has_custom_ops),
+    if settings.source.minimal:
+        definitions["onnxruntime_MINIMAL_BUILD"] = "ON"
+        definitions["onnxruntime_MINIMAL_BUILD_CUSTOM_OPS"] = _on_or_off(settings.has_custom_ops)
         # CMake's default is a library that aborts the program where it would return an error.
-        "onnxruntime_DISABLE_EXCEPTIONS": "OFF",
-        **settings.tree.known({"ONNX_MINIMAL_BUILD": "ON"}),
-    }
+        definitions["onnxruntime_DISABLE_EXCEPTIONS"] = "OFF"
+        definitions.update(settings.tree.known({"ONNX_MINIMAL_BUILD": "ON"}))
+    if settings.target.arch == "aarch64":
+        definitions.update(settings.tree.known(_ARM_KERNELS))
+    definitions.update(settings.target.platform.cmake_defaults())
+    for provider in settings.providers:
+        definitions.update(provider.cmake_definitions)
+    return definitions
 
 
 def _on_or_off(is_on: bool) -> str:

@@ -31,31 +31,10 @@ def environment(target: Target, workspace: Workspace, compiler_cache: Path) -> d
         # The build's output is parsed, so its form and its language are fixed.
         "NINJA_STATUS": "[%f/%t] ",
         "LC_MESSAGES": "C",
-        **_ccache_variables(workspace, compiler_cache),
         # ORT writes the commit of whatever repository surrounds it into the binary.
         "GIT_CEILING_DIRECTORIES": str(workspace.root),
         # Without this, CMake 4 refuses dependencies that were written for a CMake older than 3.5.
         "CMAKE_POLICY_VERSION_MINIMUM": "3.5",
-    }
-
-    if target.system != host().system:
-        # These name compilers for this machine, not for the target.
-        changes["CC"] = None
-        changes["CXX"] = None
-
-    # Its name in ccache 4.4 to 4.6, as Ubuntu 22.04 has.
-    changes["CCACHE_SECONDARY_STORAGE"] = remote_storage() or os.environ.get("CCACHE_SECONDARY_STORAGE")
-
-    if uses_distcc():
-        changes["CCACHE_PREFIX"] = "distcc"
-        changes["DISTCC_DIR"] = str(workspace.root)
-
-    changes.update(target.platform.compile_variables())
-    return changes
-
-
-def _ccache_variables(workspace: Workspace, compiler_cache: Path) -> dict[str, str]:
-    return {
         "CCACHE_DIR": str(compiler_cache),
         # With paths relative to the build folder, other workspaces and other caches hit the same entries.
         "CCACHE_BASEDIR": str(compiler_cache.parent),
@@ -68,4 +47,18 @@ def _ccache_variables(workspace: Workspace, compiler_cache: Path) -> dict[str, s
         "CCACHE_STATSLOG": str(workspace.cache_statistics),
         # This saves a run of the preprocessor on every miss.
         "CCACHE_DEPEND": "1",
+        # CCACHE_REMOTE_STORAGE's name in ccache 4.4 to 4.6, as Ubuntu 22.04 has.
+        "CCACHE_SECONDARY_STORAGE": remote_storage() or os.environ.get("CCACHE_SECONDARY_STORAGE"),
     }
+
+    if target.system != host().system:
+        # These name compilers for this machine, not for the target.
+        changes["CC"] = None
+        changes["CXX"] = None
+
+    if uses_distcc():
+        changes["CCACHE_PREFIX"] = "distcc"
+        changes["DISTCC_DIR"] = str(workspace.root)
+
+    changes.update(target.platform.compile_variables())
+    return changes

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from ortbuild.compiler.drivers import Workspace
+from ortbuild.compiler.tree.facts import read_if_present
 from ortbuild.models.left_out import Kernel
 from ortbuild.models.operator_set import ONNX, Operator, read_config
 
@@ -41,7 +42,8 @@ def read_reduction(workspace: Workspace) -> Reduction | None:
 
 def read_registrations(workspace: Workspace) -> Registrations:
     """Read the CPU provider's kernels, since it takes every node that another provider leaves."""
-    domains = _domain_constants(workspace)
+    constants = read_if_present(workspace.tree / "include" / "onnxruntime" / "core" / "graph" / "constants.h")
+    domains = dict(_DOMAIN_CONSTANT.findall(constants))
     kept: set[Kernel] = set()
     commented_out: set[Kernel] = set()
     for table in (workspace.build / "op_reduction.generated").rglob("*.cc"):
@@ -52,13 +54,6 @@ def read_registrations(workspace: Workspace) -> Registrations:
             elif kernel:
                 kept.add(kernel)
     return Registrations(frozenset(kept), frozenset(commented_out - kept))
-
-
-def _domain_constants(workspace: Workspace) -> dict[str, str]:
-    header = workspace.tree / "include" / "onnxruntime" / "core" / "graph" / "constants.h"
-    if not header.exists():
-        return {}
-    return dict(_DOMAIN_CONSTANT.findall(header.read_text(encoding="utf-8")))
 
 
 def _cpu_kernel(entry: re.Match[str], domains: dict[str, str]) -> Kernel | None:

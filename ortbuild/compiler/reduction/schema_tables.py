@@ -44,18 +44,6 @@ def write_schema_tables(workspace: Workspace) -> None:
         write_if_changed(workspace.build / "ortbuild-schemas" / name, text)
 
 
-def _operators_in_functions(onnx: Path, core: Path) -> set[str]:
-    definitions = [*(onnx / "onnx" / "defs").rglob("*.cc"), *(core / _CONTRIB_SCHEMAS).glob("*.cc")]
-    return _names_in(definitions, _NODE_OF_A_FUNCTION)
-
-
-def _operators_in_code(core: Path) -> set[str]:
-    """An optimizer may add one of these, and remove it again in a later step."""
-    files = [file for folder in _FOLDERS_THAT_ADD_NODES for file in (core / folder).rglob("*")]
-    code = [file for file in files if file.suffix in (".cc", ".h") and core / _CONTRIB_SCHEMAS not in file.parents]
-    return _names_in(code, _QUOTED_NAME)
-
-
 def _names_in(files: Iterable[Path], pattern: re.Pattern[str]) -> set[str]:
     names = set()
     for file in files:
@@ -64,8 +52,13 @@ def _names_in(files: Iterable[Path], pattern: re.Pattern[str]) -> set[str]:
 
 
 def _reduced(tables: Mapping[Path, str], reduction: Reduction, onnx: Path, core: Path) -> dict[Path, str]:
-    in_every_version = reduction.kept | _operators_in_functions(onnx, core)
-    in_passing = _operators_in_code(core)
+    functions = [*(onnx / "onnx" / "defs").rglob("*.cc"), *(core / _CONTRIB_SCHEMAS).glob("*.cc")]
+    in_every_version = reduction.kept | _names_in(functions, _NODE_OF_A_FUNCTION)
+
+    # An optimizer may add an operator that its code names, and remove it again in a later step.
+    files = [file for folder in _FOLDERS_THAT_ADD_NODES for file in (core / folder).rglob("*")]
+    code = [file for file in files if file.suffix in (".cc", ".h") and core / _CONTRIB_SCHEMAS not in file.parents]
+    in_passing = _names_in(code, _QUOTED_NAME)
 
     oldest_opset = min((operator.opset for operator in reduction.configured if operator.domain == ONNX), default=0)
     oldest_needed: dict[str, int] = {}  # for each of ONNX's operators, the version that the oldest opset has

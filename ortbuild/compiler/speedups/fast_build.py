@@ -56,9 +56,7 @@ class FastBuild:
         """The names of the precompiled headers that are in use."""
 
         is_reduced = operators is not None
-        self._on_demand: set[Slot] = set()
-        if asks_linker:
-            self._on_demand = on_demand.on_demand_slots(slot_table, is_reduced)
+        self._on_demand = on_demand.on_demand_slots(slot_table, is_reduced) if asks_linker else set()
         self._helpers = HelperLibraries(slot_table, self._hints, are_on_demand=asks_linker and is_reduced)
         self._guessed = on_demand.sources_of_operators(operators or (), self._on_demand)
         self._hints.needed |= {slot.source for slot in self._guessed}
@@ -142,7 +140,10 @@ class FastBuild:
         added_sources = self._add_missing_sources(failure)
         if dropped_speed_up or added_sources:
             return True
-        return self._go_plain(self._blamed_for_link_errors(failure), blame.first_error(failure.outputs.values()))
+        blamed = []
+        for output in failure.outputs.values():
+            blamed += blame.for_link_error(self._sped_up_units(), output)
+        return self._go_plain(blamed, blame.first_error(failure.outputs.values()))
 
     def _make_complete(self, targets: Sequence[str], checked: Collection[str]) -> None:
         """Make the targets, and go on until the `checked` libraries lack no symbol."""
@@ -229,12 +230,6 @@ class FastBuild:
             dropped |= self._go_plain(blamed, blame.first_error([output]))
         return dropped
 
-    def _blamed_for_link_errors(self, failure: StepFailure) -> list[Slot]:
-        blamed = []
-        for output in failure.outputs.values():
-            blamed += blame.for_link_error(self._sped_up_units(), output)
-        return blamed
-
     def _go_plain(self, sources: Collection[Slot], reason: str) -> bool:
         if sources:
             note_lapse(f"speed-ups for {_names_of(sources)}", reason)
@@ -252,12 +247,13 @@ class FastBuild:
 
     def _add_sources(self, library: str, symbols: set[str]) -> bool:
         """Add the sources that probably define what the library lacks. Return False if there are none."""
-        if library == CUDA_KERNELS:
-            waiting = [slot for slot in self._waiting() if slot.target == CUDA_KERNELS]
+        is_cuda = library == CUDA_KERNELS
+        candidates = [slot for slot in self._on_demand if (slot.target == CUDA_KERNELS) == is_cuda]
+        waiting = [slot for slot in candidates if slot.source not in self._hints.needed]
+        if is_cuda:
             compiled = [slot for slot in self.units if slot.target == CUDA_KERNELS]
             sources = on_demand.cuda_sources_of_symbols(symbols, waiting, compiled)
         else:
-            waiting = [slot for slot in self._waiting() if slot.target != CUDA_KERNELS]
             partial = [slot for slot in self.units if self._kernel_switches(slot)]
             sources = on_demand.sources_of_symbols(symbols, [*waiting, *partial])
             self._hints.whole |= {slot.source for slot in partial if slot in sources}
@@ -266,9 +262,6 @@ class FastBuild:
             log.info("The linker asks for %s", _names_of(sources))
         self._hints.needed |= {slot.source for slot in sources}
         return bool(sources)
-
-    def _waiting(self) -> list[Slot]:
-        return [slot for slot in self._on_demand if slot.source not in self._hints.needed]
 
 
 def _names_of(slots: Collection[Slot]) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from ortbuild.compiler.speedups.hints import Hints
 from ortbuild.compiler.speedups.slots import SlotTable
-from ortbuild.compiler.speedups.symbols import outermost_name
+from ortbuild.compiler.speedups.symbols import qualified_name
 from ortbuild.progress import log
 
 # What a hash table needs. If a newer one needs more, the linker asks for the rest, and the build says so.
@@ -42,6 +42,6 @@ class HelperLibraries:
 
 
 def _is_theirs(symbol: str) -> bool:
-    name = outermost_name(symbol)
+    outermost = qualified_name(symbol)[0]
     # Abseil's C functions have no namespace.
-    return name in ("re2", "absl") or name.startswith("Absl")
+    return outermost in ("re2", "absl") or outermost.startswith("Absl")

@@ -13,7 +13,8 @@ _OF_THE_CORE = re.compile(r"\b(onnxruntime|onnx|flatbuffers)::")
 def missing_from_tree(target: str, symbols: Iterable[str]) -> set[str]:
     """Return those of a shared library's undefined symbols that sources of the tree should define."""
     if target == CUDA_KERNELS:
-        return {symbol for symbol in symbols if _is_unversioned_cpp(symbol)}
+        # These are in C++, and have no version. The symbols of libstdc++ and of NVIDIA's libraries all have one.
+        return {symbol for symbol in symbols if "@" not in symbol and ("(" in symbol or "::" in symbol)}
     return {symbol for symbol in symbols if _OF_THE_CORE.search(symbol)}
 
 
@@ -24,8 +25,3 @@ def undefined_symbols(slot_table: SlotTable, target: str) -> list[str]:
         return []
     listing = process.run([slot_table.nm, "--dynamic", "--undefined-only", "--demangle", library]).stdout
     return _UNDEFINED.findall(listing)
-
-
-def _is_unversioned_cpp(symbol: str) -> bool:
-    """The symbols of libstdc++ and of NVIDIA's libraries all have a version."""
-    return "@" not in symbol and ("(" in symbol or "::" in symbol)

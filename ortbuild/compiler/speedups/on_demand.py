@@ -60,12 +60,8 @@ def is_bridge(slot: Slot) -> bool:
 
 
 def undefined_in(linker_output: Iterable[str]) -> set[str]:
-    symbols = set()
-    for line in linker_output:
-        undefined = _UNDEFINED.search(line)
-        if undefined:
-            symbols.add((undefined["gnu"] or undefined["lld"]).strip())
-    return symbols
+    matches = filter(None, map(_UNDEFINED.search, linker_output))
+    return {(match["gnu"] or match["lld"]).strip() for match in matches}
 
 
 def sources_of_operators(operators: Collection[str], slots: Collection[Slot]) -> set[Slot]:

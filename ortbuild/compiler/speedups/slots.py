@@ -63,8 +63,7 @@ class Slot:
     @cached_property
     def included_stems(self) -> frozenset[str]:
         """The names, without folder and suffix, of the headers that the source includes directly."""
-        includes = _QUOTED_INCLUDE.finditer(self.text)
-        return frozenset(Path(include["header"]).stem for include in includes)
+        return frozenset(Path(header).stem for header in _QUOTED_INCLUDE.findall(self.text))
 
 
 @dataclass(frozen=True)
@@ -123,13 +122,14 @@ def read_slot_table(build: Path, ninja: Path) -> SlotTable | None:
 
     compiler_id, compiler = facts["compiler"]
     (nm,) = facts["nm"]
+    libraries = [line.split("\t") for line in (folder / "libraries.txt").read_text(encoding="utf-8").splitlines()]
     return SlotTable(
         folder=folder,
         compiler_id=compiler_id,
         nm=nm,
         targets=tuple(facts["targets"]),
         archives=frozenset(archives),
-        libraries=_read_libraries(folder / "libraries.txt"),
+        libraries={target: Path(path) for target, path in libraries},
         slots=tuple(dict.fromkeys(slots)),  # a target may list a source twice
         commands=_read_commands(build, ninja, compiler, slots),
     )
@@ -145,11 +145,3 @@ def _read_commands(build: Path, ninja: Path, compiler: str, slots: list[Slot]) -
             words = shlex.split(lines[slot.file.name])
             commands[slot.target] = words[words.index(compiler) : words.index("-MD")]
     return commands
-
-
-def _read_libraries(file: Path) -> dict[str, Path]:
-    libraries = {}
-    for line in file.read_text(encoding="utf-8").splitlines():
-        target, path = line.split("\t")
-        libraries[target] = Path(path)
-    return libraries

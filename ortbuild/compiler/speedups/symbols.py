@@ -29,7 +29,7 @@ def clues_for(symbol: str) -> Clues:
         operator = kernel["operator"]
         return Clues(operator, (registration_pattern([operator]), rf"\b{operator}\b"))
 
-    *scopes, name = (re.escape(part) for part in _qualified_name(symbol))
+    *scopes, name = (re.escape(part) for part in qualified_name(symbol))
     scope = scopes[-1] if scopes else ""
     # A constructor, like a class's tables, may lie beside any of its members.
     if symbol.startswith(("vtable", "typeinfo", "VTT")) or scope == name:
@@ -44,17 +44,12 @@ def clues_for(symbol: str) -> Clues:
     return Clues(scope, (f"{as_member}|{in_namespace}", *vaguer))
 
 
-def outermost_name(symbol: str) -> str:
-    """Return the symbol's top namespace, or its own name if it has none."""
-    return _qualified_name(symbol)[0]
-
-
 def _member_clues(owner: str, member: str) -> Clues:
     any_member = rf"\b{owner}(<.*>)?::"
     return Clues(owner, (f"{_AT_LEFT_MARGIN}{any_member}{member}", any_member, rf"\b{owner}\b"))
 
 
-def _qualified_name(symbol: str) -> list[str]:
+def qualified_name(symbol: str) -> list[str]:
     """`int a::B<float>::c<int>(long) const` gives a, B and c."""
     plain = _without_template_arguments(_ABI_TAG_OR_OPERATOR_SIGN.sub("", symbol))
     type_and_name = plain.partition("(")[0]

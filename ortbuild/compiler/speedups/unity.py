@@ -22,20 +22,9 @@ _INCLUDE = re.compile(r"^\s*#\s*include\b", re.MULTILINE)
 _MACRO_FILE = re.compile(r"_(?:un)?def\.inc\b")
 
 
-@dataclass(frozen=True)
-class _BatchKey:
-    """What all sources of a batch must have in common."""
-
-    target: str
-    precompiled_header: str | None
-    header_settings: list[str]
-    lone_source: str | None
-    """The path of a source that must be compiled alone. It makes the key differ from every other source's."""
-
-
 @dataclass
 class _Batch:
-    key: _BatchKey
+    key: object
     members: list[Slot]
     unit: Unit
 
@@ -68,12 +57,13 @@ def _is_small_enough(members: Sequence[Slot]) -> bool:
     return len(members) <= _MAX_FILES and characters <= _MAX_CHARACTERS
 
 
-def _batch_key(slot: Slot, precompiled_header: str | None) -> _BatchKey:
+def _batch_key(slot: Slot, precompiled_header: str | None) -> object:
+    """Return what all sources of a batch must have in common. One that must stay alone has its path in the key."""
     # Some of protobuf's sources include the file that defines macros, and not the one that undefines them.
     leaves_macros_defined = len(_MACRO_FILE.findall(slot.text)) % 2 == 1
     is_large_kernel = slot.target == KERNELS and len(slot.code) > _LARGEST_BATCHED_KERNEL
     lone_source = slot.source if leaves_macros_defined or is_large_kernel else None
-    return _BatchKey(slot.target, precompiled_header, header_settings(slot), lone_source)
+    return slot.target, precompiled_header, header_settings(slot), lone_source
 
 
 def header_settings(slot: Slot) -> list[str]:
@@ -86,11 +76,7 @@ def header_settings(slot: Slot) -> list[str]:
         return []
 
     before_last_include = slot.code[: includes[-1].start()]
-    definitions = []
-    for definition in _DEFINE.finditer(before_last_include):
-        words = definition.group().split()
-        definitions.append(" ".join(words))
-    return sorted(definitions)
+    return sorted(" ".join(definition[0].split()) for definition in _DEFINE.finditer(before_last_include))
 
 
 def batch_text(members: Iterable[Slot]) -> str:

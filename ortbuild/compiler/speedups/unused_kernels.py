@@ -12,6 +12,7 @@ from ortbuild.compiler.lapses import note_lapse
 from ortbuild.compiler.speedups.kernel_tables import is_kernel_table
 from ortbuild.compiler.speedups.slots import KERNELS, Slot
 from ortbuild.compiler.speedups.unity import header_settings
+from ortbuild.compiler.tree.facts import read_if_present
 from ortbuild.files import write_if_changed
 
 _MACROS_HEADER = "registrations.h"
@@ -59,12 +60,9 @@ class UnusedKernels:
 
 def _conditional_macros(tree: Path) -> str | None:
     """Return a header that makes the tree's own registration macros conditional, or None if it has none."""
-    header = tree / "include" / "onnxruntime" / _KERNEL_HEADER
-    if not header.exists():
-        return None
-
+    text = read_if_present(tree / "include" / "onnxruntime" / _KERNEL_HEADER)
     definitions = []
-    for found in _REGISTRATION_MACRO.finditer(header.read_text(encoding="utf-8")):
+    for found in _REGISTRATION_MACRO.finditer(text):
         conditional_body = f"ORTBUILD_CHOOSE(ORTBUILD_UNUSED_##name)({found['body']})"
         definitions.append(f"#undef {found['macro']}\n")
         definitions.append(f"#define {found['macro']}{found['parameters']} {conditional_body}\n")

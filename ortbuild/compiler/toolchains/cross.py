@@ -46,9 +46,7 @@ def libstdcxx_release(target: Target, oldest_gcc: int) -> DebianRelease | None:
 
 
 def _is_no_newer(version: str, limit: str | None) -> bool:
-    if not limit:
-        return True
-    return numbers(version) <= numbers(limit)
+    return not limit or numbers(version) <= numbers(limit)
 
 
 def compiler_name(target: Target, oldest_gcc: int) -> str | None:
@@ -66,7 +64,8 @@ def toolchain_file(
     A Debian sysroot comes with `gcc`, the version of its libstdc++. A conda-forge one comes with `compilers`, the
     folder of its pinned compilers. `sdk_homes` are the folders of CUDA and TensorRT, for a build that has them.
     """
-    tool_prefix = _tool_prefix(target, compilers)
+    triple = target.architecture.cross_triple
+    tool_prefix = f"{compilers.as_posix()}/{PINNED_TRIPLE}-" if compilers else f"{triple}-"
     cxx_compiler = f"{tool_prefix}g++"
 
     cpu_flags = _cpu_flags(target)
@@ -74,8 +73,11 @@ def toolchain_file(
     cxx_flags = [*cpu_flags, "-Wno-psabi"]
     if gcc:
         # A distribution's cross compiler has a glibc of its own, and looks there before it looks in a sysroot.
-        c_flags += _c_header_flags(target)
-        cxx_flags += _cxx_header_flags(target, gcc)
+        # These flags leave only GCC's own headers and the sysroot's. A leading `=` stands for the sysroot.
+        c_headers = ["-nostdinc", "-iwithprefix", "include"]
+        c_headers += [f"-idirafter=/usr/include/{triple}", "-idirafter=/usr/include"]
+        c_flags += c_headers
+        cxx_flags += [f"-isystem=/usr/include/c++/{gcc}", f"-isystem=/usr/include/{triple}/c++/{gcc}", *c_headers]
 
     link_flags = _link_flags(target, sysroot, gcc)
     if sdk_homes:
@@ -113,32 +115,6 @@ def _cpu_flags(target: Target) -> list[str]:
         if target.arch == "aarch64" and gpu in flags_by_gpu:
             return flags_by_gpu[gpu].split()
     return cpu_facts(target).flags.split()
-
-
-def _tool_prefix(target: Target, pinned_compilers: Path | None) -> str:
-    """Return what stands before `gcc` and `g++` in the commands of the cross compilers."""
-    if pinned_compilers:
-        return f"{pinned_compilers.as_posix()}/{PINNED_TRIPLE}-"
-    return f"{target.architecture.cross_triple}-"
-
-
-def _c_header_flags(target: Target) -> list[str]:
-    """Return flags that leave only GCC's own headers and the sysroot's. A leading `=` stands for the sysroot."""
-    return [
-        "-nostdinc",
-        "-iwithprefix",
-        "include",
-        f"-idirafter=/usr/include/{target.architecture.cross_triple}",
-        "-idirafter=/usr/include",
-    ]
-
-
-def _cxx_header_flags(target: Target, gcc: int) -> list[str]:
-    return [
-        f"-isystem=/usr/include/c++/{gcc}",
-        f"-isystem=/usr/include/{target.architecture.cross_triple}/c++/{gcc}",
-        *_c_header_flags(target),
-    ]
 
 
 def _link_flags(target: Target, sysroot: Path, gcc: int | None) -> list[str]:

@@ -28,21 +28,17 @@ def fetch_cross_toolkit(fetcher: Fetcher, target: Target, builder: Target) -> Pa
     libraries = fetch_arm_libraries(fetcher, target)
 
     def fill(home: Path) -> None:
-        _assemble_toolkit(home, compiler, libraries)
+        share_tree(libraries, home)
+        share_tree(compiler / "bin", home / "bin")
+        share_tree(compiler / "nvvm", home / "nvvm")
+        # The compiler's own headers are the same for every architecture.
+        share_tree(compiler / "targets" / "x86_64-linux" / "include", home / "include")
+
+        # CMake always links this library, which CUDA 12's wheel lacks. Only kernels that launch kernels use it.
+        device_runtime = home / "lib" / "libcudadevrt.a"
+        if not device_runtime.exists():
+            device_runtime.write_bytes(_EMPTY_STATIC_LIBRARY)
 
     # Both are folders in the store, where the parent's name is the key of the content.
     key = fingerprint(compiler.parent.name, libraries.parent.name)
     return fetcher.store.tree(f"cuda-cross-{key}", fill)
-
-
-def _assemble_toolkit(home: Path, compiler: Path, libraries: Path) -> None:
-    share_tree(libraries, home)
-    share_tree(compiler / "bin", home / "bin")
-    share_tree(compiler / "nvvm", home / "nvvm")
-    # The compiler's own headers are the same for every architecture.
-    share_tree(compiler / "targets" / "x86_64-linux" / "include", home / "include")
-
-    # CMake always links this library, which is missing from CUDA 12's wheel. Only kernels that launch kernels use it.
-    device_runtime = home / "lib" / "libcudadevrt.a"
-    if not device_runtime.exists():
-        device_runtime.write_bytes(_EMPTY_STATIC_LIBRARY)

@@ -39,15 +39,6 @@ _PATTERNS_ON_THE_BOARD = (
 )
 
 
-def _suite_for(target: Target) -> str:
-    series = series_text(target.tensorrt)
-    suites = {suite.tensorrt: suite.name for suite in compatibility_table().jetson_suites if suite.tensorrt}
-    if series not in suites:
-        known = " and ".join(suites)
-        raise _missing_error(target, f"ortbuild knows where NVIDIA publishes TensorRT {known}, and not `{series}`.")
-    return suites[series]
-
-
 def _package_names(target: Target) -> list[str]:
     major = major_version(target.tensorrt or "10")
     libraries = [f"{package}{major}" for package in _REQUIRED_LIBRARIES.values()]
@@ -91,8 +82,12 @@ def fetch_tensorrt(fetcher: Fetcher, locations: Sequence[JetPackFiles], target: 
 
 def _fetch_from_repository(fetcher: Fetcher, target: Target) -> list[Path]:
     series = series_text(target.tensorrt)
+    suites = {suite.tensorrt: suite.name for suite in compatibility_table().jetson_suites if suite.tensorrt}
+    if series not in suites:
+        known = " and ".join(suites)
+        raise _missing_error(target, f"ortbuild knows where NVIDIA publishes TensorRT {known}, and not `{series}`.")
     try:
-        packages = jetson_repository.fetch_packages(fetcher, _suite_for(target), _package_names(target), series)
+        packages = jetson_repository.fetch_packages(fetcher, suites[series], _package_names(target), series)
     except BuildFailed as error:
         raise _missing_error(target, error.message, f"{error.fix}\n") from error
     return [unpacked(fetcher.store, package, "package.deb", package.name) for package in packages]
@@ -115,8 +110,7 @@ def _fetch_folders(fetcher: Fetcher, location: JetPackFiles) -> list[Path]:
     path = Path(str(location.path))
     if path.is_dir():
         packages = sorted(path.glob("[!.]*.deb"))
-        unpacked_packages = [_unpack_local_archive(store, package) for package in packages]
-        return [path, *unpacked_packages]
+        return [path, *(_unpack_local_archive(store, package) for package in packages)]
     return [_unpack_local_archive(store, path, location.sha256)]
 
 

@@ -13,7 +13,7 @@ from ortbuild.compiler.toolchains.sdks import providers_to_fetch, sdk_problems
 from ortbuild.compiler.toolchains.toolchain import compiler_command, compiler_flags, gcc_version, has_compiler
 from ortbuild.compiler.tree.patches import patch_tool
 from ortbuild.errors import MissingPrerequisiteError, OrtbuildError
-from ortbuild.targets import Target, host
+from ortbuild.targets import host
 from ortbuild.targets.compatibility import newest_gcc
 
 _PROBE_SOURCE = Path(__file__).with_name("toolchain_probe.cpp")
@@ -25,9 +25,16 @@ _CXX20_HEADERS = ("bit", "concepts", "span")
 
 def missing_prerequisites(settings: CompileSettings, scratch: Path) -> list[OrtbuildError]:
     """Return what keeps this machine from compiling for the target. This needs no source."""
+    target = settings.target
     is_cross_compile = settings.can_cross_compile_on(host())
-    if settings.target.system != host().system and not is_cross_compile:
-        return [_wrong_machine(settings.target)]
+    if target.system != host().system and not is_cross_compile:
+        problem = f"Compiling for {target.name} needs a {target.system} machine, and this is {host().system}."
+        fix = (
+            "Build on such a machine, or assemble a published wheel with `runtime.pip`. "
+            "Cross compiles go from Linux to Arm Linux: for the cpu provider, "
+            "and from x86-64 for cuda and tensorrt with CUDA 12 or later."
+        )
+        return [MissingPrerequisiteError(problem, fix)]
 
     missing: list[OrtbuildError] = []
     try:
@@ -35,15 +42,23 @@ def missing_prerequisites(settings: CompileSettings, scratch: Path) -> list[Ortb
     except MissingPrerequisiteError as error:
         missing.append(error)
 
+    compiler = compiler_command(settings)
     if is_cross_compile:
-        missing += _missing_for_cross_compile(settings)
+        name = cross.compiler_name(target, settings.tree.oldest_gcc)
+        if name and not process.find_tool(compiler[0]):
+            fix = f"Install g++-{target.architecture.cross_triple}, or use `--set image=arm-cross`."
+            missing.append(MissingPrerequisiteError(f"The cross compiler `{name}` is not installed.", fix))
     elif not has_compiler(settings):
-        missing.append(_compiler_not_installed(settings))
-    elif settings.target.platform.toolchain == "gnu":
+        fix = "Install g++, or set CC and CXX."
+        if os.name == "nt":
+            fix = "Install the C++ tools of Visual Studio 2022 or later, and of the version that `generator` names."
+        missing.append(MissingPrerequisiteError(f"The C++ compiler `{compiler[0]}` is not installed.", fix))
+    elif target.platform.toolchain == "gnu":
         missing += _try_compiler(settings, scratch)
 
-    missing += _installed_sdk_problems(settings)
-    return missing
+    fetched = providers_to_fetch(settings, host())
+    installed = [provider for provider in settings.providers if provider not in fetched]
+    return [*missing, *sdk_problems(installed, settings, gcc_version(compiler))]
 
 
 def check_compiler_fits(compiler: list[str], settings: CompileSettings, tree: Path, version: str) -> None:
@@ -57,34 +72,6 @@ def check_compiler_fits(compiler: list[str], settings: CompileSettings, tree: Pa
         _check_gcc(gcc, settings, version)
     if os.name != "nt":
         _check_standard_library(compiler, settings, tree, version)
-
-
-def _wrong_machine(target: Target) -> MissingPrerequisiteError:
-    return MissingPrerequisiteError(
-        f"Compiling for {target.name} needs a {target.system} machine, and this is {host().system}.",
-        "Build on such a machine, or assemble a published wheel with `runtime.pip`. "
-        "Cross compiles go from Linux to Arm Linux: for the cpu provider, "
-        "and from x86-64 for cuda and tensorrt with CUDA 12 or later.",
-    )
-
-
-def _missing_for_cross_compile(settings: CompileSettings) -> list[OrtbuildError]:
-    name = cross.compiler_name(settings.target, settings.tree.oldest_gcc)
-    program = compiler_command(settings)[0]
-    if name and not process.find_tool(program):
-        triple = name.removesuffix("-g++")
-        fix = f"Install g++-{triple}, or use `--set image=arm-cross`."
-        return [MissingPrerequisiteError(f"The cross compiler `{name}` is not installed.", fix)]
-    return []
-
-
-def _compiler_not_installed(settings: CompileSettings) -> MissingPrerequisiteError:
-    if os.name == "nt":
-        fix = "Install the C++ tools of Visual Studio 2022 or later, and of the version that `generator` names."
-    else:
-        fix = "Install g++, or set CC and CXX."
-    program = compiler_command(settings)[0]
-    return MissingPrerequisiteError(f"The C++ compiler `{program}` is not installed.", fix)
 
 
 def _try_compiler(settings: CompileSettings, scratch: Path) -> list[OrtbuildError]:
@@ -113,26 +100,14 @@ def _try_compiler(settings: CompileSettings, scratch: Path) -> list[OrtbuildErro
 def _probe_command(settings: CompileSettings, library: Path) -> list[str]:
     """Return the command that compiles the probe with the sysroot and the flags that the build will have."""
     defines = settings.source.defines
-    user_flags = [
-        compiler_flags(settings),
-        os.environ.get("LDFLAGS", ""),
-        defines.get("CMAKE_SHARED_LINKER_FLAGS", ""),
-    ]
-
+    link_flags = [os.environ.get("LDFLAGS", ""), defines.get("CMAKE_SHARED_LINKER_FLAGS", "")]
     command = compiler_command(settings)
     if "CMAKE_SYSROOT" in defines:
         command.append(f"--sysroot={defines['CMAKE_SYSROOT']}")
     command += ["-std=c++17", "-shared", "-fPIC", "-pthread", str(_PROBE_SOURCE)]
-    command += shlex.split(" ".join(user_flags))
+    command += shlex.split(" ".join([compiler_flags(settings), *link_flags]))
     command += ["-ldl", "-o", str(library)]
     return command
-
-
-def _installed_sdk_problems(settings: CompileSettings) -> list[MissingPrerequisiteError]:
-    fetched = providers_to_fetch(settings, host())
-    installed = [provider for provider in settings.providers if provider not in fetched]
-    gcc = gcc_version(compiler_command(settings))
-    return sdk_problems(installed, settings, gcc)
 
 
 def _check_gcc(gcc: int, settings: CompileSettings, version: str) -> None:

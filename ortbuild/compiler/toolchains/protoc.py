@@ -62,7 +62,8 @@ def fetch_protoc(
             reasons.append(error.message.splitlines()[0])
 
     try:
-        return _fetch_from_conda_forge(fetcher, protobuf, builder)
+        packages = [f"libprotobuf =={_protobuf_version(protobuf.folder)}"]
+        return conda_prefix(fetcher, packages, builder, TOOLS_MAX_AGE) / "bin" / "protoc"
     except OrtbuildError as error:
         reasons.append(error.message.splitlines()[0])
 
@@ -85,12 +86,6 @@ def _runnable_copy(store: Store, release: Dependency) -> Path:
         (folder / "bin" / "protoc").chmod(0o755)
 
     return store.tree(f"protoc-{fingerprint(file_hash(program))}", fill) / "bin" / "protoc"
-
-
-def _fetch_from_conda_forge(fetcher: Fetcher, protobuf: Dependency, builder: Target) -> Path:
-    version = _protobuf_version(protobuf.folder)
-    prefix = conda_prefix(fetcher, [f"libprotobuf =={version}"], builder, TOOLS_MAX_AGE)
-    return prefix / "bin" / "protoc"
 
 
 def _protobuf_version(folder: Path) -> str:

@@ -1,7 +1,6 @@
 """The providers' SDKs. They are fetched for a cross compile, or where the recipe asks for that."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from ortbuild.compiler.settings import CompileSettings
@@ -16,18 +15,6 @@ from ortbuild.inputs.wheels.fetch import fetch_wheels
 from ortbuild.providers import Provider
 from ortbuild.providers.sdk import PackageRequest, SdkPackages
 from ortbuild.targets import Target
-
-
-@dataclass(frozen=True)
-class FetchedSdks:
-    defines: dict[str, str] = field(default_factory=dict)
-    """The CMake definitions that point at each SDK's home folder."""
-    libraries: list[Path] = field(default_factory=list)
-    """The folders from which the repair may take libraries."""
-
-    def set_home(self, provider: Provider, home: Path) -> None:
-        for variable in provider.home_variables:
-            self.defines[variable] = home.as_posix()
 
 
 def home_variables_of(providers: Iterable[Provider]) -> list[str]:
@@ -56,25 +43,29 @@ def fetch_jetpack_files(fetcher: Fetcher, settings: CompileSettings, builder: Ta
 
 def fetch_sdks(
     fetcher: Fetcher, settings: CompileSettings, version: str, builder: Target, scan: CMakeScan, jetpack: Path | None
-) -> FetchedSdks:
+) -> tuple[dict[str, str], list[Path]]:
+    """Return the CMake definitions of the SDKs' homes, and the folders from which the repair may take libraries."""
     request = PackageRequest(
         target=settings.target,
         ort_version=version,
         oldest_openvino=settings.tree.oldest_openvino,
         may_link=lambda cmake_target: scan.use_of(cmake_target) is not Use.NEVER,
     )
-    sdks = FetchedSdks()
+    homes: dict[str, str] = {}
+    libraries = []
     for provider in providers_to_fetch(settings, builder):
         if jetpack and provider.cross_sdk == "jetpack":
-            sdks.set_home(provider, jetpack)
+            home = jetpack
         elif is_cross(settings.target, builder):
-            sdks.set_home(provider, fetch_cross_toolkit(fetcher, settings.target, builder))
-        elif provider.sdk_packages:
+            home = fetch_cross_toolkit(fetcher, settings.target, builder)
+        else:
+            assert provider.sdk_packages  # or it would not be fetched
             packages = provider.sdk_packages(request)
             root = _fetch_packages(fetcher, packages, settings, builder)
-            sdks.set_home(provider, root / packages.home)
-            sdks.libraries.extend(root / folder for folder in packages.libraries)
-    return sdks
+            home = root / packages.home
+            libraries += [root / folder for folder in packages.libraries]
+        homes |= dict.fromkeys(provider.home_variables, home.as_posix())
+    return homes, libraries
 
 
 def _fetch_packages(fetcher: Fetcher, packages: SdkPackages, settings: CompileSettings, builder: Target) -> Path:

@@ -41,7 +41,11 @@ def fetch_sysroot(fetcher: Fetcher, settings: CompileSettings, builder: Target, 
     if not target.architecture.has_published_packages:
         problem = f"this source needs the libstdc++ of GCC {settings.tree.oldest_gcc}, which {target.name} lacks."
         raise settings.origins.error("target", problem, "Build an older release, or for a newer system.")
-    return _fetch_conda_sysroot(fetcher, settings, builder, numpy_requirement)
+
+    prefix = conda_prefix(fetcher, compatibility_table().old_aarch64_toolchain, builder, TOOLS_MAX_AGE)
+    pythons = settings.wheel_pythons
+    headers = {python: _fetch_published_headers(fetcher, target, python, numpy_requirement) for python in pythons}
+    return Sysroot(prefix / PINNED_TRIPLE / "sysroot", gcc=None, compilers=prefix / "bin", headers=headers)
 
 
 def _with_libstdcxx_of(fetcher: Fetcher, sysroot: Sysroot, release: DebianRelease, target: Target) -> Sysroot:
@@ -67,18 +71,6 @@ def _lay_over(root: Path, layer: Path) -> None:
             copy.symlink_to(file.readlink())
         else:
             link_or_copy(file, copy)
-
-
-def _fetch_conda_sysroot(
-    fetcher: Fetcher, settings: CompileSettings, builder: Target, numpy_requirement: str
-) -> Sysroot:
-    packages = compatibility_table().old_aarch64_toolchain
-    prefix = conda_prefix(fetcher, packages, builder, TOOLS_MAX_AGE)
-
-    headers = {}
-    for python in settings.wheel_pythons:
-        headers[python] = _fetch_published_headers(fetcher, settings.target, python, numpy_requirement)
-    return Sysroot(prefix / PINNED_TRIPLE / "sysroot", gcc=None, compilers=prefix / "bin", headers=headers)
 
 
 def _fetch_debian_sysroot(

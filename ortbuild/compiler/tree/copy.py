@@ -42,12 +42,9 @@ def synchronize(files: FileMap, destination: Path, unchanged: Container[Path] = 
         if relative in unchanged:
             continue
         copy = destination / relative
-        if not _has_same_content(original, copy):
+        is_same = original.is_file() and copy.is_file() and filecmp.cmp(original, copy, shallow=False)
+        if not is_same:
             _replace(copy, original)
-
-
-def _has_same_content(original: Path, copy: Path) -> bool:
-    return original.is_file() and copy.is_file() and filecmp.cmp(original, copy, shallow=False)
 
 
 def _replace(copy: Path, original: Path) -> None:

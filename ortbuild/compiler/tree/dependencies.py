@@ -1,12 +1,12 @@
 """ORT's cmake/deps.txt: each entry that a build uses is fetched and checked beforehand."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from ortbuild import yamlfile
 from ortbuild.compiler.settings import CompileSettings
-from ortbuild.compiler.tree.commit_archives import commit_behind
 from ortbuild.compiler.tree.dependency_needs import Demand
 from ortbuild.errors import BadInput, BuildFailed, OrtbuildError
 from ortbuild.files import file_hash
@@ -20,6 +20,8 @@ from ortbuild.recipe import Location, Source
 DEPS_FILE = Path("cmake", "deps.txt")
 # An entry's hash fixes its content, so asking again would bring nothing new.
 _ENTRIES_STAY_FRESH = 365 * DAY
+# GitLab has REPOSITORY/-/archive/COMMIT/NAME.zip, and GitHub has REPOSITORY/archive/COMMIT.zip.
+_COMMIT_ARCHIVE = re.compile(r"(?P<repository>.+?)(?:/-)?/archive/(?P<commit>[0-9a-f]{40})[./]")
 
 
 @dataclass(frozen=True)
@@ -56,11 +58,8 @@ Dependency = Archive | Replacement
 
 
 def read_entries(tree: Path) -> list[DepsEntry]:
-    entries = []
-    for line in (tree / DEPS_FILE).read_text(encoding="utf-8-sig").splitlines():
-        if line.strip() and not line.startswith("#"):
-            entries.append(_parse_entry(line.strip()))
-    return entries
+    lines = (tree / DEPS_FILE).read_text(encoding="utf-8-sig").splitlines()
+    return [_parse_entry(line.strip()) for line in lines if line.strip() and not line.startswith("#")]
 
 
 def _parse_entry(line: str) -> DepsEntry:
@@ -125,6 +124,12 @@ def fetch_entry(fetcher: Fetcher, entry: DepsEntry, tree: Path) -> Dependency:
             raise archive_error from git_error
 
 
+def commit_behind(url: str) -> Location | None:
+    """Return the commit that an archive's address names. Hosts repack archives, which changes only their hash."""
+    match = _COMMIT_ARCHIVE.match(url)
+    return Location(git=f"{match['repository']}.git", ref=match["commit"]) if match else None
+
+
 def _fetch_commit(fetcher: Fetcher, entry: DepsEntry, location: Location) -> Replacement:
     replacement = _fetch_replacement(fetcher, entry, location)
     # A lock may pin another commit under this name, for an override that the recipe has left behind.
@@ -140,7 +145,7 @@ def _fetch_replacement(fetcher: Fetcher, entry: DepsEntry, location: Location) -
 
 def _fetch_archive(fetcher: Fetcher, entry: DepsEntry, tree: Path) -> Archive:
     try:
-        archive = _download_and_check(fetcher, entry, _download_url(entry, tree))
+        archive = _download_and_check(fetcher, entry, tree)
     except BuildFailed as error:
         fix = (
             "Name another location for it in the recipe:\n"
@@ -154,14 +159,12 @@ def _fetch_archive(fetcher: Fetcher, entry: DepsEntry, tree: Path) -> Archive:
     return Archive(entry, archive, folder)
 
 
-def _download_url(entry: DepsEntry, tree: Path) -> str:
-    """Prefer the tree's mirror folder. ORT's CMake looks there first, so teams without a network already fill it."""
+def _download_and_check(fetcher: Fetcher, entry: DepsEntry, tree: Path) -> Path:
+    # ORT's CMake looks in the tree's mirror folder first, so teams without a network already fill it.
     _scheme, _, host_and_path = entry.url.partition("://")
     mirrored = tree / "mirror" / host_and_path
-    return mirrored.as_uri() if mirrored.is_file() else entry.url
+    url = mirrored.as_uri() if mirrored.is_file() else entry.url
 
-
-def _download_and_check(fetcher: Fetcher, entry: DepsEntry, url: str) -> Path:
     def resolve() -> list[Pin]:
         label = f"{entry.name} ({entry.file_name})"
         stored = download(fetcher.store, url, label, entry.sha1, "sha1")

@@ -87,7 +87,9 @@ def read_facts(tree: Path) -> TreeFacts:
     all_text = "\n".join(read_if_present(tree / file) for file in cmake_files(tree))
     script_text = build_script_text(tree)
 
-    cxx_standard = _cxx_standard(main_text, all_text)
+    # A tree that has no minimum chooses a standard for each system, and the oldest of them is Linux's.
+    standards = _REQUIRED_STANDARD.findall(all_text) or _CHOSEN_STANDARD.findall(main_text)
+    cxx_standard = min(map(int, standards), default=_OLDEST_STANDARD)
     oldest_gcc = int(_first(_OLDEST_GCC, main_text, default="0"))
     if cxx_standard > _OLDEST_STANDARD:
         oldest_gcc = max(oldest_gcc, _FIRST_GCC_WITH_CXX20)
@@ -103,12 +105,6 @@ def read_facts(tree: Path) -> TreeFacts:
         tensorrt_names=frozenset(_TENSORRT_NAME.findall(re.sub("#.*", "", all_text))),
         oldest_openvino=_first(_OLDEST_OPENVINO, all_text, default="0"),
     )
-
-
-def _cxx_standard(main_text: str, all_text: str) -> int:
-    """A tree that has no minimum chooses a standard for each system, and the oldest of them is Linux's."""
-    standards = _REQUIRED_STANDARD.findall(all_text) or _CHOSEN_STANDARD.findall(main_text)
-    return min((int(standard) for standard in standards), default=_OLDEST_STANDARD)
 
 
 def _first(pattern: re.Pattern[str], text: str, *, default: str) -> str:

@@ -6,6 +6,7 @@ from ortbuild.binary.archives.pack import write_tar
 from ortbuild.compiler.inputs import SourceInputs
 from ortbuild.compiler.tree.copy import FileMap, map_files, synchronize
 from ortbuild.compiler.tree.dependencies import DEPS_FILE, Archive, read_entries
+from ortbuild.compiler.tree.facts import read_if_present
 from ortbuild.compiler.tree.patches import patched_copy, touched_by
 from ortbuild.files import file_hash, file_state
 from ortbuild.inputs.locations import Tree
@@ -75,7 +76,7 @@ def _use_local_dependencies(store: Store, inputs: SourceInputs, changed: Path, d
     Going through deps.txt keeps ORT's own patches to its dependencies in force.
     """
     # CMake cannot read a non-ASCII path from deps.txt, so the mirror folder is used where a tree supports it.
-    supports_mirror = _supports_mirror(inputs.tree.folder)
+    supports_mirror = "mirror" in read_if_present(inputs.tree.folder / _EXTERNAL_DEPS_SCRIPT).lower()
     mirror_files = {}
     lines = []
     for entry in read_entries(changed):
@@ -100,12 +101,6 @@ def _use_local_dependencies(store: Store, inputs: SourceInputs, changed: Path, d
     return mirror_files
 
 
-def _supports_mirror(tree: Path) -> bool:
-    """Return whether the tree's CMake looks in its `mirror` folder before it downloads."""
-    script = tree / _EXTERNAL_DEPS_SCRIPT
-    return script.is_file() and b"mirror" in script.read_bytes().lower()
-
-
 def _pack_tree(store: Store, tree: Tree) -> Path:
     """Return an archive of a dependency that the recipe overrides, with its overlay. The store keeps it."""
     overlay_files = map_files(tree.overlay, store) if tree.overlay else {}
@@ -120,8 +115,5 @@ def _pack_tree(store: Store, tree: Tree) -> Path:
 
     # An identity stands for the tree's own files, so then only the overlay can have changed.
     changeable_files = overlay_files if tree.identity else all_files()
-    hashes = {}
-    for relative, file in changeable_files.items():
-        if file.is_file():
-            hashes[relative.as_posix()] = file_hash(file)
+    hashes = {relative.as_posix(): file_hash(file) for relative, file in changeable_files.items() if file.is_file()}
     return store.tree(f"dependency-{fingerprint(tree.identity, hashes)}", fill) / "source.tar"

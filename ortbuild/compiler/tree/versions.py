@@ -33,10 +33,9 @@ def warn_if_unknown(version: str) -> None:
 def check_version_fits(settings: CompileSettings, version: str) -> None:
     """Raise an error that lists every conflict that the tables know between this release and the target."""
     origin = settings.origins.where("runtime.source")
-    if "cuda" in _sdk_keys(settings):
-        clashes = list(gpu_clashes(settings.target))
-        if clashes:
-            raise BadInput("\n".join(f"{origin}: {clash.problem}" for clash in clashes), clashes[0].fix)
+    clashes = list(gpu_clashes(settings.target)) if "cuda" in _sdk_keys(settings) else []
+    if clashes:
+        raise BadInput("\n".join(f"{origin}: {clash.problem}" for clash in clashes), clashes[0].fix)
 
     # A patched tree may have been made to fit, so it is trusted.
     if settings.source.patches:

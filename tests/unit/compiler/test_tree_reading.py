@@ -9,7 +9,7 @@ import pytest
 from ortbuild import load_recipe
 from ortbuild.compiler.cudart_preload import keep_cuda_available
 from ortbuild.compiler.inputs import cmake_requirement
-from ortbuild.compiler.tree.commit_archives import commit_behind
+from ortbuild.compiler.tree.dependencies import commit_behind
 from ortbuild.compiler.tree.dependency_needs import Demand, needs_of, scan_build
 from ortbuild.compiler.tree.facts import read_facts
 from ortbuild.compiler.tree.patches import touched_by
