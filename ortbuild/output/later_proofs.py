@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ortbuild.errors import BadInput
-from ortbuild.files import replacing
-from ortbuild.output.manifest import MANIFEST, manifest_text, open_output
+from ortbuild.output.manifest import open_output, write_manifest
 from ortbuild.output.report.page import with_results
 from ortbuild.output.written import reseal
 from ortbuild.results import Output, Proof, Report
@@ -21,8 +20,7 @@ def record_proofs(proven: Output, report: Report) -> Output:
             raise BadInput(f"{folder} was built again while it was being proven.", "Run `ortbuild verify` again.")
 
         output = replace(output, report=_merged(output.report, report))
-        with replacing(folder / MANIFEST) as draft:
-            draft.write_text(manifest_text(output), encoding="utf-8", newline="\n")
+        write_manifest(output, folder)
         reseal(folder, lambda page: with_results(page, output.report))
     return output
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ortbuild.errors import BadInput, check_format
-from ortbuild.files import file_hash, files_under, read_limited
+from ortbuild.files import file_hash, files_under, read_limited, write_atomically
 from ortbuild.results import Artifact, Changes, Finding, Output, Proof, Report
 
 FORMAT_VERSION = 2
@@ -25,26 +25,21 @@ def describe(folder: Path, kinds: Mapping[str, str]) -> tuple[Artifact, ...]:
     checksum_lines = []
     for name, kind in kinds.items():
         path = folder / name
-        hashes = {file: file_hash(file) for file in _files_of(path)}
+        files = [file for file in files_under(path) if not file.is_symlink()] if path.is_dir() else [path]
+        hashes = {file: file_hash(file) for file in files}
         for file, file_sha256 in hashes.items():
             relative_path = file.relative_to(folder).as_posix()
             checksum_lines.append(f"{file_sha256}  {relative_path}\n")
 
         size = sum(file.stat().st_size for file in hashes)
-        sha256 = _folder_hash(hashes.values()) if path.is_dir() else hashes[path]
+        sha256 = folder_hash(hashes.values()) if path.is_dir() else hashes[path]
         artifacts.append(Artifact(path=name, kind=kind, size=size, sha256=sha256))
 
     (folder / CHECKSUMS).write_text("".join(checksum_lines), encoding="utf-8", newline="\n")
     return tuple(artifacts)
 
 
-def _files_of(artifact: Path) -> list[Path]:
-    if not artifact.is_dir():
-        return [artifact]
-    return [file for file in files_under(artifact) if not file.is_symlink()]
-
-
-def _folder_hash(file_hashes: Iterable[str]) -> str:
+def folder_hash(file_hashes: Iterable[str]) -> str:
     """Return the SHA-256 of the files' own hashes, sorted and one to a line."""
     listing = "".join(f"{sha256}\n" for sha256 in sorted(file_hashes))
     return hashlib.sha256(listing.encode()).hexdigest()
@@ -62,12 +57,8 @@ def manifest_of(output: Output) -> dict[str, Any]:
     }
 
 
-def manifest_text(output: Output) -> str:
-    return json.dumps(manifest_of(output), indent=2) + "\n"
-
-
 def write_manifest(output: Output, folder: Path) -> None:
-    (folder / MANIFEST).write_text(manifest_text(output), encoding="utf-8", newline="\n")
+    write_atomically(folder / MANIFEST, json.dumps(manifest_of(output), indent=2) + "\n")
 
 
 def open_output(folder: Path) -> Output:

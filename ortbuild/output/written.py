@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ortbuild.errors import BadInput
 from ortbuild.files import file_hash, files_under, lies_in, read_limited, replacing
-from ortbuild.output.manifest import CHECKSUMS, MANIFEST
+from ortbuild.output.manifest import CHECKSUMS, MANIFEST, folder_hash
 from ortbuild.progress import log
 from ortbuild.results import REPORT_PAGE, Artifact
 from ortbuild.store.ownership import Listing, content_of, foreign_files, list_contents
@@ -102,8 +102,7 @@ def _split_page(folder: Path) -> tuple[bytes, Listing]:
 def _files_of_folder_artifact(folder: Path, name: str, sha256: str) -> Listing:
     """Return the artifact's lines of SHA256SUMS if they add up to its hash, and the links among its files."""
     listing = {path: content for path, content in _read_checksums(folder).items() if path.startswith(f"{name}/")}
-    sorted_hashes = "".join(f"{content}\n" for content in sorted(listing.values()))
-    if _sha256(sorted_hashes.encode()) != sha256:
+    if folder_hash(listing.values()) != sha256:
         return {}
 
     for file in files_under(folder / name):

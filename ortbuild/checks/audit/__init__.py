@@ -31,11 +31,9 @@ def audit_contents(
     contents: Contents, providers: Sequence[str], models: Sequence[Path] = (), python: str | None = None
 ) -> Report:
     """Run every rule, and report each finding once, with the errors first."""
-    context = AuditContext(
-        graph=DependencyGraph(contents, providers),
-        models=models,
-        python=_importing_python(contents, python),
-    )
+    targets_python = None if contents.target.any_python else contents.target.python
+    importing_python = contents.own_python or python or targets_python
+    context = AuditContext(DependencyGraph(contents, providers), models, importing_python)
     return Report(_apply(RULES, context))
 
 
@@ -53,7 +51,7 @@ def unloadable_files(contents: Contents, providers: Sequence[str], python: str) 
         packaging.extension_suffixes,
         links.broken_links,
     )
-    context = AuditContext(DependencyGraph(contents, providers), models=(), python=python)
+    context = AuditContext(DependencyGraph(contents, providers), python=python)
     return errors_in(_apply(rules, context))
 
 
@@ -62,26 +60,13 @@ def _apply(rules: Sequence[Rule], context: AuditContext) -> tuple[Finding, ...]:
     return tuple(sorted(findings, key=lambda finding: severity_rank(finding.severity)))
 
 
-def _importing_python(contents: Contents, requested_python: str | None) -> str | None:
-    """Return the version of the Python that will import the artifact, or None if it could be any."""
-    if contents.own_python:
-        return contents.own_python
-    if requested_python:
-        return requested_python
-    if contents.target.any_python:
-        return None
-    return contents.target.python
-
-
 def missing_kernels(store: Store, contents: Contents, models: Sequence[ModelInfo]) -> tuple[Finding, ...]:
     """Report the kernels that the models need and a reduced build has left out.
 
     This is not a rule, because the operators that the optimizer adds show only in a run of the official runtime.
     """
-    if contents.runtime is None:
-        return ()
-    left_out = read_left_out(contents.runtime.path)
-    if not models or not left_out:
+    left_out = read_left_out(contents.runtime.path) if contents.runtime and models else ()
+    if not left_out:
         return ()
 
     # Imported late, because it loads the fetching code, which other audits do not need.

@@ -34,10 +34,8 @@ def neutral_name(path: str) -> str:
 
 def foreign_binaries(contents: Contents) -> list[Binary]:
     """Return the binaries for another system or CPU, unless the artifact has each for the target too."""
-    foreign = []
-    for binary in contents.all_binaries:
-        if binary.path not in contents.binaries and not is_launcher_template(binary):
-            foreign.append(binary)
+    others = [binary for binary in contents.all_binaries if binary.path not in contents.binaries]
+    foreign = [binary for binary in others if not is_launcher_template(binary)]
     return without_alternative(foreign, list(contents.binaries.values()), contents)
 
 

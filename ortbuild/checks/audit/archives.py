@@ -94,7 +94,7 @@ def _check_binaries(inner: Contents) -> Iterator[Finding]:
     copies_by_name: dict[str, list[Binary]] = {}
     for binary in own_format:
         copies_by_name.setdefault(neutral_name(binary.path.name), []).append(binary)
-    context = AuditContext(DependencyGraph(inner, ()), models=(), python=None)
+    context = AuditContext(DependencyGraph(inner, ()))
     findings = [finding for check in _RULES_FOR_ONE_FILE for finding in check(context)]
 
     for copies in copies_by_name.values():

@@ -17,8 +17,8 @@ _MAX_ITEMS_SHOWN = 6
 @dataclass(frozen=True)
 class AuditContext:
     graph: DependencyGraph
-    models: Sequence[Path]
-    python: str | None
+    models: Sequence[Path] = ()
+    python: str | None = None
     """The version of the Python that will import the artifact, or None if it could be any."""
 
     @property
@@ -51,7 +51,6 @@ RULES: list[Rule] = []
 
 
 def rule(function: Rule) -> Rule:
-    """Register a function as an audit rule."""
     RULES.append(function)
     return function
 

@@ -40,8 +40,7 @@ def wheel_platform(context: AuditContext) -> Iterator[Finding]:
     platforms = sorted({tag.platform for tag in filename_tags(wheel_name)})
     accepted = [name for name in target.platform.wheel_platforms() if not _predates_architecture(name)]
     if not any(name == "any" or name in accepted for name in platforms):
-        names = ", ".join(platforms)
-        message = f"pip on {target.name} refuses {names}; the newest that it takes is {accepted[0]}."
+        message = f"pip on {target.name} refuses {', '.join(platforms)}; the newest that it takes is {accepted[0]}."
         yield Finding("wheel-platform", "error", wheel_name, message, "Use a wheel that is built for the target.")
 
 
@@ -58,17 +57,18 @@ def wheel_python(context: AuditContext) -> Iterator[Finding]:
     wheel_name = context.contents.name
     candidates = [context.python] if context.python else _ALL_PYTHONS
     fix = f"Use the wheel for Python {context.python}." if context.python else "Use a wheel for CPython 3."
+    on_target = f"{context.target.name} has {context.python}" if context.python else "no CPython 3 takes that"
 
     is_settled = context.python is not None
     tagged = [python for python in candidates if _tags_allow(wheel_name, python, any_abi=not is_settled)]
     if not tagged:
-        message = f"It is for {_describe_tags(wheel_name)}, and {_describe_target(context)}."
+        message = f"It is for {_describe_tags(wheel_name)}, and {on_target}."
         yield Finding("python-abi", "error", wheel_name, message, fix)
         return
 
     requirement = required_python(wheel)
     if not any(accepts_python(requirement, _release_of(python, context.target)) for python in tagged):
-        conflict = _describe_target(context) if is_settled else f"its tags are for {_describe_tags(wheel_name)}"
+        conflict = on_target if is_settled else f"its tags are for {_describe_tags(wheel_name)}"
         message = f"Its metadata requires Python {requirement}, and {conflict}."
         yield Finding("python-abi", "error", wheel_name, message, fix)
 
@@ -102,8 +102,7 @@ def _release_of(python: str, target: Target) -> str:
 
 
 def _describe_tags(wheel_name: str) -> str:
-    descriptions = {_describe_tag(tag) for tag in filename_tags(wheel_name)}
-    return ", ".join(sorted(descriptions))
+    return ", ".join(sorted({_describe_tag(tag) for tag in filename_tags(wheel_name)}))
 
 
 def _describe_tag(tag: tags.Tag) -> str:
@@ -116,9 +115,3 @@ def _describe_tag(tag: tags.Tag) -> str:
         if tag.abi == f"{tag.interpreter}t":
             return f"the free-threaded Python 3.{minor}"
     return str(tag)
-
-
-def _describe_target(context: AuditContext) -> str:
-    if context.python:
-        return f"{context.target.name} has {context.python}"
-    return "no CPython 3 takes that"

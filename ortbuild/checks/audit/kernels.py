@@ -24,11 +24,7 @@ def check_kernels(store: Store, contents: Contents, left_out: Sequence[Kernel], 
         message = f"Only the operators as written were checked, not those that the optimizer adds. {error.message}"
         yield Finding("kernels-unchecked", "warning", str(model.path), message, error.fix)
 
-    unsupported = []
-    for operator in operators:
-        if any(kernel.serves(operator) for kernel in left_out):
-            unsupported.append(operator)
-
+    unsupported = [operator for operator in operators if any(kernel.serves(operator) for kernel in left_out)]
     if unsupported:
         names = ", ".join(str(operator) for operator in sorted(unsupported))
         message = f"This reduced build is missing kernels that the model needs: {names}."

@@ -31,12 +31,9 @@ def bundled_library_versions(context: AuditContext) -> Iterator[Finding]:
         needed_versions = link.importer.versions_needed.get(link.request.name, ())
         missing_versions = [version for version in needed_versions if version not in library.versions_defined]
         if missing_versions:
-            yield context.finding(
-                "library-too-old",
-                link.importer,
-                message=f"It needs {', '.join(missing_versions)}, which {context.path_of(library)} does not define.",
-                fix="Bundle the copy that it was built against.",
-            )
+            message = f"It needs {', '.join(missing_versions)}, which {context.path_of(library)} does not define."
+            fix = "Bundle the copy that it was built against."
+            yield context.finding("library-too-old", link.importer, message, fix)
 
 
 @rule

@@ -11,7 +11,7 @@ from ortbuild.binary.loader import Link
 from ortbuild.checks.audit.alternatives import chooses_at_run_time, foreign_binaries
 from ortbuild.checks.audit.context import AuditContext, and_the_others, first_few, rule
 from ortbuild.platforms import PLATFORMS
-from ortbuild.results import Finding
+from ortbuild.results import Finding, Severity
 from ortbuild.targets import dotted, numbers, series
 from ortbuild.targets.compatibility import last_wheel_for
 
@@ -40,16 +40,11 @@ def architecture(context: AuditContext) -> Iterator[Finding]:
         foreign_by_platform.setdefault(built_for(binary), []).append(binary)
 
     for platform, binaries in foreign_by_platform.items():
-        example = binaries[0]
-        if contents.runtime and contents.runtime in binaries:
-            example = contents.runtime
-        yield context.finding(
-            "wrong-architecture",
-            example,
-            message=f"It is built for {platform}{and_the_others(binaries)}. {target.name} is {target.system}.",
-            fix="Use a build for the target, or audit it against the target that it was built for.",
-            severity="warning" if chooses_at_run_time(contents) else "error",
-        )
+        example = contents.runtime if contents.runtime and contents.runtime in binaries else binaries[0]
+        message = f"It is built for {platform}{and_the_others(binaries)}. {target.name} is {target.system}."
+        fix = "Use a build for the target, or audit it against the target that it was built for."
+        severity: Severity = "warning" if chooses_at_run_time(contents) else "error"
+        yield context.finding("wrong-architecture", example, message, fix, severity)
 
 
 def built_for(binary: Binary) -> str:
@@ -62,12 +57,8 @@ def damage(context: AuditContext) -> Iterator[Finding]:
     former_links = {link.path for link in context.graph.broken_links}
     for binary in context.contents.all_binaries:
         if binary.damage and binary.path not in former_links:
-            yield context.finding(
-                "damaged-binary",
-                binary,
-                message=f"It cannot be loaded: {binary.damage}.",
-                fix=_FIX_BY_DAMAGE.get(binary.damage, "Restore the original. ortbuild does not know what changed it."),
-            )
+            fix = _FIX_BY_DAMAGE.get(binary.damage, "Restore the original. ortbuild does not know what changed it.")
+            yield context.finding("damaged-binary", binary, f"It cannot be loaded: {binary.damage}.", fix)
 
 
 @rule
@@ -78,20 +69,13 @@ def libc_family(context: AuditContext) -> Iterator[Finding]:
     for binary in context.binaries:
         libc = _libc_of(binary)
         if libc and libc != target.libc:
-            yield context.finding(
-                "wrong-libc",
-                binary,
-                message=f"It is built for {libc}, and {target.name} has {target.libc}.",
-                fix=f"Use a build for {target.libc}.",
-            )
+            message = f"It is built for {libc}, and {target.name} has {target.libc}."
+            yield context.finding("wrong-libc", binary, message, f"Use a build for {target.libc}.")
 
 
 def _libc_of(binary: Binary) -> str | None:
     """Return "glibc" or "musl", or None if the binary links with neither."""
-    names = list(binary.needed)
-    if binary.interpreter:
-        names.append(binary.interpreter)
-
+    names = [*binary.needed, binary.interpreter or ""]
     if "libc.so.6" in names:
         return "glibc"
     if any("musl" in name or name == "libc.so" for name in names):
@@ -109,10 +93,8 @@ def symbol_versions(context: AuditContext) -> Iterator[Finding]:
             code = "glibc-too-new" if excess.family == "GLIBC" else "libstdcxx-too-new"
             symbols = f"Symbols: {_list_symbols(binary, excess)}."
             message = f"It needs {excess.family}_{excess.needs}, and {context.target.name} has {excess.has}. {symbols}"
-            fix = (
-                "Patching cannot fix this. Build it on a system or with a sysroot as old as the target."
-                + _older_release_advice(context, binary)
-            )
+            fix = "Patching cannot fix this. Build it on a system or with a sysroot as old as the target."
+            fix += _older_release_advice(context, binary)
             yield replace(context.finding(code, binary, message, fix), details=symbols)
 
 
@@ -141,12 +123,9 @@ def macos_version(context: AuditContext) -> Iterator[Finding]:
 
     for binary in context.binaries:
         if binary.format == "macho" and binary.version > major_and_minor:
-            yield context.finding(
-                "macos-too-new",
-                binary,
-                message=f"It needs macOS {dotted(binary.version)}, and {target.name} has {target.macos}.",
-                fix="Build it with a lower MACOSX_DEPLOYMENT_TARGET." + _older_release_advice(context, binary),
-            )
+            message = f"It needs macOS {dotted(binary.version)}, and {target.name} has {target.macos}."
+            fix = "Build it with a lower MACOSX_DEPLOYMENT_TARGET." + _older_release_advice(context, binary)
+            yield context.finding("macos-too-new", binary, message, fix)
 
 
 @rule
@@ -156,13 +135,9 @@ def executable_stack(context: AuditContext) -> Iterator[Finding]:
 
     for binary in context.binaries:
         if binary.executable_stack and not binary.is_program:
-            yield context.finding(
-                "executable-stack",
-                binary,
-                message="It asks for an executable stack, and glibc 2.41 and later refuse to load it.",
-                fix="`ortbuild repair` clears that. When building, link with -z noexecstack.",
-                severity="error" if is_refused else "warning",
-            )
+            message = "It asks for an executable stack, and glibc 2.41 and later refuse to load it."
+            fix = "`ortbuild repair` clears that. When building, link with -z noexecstack."
+            yield context.finding("executable-stack", binary, message, fix, "error" if is_refused else "warning")
 
 
 @rule
@@ -170,18 +145,12 @@ def page_alignment(context: AuditContext) -> Iterator[Finding]:
     page_size = context.target.page_size
     for binary in context.binaries:
         if not all(_is_aligned(segment, page_size) for segment in binary.segments):
-            yield context.finding(
-                "page-alignment",
-                binary,
-                message=f"Its segments are not aligned to the {page_size // _KIB}K pages of {context.target.name}.",
-                fix="Link it with -Wl,-z,max-page-size=65536.",
-            )
+            message = f"Its segments are not aligned to the {page_size // _KIB}K pages of {context.target.name}."
+            yield context.finding("page-alignment", binary, message, "Link it with -Wl,-z,max-page-size=65536.")
 
 
 def _is_aligned(segment: Segment, page_size: int) -> bool:
-    if segment.alignment < page_size:
-        return False
-    return segment.address % page_size == segment.offset % page_size
+    return segment.alignment >= page_size and segment.address % page_size == segment.offset % page_size
 
 
 @rule
@@ -189,12 +158,8 @@ def arm_attributes(context: AuditContext) -> Iterator[Finding]:
     target = context.target
     for binary in context.binaries:
         if binary.arm_attributes.get("soft_float_abi"):
-            yield context.finding(
-                "arm-float-abi",
-                binary,
-                message=f"It uses the soft-float ABI, and {target.name} is hard-float.",
-                fix="Build it with arm-linux-gnueabihf.",
-            )
+            message = f"It uses the soft-float ABI, and {target.name} is hard-float."
+            yield context.finding("arm-float-abi", binary, message, "Build it with arm-linux-gnueabihf.")
         if target.cpu in _ARMV7_CPUS and _has_armv8_code(binary):
             yield _armv8_finding(context, binary)
 

@@ -1,9 +1,8 @@
 """Explaining the libraries that the target's loader would not find."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,18 +29,12 @@ _OPENCV_WITH_WINDOWS = re.compile(r"(opencv(?:_contrib)?_python)\.libs")
 _REPAIR_IS_DONE = "Name a folder with a sound copy in `lib_paths`, or leave its package out with `exclude_modules`."
 
 
-class _LibraryKind(Enum):
-    GPU_STACK = auto()
-    """CUDA, cuDNN or TensorRT."""
-    VC_RUNTIME = auto()
-    OTHER = auto()
-
-
 class _Group(NamedTuple):
     """Missing libraries that agree in all of these are reported in one finding."""
 
     importers: tuple[Path, ...]
-    kind: _LibraryKind
+    is_gpu_stack: bool
+    is_vc_runtime: bool
     severity: Severity
     wheel: str | None
     """The required wheel that brings them."""
@@ -70,10 +63,11 @@ def explain_missing_libraries(context: AuditContext) -> Iterator[Finding]:
 
     groups: dict[_Group, list[Link]] = {}
     for (_name, severity), links in links_by_cause.items():
-        first = links[0]
+        name = links[0].file_name
         importers = tuple(link.importer.path for link in links)
-        wheel = required_wheel_with(first.file_name, context.contents)
-        groups.setdefault(_Group(importers, _kind_of(first.file_name), severity, wheel), []).append(first)
+        wheel = required_wheel_with(name, context.contents)
+        group = _Group(importers, gpu_stack_of(name) is not None, is_vc_runtime(name), severity, wheel)
+        groups.setdefault(group, []).append(links[0])
 
     for group, links in groups.items():
         yield _group_finding(context, group, links)
@@ -113,19 +107,8 @@ def required_wheel_with(library: str, contents: Contents) -> str | None:
     return None
 
 
-def _kind_of(file_name: str) -> _LibraryKind:
-    if gpu_stack_of(file_name):
-        return _LibraryKind.GPU_STACK
-    if is_vc_runtime(file_name):
-        return _LibraryKind.VC_RUNTIME
-    return _LibraryKind.OTHER
-
-
 def _group_finding(context: AuditContext, group: _Group, links: Sequence[Link]) -> Finding:
-    if group.wheel:
-        advice = _required_wheel_advice(group.wheel)
-    else:
-        advice = _advice(context.target, group.kind, [link.file_name for link in links])
+    advice = _advice(context.target, group, [link.file_name for link in links])
     names = ", ".join(link.request.name for link in links)
     message = f"It needs {names}. {advice.explanation}"
 
@@ -164,15 +147,16 @@ def _why_not_an_error(graph: DependencyGraph, link: Link) -> str | None:
     return None
 
 
-def _advice(target: Target, kind: _LibraryKind, file_names: Sequence[str]) -> _Advice:
-    if kind is _LibraryKind.GPU_STACK:
+def _advice(target: Target, group: _Group, file_names: Sequence[str]) -> _Advice:
+    if group.wheel:
+        fix = "None, if the package loads it from there. An import on the target shows that."
+        return _Advice("library-missing", f"That comes with {group.wheel}, which this wheel requires.", fix)
+    if group.is_gpu_stack:
         return _gpu_stack_advice(target, file_names)
-    if kind is _LibraryKind.VC_RUNTIME:
-        return _Advice(
-            code="vc-runtime-missing",
-            explanation="The Visual C++ runtime is not part of Windows.",
-            fix=Fix(command="`ortbuild repair` adds it.", recipe=_REPAIR_IS_DONE),
-        )
+    if group.is_vc_runtime:
+        fix = Fix(command="`ortbuild repair` adds it.", recipe=_REPAIR_IS_DONE)
+        return _Advice("vc-runtime-missing", "The Visual C++ runtime is not part of Windows.", fix)
+
     other_way = "or list it in the target's `libraries` if it is there."
     if all(is_on_desktops(name) for name in file_names):
         other_way += f" If the machine is a desktop, say so in the target: {{base: {target.name}, desktop: true}}."
@@ -180,66 +164,24 @@ def _advice(target: Target, kind: _LibraryKind, file_names: Sequence[str]) -> _A
         command=f"Add it with `ortbuild repair --lib-path DIR`, {other_way}",
         recipe=f"Name its folder in `lib_paths`, {other_way}",
     )
-    return _Advice(code="library-missing", explanation=f"Neither the artifact nor {target.name} has that.", fix=fix)
-
-
-def _required_wheel_advice(wheel: str) -> _Advice:
-    return _Advice(
-        code="library-missing",
-        explanation=f"That comes with {wheel}, which this wheel requires.",
-        fix="None, if the package loads it from there. An import on the target shows that.",
-    )
+    return _Advice("library-missing", f"Neither the artifact nor {target.name} has that.", fix)
 
 
 def _gpu_stack_advice(target: Target, file_names: Sequence[str]) -> _Advice:
-    needed_majors = _needed_majors(file_names)
-    needed = ", ".join(_describe_part(part, major) for part, major in needed_majors.items())
+    parts = filter(None, map(gpu_stack_of, file_names))
+    needed = dict(sorted(parts))  # the major version of each, or 0 if it is unknown
+    present = {part: getattr(target, part) for part in STACK_NAMES if getattr(target, part)}
 
-    target_versions = _gpu_stack_of_target(target)
-    if any(part in target_versions for part in needed_majors):
-        present = ", ".join(_describe_part(part, version) for part, version in target_versions.items())
-        return _Advice(
-            code="gpu-stack-mismatch",
-            explanation=f"That is {needed}, and {target.name} has {present}.",
-            fix=_suggest_another_wheel(target),
-        )
+    if any(part in present for part in needed):
+        explanation = f"That is {_describe_stack(needed)}, and {target.name} has {_describe_stack(present)}."
+        wheels = gpu_wheels_for(target)
+        fix = f"Use {wheels}, or build from source." if wheels else "No published wheel fits. Build from source."
+        return _Advice("gpu-stack-mismatch", explanation, fix)
 
-    keys = ", ".join(f"{part}: {major or 'VERSION'}" for part, major in needed_majors.items())
-    return _Advice(
-        code="library-missing",
-        explanation=f"That is {needed}, which {target.name} does not state.",
-        fix=f"If the machine has them, say so in the target: {{base: {target.name}, {keys}}}. Otherwise bundle them.",
-    )
+    keys = ", ".join(f"{part}: {major or 'VERSION'}" for part, major in needed.items())
+    fix = f"If the machine has them, say so in the target: {{base: {target.name}, {keys}}}. Otherwise bundle them."
+    return _Advice("library-missing", f"That is {_describe_stack(needed)}, which {target.name} does not state.", fix)
 
 
-def _needed_majors(file_names: Sequence[str]) -> dict[str, int]:
-    """Return the major version of each part of NVIDIA's stack that the libraries belong to; 0 if it is unknown."""
-    parts = []
-    for name in file_names:
-        part_and_major = gpu_stack_of(name)
-        if part_and_major:
-            parts.append(part_and_major)
-    return dict(sorted(parts))
-
-
-def _gpu_stack_of_target(target: Target) -> dict[str, str]:
-    """Return the version of each part of NVIDIA's stack that the target says it has."""
-    versions = {}
-    for part in STACK_NAMES:
-        version = getattr(target, part)
-        if version:
-            versions[part] = version
-    return versions
-
-
-def _describe_part(part: str, version: int | str) -> str:
-    if not version:
-        return STACK_NAMES[part]
-    return f"{STACK_NAMES[part]} {version}"
-
-
-def _suggest_another_wheel(target: Target) -> str:
-    suitable_wheels = gpu_wheels_for(target)
-    if suitable_wheels:
-        return f"Use {suitable_wheels}, or build from source."
-    return "No published wheel fits. Build from source."
+def _describe_stack(versions: Mapping[str, int | str]) -> str:
+    return ", ".join(f"{STACK_NAMES[part]} {version or ''}".rstrip() for part, version in versions.items())

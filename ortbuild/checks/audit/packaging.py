@@ -26,10 +26,6 @@ _LINUX_EXTENSION_SUFFIX = re.compile(r"\.cpython-\w+-(?P<arch>\w+)-linux")
 _RETAG_FIX = "Tag the wheel for what it holds. `ortbuild repair` corrects a manylinux tag."
 
 
-def _platform_tags(wheel_name: str) -> list[str]:
-    return sorted({tag.platform for tag in filename_tags(wheel_name)})
-
-
 @rule
 def tags_match_contents(context: AuditContext) -> Iterator[Finding]:
     wheel = context.contents.wheel
@@ -45,7 +41,7 @@ def tags_match_contents(context: AuditContext) -> Iterator[Finding]:
     binaries = [*context.binaries, *foreign_binaries(context.contents)]
     libraries = [binary for binary in binaries if not binary.is_program and not binary.damage]
     severity: Severity = "warning" if chooses_at_run_time(context.contents) else "error"
-    for platform in _platform_tags(wheel_name):
+    for platform in sorted({tag.platform for tag in filename_tags(wheel_name)}):
         for library in libraries:
             mismatch = _tag_mismatch(library, platform, context.target)
             if mismatch:
@@ -65,16 +61,12 @@ def _tag_mismatch(library: Binary, platform: str, target: Target) -> str | None:
     promised_glibc = f"{manylinux['major']}.{manylinux['minor']}"
     oldest_system = target.model_copy(update={"glibc": promised_glibc, "glibcxx": None, "cxxabi": None})
     too_new = excesses(library, oldest_system)
-    if too_new:
-        return f"needs glibc {too_new[0].needs}"
-    return None
+    return f"needs glibc {too_new[0].needs}" if too_new else None
 
 
 def _runs_on_platform(library: Binary, platform: str) -> bool:
     """Tell whether the library has the file format and the architecture that a platform tag names."""
-    if platform == "any":
-        return False
-    if library.format != _format_of_tag(platform):
+    if platform == "any" or library.format != _format_of_tag(platform):
         return False
     for suffix, arch in _ARCH_OF_TAG_SUFFIX.items():
         if platform.endswith(suffix):
@@ -91,7 +83,9 @@ def _format_of_tag(tag: str) -> BinaryFormat:
 
 @rule
 def python_abi(context: AuditContext) -> Iterator[Finding]:
-    pythons = _importing_pythons(context)
+    pythons = tagged_pythons(context.contents.name) if context.contents.wheel else []
+    if not pythons and context.python:
+        pythons = [context.python]
     if not pythons:
         return
 
@@ -114,27 +108,15 @@ def python_abi(context: AuditContext) -> Iterator[Finding]:
         yield context.finding("python-abi", example, message, fix="Use a build for that Python.")
 
 
-def _importing_pythons(context: AuditContext) -> list[str]:
-    """Return the Python versions that a wheel's tags name, or else the one that the audit was given."""
-    if context.contents.wheel:
-        pythons = tagged_pythons(context.contents.name)
-        if pythons:
-            return pythons
-    return [context.python] if context.python else []
-
-
 @rule
 def extension_suffixes(context: AuditContext) -> Iterator[Finding]:
     arch = context.target.arch
     for binary in context.binaries:
         suffix = _LINUX_EXTENSION_SUFFIX.search(binary.path.name)
         if suffix and not arch.startswith(suffix["arch"]):
-            yield context.finding(
-                "python-abi",
-                binary,
-                message=f"It is {arch} code under a name for {suffix['arch']}, so Python will not find it.",
-                fix="Rename it, or set _PYTHON_HOST_PLATFORM when building.",
-            )
+            message = f"It is {arch} code under a name for {suffix['arch']}, so Python will not find it."
+            fix = "Rename it, or set _PYTHON_HOST_PLATFORM when building."
+            yield context.finding("python-abi", binary, message, fix)
 
 
 @rule

@@ -1,5 +1,6 @@
 """Rules: is ONNX Runtime itself complete, installed only once, and able to load the models?"""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,6 +20,7 @@ _RESTORE_FIX = Fix(
     command="`ortbuild repair --lib-path WHEEL` restores it from the wheel that it came from.",
     recipe="Name the wheel that it came from in `lib_paths`.",
 )
+_LISTS_RUNTIME_FILE = re.compile(rb"^onnxruntime/capi/", re.MULTILINE)
 _NEEDS_NUMPY1 = "It is built against NumPy 1, and fails or crashes with NumPy 2"
 
 
@@ -27,12 +29,8 @@ def provider_libraries(context: AuditContext) -> Iterator[Finding]:
     runtime = context.contents.runtime
     if runtime is None or runtime.path not in context.contents.binaries:
         return
-    yield from _missing_provider_libraries(context, runtime)
-    yield from _missing_built_in_providers(context, runtime)
 
-
-def _missing_provider_libraries(context: AuditContext, runtime: Binary) -> Iterator[Finding]:
-    """Report the libraries that ONNX Runtime opens from its own folder, if they are not there."""
+    # ONNX Runtime opens these from its own folder.
     for file_name, provider in missing_runtime_libraries(context.graph).items():
         path = context.contents.relative(runtime.path.with_name(file_name))
         if provider is None:
@@ -44,18 +42,12 @@ def _missing_provider_libraries(context: AuditContext, runtime: Binary) -> Itera
             fix = f"Start from {starting_point}. If it was left out: {_RESTORE_FIX}"
             yield Finding("provider-missing", "error", path, message, fix)
 
-
-def _missing_built_in_providers(context: AuditContext, runtime: Binary) -> Iterator[Finding]:
-    """Report the providers that are part of the runtime's own binary, if it does not link with their library."""
+    # Other providers are part of its own binary, which then links with their library.
     linked_names = " ".join([*runtime.needed, *runtime.delayed]).lower()
     for provider in context.graph.requested:
         if provider.linked_with and provider.linked_with not in linked_names:
-            yield context.finding(
-                "provider-missing",
-                runtime,
-                message=f"It was built without {provider.name}.",
-                fix=f"Start from {provider.distribution}.",
-            )
+            message = f"It was built without {provider.name}."
+            yield context.finding("provider-missing", runtime, message, f"Start from {provider.distribution}.")
 
 
 @rule
@@ -75,40 +67,20 @@ def single_runtime(context: AuditContext) -> Iterator[Finding]:
 
 def _runtime_dist_infos(contents: Contents) -> list[Path]:
     """Return the .dist-info folder of each package that has installed files into onnxruntime/capi."""
-    dist_infos = []
-    for file in contents.files:
-        if file.name != "RECORD" or file.parent.suffix != ".dist-info":
-            continue
-        lines = file.read_bytes().split(b"\n")
-        if any(line.startswith(b"onnxruntime/capi/") for line in lines):
-            dist_infos.append(file.parent)
-    return dist_infos
+    records = [file for file in contents.files if file.name == "RECORD" and file.parent.suffix == ".dist-info"]
+    return [record.parent for record in records if _LISTS_RUNTIME_FILE.search(record.read_bytes())]
 
 
 @rule
 def numpy_abi(context: AuditContext) -> Iterator[Finding]:
     wheel = context.contents.wheel
-    for module in context.contents.modules:
-        if not needs_numpy1(module):
-            continue
-
-        if wheel:
-            requirements = wheel.metadata.get_all("Requires-Dist", [])
-            if all(_allows_numpy2(requirement) for requirement in requirements):
-                yield context.finding(
-                    "numpy-abi",
-                    module,
-                    message=f"{_NEEDS_NUMPY1}, which its metadata allows.",
-                    fix="Install it with numpy<2. `ortbuild build` writes that cap into the wheel.",
-                    severity="warning",
-                )
-        elif _has_numpy2(site_packages=_package_folder(module).parent):
-            yield context.finding(
-                "numpy-abi",
-                module,
-                message=f"{_NEEDS_NUMPY1}, which is installed beside it.",
-                fix="Bundle numpy<2, or ONNX Runtime 1.19 or later.",
-            )
+    for module in filter(needs_numpy1, context.contents.modules):
+        if wheel and all(_allows_numpy2(line) for line in wheel.metadata.get_all("Requires-Dist", [])):
+            fix = "Install it with numpy<2. `ortbuild build` writes that cap into the wheel."
+            yield context.finding("numpy-abi", module, f"{_NEEDS_NUMPY1}, which its metadata allows.", fix, "warning")
+        if not wheel and _has_numpy2(site_packages=_package_folder(module).parent):
+            fix = "Bundle numpy<2, or ONNX Runtime 1.19 or later."
+            yield context.finding("numpy-abi", module, f"{_NEEDS_NUMPY1}, which is installed beside it.", fix)
 
 
 def _package_folder(module: Binary) -> Path:
@@ -121,9 +93,7 @@ def _allows_numpy2(requirement_line: str) -> bool:
         requirement = Requirement(requirement_line)
     except InvalidRequirement:
         return True
-    if requirement.name.lower() != "numpy":
-        return True
-    return requirement.specifier.contains("2.0.0")
+    return requirement.name.lower() != "numpy" or requirement.specifier.contains("2.0.0")
 
 
 def _has_numpy2(site_packages: Path) -> bool:
@@ -163,11 +133,8 @@ def other_models_for_one_cpu(context: AuditContext) -> Iterator[Finding]:
 def _app_models(contents: Contents) -> list[Path]:
     """Return an app's own models, without those that its packages ship, for example as test data."""
     package_folders = {_package_folder(module) for module in contents.modules}
-    for file in contents.files:
-        if file.parent.suffix == ".dist-info":
-            site_packages = file.parent.parent
-            package_folders.add(site_packages)
-
+    site_packages = {file.parent.parent for file in contents.files if file.parent.suffix == ".dist-info"}
+    package_folders |= site_packages
     model_files = [file for file in contents.files if file.suffix == ".onnx"]
     return [file for file in model_files if package_folders.isdisjoint(file.parents)]
 
@@ -182,9 +149,6 @@ def _check_model(model: ModelInfo, shown_path: str, contents: Contents) -> Itera
     if tie:
         yield Finding("model-for-one-cpu", "error", shown_path, tie.message, tie.fix)
 
-    if not contents.runtime_version:
-        return
-    refusal = model.too_new_for(contents.runtime_version)
+    refusal = model.too_new_for(contents.runtime_version) if contents.runtime_version else None
     if refusal:
-        message, fix = refusal
-        yield Finding("model-too-new", "error", shown_path, message, fix)
+        yield Finding("model-too-new", "error", shown_path, refusal.message, refusal.fix)

@@ -1,11 +1,11 @@
 """Rules: does some library define each symbol that a binary imports?"""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 from ortbuild.binary.elf.symbol_lookup import SymbolLookup, Unresolved
-from ortbuild.binary.facts import MALFORMED_TABLE_ERRORS, Binary, ImportedSymbol
+from ortbuild.binary.facts import MALFORMED_TABLE_ERRORS, Binary
 from ortbuild.binary.loader import Link
 from ortbuild.checks.audit.context import AuditContext, first_few, rule
 from ortbuild.checks.audit.windows import crashes_importer
@@ -71,8 +71,16 @@ def dll_symbols(context: AuditContext) -> Iterator[Finding]:
             exports = read_exports(reading.path)
         except MALFORMED_TABLE_ERRORS:
             yield _unreadable_finding(context, reading)
-        else:
-            yield from _check_dll(context, link, library, imports, exports)
+            continue
+
+        dll_name = link.request.name.lower()
+        missing = [symbol for symbol in imports if symbol.library == dll_name and symbol.name not in exports]
+        if missing:
+            message = f"It needs {first_few(missing)}, which {context.path_of(library)} does not define."
+            if link.request.optional:
+                message += " Only some features load it."
+            severity: Severity = "warning" if link.request.optional else "error"
+            yield context.finding("symbol-missing", link.importer, message, _BUNDLE_THE_RIGHT_COPY, severity)
 
 
 def _bundled_dlls(context: AuditContext) -> list[tuple[Link, Binary]]:
@@ -86,19 +94,3 @@ def _bundled_dlls(context: AuditContext) -> list[tuple[Link, Binary]]:
             continue  # Windows uses its own copy of these
         pairs.setdefault((link.importer.path, library.path), (link, library))
     return list(pairs.values())
-
-
-def _check_dll(
-    context: AuditContext, link: Link, library: Binary, imports: Sequence[ImportedSymbol], exports: Container[str]
-) -> Iterator[Finding]:
-    dll_name = link.request.name.lower()
-    missing = [symbol for symbol in imports if symbol.library == dll_name and symbol.name not in exports]
-    if not missing:
-        return
-
-    message = f"It needs {first_few(missing)}, which {context.path_of(library)} does not define."
-    severity: Severity = "error"
-    if link.request.optional:
-        message += " Only some features load it."
-        severity = "warning"
-    yield context.finding("symbol-missing", link.importer, message, _BUNDLE_THE_RIGHT_COPY, severity)

@@ -78,7 +78,10 @@ def shadowed_dlls(context: AuditContext) -> Iterator[Finding]:
         name = link.request.name.lower()
         copies = copies_by_name.get(name, [])
         if link.missing and windows_has_old_copy(name) and not _may_be_found_another_way(context, link):
-            yield _shadowed_by_windows(context, link.importer, name, copies)
+            message = f"It will get Windows' own old C:\\Windows\\System32\\{name}"
+            if copies:
+                message += f", and not {context.path_of(copies[0])}"
+            yield context.finding("dll-shadowed", link.importer, f"{message}.", f"Put {name} beside the program.")
         if link.found:
             yield from _shadowed_by_older_copies(context, link.importer, link.found, copies)
 
@@ -87,13 +90,6 @@ def _may_be_found_another_way(context: AuditContext, link: Link) -> bool:
     """Tell whether the importer may open the DLL by its full path, or another wheel may have loaded it."""
     is_opened_by_name = link.request.optional and link.request.name not in link.importer.delayed
     return is_opened_by_name or required_wheel_with(link.file_name, context.contents) is not None
-
-
-def _shadowed_by_windows(context: AuditContext, importer: Binary, name: str, copies: Sequence[Binary]) -> Finding:
-    message = f"It will get Windows' own old C:\\Windows\\System32\\{name}"
-    if copies:
-        message += f", and not {context.path_of(copies[0])}"
-    return context.finding("dll-shadowed", importer, f"{message}.", fix=f"Put {name} beside the program.")
 
 
 def _shadowed_by_older_copies(

@@ -62,7 +62,16 @@ def prepare_case(store: Store, settings: ProofSettings, reference: Reference, mo
         origin = CaseWriter(runs, model, input_file, folder).write(tolerances)
         Record(folder / _ORIGIN_FILE, CaseOrigin).write(origin)
 
-    key = fingerprint(_CASE_FORMAT, _identity(settings, reference, model), tolerances)
+    # This is everything that the reference's outputs depend on.
+    files = filter(None, [*model.files.values(), *settings.custom_ops.libraries, input_file])
+    identity = [
+        model.path.name,
+        [file_hash(file) for file in files],
+        [wheel.sha256 for wheel in reference.wheels],
+        settings.options.session.model_dump(),
+        settings.custom_ops.can_load_here,
+    ]
+    key = fingerprint(_CASE_FORMAT, identity, tolerances)
     folder = store.tree(f"case-{key}", fill)
     origin = Record(folder / _ORIGIN_FILE, CaseOrigin).read()
     assert origin
@@ -82,17 +91,3 @@ def prepare_case(store: Store, settings: ProofSettings, reference: Reference, mo
         tolerances=tolerances,
         reference=reference,
     )
-
-
-def _identity(settings: ProofSettings, reference: Reference, model: ModelInfo) -> list[object]:
-    """Return everything that the reference's outputs for the model depend on."""
-    files = [*model.files.values(), *settings.custom_ops.libraries]
-    if model.path in settings.input_files:
-        files.append(settings.input_files[model.path])
-    return [
-        model.path.name,
-        [file_hash(file) for file in files],
-        [wheel.sha256 for wheel in reference.wheels],
-        settings.options.session.model_dump(),
-        settings.custom_ops.can_load_here,
-    ]

@@ -70,14 +70,9 @@ _MAX_LINE_LENGTH = 600
 
 def logged_errors(log: str) -> str:
     """Return the first few error messages of the loader or a provider, which reach only the log."""
-    messages = []
-    for line in log.splitlines():
-        if not _ERROR_LINE.search(line):
-            continue
-        message = _ORT_LOG_PREFIX.sub("", line).strip()[:_MAX_LINE_LENGTH]
-        if message not in messages:
-            messages.append(message)
-    return "\n".join(messages[:_MAX_ERROR_LINES])
+    lines = filter(_ERROR_LINE.search, log.splitlines())
+    messages = dict.fromkeys(_ORT_LOG_PREFIX.sub("", line).strip()[:_MAX_LINE_LENGTH] for line in lines)
+    return "\n".join(list(messages)[:_MAX_ERROR_LINES])
 
 
 def explain_failure(outcome: Outcome, path: str, machine: str) -> Finding:

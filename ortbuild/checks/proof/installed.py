@@ -94,14 +94,14 @@ def install(
 
 def _describe_installation(contents: Contents, runtime: Path) -> Installation:
     """Tell the probe how to load the runtime: as a C library, a Python package or a bare extension module."""
+    package = runtime.parent.parent  # an extension module is in onnxruntime/capi
     site = [SITE_FOLDER]
     library = None
     extension = None
     if not contents.modules:
         library = _installed_path(contents, runtime)
-    elif _is_in_importable_package(contents, runtime):
-        package_parent = runtime.parents[2]  # the module is in onnxruntime/capi
-        site.insert(0, _installed_path(contents, package_parent))
+    elif not contents.frozen_folder and (package / "__init__.py").exists():
+        site.insert(0, _installed_path(contents, package.parent))
     else:
         extension = _installed_path(contents, runtime)
 
@@ -113,13 +113,6 @@ def _describe_installation(contents: Contents, runtime: Path) -> Installation:
         interpreter=_installed_path(contents, contents.interpreter.path) if contents.interpreter else None,
         system_site=not contents.target.architecture.has_published_packages,
     )
-
-
-def _is_in_importable_package(contents: Contents, module: Path) -> bool:
-    if contents.frozen_folder:
-        return False
-    package = module.parents[1]
-    return (package / "__init__.py").exists()
 
 
 def _installed_path(contents: Contents, path: Path) -> str:

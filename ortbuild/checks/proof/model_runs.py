@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from ortbuild.checks.proof.cases import ProofCase
 from ortbuild.checks.proof.installed import InstalledArtifact
@@ -29,12 +29,6 @@ _OFFICIAL_SITE_FOLDER = "official"
 _NO_TF32 = {"NVIDIA_TF32_OVERRIDE": "0"}
 # An older CUDA provider refuses the option. The wheel of 1.17.1 lacks it, and that of 1.18.0 has it.
 _FIRST_WITH_TF32_OPTION = (1, 18)
-
-
-class Observed(NamedTuple):
-    arrays: "Arrays"
-    problem: str | None = None
-    """Why the arrays of the instrumented copy are missing, if they are."""
 
 
 def session_providers(provider: Provider, options: Mapping[str, dict[str, str]]) -> dict[str, dict[str, str]]:
@@ -85,21 +79,21 @@ class ModelRuns:
         machine = self.runner.machine
         return find_problem(outcome, self.provider, path=self.installed.name, machine=machine, min_share=min_share)
 
-    def observe(self, outcome: Outcome | None) -> Observed:
-        """Return the arrays to compare: the outputs of `outcome`, and those that only the instrumented copy has."""
+    def observe(self, outcome: Outcome | None) -> tuple["Arrays", str | None]:
+        """Return the arrays to compare, and why those that only the instrumented copy has are missing, if they are."""
         from ortbuild.models.probe.arrays import load  # it imports NumPy, which is slow
 
         outputs = {}
         if outcome and not self.case.origin.is_seeded:
             outputs = load(str(outcome.outputs))
         if not self.case.instrumented:
-            return Observed(outputs)
+            return outputs, None
 
         copy_outcome = self.run(self.case.instrumented)
         problem = self.problem_of(copy_outcome)
         if problem:
-            return Observed(outputs, copy_outcome.not_run or problem.message)
-        return Observed(self.case.origin.arrays_to_compare(outputs, load(str(copy_outcome.outputs))))
+            return outputs, copy_outcome.not_run or problem.message
+        return self.case.origin.arrays_to_compare(outputs, load(str(copy_outcome.outputs))), None
 
     def run_and_observe(self) -> "Arrays | None":
         """Return the arrays to compare, or None if a run fails."""

@@ -65,11 +65,14 @@ class ReferenceRuns:
     def error_for(self, outcome: Outcome, model: ModelInfo) -> OrtbuildError:
         """Return the error for a failure that no other inputs would avoid."""
         if outcome.failed_to_load_model:
+            fix = "Check the model with `onnx.checker`."
+            if series(self.reference.version) < series(newest_release()):
+                fix += f" Or try ONNX Runtime {newest_release()}."
             return load_error(
                 f"Even the official {self.reference.name} cannot load {model.path.name} on this machine",
                 outcome.failure_cause,
                 self.reference.version,
-                unknown_fix=f"Check the model with `onnx.checker`.{_newer_release_advice(self.reference.version)}",
+                unknown_fix=fix,
             )
 
         if outcome.failed_to_import_numpy:
@@ -81,8 +84,3 @@ class ReferenceRuns:
             f"The reference, {self.reference.name}, fails on this machine: {outcome.failure_cause}",
             "Choose another with `verify.reference`.",
         )
-
-
-def _newer_release_advice(version: str) -> str:
-    newest = newest_release()
-    return f" Or try ONNX Runtime {newest}." if series(version) < series(newest) else ""

@@ -16,8 +16,7 @@ from ortbuild.inputs.conda import compiler_runtime
 from ortbuild.inputs.fetcher import TOOLS_MAX_AGE, Fetcher, Pin
 from ortbuild.inputs.wheels.fetch import pinned_wheels
 from ortbuild.inputs.wheels.resolver import NoWheel
-from ortbuild.models.reference import OfficialWheels, Reference, resolve_with_numpy
-from ortbuild.runners import Runner
+from ortbuild.models.reference import OfficialWheels, resolve_with_numpy
 from ortbuild.store import Store
 from ortbuild.targets import Target
 
@@ -34,24 +33,7 @@ class TargetReference(OfficialWheels):
             link_or_copy(dll, site / "onnxruntime" / "capi" / dll.name)
 
 
-def fetch_target_references(
-    fetcher: Fetcher, target: Target, python: str, runner: Runner, reference: Reference, versions: Sequence[str]
-) -> list[TargetReference]:
-    """Fetch those versions of the reference that are published for the target, and that could tell anything new."""
-    if not target.architecture.has_published_packages:
-        return []
-
-    references = []
-    for version in dict.fromkeys(versions):
-        if runner.mode == "native" and version == reference.version:
-            continue
-        fetched = _fetch(fetcher, f"{reference.distribution}=={version}", target, python)
-        if fetched:
-            references.append(fetched)
-    return references
-
-
-def _fetch(fetcher: Fetcher, requirement: str, target: Target, python: str) -> TargetReference | None:
+def fetch_target_reference(fetcher: Fetcher, requirement: str, target: Target, python: str) -> TargetReference | None:
     """Return None if there is no such wheel. The proof can do without, so a lock or a store need not have it."""
     purpose = lock_keys.target_reference(requirement)
     if fetcher.lock_lacks(lock_keys.wheels(purpose, target, python)):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ortbuild.checks.proof.settings import VerifyOptions
-from ortbuild.checks.proof.target_reference import TargetReference, fetch_target_references
+from ortbuild.checks.proof.target_reference import TargetReference, fetch_target_reference
 from ortbuild.errors import BadInput, MissingPrerequisiteError
 from ortbuild.inputs import lock_keys
 from ortbuild.inputs.fetcher import Fetcher
@@ -54,10 +54,9 @@ def fetch_testbed(
     Set `own_python` if the artifact brings its interpreter, and `clean` to prefer a root with only the target's files.
     """
     device = options.verify.device
-    if not device:
-        emulator_error = missing_emulator(target)
-        if emulator_error:
-            return NoTestbed(python, emulator_error.message, emulator_error.fix)
+    emulator_error = None if device else missing_emulator(target)
+    if emulator_error:
+        return NoTestbed(python, emulator_error.message, emulator_error.fix)
 
     packages = []
     if requirements and target.architecture.has_published_packages:
@@ -81,9 +80,16 @@ def with_target_references(
     fetcher: Fetcher, testbed: Testbed | NoTestbed, target: Target, reference: Reference, versions: Sequence[str]
 ) -> Testbed | NoTestbed:
     """Return the testbed with the target's own wheels of these versions of the reference, where there are any."""
-    if isinstance(testbed, NoTestbed):
+    if isinstance(testbed, NoTestbed) or not target.architecture.has_published_packages:
         return testbed
-    references = fetch_target_references(fetcher, target, testbed.python, testbed.runner, reference, versions)
+
+    references = []
+    for version in dict.fromkeys(versions):
+        if testbed.runner.mode == "native" and version == reference.version:
+            continue  # it could tell nothing new
+        fetched = fetch_target_reference(fetcher, f"{reference.distribution}=={version}", target, testbed.python)
+        if fetched:
+            references.append(fetched)
     return replace(testbed, references=references)
 
 

@@ -11,9 +11,7 @@ PROVIDER_FALLBACK = "provider-fallback"
 
 def skip_reason(outcome: Outcome, provider: Provider) -> str | None:
     """Return why the run could not be tried here, if so. A build without the provider fails even with no device."""
-    if _is_built_without(outcome, provider):
-        return None
-    return outcome.not_run
+    return None if _is_built_without(outcome, provider) else outcome.not_run
 
 
 def find_problem(
@@ -24,17 +22,22 @@ def find_problem(
     `min_share` is the fraction of the nodes that the provider must have run.
     """
     if _is_built_without(outcome, provider):
-        return _provider_missing(outcome, provider, path)
+        available = ", ".join(outcome.available_providers or ())
+        message = f"This ONNX Runtime was built without {provider.name}. It has {available}."
+        fix = f"Use {provider.distribution or 'a source build'}, which has it."
+        return Finding(PROVIDER_MISSING, "error", path, message, fix)
     if not outcome.succeeded:
         return explain_failure(outcome, path, machine)
     if provider.is_cpu:
         return None
 
     # ORT falls back to the CPU without raising an error, so only the placement of the nodes shows it.
-    if not _nodes_run_by(outcome, provider):
+    count = _nodes_run_by(outcome, provider)
+    if not count:
         return _provider_fallback(outcome, provider, path)
     if node_share(outcome, provider) < min_share:
-        return _share_too_low(outcome, provider, path, min_share)
+        message = f"{provider.name} ran {count} of {len(outcome.nodes)} nodes, less than the share of {min_share:g}."
+        return Finding("provider-share", "error", path, message, "`nodes` in the JSON report shows the others.")
     return None
 
 
@@ -58,13 +61,6 @@ def _nodes_run_by(outcome: Outcome, provider: Provider) -> int:
     return placements.count(provider.ort_name)
 
 
-def _provider_missing(outcome: Outcome, provider: Provider, path: str) -> Finding:
-    available = ", ".join(outcome.available_providers or ())
-    alternative = provider.distribution or "a source build"
-    message = f"This ONNX Runtime was built without {provider.name}. It has {available}."
-    return Finding(PROVIDER_MISSING, "error", path, message, f"Use {alternative}, which has it.")
-
-
 def _provider_fallback(outcome: Outcome, provider: Provider, path: str) -> Finding:
     cause = logged_errors(outcome.log)
     if not cause and provider.ort_name in outcome.loaded_providers:
@@ -72,9 +68,3 @@ def _provider_fallback(outcome: Outcome, provider: Provider, path: str) -> Findi
     message = f"{provider.name} ran no node, and ONNX Runtime fell back to the CPU.\n{cause}"
     fix = f"Check its options. `ortbuild doctor --provider {provider.name}` on that machine names the cause."
     return Finding(PROVIDER_FALLBACK, "error", path, message.strip(), fix)
-
-
-def _share_too_low(outcome: Outcome, provider: Provider, path: str, min_share: float) -> Finding:
-    count = _nodes_run_by(outcome, provider)
-    message = f"{provider.name} ran {count} of {len(outcome.nodes)} nodes, less than the share of {min_share:g}."
-    return Finding("provider-share", "error", path, message, "`nodes` in the JSON report shows the others.")

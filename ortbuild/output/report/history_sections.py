@@ -28,11 +28,8 @@ def _parts(built_from: Mapping[str, Any]) -> Iterator[tuple[str, str, str | None
     lock = built_from["lock"] or {"path": "None was used", "sha256": None}
     yield "Lock", lock["path"], lock["sha256"]
     for move in built_from["moved_pins"]:
-        yield (
-            "Moved pin",
-            f"{move['name']}: {move['old'] or 'none'} → {move['new'] or 'none'}, in {move['input']}",
-            None,
-        )
+        change = f"{move['old'] or 'none'} → {move['new'] or 'none'}"
+        yield "Moved pin", f"{move['name']}: {change}, in {move['input']}", None
 
     for label, key in (("Runtime", "runtime"), ("Add-on", "add_ons")):
         for item in built_from[key]:

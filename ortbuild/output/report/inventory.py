@@ -38,7 +38,7 @@ class ArtifactInventory:
 
 def read_inventory(contents: Contents, packages: Sequence[Input] = ()) -> ArtifactInventory:
     """`packages` are the Python packages, the parts of the interpreter and the models that went into it."""
-    files = _regular_files(contents)
+    files = {contents.relative(file): file for file in contents.files if file.is_file() and not file.is_symlink()}
     parts = [Part("bundled" if source.package.purl else "model", source) for source in packages]
     parts += [Part("grafted", source) for source in _by_package(_read_grafts(files))]
     parts += [Part("vendored", source) for source in _by_package(_vendored(contents, parts))]
@@ -47,19 +47,10 @@ def read_inventory(contents: Contents, packages: Sequence[Input] = ()) -> Artifa
 
     return ArtifactInventory(
         parts=[*crates, *parts],
-        binary_hashes=_hash_binaries(contents),
+        binary_hashes={contents.relative(binary.path): file_hash(binary.path) for binary in contents.all_binaries},
         sizes=_measure_sizes(files),
         notices=_read_notices(files),
     )
-
-
-def _regular_files(contents: Contents) -> dict[str, Path]:
-    """Return the files that are not links, by their path inside the artifact."""
-    files = {}
-    for file in contents.files:
-        if file.is_file() and not file.is_symlink():
-            files[contents.relative(file)] = file
-    return files
 
 
 def _read_grafts(files: Mapping[str, Path]) -> dict[str, Package]:
@@ -104,13 +95,6 @@ def _by_package(package_of: Mapping[str, Package]) -> list[Input]:
     for library, package in package_of.items():
         libraries.setdefault(package, []).append(library)
     return [Input(package, libraries=tuple(names)) for package, names in libraries.items()]
-
-
-def _hash_binaries(contents: Contents) -> dict[str, str]:
-    hashes = {}
-    for binary in contents.all_binaries:
-        hashes[contents.relative(binary.path)] = file_hash(binary.path)
-    return hashes
 
 
 def _measure_sizes(files: Mapping[str, Path]) -> dict[str, int]:

@@ -17,8 +17,7 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 
 def _table_row(cells: Sequence[str]) -> str:
-    joined_cells = " | ".join(escape(cell) for cell in cells)
-    return f"| {joined_cells} |"
+    return "| " + " | ".join(escape(cell) for cell in cells) + " |"
 
 
 def escape(text: str) -> str:

@@ -19,7 +19,7 @@ def tag(name: str, *children: str, **attributes: str) -> Html:
         attribute = keyword.rstrip("_")
         opening += f' {attribute}="{escape(value)}"'
 
-    content = "".join(_as_html(child) for child in children)
+    content = "".join(child if isinstance(child, Html) else escape(child) for child in children)
     return Html(f"<{opening}>{content}</{name}>\n")
 
 
@@ -31,12 +31,6 @@ def document(title: str, *content: str) -> str:
     return "<!DOCTYPE html>\n" + tag("html", head, body, lang="en")
 
 
-def _as_html(text: str) -> str:
-    if isinstance(text, Html):
-        return text
-    return escape(text)
-
-
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Html:
     heading_row = _table_row("th", headings)
     body_rows = [_table_row("td", row) for row in rows]
@@ -44,8 +38,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Html:
 
 
 def _table_row(cell_tag: str, texts: Sequence[str]) -> Html:
-    cells = [tag(cell_tag, text) for text in texts]
-    return tag("tr", *cells)
+    return tag("tr", *(tag(cell_tag, text) for text in texts))
 
 
 def bar_chart(amounts: Mapping[str, float], format_amount: Callable[[float], str], full_width: float = 0) -> Html:

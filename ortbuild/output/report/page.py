@@ -47,7 +47,8 @@ def write_page(
         *changes_section(output.changes),
         *_placement_section(proofs),
         *_size_section(inventories),
-        *_time_section(times),
+        tag("h2", f"What took the time: {duration_text(sum(times.values()))}"),
+        bar_chart(times, _stage_duration_text),
     )
 
     (folder / REPORT_PAGE).write_text(text, encoding="utf-8", errors="replace", newline="\n")
@@ -80,9 +81,7 @@ def verdict(proofs: Sequence[Proof]) -> Html:
 
 
 def artifacts_table(artifacts: Sequence[Artifact]) -> Html:
-    rows = []
-    for artifact in artifacts:
-        rows.append([artifact.path, artifact.kind, size_text(artifact.size), tag("code", artifact.sha256)])
+    rows = [[each.path, each.kind, size_text(each.size), tag("code", each.sha256)] for each in artifacts]
     return table(["Artifact", "Kind", "Size", "SHA-256"], rows)
 
 
@@ -111,10 +110,7 @@ def _proof_row(proof: Proof) -> list[str]:
 
 def _findings_section(findings: Sequence[Finding]) -> Iterator[Html]:
     yield tag("h2", "Findings")
-    if not findings:
-        yield tag("p", "None.")
-    else:
-        yield findings_table(findings)
+    yield findings_table(findings) if findings else tag("p", "None.")
 
 
 def findings_table(findings: Sequence[Finding]) -> Html:
@@ -137,10 +133,7 @@ def _placement_section(proofs: Sequence[Proof]) -> Iterator[Html]:
 
 def _placement_details(proof: Proof) -> Html:
     """Return a line with each provider's count of nodes, which opens to those that the accelerator left."""
-    providers_by_node = {}
-    for node, provider in proof.nodes.items():
-        providers_by_node[node] = provider.removesuffix("ExecutionProvider")
-
+    providers_by_node = {node: provider.removesuffix("ExecutionProvider") for node, provider in proof.nodes.items()}
     node_counts = Counter(providers_by_node.values())
     counts_text = ", ".join(f"{count} on {provider}" for provider, count in node_counts.items())
     subject = f"{proof.model} with {proof.provider}, in {proof.artifact}: "
@@ -157,25 +150,12 @@ def _placement_details(proof: Proof) -> Html:
 def _size_section(inventories: Mapping[str, ArtifactInventory]) -> Iterator[Html]:
     yield tag("h2", "What takes the space")
     for artifact_name, inventory in inventories.items():
-        total_size = sum(inventory.sizes.values())
-        yield tag("h3", f"{artifact_name}: {size_text(total_size)} unpacked")
-        yield bar_chart(_size_bars(inventory), size_text)
-
-
-def _size_bars(inventory: ArtifactInventory) -> dict[str, int]:
-    """Return the largest sizes, and the sum of all the others."""
-    entries = list(inventory.sizes.items())
-    bars = dict(entries[:_MAX_SIZE_BARS])
-    smaller_entries = entries[_MAX_SIZE_BARS:]
-    if smaller_entries:
-        bars["the rest"] = sum(size for _, size in smaller_entries)
-    return bars
-
-
-def _time_section(times: Mapping[str, float]) -> Iterator[Html]:
-    total_seconds = sum(times.values())
-    yield tag("h2", f"What took the time: {duration_text(total_seconds)}")
-    yield bar_chart(times, _stage_duration_text)
+        sizes = list(inventory.sizes.items())
+        bars = dict(sizes[:_MAX_SIZE_BARS])
+        if len(sizes) > _MAX_SIZE_BARS:
+            bars["the rest"] = sum(size for _, size in sizes[_MAX_SIZE_BARS:])
+        yield tag("h3", f"{artifact_name}: {size_text(sum(inventory.sizes.values()))} unpacked")
+        yield bar_chart(bars, size_text)
 
 
 def _stage_duration_text(seconds: float) -> str:

@@ -72,11 +72,8 @@ def _artifact_ref(artifact: Artifact) -> str:
 
 
 def _artifact_component(artifact: Artifact, inventory: ArtifactInventory | None) -> Component:
-    binaries = []
-    if inventory:
-        for path, sha256 in inventory.binary_hashes.items():
-            binaries.append({"type": "file", "name": path, "hashes": _hashes(sha256)})
-
+    binary_hashes = inventory.binary_hashes if inventory else {}
+    binaries = [{"type": "file", "name": path, "hashes": _hashes(sha256)} for path, sha256 in binary_hashes.items()]
     return {
         "type": _COMPONENT_TYPES.get(artifact.kind, "library"),
         "bom-ref": _artifact_ref(artifact),
@@ -90,34 +87,23 @@ def _artifact_component(artifact: Artifact, inventory: ArtifactInventory | None)
 def _input_component(source: Input, role: str) -> Component:
     """Describe source code, a package or a model. What is not known about it is left out."""
     package = source.package
-    component: Component = {
+    patches = [_patch(name, sha256) for name, sha256 in source.patches.items()]
+    libraries = " ".join(source.libraries)
+    identity = {
         "type": "machine-learning-model" if role == "model" else "library",
-        "bom-ref": _input_ref(source, role),
+        "bom-ref": f"{role}:{package.purl or package.name}:{source.sha256 or source.commit or ''}",
         "name": package.name,
     }
-    if package.version:
-        component["version"] = package.version
-    if package.purl:
-        component["purl"] = package.purl
-    if package.license:
-        component["licenses"] = [{"license": {"name": package.license}}]
-    if source.sha256:
-        component["hashes"] = _hashes(source.sha256)
-    if source.patches:
-        patches = [_patch(name, sha256) for name, sha256 in source.patches.items()]
-        component["pedigree"] = {"patches": patches}
-    if package.copyright:
-        component["copyright"] = package.copyright
-    libraries = " ".join(source.libraries)
-    component["properties"] = _properties(role=role, source=source.address, commit=source.commit, libraries=libraries)
-    return component
-
-
-def _input_ref(source: Input, role: str) -> str:
-    name = source.package.purl or source.package.name
-    if source.sha256:
-        return f"{role}:{name}:{source.sha256}"
-    return f"{role}:{name}:{source.commit or ''}"
+    details = {
+        "version": package.version,
+        "purl": package.purl,
+        "licenses": package.license and [{"license": {"name": package.license}}],
+        "hashes": source.sha256 and _hashes(source.sha256),
+        "pedigree": patches and {"patches": patches},
+        "copyright": package.copyright,
+        "properties": _properties(role=role, source=source.address, commit=source.commit, libraries=libraries),
+    }
+    return identity | {key: value for key, value in details.items() if value}
 
 
 def _patch(name: str, sha256: str) -> dict[str, Any]:
@@ -130,11 +116,7 @@ def _hashes(sha256: str) -> list[dict[str, str]]:
 
 
 def _properties(**values: str | None) -> list[dict[str, str]]:
-    properties = []
-    for name, value in values.items():
-        if value:
-            properties.append({"name": f"ortbuild:{name}", "value": value})
-    return properties
+    return [{"name": f"ortbuild:{name}", "value": value} for name, value in values.items() if value]
 
 
 def write_licences(origin: Origin, inventories: Mapping[str, ArtifactInventory], folder: Path) -> None:

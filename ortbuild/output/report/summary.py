@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 from ortbuild.output.report.markdown import escape, table
 from ortbuild.progress import size_text
-from ortbuild.results import Artifact, CheckFailed, Failure, Finding, Output, Proof, Report, by_cause
+from ortbuild.results import CheckFailed, Failure, Finding, Output, Report, by_cause
 
 
 def output_summary(output: Output) -> str:
-    """Return the section for one finished build."""
     title = escape(f"{output.recipe} for {output.target}")
-    heading = f"### {title}\n\n"
-    return heading + _artifacts_table(output.artifacts) + _report_tables(output.report)
+    rows = [[artifact.path, size_text(artifact.size), artifact.sha256] for artifact in output.artifacts]
+    return f"### {title}\n\n" + table(["Artifact", "Size", "SHA-256"], rows) + _report_tables(output.report)
 
 
 def failure_summary(failure: Failure) -> str:
@@ -25,28 +24,15 @@ def failure_summary(failure: Failure) -> str:
 
 
 def _report_tables(report: Report) -> str:
-    return _proofs_table(report.verification) + findings_table(report.findings)
-
-
-def _artifacts_table(artifacts: Sequence[Artifact]) -> str:
     rows = []
-    for artifact in artifacts:
-        rows.append([artifact.path, size_text(artifact.size), artifact.sha256])
-    return table(["Artifact", "Size", "SHA-256"], rows)
-
-
-def _proofs_table(proofs: Sequence[Proof]) -> str:
-    rows = []
-    for proof in proofs:
+    for proof in report.verification:
         how = proof.reason or f"{proof.mode}, on {proof.machine}"
         if proof.evidence:
             how += f"; {proof.evidence}"
         rows.append([proof.model, proof.provider, proof.python, proof.verdict, how])
-    return table(["Model", "Provider", "Python", "Result", "How"], rows)
+    return table(["Model", "Provider", "Python", "Result", "How"], rows) + findings_table(report.findings)
 
 
 def findings_table(findings: Sequence[Finding]) -> str:
-    rows = []
-    for finding in by_cause(findings):
-        rows.append([finding.severity, finding.code, finding.path, finding.message])
+    rows = [[finding.severity, finding.code, finding.path, finding.message] for finding in by_cause(findings)]
     return table(["Severity", "Code", "File", "Finding"], rows)

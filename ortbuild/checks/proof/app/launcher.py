@@ -71,15 +71,13 @@ class AppProver:
         window = replace(self.pending, kind="window", model="window")
         try:
             with on_a_display(runner) as with_display:
-                return self._prove_window(window, with_display) + self._prove_test(with_display)
+                _run, failure = self._start(with_display, self.app.window_arguments)
+                proof = replace(window, mode=with_display.mode, machine=with_display.machine)
+                return finished_report(proof, failure) + self._prove_test(with_display)
         except MissingPrerequisiteError as error:
             reason = f"{error.message} {error.fix}"
         test = self._prove_test(runner) if self.app.only_imports else app_not_run(self.pending, self.options, reason)
         return not_run(window, reason) + test
-
-    def _prove_window(self, pending: Proof, runner: Runner) -> Report:
-        _run, failure = self._start(runner, self.app.window_arguments)
-        return finished_report(replace(pending, mode=runner.mode, machine=runner.machine), failure)
 
     def _prove_test(self, runner: Runner) -> Report:
         try:

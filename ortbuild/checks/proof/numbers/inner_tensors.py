@@ -3,7 +3,6 @@
 The search walks back from those outputs. On each path, it stops at the first tensor that shows the arithmetic.
 """
 
-from collections import deque
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -15,6 +14,7 @@ from ortbuild.models.probe.arrays import Arrays
 from ortbuild.models.probe.types import NUMPY_TYPES
 from ortbuild.models.rewrite import instrumented
 from ortbuild.models.tolerances import Tolerances
+from ortbuild.reachable import reachable
 
 # How many more tensors each run of the reference reveals. The nearest few are nearly always enough.
 _TENSORS_PER_RUN = (12, 60, 300)
@@ -63,16 +63,12 @@ def _reveal(runs: ReferenceRuns, model: ModelInfo, feed: Arrays, names: Sequence
 
 def _ancestors(outputs: Sequence[str], sources: _Sources, stop_at: Collection[str]) -> list[str]:
     """Return the tensors that the outputs are computed from, nearest first, without going past those in `stop_at`."""
-    ancestors: dict[str, None] = {}
-    pending = deque(outputs)
-    while pending:
-        for source in sources.get(pending.popleft(), ()):
-            if source in ancestors or source not in sources:
-                continue
-            ancestors[source] = None
-            if source not in stop_at:
-                pending.append(source)
-    return list(ancestors)
+
+    def parents(name: str) -> list[str]:
+        return [source for source in sources.get(name, ()) if source in sources]
+
+    nearest = [parent for output in outputs for parent in parents(output)]
+    return reachable(nearest, lambda name: () if name in stop_at else parents(name))
 
 
 def _sources_of_computed_tensors(graph: Any, model: ModelInfo) -> _Sources:

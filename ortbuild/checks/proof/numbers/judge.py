@@ -28,8 +28,6 @@ from ortbuild.results import Finding, Fix, Proof, Report, finished_report, not_p
 from ortbuild.store import Store
 from ortbuild.targets import host
 
-REFERENCES_DIFFER = "references-differ"
-
 
 class _Expectation(NamedTuple):
     arrays: Arrays
@@ -68,7 +66,8 @@ class Judge:
         actual, problem = self.runs.observe(outcome)
         expected = _Expectation(load(str(self._case.expected)), self._case.origin.description)
         if problem:
-            expected = expected._replace(arrays=self._without_inner_tensors(expected.arrays))
+            for name in self._case.origin.inner_tensors:
+                expected.arrays.pop(name, None)
             if self._case.origin.is_seeded or zeros_would_pass(expected.arrays, self.tolerances):
                 return not_proven(self._recorded(expected), f"a copy with seeds or more outputs did not run: {problem}")
 
@@ -135,7 +134,7 @@ class Judge:
             f"That is {percent(error)} overall, and rounding explains up to {percent(limit)} for this model."
         )
         fix = "Check that your app tolerates such differences."
-        note = Finding(REFERENCES_DIFFER, "note", self.proof.artifact, message, fix)
+        note = Finding("references-differ", "note", self.proof.artifact, message, fix)
         return Report((note,)) + self._agreed(official, agreement, actual)
 
     def _wrong_on_target(
@@ -177,9 +176,6 @@ class Judge:
         if not self._case.origin.is_seeded:
             return False
         return self.runs.installed.target.os != host().os or not self.runs.provider.is_cpu
-
-    def _without_inner_tensors(self, arrays: Arrays) -> Arrays:
-        return {name: array for name, array in arrays.items() if name not in self._case.origin.inner_tensors}
 
     def _compare(self, actual: Arrays, expected: _Expectation) -> Comparison:
         return compare(actual, expected.arrays, self.tolerances, self._case.origin.inner_tensors)
