@@ -1,7 +1,6 @@
 """Comparing the symbol versions that a binary needs with the highest that a target has."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from ortbuild.binary.facts import Binary
 from ortbuild.targets import Target, numbers
@@ -23,34 +22,23 @@ class Excess:
     """The full names of all needed versions that are too new."""
 
 
-class _NeededVersion(NamedTuple):
-    number: str
-    library: str
-
-
 def excesses(binary: Binary, target: Target) -> list[Excess]:
     """Return one entry for each family of symbol versions in which the binary is too new for the target."""
     ceilings = {"GLIBC": target.glibc, "GLIBCXX": target.glibcxx, "CXXABI": target.cxxabi}
-    exceeded = []
-    for family, ceiling in ceilings.items():
-        if not ceiling:
-            continue
-        too_new = _versions_above(binary, family, ceiling)
-        if not too_new:
-            continue
-
-        highest = max(too_new.values(), key=lambda version: numbers(version.number))
-        excess = Excess(family, highest.library, needs=highest.number, has=ceiling, versions=frozenset(too_new))
-        exceeded.append(excess)
-    return exceeded
+    found = [_excess(binary, family, ceiling) for family, ceiling in ceilings.items() if ceiling]
+    return [excess for excess in found if excess]
 
 
-def _versions_above(binary: Binary, family: str, ceiling: str) -> dict[str, _NeededVersion]:
+def _excess(binary: Binary, family: str, ceiling: str) -> Excess | None:
     too_new = {}
     for library, versions in binary.versions_needed.items():
         for version in versions:
             numbered_version = _MARKER_VERSIONS.get(version, version)
             prefix, _, number = numbered_version.rpartition("_")
             if prefix == family and numbers(number) > numbers(ceiling):
-                too_new[version] = _NeededVersion(number, library)
-    return too_new
+                too_new[version] = (number, library)
+    if not too_new:
+        return None
+
+    highest, library = max(too_new.values(), key=lambda needed: numbers(needed[0]))
+    return Excess(family, library, needs=highest, has=ceiling, versions=frozenset(too_new))

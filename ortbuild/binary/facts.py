@@ -102,6 +102,10 @@ class ImportedSymbol(NamedTuple):
         return f"{self.name}@{self.version}" if self.version else self.name
 
 
+def round_up(size: int, alignment: int) -> int:
+    return size + -size % alignment
+
+
 def mentions(path: Path, text: bytes) -> bool:
     """Return whether a file contains `text`. It is read in chunks, so a large file needs little memory."""
     with path.open("rb") as stream:

@@ -90,10 +90,8 @@ def _intact_library(path: Path, contents: Contents) -> Binary | None:
 
 def library_behind(link: Path, contents: Contents) -> Binary | None:
     """Return the library in the same folder that a link of this name would lead to, unless there is a choice."""
-    neighbours = []
-    for binary in contents.binaries.values():
-        if binary.path.parent == link.parent and binary.path != link and not binary.damage:
-            neighbours.append(binary)
+    intact = [binary for binary in contents.binaries.values() if not binary.damage]
+    neighbours = [binary for binary in intact if binary.path.parent == link.parent and binary.path != link]
 
     libraries = [library for library in neighbours if _soname(library) == link.name]
     if not libraries:

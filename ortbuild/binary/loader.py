@@ -162,9 +162,6 @@ class _LoadChain:
     def entry(self) -> Binary:
         return self.binaries[-1]
 
-    def extended_to(self, library: Binary) -> "_LoadChain":
-        return _LoadChain((library, *self.binaries), self.program)
-
     def expand(self, path: str, owner: Binary) -> Path | None:
         """Resolve a path that is relative to the binary `owner` or to the program."""
         if self.program and path.startswith("@executable_path"):
@@ -229,7 +226,7 @@ class _Loader:
                 loaded[self.key(request.name)] = opened
                 if library.name:
                     loaded.setdefault(self.key(library.name), opened)
-                yield chain.extended_to(opened)
+                yield _LoadChain((opened, *chain.binaries), program)
 
         start = _LoadChain((opened_entry,), program)
         reachable([start], load_imports, key=lambda chain: self._originals[chain.importer.path].path)
@@ -275,9 +272,7 @@ class _Loader:
         is_path = "/" in name and not name.startswith("@rpath/")
         if is_path:
             path = chain.expand(name, chain.importer)
-            if path is None:
-                return None
-            return self._libraries_in(path.parent).get(path.name)
+            return self._libraries_in(path.parent).get(path.name) if path else None
 
         key = self.key(name)
         if key not in self._all_keys and "*" not in key:
@@ -307,27 +302,21 @@ class _Loader:
 
     def _look_in(self, folder: Path, key: str) -> Binary | None:
         libraries = self._libraries_in(folder)
-        if key in libraries:
-            return libraries[key]
-        if "*" in key:
-            for candidate_key, library in libraries.items():
-                if fnmatchcase(candidate_key, key):
-                    return library
-        return None
+        if key in libraries or "*" not in key:
+            return libraries.get(key)
+        return next((library for name, library in libraries.items() if fnmatchcase(name, key)), None)
 
     def _search_folders(self, name: str, chain: _LoadChain) -> list[Path]:
         """Return the artifact's folders in which the loader looks for a library, in its order."""
-        launcher_folders = []
-        if self._contents.frozen_folder:
-            launcher_folders.append(self._contents.frozen_folder)
-
+        launcher_folders = [self._contents.frozen_folder] if self._contents.frozen_folder else []
         if is_windows_provider(chain.entry) and self._is_imported_at_load_time(name, chain):
             return [chain.entry.path.parent, *launcher_folders]
         if chain.importer.format == "pe":
             return self._windows_folders(chain) + launcher_folders
         if chain.importer.runpath is not None:
             # A RUNPATH makes the loader ignore every RPATH, and is not inherited.
-            return launcher_folders + _runpath_folders(chain.importer)
+            folders = [expand_origin(path, chain.importer) for path in chain.importer.runpath]
+            return launcher_folders + [folder for folder in folders if folder]
         return _rpath_folders(chain) + launcher_folders
 
     def _is_imported_at_load_time(self, name: str, chain: _LoadChain) -> bool:
@@ -363,11 +352,6 @@ def _real_path(folder: Path) -> Path:
     return Path(os.path.realpath(folder))
 
 
-def _runpath_folders(binary: Binary) -> list[Path]:
-    folders = [expand_origin(path, binary) for path in binary.runpath or ()]
-    return [folder for folder in folders if folder]
-
-
 def _rpath_folders(chain: _LoadChain) -> list[Path]:
     """Return the folders of the importer's RPATH, then those that it inherits along the chain and from the program."""
     owners = list(chain.binaries)
@@ -376,10 +360,6 @@ def _rpath_folders(chain: _LoadChain) -> list[Path]:
 
     folders = []
     for owner in owners:
-        if owner.runpath is not None:
-            continue
-        for path in owner.rpath:
-            folder = chain.expand(path, owner)
-            if folder:
-                folders.append(folder)
-    return folders
+        if owner.runpath is None:
+            folders += [chain.expand(path, owner) for path in owner.rpath]
+    return [folder for folder in folders if folder]

@@ -74,7 +74,11 @@ def _imports_in_node(node: ast.AST, package: str, need: Need, is_app: bool) -> I
             yield Import(alias.name, need)
         return
     if isinstance(node, ast.ImportFrom):
-        yield from _from_imports(node, package, need)
+        parent = _absolute_module(node, package)
+        if parent:
+            yield Import(parent, need)
+            names = [alias.name for alias in node.names if alias.name != "*"]
+            yield from (Import(f"{parent}.{name}", need, names_a_module=False) for name in names)
         return
 
     is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda)
@@ -92,16 +96,6 @@ def _imports_in_node(node: ast.AST, package: str, need: Need, is_app: bool) -> I
         need = min(need, Need.WHEN_CALLED)
     for child in ast.iter_child_nodes(node):
         yield from _imports_in_node(child, package, need, is_app)
-
-
-def _from_imports(statement: ast.ImportFrom, package: str, need: Need) -> Iterator[Import]:
-    module = _absolute_module(statement, package)
-    if not module:
-        return
-    yield Import(module, need)
-    for alias in statement.names:
-        if alias.name != "*":
-            yield Import(f"{module}.{alias.name}", need, names_a_module=False)
 
 
 def _absolute_module(statement: ast.ImportFrom, package: str) -> str:

@@ -55,6 +55,9 @@ class DependencyGraph:
     contents: Contents
     providers: Sequence[str]
 
+    def rescanned(self) -> "DependencyGraph":
+        return DependencyGraph(self.contents.rescanned(), self.providers)
+
     @cached_property
     def requested(self) -> list[Provider]:
         """The requested providers, and those that they build on."""

@@ -23,8 +23,6 @@ from ortbuild.store import code_fingerprint, fingerprint
 from ortbuild.targets import Target
 from ortbuild.targets.libraries import is_driver
 
-__all__ = ["RepairSettings", "fetch_repair_inputs", "repair", "repair_fingerprint"]
-
 _REPAIR_BY_FORMAT = {"elf": repair_linux, "pe": repair_windows, "macho": repair_macos}
 
 
@@ -44,11 +42,6 @@ class RepairSettings:
         return replace(self, library_paths=(*self.library_paths, *folders))
 
 
-def fetch_repair_inputs(fetcher: Fetcher, target: Target) -> Path | None:
-    """Fetch the Visual C++ runtime for a Windows target, and return its folder. Other targets need nothing."""
-    return compiler_runtime(fetcher, target)
-
-
 def repair_fingerprint(fetcher: Fetcher, settings: RepairSettings) -> str:
     """Return a fingerprint of everything that a repair's result depends on, besides the artifact."""
     search_path = LibrarySearchPath(fetcher, settings.target, settings.library_paths)
@@ -58,7 +51,7 @@ def repair_fingerprint(fetcher: Fetcher, settings: RepairSettings) -> str:
         settings.providers,
         settings.strip,
         search_path.file_states(),
-        fetch_repair_inputs(fetcher, settings.target),
+        compiler_runtime(fetcher, settings.target),
     )
 
 
@@ -66,18 +59,19 @@ def repair(fetcher: Fetcher, settings: RepairSettings, contents: Contents) -> Co
     """Repair the artifact's folder in place, and return its new contents. The folder must be the caller's own copy."""
     search_path = LibrarySearchPath(fetcher, settings.target, settings.library_paths)
 
-    contents = restore_links(contents, settings.providers, search_path)
-    removed = _remove_drivers(contents)
-    restored = _restore_provider_libraries(contents, settings.providers, search_path)
+    graph = restore_links(DependencyGraph(contents, settings.providers), search_path)
+    changed = _remove_drivers(graph.contents)
+    changed |= _restore_provider_libraries(graph, search_path)
     if settings.adds_cxx_runtime:
-        restored |= _add_cxx_runtime(contents, search_path)
-    stripped = _strip_binaries(contents) if settings.strip else False
-    if removed or restored or stripped:
-        contents = contents.rescanned()
+        changed |= _add_cxx_runtime(graph.contents, search_path)
+    if settings.strip:
+        changed |= _strip_binaries(graph.contents)
+    if changed:
+        graph = graph.rescanned()
 
     repair_binaries = _REPAIR_BY_FORMAT[contents.target.platform.binary_format]
     with tempfile.TemporaryDirectory(dir=contents.root.parent) as scratch:
-        contents = repair_binaries(contents, settings.providers, search_path, Path(scratch))
+        contents = repair_binaries(graph, search_path, Path(scratch))
 
     grafts = [library for library in search_path.copied if _is_graft(library, contents)]
     if not grafts:
@@ -107,24 +101,24 @@ def _remove_drivers(contents: Contents) -> bool:
     for file, binary in contents.loadable.items():
         if file.name.startswith("libcuda-"):
             continue  # auditwheel has renamed it, and others ask for it by that name; only the audit can explain this
-        soname = binary.name or ""
-        if is_driver(file.name) or is_driver(soname):
+        if is_driver(file.name) or is_driver(binary.name or ""):
             log.info("Removing the driver library %s", contents.relative(file))
             file.unlink()
             removed_any = True
     return removed_any
 
 
-def _restore_provider_libraries(contents: Contents, providers: Sequence[str], search_path: LibrarySearchPath) -> bool:
+def _restore_provider_libraries(graph: DependencyGraph, search_path: LibrarySearchPath) -> bool:
     """Put back the libraries that ONNX Runtime opens from its own folder, and return whether any were found."""
-    if contents.runtime is None:
+    runtime = graph.contents.runtime
+    if runtime is None:
         return False
 
     restored_any = False
-    for file_name in missing_runtime_libraries(DependencyGraph(contents, providers)):
+    for file_name in missing_runtime_libraries(graph):
         library = search_path.find(file_name)
         if library:
-            search_path.copy_in(library, contents.runtime.path.with_name(library.path.name))
+            search_path.copy_in(library, runtime.path.with_name(library.path.name))
             restored_any = True
     return restored_any
 
@@ -133,12 +127,9 @@ def _strip_binaries(contents: Contents) -> bool:
     """Strip every binary that has symbols or much padding, and return whether any changed."""
     stripped_any = False
     for binary in contents.binaries.values():
-        if binary.damage or not has_anything_to_strip(binary):
-            continue
-        if not binary.path.exists():
-            continue  # it was a driver
-        if strip_elf(binary.path):
-            stripped_any = True
+        was_driver = not binary.path.exists()
+        if not binary.damage and not was_driver and has_anything_to_strip(binary):
+            stripped_any |= strip_elf(binary.path)
     return stripped_any
 
 

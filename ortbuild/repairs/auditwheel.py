@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from ortbuild import process
 from ortbuild.binary.archives.wheel import WheelTree, set_headers
@@ -16,11 +15,6 @@ from ortbuild.repairs.search_path import LibrarySearchPath
 from ortbuild.repairs.wheel_tools import run_on_wheel
 from ortbuild.targets import numbers
 from ortbuild.targets.libraries import is_standard
-
-
-class _HighestVersion(NamedTuple):
-    version: tuple[int, ...]
-    needed_by: Path
 
 
 def run_auditwheel(graph: DependencyGraph, search_path: LibrarySearchPath, scratch: Path) -> Contents:
@@ -97,17 +91,16 @@ def _binaries_deciding_the_tag(binaries: Collection[Binary]) -> set[Path]:
     """Return the smallest binaries that between them need the highest version of each family, such as GLIBC."""
     smallest_first = sorted(binaries, key=lambda binary: binary.path.stat().st_size)
 
-    highest: dict[str, _HighestVersion] = {}
+    highest: dict[str, tuple[int, ...]] = {}
+    needed_by: dict[str, Path] = {}
     for binary in smallest_first:
         for symbol_version in _system_symbol_versions(binary):
             family = symbol_version.rstrip("0123456789.")
             version = numbers(symbol_version)
-            if family not in highest or version > highest[family].version:
-                highest[family] = _HighestVersion(version, needed_by=binary.path)
-
-    if not highest:
-        return {smallest_first[0].path}
-    return {entry.needed_by for entry in highest.values()}
+            if family not in highest or version > highest[family]:
+                highest[family] = version
+                needed_by[family] = binary.path
+    return set(needed_by.values()) or {smallest_first[0].path}
 
 
 def _system_symbol_versions(binary: Binary) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """Repair for Linux: patchelf corrects search paths and the stack, and auditwheel grafts into a wheel and tags it."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from ortbuild.binary.contents import Contents
@@ -12,13 +11,10 @@ from ortbuild.repairs.search_path import LibrarySearchPath
 from ortbuild.targets.libraries import is_desktop_library
 
 
-def repair_linux(
-    contents: Contents, providers: Sequence[str], search_path: LibrarySearchPath, scratch: Path
-) -> Contents:
-    graph = DependencyGraph(contents, providers)
+def repair_linux(graph: DependencyGraph, search_path: LibrarySearchPath, scratch: Path) -> Contents:
     # A library that one pass adds or makes reachable may need others in turn.
     while _add_and_patch(graph, search_path):
-        graph = DependencyGraph(graph.contents.rescanned(), providers)
+        graph = graph.rescanned()
 
     contents = graph.contents
     if contents.wheel and contents.binaries:
@@ -38,13 +34,8 @@ def _add_and_patch(graph: DependencyGraph, search_path: LibrarySearchPath) -> bo
 
     patched_any = False
     for path, binary in contents.binaries.items():
-        if patch_binary(binary, library_folders=folders_by_importer.get(path, [])):
-            patched_any = True
-    if patched_any:
-        return True
-
-    files_now = contents.rescanned().files
-    return len(files_now) != len(contents.files)
+        patched_any |= patch_binary(binary, library_folders=folders_by_importer.get(path, []))
+    return patched_any or len(contents.rescanned().files) != len(contents.files)
 
 
 def _find_or_add(link: Link, contents: Contents, search_path: LibrarySearchPath) -> Path | None:

@@ -1,7 +1,6 @@
 """Restoring the links to libraries that a copy, a zip tool or git has lost."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 
 from ortbuild.binary.archives.portable_files import make_link
@@ -13,19 +12,19 @@ from ortbuild.providers.dependency_graph import DependencyGraph
 from ortbuild.repairs.search_path import LibrarySearchPath
 
 
-def restore_links(contents: Contents, providers: Sequence[str], search_path: LibrarySearchPath) -> Contents:
-    """Restore each link whose library is in the artifact or on the search path, and return the new contents."""
+def restore_links(graph: DependencyGraph, search_path: LibrarySearchPath) -> DependencyGraph:
+    """Restore each link whose library is in the artifact or on the search path, and return the new graph."""
     # One at a time, since a link may lead through another. Each is tried once, so this ends.
     tried: set[Path] = set()
     while True:
-        links = [link for link in DependencyGraph(contents, providers).broken_links if link.path not in tried]
+        links = [link for link in graph.broken_links if link.path not in tried]
         if not links:
-            return contents
+            return graph
 
         link = min(links, key=lambda link: link.library is None)
         tried.add(link.path)
-        if _restore(link, contents, search_path):
-            contents = contents.rescanned()
+        if _restore(link, graph.contents, search_path):
+            graph = graph.rescanned()
 
 
 def _restore(link: BrokenLink, contents: Contents, search_path: LibrarySearchPath) -> bool:

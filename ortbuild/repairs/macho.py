@@ -16,13 +16,10 @@ from ortbuild.repairs.wheel_tools import run_on_wheel
 from ortbuild.targets import host
 
 
-def repair_macos(
-    contents: Contents, providers: Sequence[str], search_path: LibrarySearchPath, scratch: Path
-) -> Contents:
-    graph = DependencyGraph(contents, providers)
+def repair_macos(graph: DependencyGraph, search_path: LibrarySearchPath, scratch: Path) -> Contents:
     # A library that one pass makes reachable may need others in turn.
     while _point_at_bundled_copies(graph):
-        graph = DependencyGraph(graph.contents.rescanned(), providers)
+        graph = graph.rescanned()
     contents = graph.contents
 
     grafts = search_path.grafts_for(graph)
@@ -59,11 +56,8 @@ def _run_delocate(
     graph: DependencyGraph, grafts: Sequence[Binary], search_path: LibrarySearchPath, scratch: Path
 ) -> Contents:
     contents = graph.contents
-    missing_names = {link.file_name for link in graph.unmet}
-    graft_names = {library.path.name for library in grafts}
-    arguments = ["--ignore-missing-dependencies"]
-    for name in sorted(missing_names - graft_names):
-        arguments.append(f"--exclude={name}")
+    excluded = {link.file_name for link in graph.unmet} - {library.path.name for library in grafts}
+    arguments = ["--ignore-missing-dependencies", *(f"--exclude={name}" for name in sorted(excluded))]
 
     env = {"DYLD_LIBRARY_PATH": str(search_path.offer(grafts, scratch))}
     if contents.wheel:

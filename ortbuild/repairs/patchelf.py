@@ -64,9 +64,7 @@ def _search_path_edit(binary: Binary, library_folders: Sequence[Path]) -> _Edit 
 
 def _relative_to_origin(folder: Path, binary: Binary) -> str:
     relative = os.path.relpath(installed_path(folder), installed_path(binary.path).parent).replace(os.sep, "/")
-    if relative == ".":
-        return "$ORIGIN"
-    return f"$ORIGIN/{relative}"
+    return "$ORIGIN" if relative == "." else f"$ORIGIN/{relative}"
 
 
 def _apply_edits(file: Path, edits: Sequence[_Edit]) -> None:

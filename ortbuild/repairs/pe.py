@@ -4,7 +4,7 @@ delvewheel renames DLLs and edits the files that import them, so it never gets t
 """
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from ortbuild.binary.archives.wheel import WheelTree, set_headers
@@ -18,11 +18,10 @@ from ortbuild.repairs.wheel_tools import run_on_wheel
 from ortbuild.targets.libraries import is_vc_runtime
 
 
-def repair_windows(
-    contents: Contents, providers: Sequence[str], search_path: LibrarySearchPath, scratch: Path
-) -> Contents:
-    contents = _update_vc_runtime(contents, search_path)
-    graph = _add_missing_dlls(contents, providers, search_path)
+def repair_windows(graph: DependencyGraph, search_path: LibrarySearchPath, scratch: Path) -> Contents:
+    if _update_vc_runtime(graph.contents, search_path):
+        graph = graph.rescanned()
+    graph = _add_missing_dlls(graph, search_path)
     contents = graph.contents
     if not contents.wheel:
         return contents
@@ -34,46 +33,40 @@ def repair_windows(
     contents = _run_delvewheel(contents, grafts, search_path, scratch)
 
     # A provider cannot reach delvewheel's folder, so it needs copies beside itself. Signed DLLs are added too.
-    return _add_missing_dlls(contents, providers, search_path).contents
+    return _add_missing_dlls(DependencyGraph(contents, graph.providers), search_path).contents
 
 
-def _update_vc_runtime(contents: Contents, search_path: LibrarySearchPath) -> Contents:
-    """Replace the artifact's Visual C++ runtime if any of its DLLs is outdated.
+def _update_vc_runtime(contents: Contents, search_path: LibrarySearchPath) -> bool:
+    """Replace the artifact's Visual C++ runtime if any of its DLLs is outdated, and return whether one was.
 
     Any copy may be the one that loads first, so none may be older than the newest toolset or the newest copy.
     """
     binaries = contents.binaries.values()
     copies = [binary for binary in binaries if _is_unmangled_vc_runtime(binary.path.name)]
 
-    versions = _cpp_toolset_versions(binaries) + [copy.version for copy in copies]
-    newest = max(versions, default=())
+    toolsets = [binary.msvc_version for binary in binaries if "msvcp140.dll" in map(str.lower, binary.needed)]
+    newest = max(toolsets + [copy.version for copy in copies], default=())
     if not any(copy.version and copy.version < newest for copy in copies):
-        return contents
+        return False
 
     for copy in copies:
         replacement = search_path.find(copy.path.name)
         if replacement and replacement.version > copy.version:
             search_path.copy_in(replacement, copy.path)
-    return contents.rescanned()
+    return True
 
 
 def _is_unmangled_vc_runtime(file_name: str) -> bool:
     return is_vc_runtime(file_name) and "-" not in file_name
 
 
-def _cpp_toolset_versions(binaries: Collection[Binary]) -> list[tuple[int, ...]]:
-    """Return the Visual C++ version of each binary that links with the C++ runtime."""
-    return [binary.msvc_version for binary in binaries if "msvcp140.dll" in map(str.lower, binary.needed)]
-
-
-def _add_missing_dlls(contents: Contents, providers: Sequence[str], search_path: LibrarySearchPath) -> DependencyGraph:
+def _add_missing_dlls(graph: DependencyGraph, search_path: LibrarySearchPath) -> DependencyGraph:
     """Add DLLs, and those that they need in turn, until no more can be added. Return the graph of the result."""
     while True:
-        graph = DependencyGraph(contents, providers)
-        added = [link for link in graph.unmet if _add_dll(link, contents, search_path)]
+        added = [link for link in graph.unmet if _add_dll(link, graph.contents, search_path)]
         if not added:
             return graph
-        contents = contents.rescanned()
+        graph = graph.rescanned()
 
 
 def _add_dll(link: Link, contents: Contents, search_path: LibrarySearchPath) -> bool:
@@ -131,7 +124,8 @@ def _run_delvewheel(
     ]
     signed = [binary.path for binary in contents.all_binaries if binary.is_signed]
     unsigned = [binary for binary in contents.binaries.values() if not binary.is_signed]
-    excluded = _external_dlls([*unsigned, *grafts])
+    offered = [*unsigned, *grafts]
+    excluded = sorted(linked_names(offered) - {binary.path.name.lower() for binary in offered})
     if excluded:
         arguments += ["--exclude", os.pathsep.join(excluded)]
     contents = run_on_wheel(contents, "delvewheel", arguments, env={"PATH": ""}, withheld=signed)
@@ -140,8 +134,3 @@ def _run_delvewheel(
     record = WheelTree(contents.root).dist_info / "DELVEWHEEL"
     set_headers(record, "Arguments", [])
     return contents
-
-
-def _external_dlls(binaries: Sequence[Binary]) -> list[str]:
-    """Return the names, in lower case, of the DLLs that the binaries need and that are not among them."""
-    return sorted(linked_names(binaries) - {binary.path.name.lower() for binary in binaries})

@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from ortbuild.binary.contents import read_binary
 from ortbuild.binary.facts import Binary
@@ -20,12 +19,6 @@ from ortbuild.progress import log
 from ortbuild.providers.dependency_graph import DependencyGraph
 from ortbuild.targets import Target
 from ortbuild.targets.libraries import is_vc_runtime, matches, system_provides
-
-
-class FileState(NamedTuple):
-    path: Path
-    size: int
-    modified_ns: int
 
 
 class LibrarySearchPath:
@@ -46,10 +39,7 @@ class LibrarySearchPath:
         """Every candidate, in the order of the search."""
         files: list[Path] = []
         for path in self._paths:
-            if path.is_dir():
-                files += self._files_of_folder(path)
-            else:
-                files += self._files_of_wheel(path)
+            files += self._files_of_folder(path) if path.is_dir() else self._files_of_wheel(path)
         return files
 
     def _files_of_folder(self, folder: Path) -> list[Path]:
@@ -66,14 +56,9 @@ class LibrarySearchPath:
         unpacked = StoredWheel.of(wheel).unpacked(self._fetcher.store)
         return files_under(unpacked)
 
-    def file_states(self) -> list[FileState]:
+    def file_states(self) -> list[tuple[Path, int, int]]:
         """Return a value that changes whenever a file on the search path does."""
-        states = []
-        for file in self._files:
-            if file.is_file():
-                status = file.stat()
-                states.append(FileState(file, status.st_size, status.st_mtime_ns))
-        return states
+        return [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in self._files if file.is_file()]
 
     def find(self, name: str) -> Binary | None:
         """Return the first library of that name that is built for the target. It is never a driver."""
@@ -88,9 +73,7 @@ class LibrarySearchPath:
             if not matches(file.name, [name]) or not file.is_file():
                 continue
             library = read_binary(file, self._target)
-            if library is None or library.damage or library.is_driver:
-                continue
-            if library.suits(self._target):
+            if library and library.suits(self._target) and not library.damage and not library.is_driver:
                 return library
         return None
 

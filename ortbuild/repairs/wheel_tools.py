@@ -5,10 +5,9 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from ortbuild import process
+from ortbuild.binary.archives.pack import FIXED_TIME
 from ortbuild.binary.archives.wheel import WheelTree, unpack_wheel
 from ortbuild.binary.contents import Contents
-
-_EARLIEST_ZIP_TIME = "315532800"  # 1980-01-01
 
 
 def run_on_wheel(
@@ -30,7 +29,7 @@ def run_on_wheel(
         wheel = WheelTree(contents.root).pack(scratch, compress=False, skipped=withheld)
 
         command = [*process.python_module(module), *arguments, "--wheel-dir", str(output_folder), str(wheel)]
-        process.run(command, env={"TMPDIR": temporary, "SOURCE_DATE_EPOCH": _EARLIEST_ZIP_TIME, **env})
+        process.run(command, env={"TMPDIR": temporary, "SOURCE_DATE_EPOCH": str(FIXED_TIME), **env})
         repaired_wheels = list(output_folder.glob("*.whl"))
         if not repaired_wheels:
             return contents

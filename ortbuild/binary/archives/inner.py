@@ -1,8 +1,6 @@
 """The archives inside an artifact, such as a .jar with JNI libraries."""
 
-import io
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from ortbuild.binary.archives.members import DAMAGE_ERRORS, Member, RefusedArchiveError, read_members
 from ortbuild.binary.contents import NON_BINARY_SUFFIXES, starts_like_a_binary
@@ -28,23 +26,8 @@ def may_hold_binaries(archive: Path) -> bool:
         return True  # unpacking it names the fault
 
 
-class _EnoughError(Exception):
-    pass
-
-
-class _FirstChunk(io.BytesIO):
-    def write(self, chunk: Any, /) -> int:
-        if super().write(chunk):
-            raise _EnoughError
-        return 0
-
-
 def _is_binary(member: Member) -> bool:
     if PurePosixPath(member.name).suffix in NON_BINARY_SUFFIXES:
         return False
-    start = _FirstChunk()
-    try:
-        member.copy_to(start)
-    except _EnoughError:
-        return starts_like_a_binary(start.getvalue())
-    return False
+    start = next((chunk for chunk in member.chunks if chunk), b"")
+    return starts_like_a_binary(start)

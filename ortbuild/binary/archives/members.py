@@ -3,15 +3,13 @@
 import io
 import lzma
 import os
-import shutil
 import stat
 import sys
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import IO, Any, Literal
 
 from ortbuild import fast_zlib
@@ -53,6 +51,11 @@ _ANY_EXECUTE_BIT = 0o111
 _LONGEST_LINK_TARGET = 4096
 
 MemberKind = Literal["file", "folder", "symlink", "hardlink", "special"]
+_TAR_KINDS: dict[bytes, MemberKind] = {
+    tarfile.DIRTYPE: "folder",
+    tarfile.SYMTYPE: "symlink",
+    tarfile.LNKTYPE: "hardlink",
+}
 
 
 class RefusedArchiveError(Exception):
@@ -63,8 +66,8 @@ class RefusedArchiveError(Exception):
 class Member:
     name: str
     kind: MemberKind
-    copy_to: Callable[[IO[bytes]], None]
-    """Writes a file's content to a stream. It works only until the next member is read."""
+    chunks: Iterator[bytes]
+    """A file's content. It can be read only until the next member is."""
     size: int = 0
     is_executable: bool = False
     link_target: str = ""
@@ -132,24 +135,24 @@ def _zip_members(stream: IO[bytes]) -> Iterator[Member]:
             # Windows PowerShell writes backslashes for slashes. Beside a slash, one is a part of the name.
             name = info.filename if "/" in info.filename else info.filename.replace("\\", "/")
             mode = info.external_attr >> ZIP_MODE_SHIFT
-            copy_to = partial(_copy_zip_member, stream, archive, info)
+            chunks = _zip_chunks(stream, archive, info)
 
             if stat.S_ISLNK(mode):
                 with archive.open(info) as link:
                     link_target = link.read(_LONGEST_LINK_TARGET).decode()
-                yield Member(name, "symlink", copy_to, link_target=link_target)
+                yield Member(name, "symlink", chunks, link_target=link_target)
             else:
                 kind: MemberKind = "folder" if name.endswith("/") else "file"
-                yield Member(name, kind, copy_to, size=info.file_size, is_executable=bool(mode & _ANY_EXECUTE_BIT))
+                yield Member(name, kind, chunks, size=info.file_size, is_executable=bool(mode & _ANY_EXECUTE_BIT))
 
 
-def _copy_zip_member(stream: IO[bytes], archive: zipfile.ZipFile, info: zipfile.ZipInfo, sink: IO[bytes]) -> None:
+def _zip_chunks(stream: IO[bytes], archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[bytes]:
     # Every member is opened, since that is when zipfile checks its header and refuses encryption.
     with archive.open(info) as source:
         if info.compress_type == zipfile.ZIP_DEFLATED:
-            read_deflated(stream, info, sink)
+            yield from read_deflated(stream, info)
         else:
-            shutil.copyfileobj(source, sink, CHUNK_SIZE)
+            yield from iter(lambda: source.read(CHUNK_SIZE), b"")
 
 
 def _tar_members(stream: Any, mode: Literal["r:", "r:*"]) -> Iterator[Member]:
@@ -157,8 +160,8 @@ def _tar_members(stream: Any, mode: Literal["r:", "r:*"]) -> Iterator[Member]:
         for info in archive:
             yield Member(
                 name=info.name,
-                kind=_tar_member_kind(info),
-                copy_to=partial(_copy_tar_member, archive, info),
+                kind="file" if info.isfile() else _TAR_KINDS.get(info.type, "special"),
+                chunks=_tar_chunks(archive, info),
                 size=info.size,
                 is_executable=bool(info.mode & _ANY_EXECUTE_BIT),
                 link_target=info.linkname,
@@ -171,20 +174,8 @@ def _tar_members(stream: Any, mode: Literal["r:", "r:*"]) -> Iterator[Member]:
             _check_limits(unpacked_bytes=trailing_bytes)
 
 
-def _tar_member_kind(info: tarfile.TarInfo) -> MemberKind:
-    if info.isfile():
-        return "file"
-    if info.isdir():
-        return "folder"
-    if info.issym():
-        return "symlink"
-    if info.islnk():
-        return "hardlink"
-    return "special"
-
-
-def _copy_tar_member(archive: tarfile.TarFile, info: tarfile.TarInfo, sink: IO[bytes]) -> None:
+def _tar_chunks(archive: tarfile.TarFile, info: tarfile.TarInfo) -> Iterator[bytes]:
     source = archive.extractfile(info)
-    assert source is not None, "only regular files are copied"
+    assert source is not None, "only regular files are read"
     with source:
-        shutil.copyfileobj(source, sink, CHUNK_SIZE)
+        yield from iter(lambda: source.read(CHUNK_SIZE), b"")

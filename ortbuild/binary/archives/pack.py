@@ -72,13 +72,10 @@ def write_folder(folder: Path, destination: Path) -> None:
 
 def write_tar(folder: Path, destination: Path, prefix: str = "") -> None:
     """Write the files of `folder` as a .tar.gz, or as a plain tar if the destination ends in .tar."""
-    if destination.suffix == ".tar":
-        with tarfile.open(destination, "w") as archive:
-            _add_folder_to_tar(archive, folder, prefix)
-        return
-
-    with gzip_writer(destination) as compressed, tarfile.open(fileobj=compressed, mode="w") as archive:
-        _add_folder_to_tar(archive, folder, prefix)
+    writer = destination.open("wb") if destination.suffix == ".tar" else gzip_writer(destination)
+    with writer as stream, tarfile.open(fileobj=stream, mode="w") as archive:
+        for file in members_of(folder):
+            add_to_tar(archive, file, _member_name(file, folder, prefix))
 
 
 @contextmanager
@@ -89,11 +86,6 @@ def gzip_writer(destination: Path) -> Iterator[IO[bytes]]:
         gzip.GzipFile(filename="", mode="wb", compresslevel=_GZIP_LEVEL, fileobj=stream, mtime=0) as compressed,
     ):
         yield cast(IO[bytes], compressed)
-
-
-def _add_folder_to_tar(archive: tarfile.TarFile, folder: Path, prefix: str) -> None:
-    for file in members_of(folder):
-        add_to_tar(archive, file, _member_name(file, folder, prefix))
 
 
 def add_to_tar(archive: tarfile.TarFile, file: Path, name: str, mode: int | None = None) -> None:

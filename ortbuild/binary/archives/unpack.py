@@ -28,9 +28,8 @@ def unpack(archive: Path, destination: Path, *, name: str | None = None, as_root
     """
     name = name or archive.name
     destination.mkdir(parents=True, exist_ok=True)
-    extractor = _Extractor(
-        destination.resolve(), as_root, keeps_modes=not as_root and not name.lower().endswith(".whl")
-    )
+    is_package = as_root or name.lower().endswith(".whl")
+    extractor = _Extractor(destination.resolve(), as_root, keeps_modes=not is_package)
     try:
         with archive.open("rb") as stream:
             extractor.extract_all(read_members(stream, name))
@@ -53,19 +52,14 @@ def _is_system_failure(error: Exception) -> bool:
 
 def _describe_damage(error: Exception) -> str:
     lines = str(error).splitlines()
-    if not lines:
-        return "it ends early"
-    return lines[0].rstrip(":")
+    return lines[0].rstrip(":") if lines else "it ends early"
 
 
 def sole_folder(folder: Path) -> Path:
     """Return the single top-level folder of an unpacked archive, or `folder` itself if there is none."""
     entries = list(folder.iterdir())
-    if len(entries) != 1:
-        return folder
-    entry = entries[0]
-    if entry.is_dir() and not entry.is_symlink():
-        return entry
+    if len(entries) == 1 and entries[0].is_dir() and not entries[0].is_symlink():
+        return entries[0]
     return folder
 
 
@@ -166,7 +160,7 @@ class _Extractor:
             return
 
         with path.open("wb") as sink:
-            member.copy_to(sink)
+            sink.writelines(member.chunks)
         # In a package, the run bit follows from the content alone, so that a Windows host comes to the same.
         is_executable = member.is_executable and (self._keeps_modes or looks_like_a_program(path))
         path.chmod(0o755 if is_executable else 0o644)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from packaging.tags import Tag, parse_tag
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from ortbuild.binary.archives.pack import add_to_zip
 from ortbuild.binary.archives.portable_files import archive_name
@@ -49,12 +49,8 @@ def filename_tags(name: str) -> frozenset[Tag]:
 
 def tagged_pythons(name: str) -> list[str]:
     """Return the Python versions whose ABI a wheel's file name requires. A pure or an abi3 wheel has none."""
-    versions = set()
-    for tag in filename_tags(name):
-        match = _CPYTHON_ABI.match(tag.abi)
-        if match:
-            versions.add(f"3.{match['minor']}")
-    return sorted(versions)
+    matches = [_CPYTHON_ABI.match(tag.abi) for tag in filename_tags(name)]
+    return sorted({f"3.{match['minor']}" for match in matches if match})
 
 
 def read_headers(file: Path) -> Message:
@@ -67,15 +63,9 @@ def set_headers(file: Path, key: str, values: Iterable[str]) -> None:
     text = file.read_text(encoding="utf-8", errors="surrogateescape")
     header_block, blank_line, body = text.partition("\n\n")
 
-    headers: list[str] = []
-    position = None
-    for header in _END_OF_HEADER.split(header_block.rstrip("\n")):
-        if not header.lower().startswith(f"{key.lower()}:"):
-            headers.append(header)
-        elif position is None:
-            position = len(headers)
-    if position is None:
-        position = len(headers)
+    old_headers = _END_OF_HEADER.split(header_block.rstrip("\n"))
+    headers = [header for header in old_headers if not header.lower().startswith(f"{key.lower()}:")]
+    position = next((index for index, header in enumerate(old_headers) if header not in headers), len(headers))
     headers[position:position] = [f"{key}: {value}" for value in values]
 
     ending = blank_line + body if blank_line else "\n"
@@ -145,10 +135,8 @@ class WheelTree:
         text = (self.dist_info / "RECORD").read_text(encoding="utf-8")
         hashes = {}
         for row in csv.reader(io.StringIO(text)):
-            if not row:
-                continue
-            path, *hash_and_size = row
-            hashes[path.replace("\\", "/")] = hash_and_size[0] if hash_and_size else ""
+            if row:
+                hashes[row[0].replace("\\", "/")] = row[1] if len(row) > 1 else ""
         return hashes
 
     def record_mismatches(self) -> dict[str, str]:
@@ -194,16 +182,9 @@ class WheelTree:
     def _files_to_pack(self, skipped: Container[Path]) -> list[Path]:
         """Return the files that RECORD must list, with the metadata last."""
         dist_info = self.dist_info
-        content = []
-        metadata = []
-        for file in files_under(self.root):
-            if file in skipped or _is_record_or_signature(file, dist_info):
-                continue
-            if file.is_relative_to(dist_info):
-                metadata.append(file)
-            else:
-                content.append(file)
-        return content + metadata
+        files = [file for file in files_under(self.root) if not _is_record_or_signature(file, dist_info)]
+        kept = [file for file in files if file not in skipped]
+        return sorted(kept, key=lambda file: file.is_relative_to(dist_info))
 
     def _write_record(self, files: Iterable[Path]) -> Path:
         record = self.dist_info / "RECORD"
@@ -307,7 +288,7 @@ def _check_metadata(tree: WheelTree, name: str) -> None:
         Version(tree.metadata["Version"])
         record = tree.record()
         tags = tree.tags
-    except (InvalidVersion, ValueError, TypeError, csv.Error) as error:
+    except (ValueError, TypeError, csv.Error) as error:
         raise BadInput(f"{name} has unreadable metadata: {error}.", _REBUILD) from error
 
     if not tags or not all(_VALID_TAG.fullmatch(str(tag)) for tag in tags):

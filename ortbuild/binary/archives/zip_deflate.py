@@ -11,6 +11,7 @@ the data of each member.
 import os
 import struct
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -97,10 +98,10 @@ def _overwrite(archive: zipfile.ZipFile, offset: int, content: bytes) -> None:
     stream.seek(end)
 
 
-def read_deflated(stream: IO[bytes], info: zipfile.ZipInfo, sink: IO[bytes]) -> None:
-    """Decompress a member of the zip file `stream` into `sink`, and check its CRC-32.
+def read_deflated(stream: IO[bytes], info: zipfile.ZipInfo) -> Iterator[bytes]:
+    """Yield the content of a member of the zip file `stream`, and check its CRC-32.
 
-    Like zipfile, this never writes more than the member's declared size, on which the limit for an archive rests.
+    Like zipfile, this never yields more than the member's declared size, on which the limit for an archive rests.
     """
     _seek_to_data(stream, info)
     decompressor = fast_zlib.zlib.decompressobj(_RAW_DEFLATE)
@@ -117,7 +118,7 @@ def read_deflated(stream: IO[bytes], info: zipfile.ZipInfo, sink: IO[bytes]) -> 
             input_left -= len(compressed)
 
         chunk = decompressor.decompress(compressed, CHUNK_SIZE)[:output_left]
-        sink.write(chunk)
+        yield chunk
         checksum = fast_zlib.zlib.crc32(chunk, checksum)
         output_left -= len(chunk)
 

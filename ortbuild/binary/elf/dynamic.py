@@ -42,24 +42,18 @@ class DynamicTable:
         return tuple(self.string(offset) for offset in self._tags.get(tag, ()))
 
     def first_string(self, tag: int) -> str | None:
-        strings = self.strings(tag)
-        return strings[0] if strings else None
+        return next(iter(self.strings(tag)), None)
 
     def search_path(self, tag: int) -> tuple[str, ...] | None:
         """Return the folders of the RPATH or the RUNPATH, or None if the file does not have that tag."""
         text = self.first_string(tag)
         if text is None:
             return None
-        if not text:
-            return ()
-        return tuple(text.split(":"))
+        return tuple(text.split(":")) if text else ()
 
     def needed_versions(self) -> dict[int, NeededVersion]:
         """Return the versions that the file needs from its libraries, by the index that its symbols use."""
         table = self.table_offset(elf.DT_VERNEED)
-        if table is None:
-            return {}
-
         versions = {}
         for offset, (library_name, distance) in self._image.linked_records(_NEEDED_LIBRARY, table):
             library = self.string(library_name)
@@ -70,9 +64,6 @@ class DynamicTable:
     def defined_versions(self) -> dict[int, str]:
         """Return the versions that the file defines, by the index that its symbols use."""
         table = self.table_offset(elf.DT_VERDEF)
-        if table is None:
-            return {}
-
         versions = {}
         for offset, (index, distance) in self._image.linked_records(_DEFINED_VERSION, table):
             (name,) = self._image.unpack("I", offset + distance)

@@ -36,19 +36,11 @@ class ProgramHeader(NamedTuple):
     size_in_memory: int
 
 
-class _ElfSectionHeader(NamedTuple):
-    name_offset: int
-    flags: int
-    address: int
-    offset: int
-    size: int
-
-
 # Layouts for `ElfImage.unpack`. The fields that nothing needs are skipped as padding.
 _FILE_HEADER = "HHIWWWI2xHHHHH"
 _PROGRAM_HEADER_64 = "IIQQ8xQQQ"
 _PROGRAM_HEADER_32 = "III4xIIII"
-_SECTION_HEADER = "I4xWWWW"
+_SECTION_HEADER = "I4xWWWW"  # name, flags, address, offset, size
 _DYNAMIC_ENTRY = "WW"
 
 
@@ -84,10 +76,7 @@ class ElfImage:
         return ProgramHeader(kind, flags, Segment(offset, address, size, alignment), size_in_memory)
 
     def find_program_header(self, segment_type: int) -> ProgramHeader | None:
-        for header in self._program_headers:
-            if header.segment_type == segment_type:
-                return header
-        return None
+        return next((header for header in self._program_headers if header.segment_type == segment_type), None)
 
     def file_offset(self, address: int) -> int:
         """Return the offset in the file of the byte that is loaded at `address`."""
@@ -119,14 +108,12 @@ class ElfImage:
             tags.setdefault(tag, []).append(value)
         return tags
 
-    def linked_records(self, layout: str, offset: int) -> Iterator[tuple[int, list[int]]]:
+    def linked_records(self, layout: str, offset: int | None) -> Iterator[tuple[int, list[int]]]:
         """Yield the offset and the fields of each record in a list whose last field is the distance to the next."""
-        while True:
+        while offset is not None:
             *fields, distance_to_next = self.unpack(layout, offset)
             yield offset, fields
-            if not distance_to_next:
-                return
-            offset += distance_to_next
+            offset = offset + distance_to_next if distance_to_next else None
 
     def sections(self) -> dict[str, FileRange]:
         """Return the sections by name. The loader does not need their table, so it may be missing."""
@@ -136,17 +123,9 @@ class ElfImage:
         if self.header.names_section >= count or table_offset + count * header_size > len(self.data):
             return {}
 
-        headers = []
-        for index in range(count):
-            fields = self.unpack(_SECTION_HEADER, table_offset + index * header_size)
-            headers.append(_ElfSectionHeader(*fields))
-
-        names_offset = headers[self.header.names_section].offset
-        sections = {}
-        for header in headers:
-            name = self.string_at(names_offset + header.name_offset)
-            sections[name] = FileRange(header.offset, header.size)
-        return sections
+        headers = [self.unpack(_SECTION_HEADER, table_offset + index * header_size) for index in range(count)]
+        *_, names_offset, _size = headers[self.header.names_section]
+        return {self.string_at(names_offset + name): FileRange(offset, size) for name, *_, offset, size in headers}
 
 
 @contextmanager

@@ -121,9 +121,7 @@ def _static_tls(image: ElfImage, dynamic: DynamicTable) -> int:
 
 def _interpreter(image: ElfImage) -> str | None:
     header = image.find_program_header(elf.PT_INTERP)
-    if header is None:
-        return None
-    return image.string_at(header.segment.offset)
+    return image.string_at(header.segment.offset) if header else None
 
 
 def _has_executable_stack(image: ElfImage, arch: str) -> bool:

@@ -15,6 +15,7 @@ from elftools.elf.elffile import ELFFile
 
 from ortbuild.binary.elf.constants import LARGEST_PAGE, PF_R
 from ortbuild.binary.elf.in_place import write_at, write_dynamic_table, write_program_header
+from ortbuild.binary.facts import round_up
 
 
 def set_runpath(path: Path, runpath: str, *, as_rpath: bool = False) -> bool:
@@ -46,8 +47,9 @@ def set_runpath(path: Path, runpath: str, *, as_rpath: bool = False) -> bool:
 
         strings = string_section.data() + runpath.encode() + b"\0"
         size = len(strings)
-        offset = _round_up_to_page(path.stat().st_size)
-        address = _round_up_to_page(max(segment["p_vaddr"] + segment["p_memsz"] for segment in elf.iter_segments()))
+        offset = round_up(path.stat().st_size, LARGEST_PAGE)
+        end_of_memory = max(segment["p_vaddr"] + segment["p_memsz"] for segment in elf.iter_segments())
+        address = round_up(end_of_memory, LARGEST_PAGE)
         new_values = {"DT_STRTAB": address, "DT_STRSZ": size}
         for entry in entries:
             entry["d_val"] = new_values.get(entry["d_tag"], entry["d_val"])
@@ -78,8 +80,3 @@ def _find_spare_note(elf: Any) -> int | None:
         elif segment["p_type"] == "PT_LOAD":
             note_index = None
     return note_index
-
-
-def _round_up_to_page(size: int) -> int:
-    padding = -size % LARGEST_PAGE
-    return size + padding

@@ -16,7 +16,7 @@ from ortbuild.binary.facts import FileRange
 _FUNCTION_CODE = struct.pack("<II", 0x52800440, 0xD65F03C0)
 
 _FILE_HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
-_PROGRAM_HEADER = struct.Struct("<IIQQQQQQ")
+_PROGRAM_HEADER = struct.Struct("<IIQQQQQQ")  # type, flags, offset, two addresses, two sizes, alignment
 _SECTION_HEADER = struct.Struct("<IIQQQQIIQQ")
 _SYMBOL = struct.Struct("<IBxHQQ")  # name, binding and type, section, address, size
 _DYNAMIC_ENTRY = struct.Struct("<qQ")
@@ -140,43 +140,23 @@ def _program_headers(ranges: dict[str, FileRange]) -> bytes:
     hash_table = ranges[".hash"]
     read_only_part = FileRange(0, hash_table.offset + hash_table.size)
     dynamic_table = ranges[".dynamic"]
-    headers = [
-        _program_header(elf.PT_LOAD, elf.PF_R | elf.PF_X, read_only_part, elf.LARGEST_PAGE),
-        _program_header(elf.PT_LOAD, elf.PF_R | elf.PF_W, dynamic_table, elf.LARGEST_PAGE),
-        _program_header(elf.PT_DYNAMIC, elf.PF_R | elf.PF_W, dynamic_table, _ALIGNMENT),
-        _program_header(elf.PT_GNU_STACK, elf.PF_R | elf.PF_W, FileRange(0, 0), _ALIGNMENT),
+    segments = [
+        (elf.PT_LOAD, elf.PF_R | elf.PF_X, read_only_part, elf.LARGEST_PAGE),
+        (elf.PT_LOAD, elf.PF_R | elf.PF_W, dynamic_table, elf.LARGEST_PAGE),
+        (elf.PT_DYNAMIC, elf.PF_R | elf.PF_W, dynamic_table, _ALIGNMENT),
+        (elf.PT_GNU_STACK, elf.PF_R | elf.PF_W, FileRange(0, 0), _ALIGNMENT),
     ]
-    return b"".join(headers)
-
-
-def _program_header(segment_type: int, flags: int, content: FileRange, alignment: int) -> bytes:
-    return _PROGRAM_HEADER.pack(
-        segment_type,
-        flags,
-        content.offset,
-        content.offset,  # the virtual address
-        content.offset,  # the physical address
-        content.size,
-        content.size,  # the size in memory
-        alignment,
-    )
+    headers = b""
+    for kind, flags, (offset, size), alignment in segments:
+        headers += _PROGRAM_HEADER.pack(kind, flags, offset, offset, offset, size, size, alignment)
+    return headers
 
 
 def _section_headers(ranges: dict[str, FileRange], string_offsets: dict[str, int]) -> bytes:
-    headers = [bytes(_SECTION_HEADER.size)]  # the null section
-    for name, section in _SECTIONS.items():
-        content = ranges[name]
-        header = _SECTION_HEADER.pack(
-            string_offsets[name],
-            section.section_type,
-            section.flags,
-            content.offset,  # the address
-            content.offset,
-            content.size,
-            section.linked_section,
-            section.first_global_symbol,
-            _ALIGNMENT,
-            section.entry_size,
+    headers = bytes(_SECTION_HEADER.size)  # the null section
+    for name, (kind, flags, linked, first_global, entry_size) in _SECTIONS.items():
+        offset, size = ranges[name]
+        headers += _SECTION_HEADER.pack(
+            string_offsets[name], kind, flags, offset, offset, size, linked, first_global, _ALIGNMENT, entry_size
         )
-        headers.append(header)
-    return b"".join(headers)
+    return headers

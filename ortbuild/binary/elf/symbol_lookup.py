@@ -5,10 +5,11 @@ library in the process are known: from the artifact's files, or from the table o
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from ortbuild.binary.contents import Contents
 from ortbuild.binary.elf import symbols as elf_symbols
@@ -17,6 +18,7 @@ from ortbuild.binary.loader import BRIDGE_STEM, Process
 from ortbuild.targets.symbols import has_known_symbols, system_defines
 
 _PYTHON_SYMBOL = re.compile(r"_?Py")
+_Table = TypeVar("_Table")
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,8 @@ class SymbolLookup:
         """Return the imports that are not settled by the importer's direct libraries. Few are, so this is kept."""
         key = (importer.path, *(library.path for library in libraries.values()))
         if key not in self._left_over:
-            symbols = [symbol for symbol in self._imports(importer) if _is_ours_to_check(symbol, libraries)]
+            imports = self._read(importer, elf_symbols.read_imports) or []
+            symbols = [symbol for symbol in imports if _is_ours_to_check(symbol, libraries)]
             for library in libraries.values():
                 if symbols:
                     symbols = self._not_defined_by(library, symbols)
@@ -134,28 +137,17 @@ class SymbolLookup:
         exports = self._exports_of(library)
         return [symbol for symbol in symbols if symbol not in exports]
 
-    def _imports(self, binary: Binary) -> list[ImportedSymbol]:
-        if binary.damage:
-            return []
-        try:
-            return elf_symbols.read_imports(binary.path)
-        except MALFORMED_TABLE_ERRORS:
-            self.unreadable.append(binary)
-            return []
-
     def _exports_of(self, binary: Binary) -> elf_symbols.ElfExports:
         if binary.path not in self._exports:
-            self._exports[binary.path] = self._read_exports(binary)
+            self._exports[binary.path] = self._read(binary, elf_symbols.read_exports) or elf_symbols.ElfExports()
         return self._exports[binary.path]
 
-    def _read_exports(self, binary: Binary) -> elf_symbols.ElfExports:
-        if binary.damage:
-            return elf_symbols.ElfExports()
+    def _read(self, binary: Binary, read_table: Callable[[Path], _Table]) -> _Table | None:
         try:
-            return elf_symbols.read_exports(binary.path)
+            return None if binary.damage else read_table(binary.path)
         except MALFORMED_TABLE_ERRORS:
             self.unreadable.append(binary)
-            return elf_symbols.ElfExports()
+            return None
 
 
 def _has_unknown_symbols(process: Process, importer: Binary) -> bool:

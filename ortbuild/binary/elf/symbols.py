@@ -4,10 +4,8 @@ Every target is little-endian, so the large tables are read as plain arrays.
 """
 
 import struct
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from ortbuild.binary.elf import constants as elf
 from ortbuild.binary.elf.dynamic import DynamicTable
@@ -40,11 +38,6 @@ class ElfExports:
         if symbol.version is None:
             return symbol.name in self.default
         return (symbol.name, symbol.version) in self.versioned or symbol.name in self.any_version
-
-
-class _Relocation(NamedTuple):
-    symbol_index: int
-    kind: int
 
 
 def read_imports(path: Path) -> list[ImportedSymbol]:
@@ -122,16 +115,15 @@ class _SymbolTable:
         (entry,) = _VERSION_INDEX.unpack_from(self._image.data, self._version_indexes + index * _VERSION_INDEX.size)
         return int(entry)
 
-    def relocations(self) -> Iterator[_Relocation]:
-        """Yield each pair of a symbol and a kind of relocation once."""
+    def relocations(self) -> list[tuple[int, int]]:
+        """Return each pair of a symbol's index and a kind of relocation once."""
         infos = self._relocation_infos(elf.DT_RELA, elf.DT_RELASZ, has_addends=True)
         infos |= self._relocation_infos(elf.DT_REL, elf.DT_RELSZ, has_addends=False)
         calls_have_addends = self.dynamic.value(elf.DT_PLTREL) == elf.DT_RELA
         infos |= self._relocation_infos(elf.DT_JMPREL, elf.DT_PLTRELSZ, has_addends=calls_have_addends)
 
         number_of_kinds = 2**32 if self._image.is_64_bit else 2**8
-        for info in infos:
-            yield _Relocation(*divmod(info, number_of_kinds))
+        return [divmod(info, number_of_kinds) for info in infos]
 
     def _relocation_infos(self, table_tag: int, size_tag: int, *, has_addends: bool) -> set[int]:
         """Return the second word of each relocation in a table. It holds the symbol and the kind."""

@@ -30,12 +30,6 @@ _AD_HOC_FLAG = 2
 _HASH_ALGORITHMS = {1: "sha1", 2: "sha256"}
 
 
-class _LoadCommand(NamedTuple):
-    kind: int
-    offset: int
-    size: int
-
-
 class _CodeDirectory(NamedTuple):
     """The header of the blob that holds a hash of each page of the file."""
 
@@ -69,12 +63,8 @@ def rename_dependency(path: Path, old: str, new: str) -> bool:
 
 def _replace_name(image: bytearray, old: bytes, new: bytes) -> bool:
     replaced = False
-    for command in _load_commands(image):
-        if command.kind not in _DEPENDENCY_COMMANDS:
-            continue
-        (name_offset,) = _COMMAND_DATA_OFFSET.unpack_from(image, command.offset)
-        start = command.offset + name_offset
-        end = command.offset + command.size
+    for command_start, end, name_offset in _load_commands(image, *_DEPENDENCY_COMMANDS):
+        start = command_start + name_offset
         capacity = end - start
 
         if image[start:end].rstrip(b"\0") == old and len(new) < capacity:
@@ -108,20 +98,20 @@ def _hash_pages(image: bytearray, directory: _CodeDirectory, first_slot: int) ->
         image[slot : slot + directory.hash_size] = digest[: directory.hash_size]
 
 
-def _load_commands(image: bytearray) -> Iterator[_LoadCommand]:
+def _load_commands(image: bytearray, *kinds: int) -> Iterator[tuple[int, int, int]]:
+    """Yield the start, the end and the data offset of each load command of these kinds."""
     (command_count,) = _FILE_HEADER.unpack_from(image)
-    offset = _FILE_HEADER.size
+    start = _FILE_HEADER.size
     for _ in range(command_count):
-        kind, size = _COMMAND_HEADER.unpack_from(image, offset)
-        yield _LoadCommand(kind, offset, size)
-        offset += size
+        kind, size = _COMMAND_HEADER.unpack_from(image, start)
+        if kind in kinds:
+            (data_offset,) = _COMMAND_DATA_OFFSET.unpack_from(image, start)
+            yield start, start + size, data_offset
+        start += size
 
 
 def _code_directory_offsets(image: bytearray) -> Iterator[int]:
-    for command in _load_commands(image):
-        if command.kind != _LC_CODE_SIGNATURE:
-            continue
-        (signature_start,) = _COMMAND_DATA_OFFSET.unpack_from(image, command.offset)
+    for _start, _end, signature_start in _load_commands(image, _LC_CODE_SIGNATURE):
         (blob_count,) = _SIGNATURE_HEADER.unpack_from(image, signature_start)
         index_start = signature_start + _SIGNATURE_HEADER.size
 

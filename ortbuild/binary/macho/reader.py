@@ -25,10 +25,6 @@ def read_macho(path: Path, preferred_arch: str) -> Binary | None:
     if image.header.filetype not in _LOADABLE_TYPES:
         return None
 
-    damage = None
-    if _end_of_segments(image) > path.stat().st_size:
-        damage = TRUNCATED
-
     install_names = _strings(image, mach_o.LC_ID_DYLIB)
     return Binary(
         path=path,
@@ -39,7 +35,7 @@ def read_macho(path: Path, preferred_arch: str) -> Binary | None:
         needed=_strings(image, *_DEPENDENCY_COMMANDS),
         rpath=_strings(image, mach_o.LC_RPATH),
         version=_oldest_macos(image),
-        damage=damage,
+        damage=TRUNCATED if _end_of_segments(image) > path.stat().st_size else None,
     )
 
 
@@ -49,12 +45,7 @@ def _commands(image: Any, kind: int) -> list[Any]:
 
 def _strings(image: Any, *kinds: int) -> tuple[str, ...]:
     """Return the string that follows each load command of these kinds."""
-    strings = []
-    for header, _, data in image.commands:
-        if header.cmd in kinds:
-            text, _, _ = data.partition(b"\0")
-            strings.append(text.decode())
-    return tuple(strings)
+    return tuple(data.partition(b"\0")[0].decode() for header, _, data in image.commands if header.cmd in kinds)
 
 
 def _end_of_segments(image: Any) -> int:

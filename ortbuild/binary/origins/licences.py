@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from functools import cache
 from importlib import resources
-from pathlib import Path
 
 from ortbuild.binary.origins.packages import Package
 
@@ -57,16 +56,12 @@ def _standard_text(identifier: str) -> str | None:
 
 def texts_of(package: Package) -> list[tuple[str, str]]:
     """Return each licence text of a package with a label: its own files, or else the standard ones."""
-    texts = [(f"{package.name}: {file.name}", _read(file)) for file in package.notices]
+    texts = [(f"{package.name}: {file.name}", file.read_text("utf-8", errors="replace")) for file in package.notices]
     if package.needs_standard_texts:
         holder = f", Copyright {package.copyright}" if package.copyright else ""
         for identifier, text in standard_texts(package.license).items():
             texts.append((f"{package.name}: {identifier}{holder}", text))
     return texts or [(f"{package.name}: {package.license or 'licence not known'}", _NO_TEXT)]
-
-
-def _read(file: Path) -> str:
-    return file.read_text(encoding="utf-8", errors="replace")
 
 
 def joined(labelled_texts: Iterable[tuple[str, str]]) -> str:

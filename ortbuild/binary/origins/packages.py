@@ -61,19 +61,9 @@ def read_dist_info(folder: Path) -> Package:
     name = canonicalize_name(metadata["Name"])
     version = metadata["Version"]
 
-    notices = []
-    for file in files_under(folder):
-        relative_path = file.relative_to(folder).as_posix()
-        if NOTICE.search(relative_path) and file.name != GRAFTS:
-            notices.append(file)
-
-    return Package(
-        name=name,
-        version=version,
-        license=_licence_in(metadata),
-        purl=f"pkg:pypi/{name}@{quote(version)}",
-        notices=tuple(notices),
-    )
+    files = [file for file in files_under(folder) if file.name != GRAFTS]
+    notices = tuple(file for file in files if NOTICE.search(file.relative_to(folder).as_posix()))
+    return Package(name, version, _licence_in(metadata), f"pkg:pypi/{name}@{quote(version)}", notices)
 
 
 def rust_crates_in(sbom: Path) -> Iterator[Package]:
@@ -98,11 +88,8 @@ def _licence_in(metadata: Message) -> str | None:
     if stated and "\n" not in stated:
         return stated
 
-    names = []
-    for classifier in metadata.get_all("Classifier", []):
-        if classifier.startswith("License"):
-            _, _, name = classifier.rpartition(" :: ")
-            names.append(name)
+    classifiers = [entry for entry in metadata.get_all("Classifier", []) if entry.startswith("License")]
+    names = [classifier.rpartition(" :: ")[2] for classifier in classifiers]
     return ", ".join(names) or None
 
 

@@ -34,12 +34,12 @@ def open_pe(path: Path) -> Iterator[Any]:
 def read_pe(path: Path) -> Binary | None:
     """Return the file's facts, or None for a .NET assembly, whose machine field says nothing about where it runs."""
     with open_pe(path) as pe:
-        if _has_directory(pe, _DOTNET):
+        if directory_address(pe, _DOTNET):
             return None
 
         machine = pe.FILE_HEADER.Machine
         arch = _ARCHITECTURES.get(machine, hex(machine))
-        if _is_truncated(pe, path.stat().st_size):
+        if any(section.PointerToRawData + section.SizeOfRawData > len(pe.__data__) for section in pe.sections):
             return Binary(path, "pe", (arch,), damage=TRUNCATED)
 
         pe.parse_data_directories([IMPORTS, _RESOURCES, DELAY_IMPORTS], import_dllnames_only=True)
@@ -53,18 +53,15 @@ def read_pe(path: Path) -> Binary | None:
             delayed=_imported_dlls(pe, "DIRECTORY_ENTRY_DELAY_IMPORT"),
             version=_file_version(pe),
             msvc_version=linker if linker[0] == _MSVC_MAJOR else (),
-            is_signed=_has_directory(pe, _CERTIFICATES),
+            is_signed=directory_address(pe, _CERTIFICATES) != 0,
             fatbin=_fatbin_section(pe),
         )
 
 
-def _has_directory(pe: Any, index: int) -> bool:
+def directory_address(pe: Any, index: int) -> int:
+    """Return the address of a data directory, or 0 if the file does not have it."""
     directories = pe.OPTIONAL_HEADER.DATA_DIRECTORY
-    return len(directories) > index and directories[index].VirtualAddress != 0
-
-
-def _is_truncated(pe: Any, file_size: int) -> bool:
-    return any(section.PointerToRawData + section.SizeOfRawData > file_size for section in pe.sections)
+    return int(directories[index].VirtualAddress) if index < len(directories) else 0
 
 
 def _imported_dlls(pe: Any, directory: str) -> tuple[str, ...]:

@@ -4,6 +4,8 @@ import struct
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ortbuild.binary.facts import round_up
+
 # The types of resources, and their place in the header's table of directories.
 _ICON = 3
 _ICON_GROUP = 14
@@ -13,7 +15,7 @@ _NEUTRAL_LANGUAGE = 0
 _IS_TABLE = 0x80000000
 _READABLE_INITIALIZED_DATA = 0x40000040  # a section's flags
 
-_SECTION_HEADER = struct.Struct("<8s4I12xI")
+_SECTION_HEADER = struct.Struct("<8s4I12xI")  # name, size in memory, address, size and offset in the file, flags
 _TABLE_HEADER = struct.Struct("<14xH")  # the count of entries
 _TABLE_ENTRY = struct.Struct("<II")  # an id and an offset
 _DATA_ENTRY = struct.Struct("<II8x")  # an address and a size
@@ -31,17 +33,6 @@ _Resources = Mapping[int, Mapping[int, bytes]]
 class IconImage(NamedTuple):
     format: bytes
     data: bytes
-
-
-class _SectionHeader(NamedTuple):
-    """The fields of _SECTION_HEADER, in its order."""
-
-    name: bytes
-    size_in_memory: int
-    address: int
-    size_in_file: int
-    file_offset: int
-    flags: int
 
 
 def read_icon(content: bytes) -> list[IconImage]:
@@ -76,23 +67,17 @@ def with_resources(program: bytes, manifest: bytes, icon: Sequence[IconImage]) -
     content = _resource_section(resources, address)
     header.DATA_DIRECTORY[_RESOURCE_DIRECTORY].VirtualAddress = address
     header.DATA_DIRECTORY[_RESOURCE_DIRECTORY].Size = len(content)
-    header.SizeOfImage = address + _round_up(len(content), header.SectionAlignment)
+    header.SizeOfImage = address + round_up(len(content), header.SectionAlignment)
     header.CheckSum = 0
     pe.FILE_HEADER.NumberOfSections += 1
     image = bytearray(pe.write())
 
-    section = _SectionHeader(
-        name=b".rsrc2",
-        size_in_memory=len(content),
-        address=address,
-        size_in_file=_round_up(len(content), header.FileAlignment),
-        file_offset=len(image),
-        flags=_READABLE_INITIALIZED_DATA,
-    )
+    padded = content.ljust(round_up(len(content), header.FileAlignment), b"\0")
+    section = (b".rsrc2", len(content), address, len(padded), len(image), _READABLE_INITIALIZED_DATA)
     last_section = pe.sections[-1]
     end_of_section_table = last_section.get_file_offset() + last_section.sizeof()
     _SECTION_HEADER.pack_into(image, end_of_section_table, *section)
-    return bytes(image) + content.ljust(section.size_in_file, b"\0")
+    return bytes(image) + padded
 
 
 def _take_resources(pe: Any) -> dict[int, dict[int, bytes]]:
@@ -123,7 +108,7 @@ def _resource_section(resources: _Resources, address: int) -> bytes:
         offset = len(section)
         if isinstance(node, bytes):
             section.extend(_DATA_ENTRY.pack(address + offset + _DATA_ENTRY.size, len(node)))
-            section.extend(node.ljust(_round_up(len(node), 8), b"\0"))
+            section.extend(node.ljust(round_up(len(node), 8), b"\0"))
             return offset
 
         section.extend(_TABLE_HEADER.pack(len(node)) + bytes(len(node) * _TABLE_ENTRY.size))
@@ -134,8 +119,3 @@ def _resource_section(resources: _Resources, address: int) -> bytes:
 
     append({kind: {key: {_NEUTRAL_LANGUAGE: data} for key, data in by_id.items()} for kind, by_id in resources.items()})
     return bytes(section)
-
-
-def _round_up(size: int, alignment: int) -> int:
-    padding = -size % alignment
-    return size + padding

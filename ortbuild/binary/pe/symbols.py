@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ortbuild.binary.facts import ImportedSymbol
-from ortbuild.binary.pe.reader import DELAY_IMPORTS, EXPORTS, IMPORTS, open_pe
+from ortbuild.binary.pe.reader import DELAY_IMPORTS, EXPORTS, IMPORTS, directory_address, open_pe
 
 _IMPORT_DESCRIPTOR = struct.Struct("<I8xII")  # the table of names, the DLL's name, and the table of addresses
 _DELAY_DESCRIPTOR = struct.Struct("<4xI8xI12x")  # the DLL's name, and the table of names
@@ -27,10 +27,10 @@ def read_imports(path: Path) -> list[ImportedSymbol]:
     imports: list[ImportedSymbol] = []
     with open_pe(path) as pe:
         tables = _Tables(pe)
-        for names, dll_name, addresses in tables.records(_IMPORT_DESCRIPTOR, tables.directory(IMPORTS)):
+        for names, dll_name, addresses in tables.records(_IMPORT_DESCRIPTOR, directory_address(pe, IMPORTS)):
             # Some linkers leave out the table of names. Until it is loaded, the table of addresses holds the same.
             imports += _imports_from(tables, dll_name, names or addresses)
-        for dll_name, names in tables.records(_DELAY_DESCRIPTOR, tables.directory(DELAY_IMPORTS)):
+        for dll_name, names in tables.records(_DELAY_DESCRIPTOR, directory_address(pe, DELAY_IMPORTS)):
             imports += _imports_from(tables, dll_name, names)
     return imports
 
@@ -46,7 +46,7 @@ def read_exports(path: Path) -> set[str]:
     """Return the names that the binary exports, and its ordinals in the form `#7`."""
     with open_pe(path) as pe:
         tables = _Tables(pe)
-        directory = tables.directory(EXPORTS)
+        directory = directory_address(pe, EXPORTS)
         if not directory:
             return set()
 
@@ -64,11 +64,6 @@ class _Tables:
     def __init__(self, pe: Any) -> None:
         self._pe = pe
         self._data = pe.__data__
-
-    def directory(self, index: int) -> int:
-        """Return the address of a data directory, or 0 if the file does not have it."""
-        directories = self._pe.OPTIONAL_HEADER.DATA_DIRECTORY
-        return int(directories[index].VirtualAddress) if index < len(directories) else 0
 
     def _offset(self, address: int) -> int:
         for section in self._pe.sections:
