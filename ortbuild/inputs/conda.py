@@ -64,10 +64,7 @@ def _pinned(fetcher: Fetcher, specs: Sequence[str], target: Target, max_age: flo
             "Use the target's own Python version.",
         )
     virtual_packages = target.platform.virtual_packages()
-
-    def resolve() -> list[Pin]:
-        return _resolve(fetcher, specs, subdir, virtual_packages)
-
+    resolve = partial(_resolve, fetcher, specs, subdir, virtual_packages)
     lock_key = lock_keys.conda(specs, target, subdir)
     return fetcher.pins(lock_key, [subdir, virtual_packages], resolve, max_age=max_age, source=conda_channel)
 

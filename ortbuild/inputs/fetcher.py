@@ -167,9 +167,7 @@ class Fetcher:
 
         name = Path(pin.file or pin.name).name
         self.require_network(name)
-        url = self.addresses.get(pin.sha256)
-        if not url:
-            url = locate()
+        url = self.addresses.get(pin.sha256) or locate()
         return download(self.store, url, name, expected=pin.sha256)
 
     def require_network(self, what: str) -> None:

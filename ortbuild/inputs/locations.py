@@ -56,13 +56,9 @@ def fetch_location(fetcher: Fetcher, label: str, location: Location) -> Tree:
 
 def _select_subdir(label: str, location: Location, roots: list[Path], content_id: str | None) -> Tree:
     """Return the location's `subdir` in the first of `roots` that has it."""
-    identity = None
-    if content_id is not None:
-        identity = f"{content_id}/{location.subdir}"
-
-    subdir = location.subdir or ""
+    identity = None if content_id is None else f"{content_id}/{location.subdir}"
     for root in roots:
-        folder = root / subdir
+        folder = root / (location.subdir or "")
         if folder.is_dir():
             return Tree(folder, identity, location.overlay)
 
@@ -111,23 +107,12 @@ def _fetch_pypi_wheel(fetcher: Fetcher, label: str, requirement: Requirement, sh
 
 def _download_archive(fetcher: Fetcher, label: str, location: Location) -> _Archive:
     """Fetch the archive at the location's `url`, or else the one in Debian's pool."""
-    pool_path = _debian_pool_path(location.debian or "")
-
-    def locate() -> str:
-        if location.url:
-            return location.url
-        return f"{debian_mirror()}/pool/{pool_path}"
+    pool_path = (location.debian or "").removeprefix("pool/")
+    if not pool_path.startswith(_DEBIAN_COMPONENTS):  # a recipe may leave out `pool/` and `main/`
+        pool_path = f"main/{pool_path}"
 
     remote_path = urlsplit(location.url).path if location.url else pool_path
     name = Path(remote_path).name or label
     pin = fetcher.record_pin(label, Pin(name=name, sha256=location.sha256))
-    stored = fetcher.file(pin, locate)
+    stored = fetcher.file(pin, locate=lambda: location.url or f"{debian_mirror()}/pool/{pool_path}")
     return _Archive(stored, name, sha256=stored.name)
-
-
-def _debian_pool_path(written_path: str) -> str:
-    """Return a file's path below `pool/`. A recipe may leave out `pool/` and `main/`."""
-    path = written_path.removeprefix("pool/")
-    if path.startswith(_DEBIAN_COMPONENTS):
-        return path
-    return f"main/{path}"

@@ -12,7 +12,6 @@ SOURCE = "source"
 PUBLISHED_SDK = "published SDK"
 BUNDLE_PYTHON = "bundle Python"
 BOARD_FILES = "JetPack files of the board"
-"""Marks a lock whose bundle takes NumPy and similar packages from Debian."""
 
 # The purposes of a set of wheels. The function `wheels` turns one into a key.
 RUNTIME = "runtime"

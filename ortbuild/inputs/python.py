@@ -63,43 +63,33 @@ def pinned_host_python(fetcher: Fetcher, target: Target, version: str) -> Path:
 
 def host_python(fetcher: Fetcher, version: str, *, with_headers: bool = False) -> Path:
     """Return an interpreter for this machine: ortbuild's own if it is suitable, or else conda-forge's."""
-    if _own_python_is_suitable(version, needs_headers=with_headers):
+    is_free_threaded = sysconfig.get_config_var("Py_GIL_DISABLED")
+    lacks_headers = with_headers and not Path(sysconfig.get_path("include"), "Python.h").exists()
+    if version == host().python and not is_free_threaded and not lacks_headers:
         outside_venv = getattr(sys, "_base_executable", sys.executable)
         return Path(outside_venv).resolve()
     return conda_python(fetcher, host(), version).executable
-
-
-def _own_python_is_suitable(version: str, *, needs_headers: bool) -> bool:
-    is_free_threaded = sysconfig.get_config_var("Py_GIL_DISABLED")
-    if version != host().python or is_free_threaded:
-        return False
-    if needs_headers:
-        return Path(sysconfig.get_path("include"), "Python.h").exists()
-    return True
 
 
 def environment(store: Store, python: Path, wheels: Sequence[StoredWheel]) -> Path:
     """Return the interpreter of a virtual environment that has exactly these wheels."""
 
     def create(folder: Path) -> None:
+        offline_uv = [uv.find_uv_bin(), "--no-config", "--offline"]
+        env = {"UV_CACHE_DIR": str(store.area("indexes") / "uv"), "UV_PYTHON_DOWNLOADS": "never"}
         with store.scratch() as scratch:
             for wheel in wheels:
                 wheel.unpacked(store)  # unpacking checks the wheel, which must happen before uv sees it
                 link_or_copy(wheel.path, scratch / wheel.name)
 
-            _run_uv_offline(store, ["venv", "--no-project", "--allow-existing", "--python", python, folder])
+            process.run([*offline_uv, "venv", "--no-project", "--allow-existing", "--python", python, folder], env=env)
             install = ["pip", "install", "--no-deps", "--no-index", "--no-cache", "--link-mode=copy"]
-            _run_uv_offline(store, [*install, "--python", folder / _VENV_PYTHON, *scratch.iterdir()])
+            process.run([*offline_uv, *install, "--python", folder / _VENV_PYTHON, *scratch.iterdir()], env=env)
 
     # An environment holds absolute paths, so a copy of the store in another place makes its own.
     key = fingerprint(store.root, python, sorted(wheel.sha256 for wheel in wheels))
     folder = store.tree(f"env-{key}", create, volatile="*.pyc")
     return folder / _VENV_PYTHON
-
-
-def _run_uv_offline(store: Store, arguments: process.Command) -> None:
-    env = {"UV_CACHE_DIR": str(store.area("indexes") / "uv"), "UV_PYTHON_DOWNLOADS": "never"}
-    process.run([uv.find_uv_bin(), "--no-config", "--offline", *arguments], env=env)
 
 
 def numpy_headers(store: Store, wheels: Sequence[StoredWheel]) -> Path:

@@ -43,9 +43,12 @@ def choose_runner(
         return _emulating_runner(fetcher, target, python)
 
     if _prefers_clean_root(target, requested=clean):
-        runner = _clean_root_runner(fetcher, target, python)
-        if runner:
-            return runner
+        try:
+            if namespaces_work():
+                return NamespaceRunner(system_root(fetcher, target, python), _wrapper_for(target))
+            log.warning("User namespaces are not allowed here, so the proof runs outside a clean root.")
+        except MissingPrerequisiteError as error:
+            log.warning("The proof runs outside a clean root. %s", error.message)
 
     interpreter = host_python(fetcher, python) if python else None
     return HostRunner(interpreter, wrapper=_wrapper_for(target))
@@ -103,14 +106,3 @@ def _prefers_clean_root(target: Target, *, requested: bool) -> bool:
     # A newer glibc loads some libraries that an older one refuses, and refuses some that an older one loads.
     target_has_newer_glibc = numbers(target.glibc or "") > numbers(host().glibc or "")
     return requested or target_has_newer_glibc
-
-
-def _clean_root_runner(fetcher: Fetcher, target: Target, python: str | None) -> NamespaceRunner | None:
-    """Return a runner in a clean root. If that is not possible here, warn and return None."""
-    try:
-        if namespaces_work():
-            return NamespaceRunner(system_root(fetcher, target, python), _wrapper_for(target))
-        log.warning("User namespaces are not allowed here, so the proof runs outside a clean root.")
-    except MissingPrerequisiteError as error:
-        log.warning("The proof runs outside a clean root. %s", error.message)
-    return None

@@ -85,7 +85,9 @@ class QemuRunner:
         with tempfile.TemporaryDirectory(dir=job.parent) as temporary:
             guest_root = Path(temporary, "root")
             self._create_guest_root(guest_root)
-            emulator = self._emulator_command(guest_root)
+            emulator = [self.qemu, "-cpu", _cpu_option(self.target), "-L", str(guest_root)]
+            if self.gpu_libraries:
+                emulator += ["-E", f"LD_LIBRARY_PATH={_GPU_LIBRARIES}:{_GPU_LIBRARIES}/stubs"]
 
             if not program:
                 command = [*emulator, str(self.root.python)]
@@ -96,24 +98,13 @@ class QemuRunner:
                 script.write_text(f'#!/bin/sh\nexec {shlex.join(emulator)} "$@"\n', encoding="utf-8")
                 script.chmod(0o755)
                 env["ORTBUILD_EMULATOR"] = str(script)
-                env["PATH"] = self._launcher_search_path()
+                env["PATH"] = f"{self.root.python.parent}:{os.defpath}" if self.root.python else os.defpath
                 command = [str(job / program)]
             else:
                 command = [*emulator, str(job / program)]
 
             command = [*self.wrapper.command, *_WITHOUT_CORE_DUMPS, *command, *arguments]
             return process.run(command, cwd=job, env=env, timeout=timeout, check=False)
-
-    def _emulator_command(self, guest_root: Path) -> list[str]:
-        command = [self.qemu, "-cpu", _cpu_option(self.target), "-L", str(guest_root)]
-        if self.gpu_libraries:
-            command += ["-E", f"LD_LIBRARY_PATH={_GPU_LIBRARIES}:{_GPU_LIBRARIES}/stubs"]
-        return command
-
-    def _launcher_search_path(self) -> str:
-        if not self.root.python:
-            return os.defpath
-        return os.pathsep.join([str(self.root.python.parent), os.defpath])
 
     def _create_guest_root(self, guest_root: Path) -> None:
         """Create the folder for qemu's `-L`: links into the system root, plus files that describe this CPU.

@@ -134,9 +134,7 @@ def copy_from_device(device: str, patterns: Sequence[str], destination: Path) ->
 
 def _ssh_command(device: str, script: str, arguments: Sequence[str]) -> list[str]:
     """Return the command that runs a shell script with these arguments on the device."""
-    ssh = shlex.split(os.environ.get("ORTBUILD_SSH", ""))
-    if not ssh:
-        ssh = [process.require_tool("ssh", "Install OpenSSH.")]
+    ssh = shlex.split(os.environ.get("ORTBUILD_SSH", "")) or [process.require_tool("ssh", "Install OpenSSH.")]
     remote_command = shlex.join(["sh", "-c", script, "sh", *arguments])
     return [*ssh, "-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=15", "--", device, remote_command]
 

@@ -96,7 +96,7 @@ class WineRunner:
             raise MissingPrerequisiteError(message, "Use a newer Wine, or run `ortbuild verify` on Windows.")
 
         finished.returncode = _windows_exit_code(finished)
-        if finished.returncode == ILLEGAL_INSTRUCTION and _has_amx():
+        if finished.returncode == ILLEGAL_INSTRUCTION and "amx_tile" in board.CPUINFO.read_text("utf-8").split():
             # On Linux a process must ask before it uses AMX. Windows code does not ask, and int8 kernels use AMX.
             raise MissingPrerequisiteError(
                 "It stopped at an illegal instruction. Likely cause: this CPU has Intel AMX, which fails under Wine.",
@@ -141,10 +141,6 @@ def _windows_exit_code(finished: Finished) -> int:
         if message in finished.stderr and finished.returncode == exception & 0xFF:
             return exception
     return finished.returncode
-
-
-def _has_amx() -> bool:
-    return "amx_tile" in board.CPUINFO.read_text(encoding="utf-8").split()
 
 
 def _turn_off_colour_profiles(system_folder: Path) -> None:

@@ -53,9 +53,8 @@ class Store:
     """The cache folder. A blob is a file that is named by its hash; a tree is a folder that is made once for a key."""
 
     def __init__(self, root: Path | None = None) -> None:
-        if root is None:
-            root = _default_root()
-        self.root = Path(root).expanduser().resolve()
+        folder = root or os.environ.get("ORTBUILD_CACHE_DIR") or user_cache_path("ortbuild", appauthor=False)
+        self.root = Path(folder).expanduser().resolve()
         self._checked_trees: set[str] = set()
         self._is_open = False
 
@@ -221,13 +220,11 @@ class Store:
         with self.lock("prune"):
             for entry in areas.sort_out(self.root, "scratch").ours:
                 with suppress(OSError):  # it may belong to another user
-                    if not self.is_running(entry.stem):
-                        self._remove_scratch(entry)
-
-    def _remove_scratch(self, entry: Path) -> None:
-        if entry.suffix == ".lock":  # it is what marks the folder as ours, so the folder must go first
-            remove(entry.with_suffix(""))
-        remove(entry)
+                    if self.is_running(entry.stem):
+                        continue
+                    if entry.suffix == ".lock":  # it is what marks the folder as ours, so the folder must go first
+                        remove(entry.with_suffix(""))
+                    remove(entry)
 
     @contextmanager
     def replacing_output(self, destination: Path) -> Iterator[None]:
@@ -265,20 +262,16 @@ class Store:
         freed = 0
         with self.lock("prune"):
             leftovers = areas.sort_out(self.root, "scratch").ours
-            self._require_idle(leftovers)
+            if any(self.is_running(entry.stem) for entry in leftovers):
+                raise MissingPrerequisiteError(
+                    f"Another ortbuild is using {self.root}.",
+                    "Prune again when it has finished.",
+                )
             for entry in leftovers + self._unused_entries(cutoff):
                 size_before = size_of(entry)
                 areas.discard(self.root, entry)
                 freed += size_before - size_of(entry)
         return freed
-
-    def _require_idle(self, scratch_entries: list[Path]) -> None:
-        for entry in scratch_entries:
-            if self.is_running(entry.stem):
-                raise MissingPrerequisiteError(
-                    f"Another ortbuild is using {self.root}.",
-                    "Prune again when it has finished.",
-                )
 
     def _unused_entries(self, cutoff: float) -> list[Path]:
         """Return our entries that were last used before `cutoff`, in every area but that of scratch folders."""
@@ -287,13 +280,6 @@ class Store:
             if name != "scratch":
                 entries += areas.sort_out(self.root, name).ours
         return [entry for entry in entries if entry.lstat().st_mtime <= cutoff]
-
-
-def _default_root() -> Path:
-    configured = os.environ.get("ORTBUILD_CACHE_DIR")
-    if configured:
-        return Path(configured)
-    return user_cache_path("ortbuild", appauthor=False)
 
 
 def _mark_used(path: Path) -> None:

@@ -68,10 +68,7 @@ class SortedEntries(NamedTuple):
 
 
 def _file_named(pattern: str) -> Callable[[Path], bool]:
-    def recognizes(entry: Path) -> bool:
-        return re.fullmatch(pattern, entry.name) is not None and entry.is_file()
-
-    return recognizes
+    return lambda entry: re.fullmatch(pattern, entry.name) is not None and entry.is_file()
 
 
 def _is_tree(entry: Path) -> bool:

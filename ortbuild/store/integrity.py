@@ -11,7 +11,6 @@ import os
 import stat
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
 
 from ortbuild import fast_zlib
 from ortbuild.files import files_under, read_json, write_atomically
@@ -36,27 +35,20 @@ def matches_index(folder: Path, index_file: Path, volatile: str) -> bool:
     if not isinstance(index, dict) or not folder.is_dir():
         return False
 
+    is_touched = False
     try:
-        to_check = _checksums_of_touched_files(folder, index)
-        for path, expected_checksum in to_check.items():
-            if _checksum(path) != expected_checksum:
-                return False
+        for name, (size, modified, checksum) in index.items():
+            path = f"{folder}/{name}"
+            if _size_and_time(path) != (size, modified):
+                if _checksum(path) != checksum:
+                    return False
+                is_touched = True
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return False
 
-    if to_check:
+    if is_touched:
         write_index(folder, index_file, volatile)
     return True
-
-
-def _checksums_of_touched_files(folder: Path, index: dict[str, Any]) -> dict[str, int | str]:
-    """Return the indexed checksum of each file whose size or time differs from the index."""
-    checksums = {}
-    for name, (size, modified, checksum) in index.items():
-        path = f"{folder}/{name}"
-        if _size_and_time(path) != (size, modified):
-            checksums[path] = checksum
-    return checksums
 
 
 def _size_and_time(path: str) -> tuple[int, int]:

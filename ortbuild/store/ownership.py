@@ -41,11 +41,7 @@ def _leaves(path: Path) -> list[Path]:
     entries = entries_of(path) if is_real_folder(path) else []
     if not entries:
         return [path]
-
-    leaves = []
-    for entry in entries:
-        leaves += _leaves(entry)
-    return leaves
+    return [leaf for entry in entries for leaf in _leaves(entry)]
 
 
 def foreign_files(found: Listing, *known: Listing) -> list[str]:

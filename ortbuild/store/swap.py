@@ -11,7 +11,6 @@ import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from ortbuild.files import entries_of, files_under, move, name_some, read_json, remove
@@ -22,44 +21,19 @@ from ortbuild.store.ownership import Listing, remove_listed, top_level_names
 _TAG_LENGTH = 16
 
 
-@dataclass(frozen=True)
 class _Swap:
-    destination: Path
-    place: Path
-    """The folder of the hidden paths: the destination's parent, or the destination if that cannot be renamed."""
-    tag: str
+    """The hidden paths of one swap. `place` is the destination's parent, or itself if it cannot be renamed."""
 
-    @property
-    def is_in_place(self) -> bool:
-        return self.place == self.destination
+    def __init__(self, destination: Path, place: Path, tag: str) -> None:
+        self.destination = destination
+        self.is_in_place = place == destination
 
-    @property
-    def incoming(self) -> Path:
-        """The new output."""
-        return self._hidden("incoming")
-
-    @property
-    def outgoing(self) -> Path:
-        """In place, this collects the old output entry by entry, and then becomes `previous`."""
-        return self._hidden("outgoing")
-
-    @property
-    def previous(self) -> Path:
-        """The old output."""
-        return self._hidden("previous")
-
-    @property
-    def listing(self) -> Path:
-        """What may be deleted of the old output."""
-        return self._hidden("listing")
-
-    @property
-    def kept(self) -> Path:
-        """The user's files from the old output that have no room in the new one."""
-        return self._hidden("kept")
-
-    def _hidden(self, role: str) -> Path:
-        return self.place / f".{self.destination.name}.{self.tag}.{role}"
+        name = f".{destination.name}.{tag}"
+        self.incoming = place / f"{name}.incoming"  # the new output
+        self.previous = place / f"{name}.previous"  # the old output
+        self.outgoing = place / f"{name}.outgoing"  # in place, it collects the old entries, and then becomes `previous`
+        self.listing = place / f"{name}.listing"  # what may be deleted of the old output
+        self.kept = place / f"{name}.kept"  # the user's files from the old output that have no room in the new one
 
 
 @contextmanager
@@ -87,12 +61,12 @@ def _interrupted_swaps(destination: Path) -> list[_Swap]:
     name = re.escape(destination.name)
     hidden_name = re.compile(rf"\.{name}\.(?P<tag>[0-9a-f]{{{_TAG_LENGTH}}})\.(incoming|outgoing|previous|listing)")
 
-    swaps = []
+    swaps = {}
     for entry in entries_of(destination.parent) + entries_of(destination):
         match = hidden_name.fullmatch(entry.name)
         if match:
-            swaps.append(_Swap(destination, entry.parent, match["tag"]))
-    return list(dict.fromkeys(swaps))
+            swaps[entry.parent, match["tag"]] = _Swap(destination, entry.parent, match["tag"])
+    return list(swaps.values())
 
 
 def replace(destination: Path, finished: Path, written: Listing) -> None:

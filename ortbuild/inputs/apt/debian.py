@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from ortbuild.binary.archives.portable_files import HAS_UNIX_FILES, make_link
@@ -52,10 +53,7 @@ def debian_pins(
     fetcher: Fetcher, release: str, arch: str, packages: Sequence[str], *, dependencies: bool = True
 ) -> Pins:
     debian_arch = ARCHITECTURES[arch].debian
-
-    def resolve() -> list[Pin]:
-        return resolve_packages(fetcher.store, release, debian_arch, packages, dependencies=dependencies)
-
+    resolve = partial(resolve_packages, fetcher.store, release, debian_arch, packages, dependencies=dependencies)
     lock_key = lock_keys.debian(release, debian_arch, packages, dependencies=dependencies)
     return fetcher.pins(lock_key, request=None, resolve=resolve, max_age=_WEEK)
 

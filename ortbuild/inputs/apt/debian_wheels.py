@@ -36,10 +36,7 @@ def debian_names() -> dict[str, tuple[str, str]]:
 
 def fetch_debian_wheels(fetcher: Fetcher, release: str, target: Target, wanted: Sequence[Requirement]) -> DebianWheels:
     names = sorted({canonicalize_name(requirement.name) for requirement in wanted})
-    packages = []
-    for name in names:
-        package, _ = debian_names()[name]
-        packages.append(package)
+    packages = [debian_names()[name][0] for name in names]
     root = debian_root(fetcher, release, target.arch, packages, owners=True)
 
     def pack_wheels(folder: Path) -> None:
@@ -49,32 +46,24 @@ def fetch_debian_wheels(fetcher: Fetcher, release: str, target: Target, wanted: 
     root_key = root.parent.name
     folder = fetcher.store.tree(f"debian-wheels-{fingerprint(root_key, target.python)}", pack_wheels)
 
-    wheels = []
-    versions = {}
-    for file in sorted(folder.glob("*.whl")):
-        wheel = StoredWheel.of(file)
-        _distribution, version, *_ = file.name.split("-")
-        versions[wheel.project] = version
-        wheels.append(wheel)
+    wheels = [StoredWheel.of(file) for file in sorted(folder.glob("*.whl"))]
+    versions = {wheel.project: wheel.version for wheel in wheels}
     for requirement in wanted:
-        _check_version(requirement, versions[canonicalize_name(requirement.name)], release)
-
+        version = versions[canonicalize_name(requirement.name)]
+        if not requirement.specifier.contains(version):
+            raise BadInput(
+                f"Debian {release} has {requirement.name} {version}, and the recipe asks for {requirement}.",
+                "Allow that version, or name an index with 32-bit Arm wheels in `bundle.extra_index`.",
+            )
     return DebianWheels(wheels, libraries=list(root.glob("usr/lib/arm-*")))
-
-
-def _check_version(requirement: Requirement, version: str, release: str) -> None:
-    if not requirement.specifier.contains(version):
-        raise BadInput(
-            f"Debian {release} has {requirement.name} {version}, and the recipe asks for {requirement}.",
-            "Allow that version, or name an index with 32-bit Arm wheels in `bundle.extra_index`.",
-        )
 
 
 def _pack_wheel(root: Path, name: str, target: Target, destination: Path) -> None:
     """Write a wheel of the project `name`, which is installed in the Debian root, into `destination`."""
     package, module = debian_names()[name]
     site_packages = root / _SITE_PACKAGES
-    version = _installed_versions(site_packages)[name]
+    installed = map(read_headers, site_packages.glob(_METADATA_FILES))
+    version = next(headers["Version"] for headers in installed if canonicalize_name(headers["Name"] or "") == name)
 
     staging = destination / name
     shutil.copytree(site_packages / module, staging / module, ignore_dangling_symlinks=True)
@@ -91,13 +80,3 @@ def _pack_wheel(root: Path, name: str, target: Target, destination: Path) -> Non
 
     WheelTree(staging).pack(destination, compress=False)
     shutil.rmtree(staging)
-
-
-def _installed_versions(site_packages: Path) -> dict[str, str | None]:
-    """Return the version of each project in the folder, by its normalized name."""
-    versions: dict[str, str | None] = {}
-    for file in site_packages.glob(_METADATA_FILES):
-        headers = read_headers(file)
-        name = canonicalize_name(headers["Name"] or "")
-        versions.setdefault(name, headers["Version"])
-    return versions

@@ -4,6 +4,7 @@ import base64
 import os
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from ortbuild import process
@@ -27,15 +28,10 @@ _ARMORED_KEY = re.compile(rb"-----BEGIN PGP PUBLIC KEY BLOCK-----.*?\n\s*\n(.*?)
 
 def fetch_packages(fetcher: Fetcher, suite: str, names: Sequence[str], series: str) -> list[Path]:
     """Return the packages' .deb files, all in one version: the newest of `series` that each of them has."""
-
-    def resolve() -> list[Pin]:
-        return _resolve(fetcher.store, suite, names, series)
-
-    def trust() -> object:
-        return [_mirror(), os.environ.get(KEY_VARIABLE)]
-
     key = lock_keys.jetpack_packages(suite, series)
-    pins = fetcher.pins(key, names, resolve, max_age=TOOLS_MAX_AGE, source=trust)
+    resolve = partial(_resolve, fetcher.store, suite, names, series)
+    trusted_source = [_mirror(), os.environ.get(KEY_VARIABLE)]
+    pins = fetcher.pins(key, names, resolve, max_age=TOOLS_MAX_AGE, source=lambda: trusted_source)
     return [_fetch_package(fetcher, pin) for pin in pins]
 
 

@@ -3,7 +3,6 @@
 import configparser
 import importlib.util
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,17 +20,6 @@ _SHORT_NAME = re.compile(r"(many|musl)linux[\d_]+")
 _BASE_ARGUMENT = re.compile(r"""^ARG\s+BASE(?:=["']?(?P<default>[^\s"']*)["']?)?\s*$""", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class _Reference:
-    """The parts of `NAME:TAG@sha256:DIGEST`."""
-
-    name: str
-    tag: str
-    digest: str | None
-    is_alias: bool
-    """Whether the recipe wrote one of cibuildwheel's short names, which mean another image on each architecture."""
-
-
 def fetch_image(fetcher: Fetcher, engine: Engine, image: Image) -> LocalImage:
     if isinstance(image.name, Path):
         return _build_image(fetcher, engine, image, folder=image.name)
@@ -39,9 +27,7 @@ def fetch_image(fetcher: Fetcher, engine: Engine, image: Image) -> LocalImage:
 
 
 def _pull_image(fetcher: Fetcher, engine: Engine, written_name: str) -> LocalImage:
-    reference = _parse_reference(written_name, engine.arch)
-    pin = _choose_pin(fetcher, engine, written_name, reference)
-    full_name = f"{pin.name}@sha256:{pin.sha256}" if pin.sha256 else f"{reference.name}:{reference.tag}"
+    full_name = _name_to_pull(fetcher, engine, written_name)
 
     def pull() -> None:
         log.info("Pulling %s", full_name)
@@ -52,19 +38,38 @@ def _pull_image(fetcher: Fetcher, engine: Engine, written_name: str) -> LocalIma
     return ensure_image(fetcher, engine, full_name, pull)
 
 
-def _parse_reference(written_name: str, arch: str) -> _Reference:
+def _name_to_pull(fetcher: Fetcher, engine: Engine, written_name: str) -> str:
+    """Return the image's name with its digest, or with its tag if it is not pinned."""
     full_name = written_name
     if _SHORT_NAME.fullmatch(written_name):
-        full_name = _cibuildwheel_images(written_name, arch).get(written_name, written_name)
-    match = REFERENCE.fullmatch(full_name)
-    if not match:
+        full_name = _cibuildwheel_images(written_name, engine.arch).get(written_name, written_name)
+    reference = REFERENCE.fullmatch(full_name)
+    if not reference:
         raise BadInput(f"`{written_name}` is not an image's name.", "Correct `image`, or the Dockerfile's BASE.")
-    return _Reference(
-        name=match["name"],
-        tag=match["tag"] or "latest",
-        digest=match["digest"],
-        is_alias=full_name != written_name,
-    )
+    name, digest = reference["name"], reference["digest"]
+    tag = reference["tag"] or "latest"
+
+    is_alias = full_name != written_name  # a short name means another image on each architecture
+    lock_key = lock_keys.image(written_name, engine.arch if is_alias else None)
+    if digest and not is_alias:
+        fetcher.record_pin(lock_key, Pin(name=name, sha256=digest))
+        return f"{name}@sha256:{digest}"
+
+    is_locked = fetcher.entry(lock_key) is not None
+    if fetcher.lock_required and not is_locked:
+        raise BadInput(
+            f"The image {written_name} is not pinned.",
+            "Run `ortbuild lock` where a container engine answers.",
+        )
+
+    def resolve() -> list[Pin]:
+        return [Pin(name=name, version=tag, sha256=digest or _registry_digest(engine, f"{name}:{tag}"))]
+
+    if is_locked or fetcher.refresh or digest:
+        (pin,) = fetcher.pins(lock_key, request=None, resolve=resolve)
+        if pin.sha256:
+            return f"{pin.name}@sha256:{pin.sha256}"
+    return f"{name}:{tag}"
 
 
 def _cibuildwheel_images(short_name: str, arch: str) -> dict[str, str]:
@@ -77,34 +82,7 @@ def _cibuildwheel_images(short_name: str, arch: str) -> dict[str, str]:
         )
     images = configparser.ConfigParser(inline_comment_prefixes="#")
     images.read(Path(package.origin).parent / "resources" / "pinned_docker_images.cfg")
-    if arch not in images:
-        return {}
-    return dict(images[arch])
-
-
-def _choose_pin(fetcher: Fetcher, engine: Engine, written_name: str, reference: _Reference) -> Pin:
-    """Return the pin of the image to use. It has no digest if the image is only known by its tag."""
-    lock_key = lock_keys.image(written_name, engine.arch if reference.is_alias else None)
-    if reference.digest and not reference.is_alias:
-        return fetcher.record_pin(lock_key, Pin(name=reference.name, sha256=reference.digest))
-
-    is_locked = fetcher.entry(lock_key) is not None
-    if fetcher.lock_required and not is_locked:
-        raise BadInput(
-            f"The image {written_name} is not pinned.",
-            "Run `ortbuild lock` where a container engine answers.",
-        )
-
-    def resolve() -> list[Pin]:
-        digest = reference.digest
-        if not digest:
-            digest = _registry_digest(engine, f"{reference.name}:{reference.tag}")
-        return [Pin(name=reference.name, version=reference.tag, sha256=digest)]
-
-    if is_locked or fetcher.refresh or reference.digest:
-        (pin,) = fetcher.pins(lock_key, request=None, resolve=resolve)
-        return pin
-    return Pin(name=reference.name, version=reference.tag)
+    return dict(images[arch]) if arch in images else {}
 
 
 def _registry_digest(engine: Engine, tagged_name: str) -> str:
@@ -143,7 +121,9 @@ def _build_image(fetcher: Fetcher, engine: Engine, image: Image, folder: Path) -
     is_shipped = folder.parent == BUILDERS.resolve()
     context = BUILDERS if is_shipped else folder
 
-    inputs_hash = fingerprint(base.id, _context_hashes(folder, context), image.args)
+    files = {*files_under(folder), *context.iterdir()}
+    hashes = {file.relative_to(context.resolve()).as_posix(): file_hash(file) for file in files if file.is_file()}
+    inputs_hash = fingerprint(base.id, hashes, image.args)
     repository = re.sub("[^a-z0-9]", "", folder.name.lower()) or "image"
     tag = f"ortbuild/{repository}:{inputs_hash}"
 
@@ -164,13 +144,3 @@ def _build_image(fetcher: Fetcher, engine: Engine, image: Image, folder: Path) -
 
     with fetcher.store.lock(f"image-{fingerprint(tag)}"):
         return ensure_image(fetcher, engine, tag, build)
-
-
-def _context_hashes(folder: Path, context: Path) -> dict[str, str]:
-    """Return the hash of each file in the Dockerfile's folder or at the top of the build context."""
-    hashes = {}
-    for file in {*files_under(folder), *context.iterdir()}:
-        if file.is_file():
-            name = file.relative_to(context.resolve()).as_posix()
-            hashes[name] = file_hash(file)
-    return hashes

@@ -27,8 +27,9 @@ class LocalImage:
 def ensure_image(fetcher: Fetcher, engine: Engine, name: str, pull_or_build: Callable[[], None]) -> LocalImage:
     """Return the engine's image of this name. If it has none, call `pull_or_build`; offline, use the store's copy."""
     if not _inspect(engine, name):
-        if fetcher.offline and _ensure_stored_copy(fetcher, engine, name):
-            return _describe(engine, alias_of(name))
+        alias = alias_of(name)  # an earlier run may have loaded the store's copy
+        if fetcher.offline and (_inspect(engine, alias) or load_image(fetcher.store, engine, name)):
+            return _describe(engine, alias)
         fetcher.require_network(f"The image {name}")
         pull_or_build()
 
@@ -38,22 +39,14 @@ def ensure_image(fetcher: Fetcher, engine: Engine, name: str, pull_or_build: Cal
     return image
 
 
-def _ensure_stored_copy(fetcher: Fetcher, engine: Engine, name: str) -> bool:
-    """Load the store's copy, unless an earlier run did. Return False if there is none."""
-    if _inspect(engine, alias_of(name)):
-        return True
-    return load_image(fetcher.store, engine, name)
-
-
 def follow_progress(events: Iterable[dict[str, Any]], activity: str) -> None:
     """Log the progress of a pull or a build, and raise if it fails: the SDK yields errors instead of raising them."""
     recent_lines: deque[str] = deque(maxlen=_LINES_IN_ERROR)
     for event in events:
         text = event.get("stream") or event.get("status") or ""  # a build has the first, and a pull the second
-        for line in text.splitlines():
-            if line:
-                recent_lines.append(line)
-                log.info("%s", line, extra={"transient": True})
+        for line in filter(None, text.splitlines()):
+            recent_lines.append(line)
+            log.info("%s", line, extra={"transient": True})
 
         if "error" in event:
             message = "\n".join([f"{activity} failed:", *recent_lines, event["error"]])
@@ -82,9 +75,8 @@ def _describe(engine: Engine, name: str) -> LocalImage:
         )
 
     config = details.get("Config") or {}
-    assignments = config.get("Env") or []
     variables = {}
-    for assignment in assignments:
+    for assignment in config.get("Env") or []:
         variable, _, value = assignment.partition("=")
         variables[variable] = value
     return LocalImage(name, details["Id"], variables)

@@ -25,10 +25,9 @@ def download(store: Store, url: str, name: str, expected: str | None, algorithm:
     key = fingerprint(expected or url)
     partial = store.area("partial") / key
     with store.lock(f"download-{key}"):
-        if expected and algorithm == "sha256":
-            stored = store.blob(expected)
-            if stored:
-                return stored
+        stored = store.blob(expected) if expected and algorithm == "sha256" else None
+        if stored:
+            return stored
 
         if not expected:
             partial.unlink(missing_ok=True)  # without a hash, a badly resumed file would go unnoticed

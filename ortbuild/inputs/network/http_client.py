@@ -16,14 +16,10 @@ _URL_WITH_LOGIN = re.compile(r"https?://[^\s/@\"']+@[\w.-]+(?::\d+)?")
 def client_for(url: str) -> httpx.Client:
     pip = pip_config()
     address = httpx.URL(url)
-
-    verify: ssl.SSLContext | bool = _ssl_context(pip)
-    if _is_trusted_host(pip, address):
-        verify = False
-
+    is_trusted = address.host in pip.trusted_hosts or address.netloc.decode() in pip.trusted_hosts
     return httpx.Client(
         auth=_credentials(address),
-        verify=verify,
+        verify=False if is_trusted else _ssl_context(pip),
         proxy=pip.proxy or None,
         follow_redirects=True,
         timeout=_TIMEOUT_SECONDS,
@@ -41,12 +37,6 @@ def _ssl_context(pip: PipConfig) -> ssl.SSLContext:
     if client_certificate:
         context.load_cert_chain(client_certificate)
     return context
-
-
-def _is_trusted_host(pip: PipConfig, address: httpx.URL) -> bool:
-    """Return whether pip is told not to check this server's certificate."""
-    host_and_port = address.netloc.decode()
-    return address.host in pip.trusted_hosts or host_and_port in pip.trusted_hosts
 
 
 def _credentials(address: httpx.URL) -> httpx.Auth | None:

@@ -28,7 +28,10 @@ _RETRYABLE_STATUSES = {
 def transfer(url: str, name: str, partial: Path) -> bool:
     """Download the rest of the file `partial`. Return whether the download was resumed, and so came in pieces."""
     if is_local(url):
-        _copy_local_file(url, name, partial)
+        source = path_of(url)
+        if not source.is_file():
+            raise BuildFailed(f"Cannot get {name}: there is no file {source}.", "Check the address.")
+        shutil.copyfile(source, partial)
         return False
 
     resumed = False
@@ -36,15 +39,16 @@ def transfer(url: str, name: str, partial: Path) -> bool:
     with client_for(url) as client:
         while True:
             offset = partial.stat().st_size if partial.exists() else 0
-            if offset > 0:
-                resumed = True
-
+            resumed = resumed or offset > 0
             try:
                 _download_from_offset(client, url, name, partial, offset)
                 return resumed
+            except httpx.HTTPStatusError as error:
+                cause = f"the server answered {error.response.status_code}"
+                can_retry = error.response.status_code in _RETRYABLE_STATUSES
             except httpx.HTTPError as error:
-                cause = _describe(error)
-                can_retry = _is_retryable(error)
+                cause = str(error).rstrip(".") or type(error).__name__
+                can_retry = True
 
             if not can_retry or not delays:
                 raise BuildFailed(
@@ -53,13 +57,6 @@ def transfer(url: str, name: str, partial: Path) -> bool:
                 )
             log.info("Retrying %s: %s", name, cause)
             time.sleep(delays.pop(0))
-
-
-def _copy_local_file(url: str, name: str, destination: Path) -> None:
-    source = path_of(url)
-    if not source.is_file():
-        raise BuildFailed(f"Cannot get {name}: there is no file {source}.", "Check the address.")
-    shutil.copyfile(source, destination)
 
 
 def _download_from_offset(client: httpx.Client, url: str, name: str, partial: Path, offset: int) -> None:
@@ -80,16 +77,3 @@ def _download_from_offset(client: httpx.Client, url: str, name: str, partial: Pa
             for chunk in response.iter_raw():
                 size += stream.write(chunk)
                 meter.update(size, max(size, expected_size))
-
-
-def _describe(error: httpx.HTTPError) -> str:
-    if isinstance(error, httpx.HTTPStatusError):
-        return f"the server answered {error.response.status_code}"
-    message = str(error).rstrip(".")
-    return message or type(error).__name__
-
-
-def _is_retryable(error: httpx.HTTPError) -> bool:
-    if isinstance(error, httpx.HTTPStatusError):
-        return error.response.status_code in _RETRYABLE_STATUSES
-    return True

@@ -29,8 +29,7 @@ def location_url(location: str, folders: Sequence[Path]) -> str:
         return location.replace(" ", "%20")
 
     candidates = [folder / location.replace("\\", "/") for folder in folders]
-    existing = [path for path in candidates if path.exists()]
-    path = existing[0] if existing else candidates[0]
+    path = next(filter(Path.exists, candidates), candidates[0])
     # A link keeps its own name, since the name of a wheel says what it is for.
     return (path.parent.resolve() / path.name).as_uri() + fragment
 

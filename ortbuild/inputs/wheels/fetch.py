@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from packaging.utils import canonicalize_name, parse_wheel_filename
@@ -95,13 +96,8 @@ def fetch_wheels(
 
     The packages in `without` count as present.
     """
-
-    def resolve() -> list[Pin]:
-        return resolve_wheels(fetcher, requirements, target, python, dependencies=dependencies, without=without)
-
-    def unmet(pins: Pins) -> str | None:
-        return unmet_requirement(requirements, pins, target, python)
-
+    resolve = partial(resolve_wheels, fetcher, requirements, target, python, dependencies=dependencies, without=without)
+    unmet = partial(unmet_requirement, requirements, target=target, python=python)
     request = [sorted(requirements), dependencies]
     return pinned_wheels(fetcher, label, request, resolve, target, python, max_age=max_age, unmet=unmet)
 

@@ -19,35 +19,26 @@ FOR_DEPENDENCIES: process.Environment = {
     # These are meant for the team's own project, and would give a dependency its version too.
     **dict.fromkeys(("SETUPTOOLS_SCM_PRETEND_VERSION", "PDM_BUILD_SCM_VERSION", "PBR_VERSION")),
 }
+NATIVE_PACKAGE_FIX = (
+    "ortbuild builds only pure Python. Build its wheel for the target, and list that file in the requirements."
+)
 _FIXED_TIME = {"SOURCE_DATE_EPOCH": "315532800"}
 
 
 def build_wheel(fetcher: Fetcher, source: Path, out: Path, subject: str, *, may_compile: bool) -> Path:
     """Build a folder or an sdist with its own backend, on this machine. `subject` names it in a message."""
     settings = uv_settings(fetcher.store.area("indexes") / "uv")
-    command = [
-        uv.find_uv_bin(),
-        "build",
-        "--wheel",
-        "--no-sources",
-        "--no-create-gitignore",
-        "--python",
-        sys.executable,
-    ]
-    command += ["--out-dir", str(out), *settings.arguments, str(source)]
+    command = [uv.find_uv_bin(), "build", "--wheel", "--no-sources", "--no-create-gitignore"]
+    command += ["--python", sys.executable, "--out-dir", str(out), *settings.arguments, str(source)]
     command.append("--offline" if fetcher.offline else "--refresh")
 
     env = {**settings.env, **_FIXED_TIME, **({} if may_compile else FOR_DEPENDENCIES)}
     result = process.run(command, cwd=source.parent, env=env, check=False)
     if result.returncode != 0:
         process.check_disk_space(result.stderr)
-        fix = "`pip wheel --no-deps` on it shows the whole log." if may_compile else native_package_fix()
+        fix = "`pip wheel --no-deps` on it shows the whole log." if may_compile else NATIVE_PACKAGE_FIX
         raise BadInput(f"Cannot build {subject}:\n{process.last_lines(result.stderr)}", fix)
     return next(out.glob("*.whl"))
-
-
-def native_package_fix() -> str:
-    return "ortbuild builds only pure Python. Build its wheel for the target, and list that file in the requirements."
 
 
 def wheel_from_sdist(fetcher: Fetcher, sdist: Path, file_name: str, project: str) -> Path:
@@ -59,7 +50,7 @@ def wheel_from_sdist(fetcher: Fetcher, sdist: Path, file_name: str, project: str
             subject = f"{project}, which is published as source only"
             wheel = build_wheel(fetcher, scratch / file_name, folder, subject, may_compile=False)
         if any(tag.platform != "any" for tag in filename_tags(wheel.name)):
-            raise BadInput(f"{project} is published as source only, and has native code.", native_package_fix())
+            raise BadInput(f"{project} is published as source only, and has native code.", NATIVE_PACKAGE_FIX)
 
     folder = fetcher.store.tree(f"sdist-{fingerprint(sdist.name)}", fill)
     return next(folder.glob("*.whl"))

@@ -47,10 +47,8 @@ def _meets(pin: Pin, listed: ListedRequirement) -> bool:
 
 
 def _pin_for(requirement: Requirement, pins: Pins) -> Pin | None:
-    for pin in pins:
-        if canonicalize_name(pin.name) == canonicalize_name(requirement.name):
-            return pin
-    return None
+    name = canonicalize_name(requirement.name)
+    return next((pin for pin in pins if canonicalize_name(pin.name) == name), None)
 
 
 def _has_allowed_version(pin: Pin, requirement: Requirement) -> bool:

@@ -13,11 +13,11 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 from ortbuild.errors import BadInput
 from ortbuild.files import file_hash
 from ortbuild.inputs.network.urls import file_name_of, is_local, location_url, path_of
+from ortbuild.inputs.wheels.requirement_lines import HASH_ALGORITHMS
 from ortbuild.store import fingerprint
 
 _NAME_BEFORE_URL = re.compile(r"[\w.-]+\s*(\[[^]]*\])?\s*@")
 _BARE_WHEEL = re.compile(r"(?P<location>.+?\.whl([?#][^\s;]*)?)(?P<extras>\[[^]]*\])?\s*(?P<marker>;.*)?")
-_HASH_ALGORITHMS = ("sha256", "sha384", "sha512")
 
 ONLY_WHEELS = (
     "A bundle is made of wheels: build one with `pip wheel`, and list its path. "
@@ -44,9 +44,7 @@ class ListedRequirement:
     @property
     def file_name(self) -> str | None:
         """The name of the file, if the requirement gives a location."""
-        if not self.requirement.url:
-            return None
-        return file_name_of(self.requirement.url)
+        return file_name_of(self.requirement.url) if self.requirement.url else None
 
     @property
     def local_file(self) -> Path | None:
@@ -103,4 +101,4 @@ def parse_requirement(text: str, folder: Path) -> Requirement:
 def hashes_in_url(url: str | None) -> dict[str, list[str]]:
     """Return the hashes in a fragment such as `#sha256=...`."""
     fragment = parse_qs(urlsplit(url or "").fragment.lower())
-    return {algorithm: fragment[algorithm] for algorithm in _HASH_ALGORITHMS if algorithm in fragment}
+    return {algorithm: fragment[algorithm] for algorithm in HASH_ALGORITHMS if algorithm in fragment}

@@ -17,7 +17,7 @@ from ortbuild.errors import BadInput
 _COMMENT = re.compile(r"(^|\s+)#.*")
 _VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
 _START_OF_OPTIONS = re.compile(r"(^| )-|$")
-_HASH_ALGORITHMS = ("sha256", "sha384", "sha512")
+HASH_ALGORITHMS = ("sha256", "sha384", "sha512")
 
 _FLAGS = ("--no-index", "--pre", "--prefer-binary", "--require-hashes", "--no-require-hashes")
 _OPTIONS_WITH_VALUES = (
@@ -100,8 +100,8 @@ def _by_algorithm(hashes: list[str]) -> dict[str, list[str]]:
     digests: dict[str, list[str]] = {}
     for text in hashes:
         algorithm, colon, digest = text.partition(":")
-        if not colon or algorithm not in _HASH_ALGORITHMS:
-            raise ValueError(f"a hash is ALGORITHM:DIGEST. Allowed hash algorithms are {', '.join(_HASH_ALGORITHMS)}")
+        if not colon or algorithm not in HASH_ALGORITHMS:
+            raise ValueError(f"a hash is ALGORITHM:DIGEST. Allowed hash algorithms are {', '.join(HASH_ALGORITHMS)}")
         digests.setdefault(algorithm, []).append(digest)
     return digests
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import urljoin
 
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
+from packaging.requirements import Requirement
 
 from ortbuild.errors import BadInput
 from ortbuild.files import read_limited
@@ -86,11 +87,7 @@ class _Reader:
         self._visited: set[tuple[str, bool]] = set()
 
     def add_from_recipe(self, text: str) -> None:
-        try:
-            requirement = parse_requirement(text, Path())
-        except ValueError as error:
-            raise _invalid_requirement(_RECIPE, text, error) from None
-        self.found.listed.append(ListedRequirement(requirement, _RECIPE, written=text))
+        self.found.listed.append(ListedRequirement(_parse(text, Path(), _RECIPE), _RECIPE, written=text))
 
     def read(self, url: str, origin: str, *, is_constraint: bool) -> None:
         """Add the lines of a file. `origin` is the place that names it."""
@@ -117,7 +114,9 @@ class _Reader:
             raise BadInput(f"{line.origin}: `{line.written}` is an editable install, not a wheel.", ONLY_WHEELS)
 
         if line.requirement:
-            self._add_requirement(line, _folder_of(file_url), is_constraint=is_constraint)
+            requirement = _parse(line.requirement, _folder_of(file_url), line.origin)
+            hashes = line.hashes or hashes_in_url(requirement.url)
+            self.found.listed.append(ListedRequirement(requirement, line.origin, line.written, hashes, is_constraint))
         elif options.requirement or options.constraint:
             self._include(line, file_url)
         elif line.hashes:
@@ -127,15 +126,6 @@ class _Reader:
             )
         else:
             self._add_options(line, _folder_of(file_url))
-
-    def _add_requirement(self, line: Line, folder: Path, *, is_constraint: bool) -> None:
-        try:
-            requirement = parse_requirement(line.requirement, folder)
-        except ValueError as error:
-            raise _invalid_requirement(line.origin, line.requirement, error) from None
-
-        hashes = line.hashes or hashes_in_url(requirement.url)
-        self.found.listed.append(ListedRequirement(requirement, line.origin, line.written, hashes, is_constraint))
 
     def _include(self, line: Line, file_url: str) -> None:
         is_constraint = not line.options.requirement
@@ -179,20 +169,22 @@ def _included_url(name: str, line: Line, file_url: str) -> str:
     return location_url(name, [folder])
 
 
-def _invalid_requirement(origin: str, text: str, error: ValueError) -> BadInput:
+def _parse(text: str, folder: Path, origin: str) -> Requirement:
+    try:
+        return parse_requirement(text, folder)
+    except ValueError as error:
+        reason = str(error).splitlines()[0]
+
     variable = _VARIABLE.search(text)
     if variable:
-        return BadInput(
+        raise BadInput(
             f"{origin}: `{text}` needs the environment variable {variable['name']}.",
             "Set it. As in pip, its name may have only capital letters, digits and `_`.",
         )
-
     is_location = text.startswith(".") or "/" in text
     if is_location and ".whl" not in text:
-        return BadInput(f"{origin}: `{text}` is not a wheel.", ONLY_WHEELS)
-
-    reason = str(error).splitlines()[0]
-    return BadInput(f"{origin}: cannot read `{text}`: {reason}.", "Write a requirement such as `pillow>=10`.")
+        raise BadInput(f"{origin}: `{text}` is not a wheel.", ONLY_WHEELS)
+    raise BadInput(f"{origin}: cannot read `{text}`: {reason}.", "Write a requirement such as `pillow>=10`.")
 
 
 def _read_bytes(file: Path, origin: str) -> bytes:

@@ -19,7 +19,7 @@ from ortbuild.inputs.fetcher import Fetcher, Pin, Pins
 from ortbuild.inputs.network.download import download
 from ortbuild.inputs.network.settings import uv_settings
 from ortbuild.inputs.network.urls import file_name_of, is_local
-from ortbuild.inputs.wheels.from_source import FOR_DEPENDENCIES, native_package_fix
+from ortbuild.inputs.wheels.from_source import FOR_DEPENDENCIES, NATIVE_PACKAGE_FIX
 from ortbuild.inputs.wheels.markers import marker_environment
 from ortbuild.inputs.wheels.request import NoWheel, WheelRequest, resolver_error
 from ortbuild.store import Store
@@ -52,7 +52,7 @@ def resolve_with_uv(fetcher: Fetcher, request: WheelRequest) -> list[Pin]:
     for package in packages:
         _note_addresses(fetcher, package, request)
         if package["name"] in source_only and not package.get("wheels"):
-            pins.append(_pin_sdist(fetcher, package))
+            pins.append(_pin_file(fetcher, package, _index_file(package["sdist"], request)))
         else:
             pins.append(_pin_best_wheel(fetcher, package, request))
     return pins
@@ -141,16 +141,7 @@ def _compile_with_sdists(
             if not source_only:
                 raise
             message = f"{source_only[-1]} is published as source only, and cannot be built. {error.message}"
-            raise BadInput(message, native_package_fix()) from error
-
-
-def _pin_sdist(fetcher: Fetcher, package: _Package) -> Pin:
-    sdist = package["sdist"]
-    url = sdist.get("url") or Path(sdist["path"]).absolute().as_uri()
-    name = file_name_of(url)
-    sha256 = sdist.get("hashes", {}).get("sha256") or download(fetcher.store, url, name, expected=None).name
-    fetcher.addresses[sha256] = url
-    return Pin(name=package["name"], version=package["version"], file=name, sha256=sha256)
+            raise BadInput(message, NATIVE_PACKAGE_FIX) from error
 
 
 def _compile(store: Store, request: WheelRequest, options: Sequence[str], env: process.Environment) -> list[_Package]:
@@ -177,15 +168,13 @@ def _files_of(package: _Package, request: WheelRequest) -> list[_IndexFile]:
     entries = list(package.get("wheels", []))
     if package.get("archive"):
         entries.append(package["archive"])
+    return [_index_file(entry, request) for entry in entries]
 
-    files = []
-    for entry in entries:
-        url = entry.get("url")
-        if not url:
-            url = Path(entry["path"]).absolute().as_uri()
-        sha256 = entry.get("hashes", {}).get("sha256", "")
-        files.append(_IndexFile(file_name_of(url), _with_login(url, request), sha256))
-    return files
+
+def _index_file(entry: dict[str, Any], request: WheelRequest) -> _IndexFile:
+    url = entry.get("url") or Path(entry["path"]).absolute().as_uri()
+    sha256 = entry.get("hashes", {}).get("sha256", "")
+    return _IndexFile(file_name_of(url), _with_login(url, request), sha256)
 
 
 def _with_login(url: str, request: WheelRequest) -> str:
@@ -220,15 +209,16 @@ def _pin_best_wheel(fetcher: Fetcher, package: _Package, request: WheelRequest) 
         if pin.file == wheel.name and is_from_an_index and package["name"] not in request.hashes:
             return pin
 
-    sha256 = wheel.sha256
-    if not sha256:
-        stored = download(fetcher.store, wheel.url, wheel.name, expected=None)
-        sha256 = stored.name
-        fetcher.addresses[sha256] = wheel.url
-
+    pin = _pin_file(fetcher, package, wheel)
     if is_local(wheel.url) and package["name"] not in request.hashes:
-        fetcher.local_wheels.add(sha256)
-    return Pin(name=package["name"], version=package["version"], file=wheel.name, sha256=sha256)
+        fetcher.local_wheels.add(str(pin.sha256))
+    return pin
+
+
+def _pin_file(fetcher: Fetcher, package: _Package, file: _IndexFile) -> Pin:
+    sha256 = file.sha256 or download(fetcher.store, file.url, file.name, expected=None).name
+    fetcher.addresses[sha256] = file.url
+    return Pin(name=package["name"], version=package["version"], file=file.name, sha256=sha256)
 
 
 def _ranked_wheels(package: _Package, request: WheelRequest) -> list[_IndexFile]:
