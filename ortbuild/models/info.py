@@ -18,8 +18,6 @@ _BLOCKED_LAYOUT_DOMAIN = "com.microsoft.nchwc"
 
 @dataclass(frozen=True)
 class InputSpec:
-    """One input of a model."""
-
     name: str
     dtype: str | None
     """NumPy's name for the element type, or None if NumPy has no such type."""
@@ -210,17 +208,7 @@ def _input_spec(value: Any, *, has_default: bool) -> InputSpec:
     tensor_type = value.type.tensor_type
     shape = None
     if tensor_type.HasField("shape"):
-        shape = tuple(_size_or_name(dimension) for dimension in tensor_type.shape.dim)
+        shape = tuple(axis.dim_value if axis.dim_value > 0 else axis.dim_param for axis in tensor_type.shape.dim)
 
     is_optional = has_default or value.type.HasField("optional_type")
-    return InputSpec(
-        name=value.name,
-        dtype=NUMPY_TYPES.get(tensor_type.elem_type),
-        shape=shape,
-        required=not is_optional,
-    )
-
-
-def _size_or_name(dimension: Any) -> Any:
-    """Return a fixed dimension's size, or a dynamic dimension's name."""
-    return dimension.dim_value if dimension.dim_value > 0 else dimension.dim_param
+    return InputSpec(value.name, NUMPY_TYPES.get(tensor_type.elem_type), shape, required=not is_optional)

@@ -22,11 +22,8 @@ class Kernel(NamedTuple):
 
     def serves(self, operator: Operator) -> bool:
         """Return whether this kernel would run the operator."""
-        if self.domain != operator.domain or self.name != operator.name:
-            return False
-        if self.last and operator.opset > self.last:
-            return False
-        return operator.opset >= self.first
+        is_in_range = self.first <= operator.opset <= (self.last or operator.opset)
+        return self.domain == operator.domain and self.name == operator.name and is_in_range
 
 
 def write_left_out(folder: Path, kernels: Iterable[Kernel]) -> None:

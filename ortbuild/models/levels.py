@@ -12,15 +12,11 @@ def level_of(settings: SessionSettings) -> str:
     return settings.graph_optimization_level or "enable_all"
 
 
-def with_level(settings: SessionSettings, level: str) -> SessionSettings:
-    return settings.model_copy(update={"graph_optimization_level": level})
-
-
 def blame_optimizer(settings: SessionSettings, works: Callable[[SessionSettings], bool]) -> Incompatibility | None:
     """For a model that fails with `settings`: name the highest level at which it works, if there is one."""
     working_level = None
     for level in LEVELS[: LEVELS.index(level_of(settings))]:
-        if not works(with_level(settings, level)):
+        if not works(settings.model_copy(update={"graph_optimization_level": level})):
             break
         working_level = level
     if working_level is None:

@@ -114,7 +114,6 @@ def _json_union(values: Sequence[Any]) -> Any:
 
 
 def read_config(file: Path) -> OperatorSet:
-    """Parse an operator config."""
     entries: list[OperatorSet] = []
     global_types: set[str] = set()
     empty_means_all = False
@@ -125,7 +124,8 @@ def read_config(file: Path) -> OperatorSet:
         if not line or line.startswith("#"):
             continue
         if line.startswith(_GLOBAL_TYPES_PREFIX):
-            global_types.update(_parse_global_types(line))
+            names = line.removeprefix(_GLOBAL_TYPES_PREFIX).split(",")
+            global_types.update(name.strip() for name in names if name.strip())
         elif line == _ALL_OPERATORS_LINE:
             empty_means_all = True
         else:
@@ -141,11 +141,6 @@ def read_config(file: Path) -> OperatorSet:
     if global_types:  # they take the place of each operator's own types
         return OperatorSet(operators, global_types=frozenset(global_types))
     return OperatorSet(operators, listed.types)
-
-
-def _parse_global_types(line: str) -> list[str]:
-    names = line.removeprefix(_GLOBAL_TYPES_PREFIX).split(",")
-    return [name.strip() for name in names if name.strip()]
 
 
 def _parse_operator_line(line: str) -> Iterator[OperatorSet]:

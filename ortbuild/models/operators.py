@@ -1,9 +1,8 @@
 """The operators that a model needs on a target."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from ortbuild.models.graphs import all_nodes, parse_model_proto, protobuf_classes
 from ortbuild.models.info import ModelInfo
@@ -24,16 +23,19 @@ _AddedOperators = Mapping[str, Sequence[str]]
 def operators_in(file: Path) -> set[Operator]:
     """Return the operators of a model's graph, its subgraphs and its functions."""
     proto = parse_model_proto(file)
-    model_opsets = _imported_opsets(proto)
+    # A call to one of the model's own functions needs no kernel, and ORT turns a Constant into an initializer.
+    without_kernel = {(function.domain or ONNX, function.name) for function in proto.functions}
+    without_kernel.add((ONNX, "Constant"))
 
-    operators = set(_graph_operators(proto.graph, model_opsets))
-    for function in proto.functions:
-        function_opsets = model_opsets | _imported_opsets(function)
-        operators.update(_graph_operators(function, function_opsets))
-
-    # A call to one of the model's own functions needs no kernel.
-    own_functions = {(function.domain or ONNX, function.name) for function in proto.functions}
-    return {operator for operator in operators if (operator.domain, operator.name) not in own_functions}
+    operators = set()
+    for graph in (proto.graph, *proto.functions):
+        imports = (*proto.opset_import, *getattr(graph, "opset_import", ()))  # a function has its own too
+        opsets = {entry.domain or ONNX: entry.version for entry in imports}
+        for node in all_nodes(graph):
+            domain = node.domain or ONNX
+            if (domain, node.op_type) not in without_kernel:
+                operators.add(Operator(domain, opsets.get(domain, _DEFAULT_OPSET), node.op_type))
+    return operators
 
 
 def observed_operators(model: ModelInfo, optimizer: Optimizer) -> set[Operator]:
@@ -41,11 +43,8 @@ def observed_operators(model: ModelInfo, optimizer: Optimizer) -> set[Operator]:
 
     Those as written count even if they are optimized away, since constant folding runs their kernels.
     """
-    optimized_files = optimizer.at_every_level(model)
-    operators = operators_in(model.path)
-    for file in optimized_files:
-        operators.update(operators_in(file))
-    return operators
+    files = [model.path, *optimizer.at_every_level(model)]
+    return {operator for file in files for operator in operators_in(file)}
 
 
 def predicted_operators(
@@ -98,15 +97,3 @@ def _parse_operator(text: str, onnx_opset: int) -> Operator:
     domain, _, name_and_opset = text.partition(":")
     name, _, opset = name_and_opset.partition(":")
     return Operator(domain, int(opset or _DEFAULT_OPSET), name)
-
-
-def _imported_opsets(model_or_function: Any) -> dict[str, int]:
-    return {entry.domain or ONNX: entry.version for entry in model_or_function.opset_import}
-
-
-def _graph_operators(graph: Any, opsets: Mapping[str, int]) -> Iterator[Operator]:
-    for node in all_nodes(graph):
-        domain = node.domain or ONNX
-        if domain == ONNX and node.op_type == "Constant":  # ORT turns it into an initializer
-            continue
-        yield Operator(domain, opsets.get(domain, _DEFAULT_OPSET), node.op_type)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ortbuild.errors import BadInput
 from ortbuild.files import file_hash
@@ -20,15 +20,6 @@ from ortbuild.store import Store, fingerprint
 from ortbuild.targets import Target
 
 _WEIGHTS_FILE = "weights"
-
-
-class _Form(NamedTuple):
-    """One way to optimize a model, and the name of the file that it is saved in."""
-
-    file_name: str
-    level: str
-    blocked_layout: bool = False
-    """Whether tensors may be rearranged to the NCHWc layout, which suits only some x86 CPUs."""
 
 
 @dataclass(frozen=True)
@@ -53,48 +44,44 @@ class Optimizer:
             return self._at_levels(model, suffix, own_levels)
 
     def _at_levels(self, model: ModelInfo, suffix: str, levels: Sequence[str]) -> list[Path]:
-        forms = [_Form(f"{level}{suffix}", level) for level in levels]
+        variants = [self._variant(f"{level}{suffix}", level) for level in levels]
         if self.target.arch == "x86_64" and "enable_all" in levels:  # the forms above are what a CPU without AVX2 gets
-            forms.append(_Form(f"blocked{suffix}", "enable_all", blocked_layout=True))
-        folder = self._save_forms(model, forms)
-        return [folder / form.file_name for form in forms]
+            variants.append(self._variant(f"blocked{suffix}", "enable_all", blocked_layout=True))
+        return self._saved(model, variants)
 
     def as_ort_file(self, model: ModelInfo) -> Path:
         """Return the model converted for a minimal build, which has no optimizer.
 
         The file suits every CPU of the target's architecture.
         """
-        form = _Form(f"{model.path.stem}.ort", level_of(self.settings))
-        return self._save_forms(model, [form]) / form.file_name
+        return self._saved(model, [self._variant(f"{model.path.stem}.ort", level_of(self.settings))])[0]
 
-    def _save_forms(self, model: ModelInfo, forms: Sequence[_Form]) -> Path:
-        """Return the folder in the store that holds these forms of the model, and make it if necessary."""
-        variants = [self._probe_variant(form) for form in forms]
+    def _saved(self, model: ModelInfo, variants: list[dict[str, Any]]) -> list[Path]:
+        """Return the files in the store that hold these variants of the model, and make them if necessary."""
         hashes = [file_hash(file) for file in (*model.files.values(), *self.ops.libraries)]
         key = fingerprint(hashes, self.reference.runtime.sha256, variants)
-        return self.store.tree(f"optimized-{key}", lambda folder: self._optimize(model, variants, folder))
+        stored = self.store.tree(f"optimized-{key}", lambda folder: self._optimize(model, variants, folder))
+        return [stored / variant["file"] for variant in variants]
 
-    def _probe_variant(self, form: _Form) -> dict[str, Any]:
-        """Describe a form in the way that probe/optimize.py reads."""
+    def _variant(self, file_name: str, level: str, *, blocked_layout: bool = False) -> dict[str, Any]:
+        """Describe one way to optimize, for probe/optimize.py. The blocked layout, NCHWc, suits only some x86 CPUs."""
         # On Arm, ORT fuses signed 8-bit nodes that it leaves alone on x86.
         fuses_int8 = self.target.arch != "x86_64"
         config = {"session.qdqisint8allowed": "1" if fuses_int8 else "0"}
         config.update(cpu_settings(self.settings).config)
-        if form.file_name.endswith(".onnx"):
+        if file_name.endswith(".onnx"):
             # In a file of their own, the weights neither hit protobuf's 2 GB limit nor need to be parsed.
             config["session.optimized_model_external_initializers_file_name"] = _WEIGHTS_FILE
 
         return {
-            "file": form.file_name,
-            "disabled": [] if form.blocked_layout else ["NchwcTransformer"],
-            "session_options": {"graph_optimization_level": form.level, "config": config},
+            "file": file_name,
+            "disabled": [] if blocked_layout else ["NchwcTransformer"],
+            "session_options": {"graph_optimization_level": level, "config": config},
         }
 
     def _optimize(self, model: ModelInfo, variants: list[dict[str, Any]], folder: Path) -> None:
         """Have the reference save each variant, and move the files into `folder`."""
-        libraries = []
-        if self.ops.can_load_here:
-            libraries = [str(library) for library in self.ops.libraries]
+        libraries = [str(library) for library in self.ops.libraries if self.ops.can_load_here]
         runner = reference_runner(self.store, self.reference, self.ops)
 
         with self.store.scratch() as job:

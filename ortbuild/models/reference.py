@@ -35,7 +35,6 @@ class OfficialWheels:
 
     @property
     def runtime(self) -> StoredWheel:
-        """The ONNX Runtime wheel."""
         return next(wheel for wheel in self.wheels if not wheel.name.startswith("numpy"))
 
     @property
@@ -123,9 +122,12 @@ def fetch_reference(fetcher: Fetcher, version: str | None, requirement: str | No
     machine = host()
 
     def resolve() -> list[Pin]:
-        if requirement:
-            return _resolve_for_host(fetcher, requirement)
-        return _resolve_official(fetcher, version)
+        # Prefer the same version, whose optimizer agrees best, and fall back to the newest.
+        # Wheels from before NumPy 2 may ask for an executable stack, which this machine may refuse.
+        if version and not requirement and supports_numpy2(version):
+            with suppress(NoWheel):
+                return resolve_with_numpy(fetcher, f"onnxruntime=={version}", machine, machine.python)
+        return resolve_with_numpy(fetcher, requirement or "onnxruntime", machine, machine.python)
 
     lock_key = lock_keys.reference(requirement or version)
     max_age = TOOLS_MAX_AGE if version else DAY
@@ -133,19 +135,6 @@ def fetch_reference(fetcher: Fetcher, version: str | None, requirement: str | No
         max_age = 0
     wheels = pinned_wheels(fetcher, lock_key, None, resolve, machine, machine.python, max_age=max_age)
     return Reference(wheels, host_python(fetcher, machine.python))
-
-
-def _resolve_official(fetcher: Fetcher, version: str | None) -> list[Pin]:
-    """Prefer the same version, whose optimizer agrees best, and fall back to the newest."""
-    # Wheels from before NumPy 2 may ask for an executable stack, which this machine may refuse.
-    if version and supports_numpy2(version):
-        with suppress(NoWheel):
-            return _resolve_for_host(fetcher, f"onnxruntime=={version}")
-    return _resolve_for_host(fetcher, "onnxruntime")
-
-
-def _resolve_for_host(fetcher: Fetcher, requirement: str) -> list[Pin]:
-    return resolve_with_numpy(fetcher, requirement, host(), host().python)
 
 
 def resolve_with_numpy(fetcher: Fetcher, requirement: str, machine: Target, python: str) -> list[Pin]:

@@ -26,11 +26,7 @@ def model_nodes(proto: Any) -> Iterator[Any]:
 
 def random_nodes(proto: Any) -> list[Any]:
     """Return the nodes that draw random numbers."""
-    nodes = []
-    for node in model_nodes(proto):
-        if node.op_type in _RANDOM_OPERATORS or _is_active_dropout(node, proto):
-            nodes.append(node)
-    return nodes
+    return [node for node in model_nodes(proto) if node.op_type in _RANDOM_OPERATORS or _is_active_dropout(node, proto)]
 
 
 def _is_active_dropout(node: Any, proto: Any) -> bool:

@@ -129,8 +129,7 @@ def write_job(job: Path, description: Mapping[str, Any]) -> None:
 def extend_job(job: Path, additions: Mapping[str, Any]) -> None:
     """Add keys to the task of the last run of the probe."""
     description = json.loads((job / _JOB_FILE).read_bytes())
-    description.update(additions)
-    write_job(job, description)
+    write_job(job, {**description, **additions})
 
 
 def run_probe(runner: Runner, job: Path, module: str, installation: Installation) -> ProbeRun:
@@ -189,12 +188,8 @@ def import_modules(runner: Runner, job: Path, installation: Installation, module
 
 
 def _outcome_of(probe: ProbeRun, job: Path) -> Outcome:
-    return Outcome(
-        exit_code=probe.exit_code,
-        log=plain_text(probe.stdout + probe.stderr),
-        outputs=job / RESULTS_FOLDER / "outputs.npz",
-        **probe.recorded,
-    )
+    log = plain_text(probe.stdout + probe.stderr)
+    return Outcome(probe.exit_code, log, outputs=job / RESULTS_FOLDER / "outputs.npz", **probe.recorded)
 
 
 def plain_text(log: str) -> str:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from ortbuild.models.comparison import LARGEST_ROUNDING_ERROR, compare, type_mismatch, zeros_would_pass
 from ortbuild.models.differences import Differences, holds_quantities
@@ -15,29 +14,24 @@ _LARGEST_USEFUL_RTOL = 0.5
 _LOWEST_USEFUL_COSINE = 0.8
 _HIGHEST_COSINE = 0.99999
 
-
-class _Candidate(NamedTuple):
-    setting: str
-    """As it is written in a recipe."""
-    tolerances: Tolerances
+_Candidates = Iterator[tuple[str, Tolerances]]
+"""Settings as they are written in a recipe, each with its effect."""
 
 
 def tolerance_advice(actual: Arrays, expected: Arrays, tolerances: Tolerances, inner: Collection[str] = ()) -> str:
     """Return a sentence that says which tolerance would pass. The arguments are those of `compare`."""
     differences = _differences(actual, expected, inner)
-    passing = []
-    for candidate in _candidates(differences, tolerances):
-        if not compare(actual, expected, candidate.tolerances, inner).mismatch:
-            passing.append(candidate)
+    candidates = dict(_candidates(differences, tolerances))
+    passing = [setting for setting in candidates if not compare(actual, expected, candidates[setting], inner).mismatch]
     if not passing:
         return "No tolerance would pass."
 
-    useful = [candidate for candidate in passing if not zeros_would_pass(expected, candidate.tolerances, inner)]
+    useful = [setting for setting in passing if not zeros_would_pass(expected, candidates[setting], inner)]
     if not useful:
-        return f"It would take {passing[0].setting}, which zeros would pass too."
+        return f"It would take {passing[0]}, which zeros would pass too."
     if all(array.relative_error > LARGEST_ROUNDING_ERROR for array in differences):
-        return f"It would take {useful[0].setting}, which is more than rounding explains."
-    return f"It would pass with {' or with '.join(candidate.setting for candidate in useful)}."
+        return f"It would take {useful[0]}, which is more than rounding explains."
+    return f"It would pass with {' or with '.join(useful)}."
 
 
 def _differences(actual: Arrays, expected: Arrays, inner: Collection[str]) -> list[Differences]:
@@ -52,7 +46,7 @@ def _differences(actual: Arrays, expected: Arrays, inner: Collection[str]) -> li
     return differences
 
 
-def _candidates(differences: Sequence[Differences], current: Tolerances) -> Iterator[_Candidate]:
+def _candidates(differences: Sequence[Differences], current: Tolerances) -> _Candidates:
     """Yield the tightest value of each kind of limit that may pass. Each stands alone, without the other kinds."""
     if not differences:
         return
@@ -60,32 +54,32 @@ def _candidates(differences: Sequence[Differences], current: Tolerances) -> Iter
     alone = "" if current == each_value else " alone"
 
     atol = _round_up(max(array.largest for array in differences))
-    yield _Candidate(f"`atol: {atol:g}`{alone}", replace(each_value, atol=atol))
+    yield f"`atol: {atol:g}`{alone}", replace(each_value, atol=atol)
 
     rtol = max(array.needed_rtol(current.atol) for array in differences)
     if rtol < _LARGEST_USEFUL_RTOL:
         rtol = _round_up(rtol)
-        yield _Candidate(f"`rtol: {rtol:g}`{alone}", replace(each_value, rtol=rtol))
+        yield f"`rtol: {rtol:g}`{alone}", replace(each_value, rtol=rtol)
 
     with_rows = [array for array in differences if array.has_rows]
     if with_rows:
         yield from _row_candidates(with_rows, current)
 
 
-def _row_candidates(differences: Sequence[Differences], current: Tolerances) -> Iterator[_Candidate]:
+def _row_candidates(differences: Sequence[Differences], current: Tolerances) -> _Candidates:
     rows_only = Tolerances(rtol=current.rtol, atol=current.atol, checks_each_value=False)
 
     cosine = min(array.lowest_cosine for array in differences)
     if cosine > _LOWEST_USEFUL_COSINE:
         min_cosine = _HIGHEST_COSINE if cosine > _HIGHEST_COSINE else 1 - _round_up(1 - cosine)
-        yield _Candidate(f"`min_cosine: {min_cosine:g}` alone", replace(rows_only, min_cosine=min_cosine))
+        yield f"`min_cosine: {min_cosine:g}` alone", replace(rows_only, min_cosine=min_cosine)
 
     # A ranking suits only scores, and nothing but the user's own choice tells that these are scores.
     if current.top_k:
         agreeing_ranks = min(array.agreeing_ranks(rtol=current.rtol, atol=current.atol) for array in differences)
         top_k = int(min(agreeing_ranks, current.top_k))
         if top_k:
-            yield _Candidate(f"`top_k: {top_k}` alone", replace(rows_only, top_k=top_k))
+            yield f"`top_k: {top_k}` alone", replace(rows_only, top_k=top_k)
 
 
 def _round_up(number: float) -> float:

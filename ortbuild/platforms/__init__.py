@@ -3,16 +3,10 @@
 from importlib import import_module
 from typing import Literal, get_args
 
-from ortbuild.platforms.base import Machine, Platform
-
-__all__ = ["PLATFORMS", "Platform", "SystemName", "platform_of"]
+from ortbuild.platforms.base import Platform as Platform
 
 SystemName = Literal["linux", "windows", "macos"]
 
 PLATFORMS: dict[str, type[Platform]] = {
     name: import_module(f"{__name__}.{name}").PLATFORM for name in get_args(SystemName)
 }
-
-
-def platform_of(target: Machine) -> Platform:
-    return PLATFORMS[target.os](target)

@@ -3,20 +3,9 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import ClassVar, Literal, NamedTuple, Protocol
+from typing import ClassVar, Literal, NamedTuple
 
 BinaryFormat = Literal["elf", "pe", "macho"]
-
-
-class Machine(Protocol):
-    """The part of a target that a platform reads."""
-
-    @property
-    def os(self) -> str: ...
-    @property
-    def arch(self) -> str: ...
-    @property
-    def libc(self) -> str: ...
 
 
 class PythonLayout(NamedTuple):
@@ -82,10 +71,10 @@ class Platform(ABC):
     uses_x11 = False
     """Whether a window needs an X server, and libraries that only a desktop has."""
 
-    def __init__(self, machine: Machine) -> None:
-        self.arch = machine.arch
-        self.libc = machine.libc if self.has_libc_choice else None
-        self.version: str | None = getattr(machine, self.version_key) if self.version_key else None
+    def __init__(self, arch: str, libc: str, version: str | None) -> None:
+        self.arch = arch
+        self.libc = libc if self.has_libc_choice else None
+        self.version = version
         self.machine_name = self.machine_names.get(self.arch, self.arch)
         self.variant = f"{self.arch}-musl" if self.libc == "musl" else self.arch
         self.conda_subdir = self.conda_subdirs.get(self.variant)

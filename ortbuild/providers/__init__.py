@@ -11,21 +11,9 @@ from packaging.utils import canonicalize_name
 from ortbuild import yamlfile
 from ortbuild.binary.archives.wheel import WheelTree
 from ortbuild.errors import BadInput
-from ortbuild.providers.base import Provider
+from ortbuild.providers.base import Provider as Provider
 from ortbuild.providers.plugins import PUBLISHED_PLUGINS
 from ortbuild.recipe.fields import provider_key
-
-__all__ = [
-    "Provider",
-    "all_providers",
-    "built_in_names",
-    "find_provider",
-    "is_cpu_only",
-    "provider_names",
-    "requirements_on_runtime",
-    "runtime_package_names",
-    "with_dependencies",
-]
 
 # The published onnxruntime-* packages that are not the distribution of one of ortbuild's providers.
 _OTHER_RUNTIME_VARIANTS = ("migraphx", "rocm", "silicon", "training", "webgpu")

@@ -8,11 +8,11 @@ from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.providers.sdk import (
     InstalledSdk,
     PackageRequest,
+    Problems,
     Sdk,
     SdkPackages,
     SdkQuery,
     find_installation,
-    home_or_placeholder,
     not_found,
     read_macro,
     version_problems,
@@ -27,10 +27,9 @@ def find_sdk(query: SdkQuery) -> Sdk:
     target = query.target
     toolkit = _find_toolkit(query)
     cudnn = _find_cudnn(query, toolkit)
-    problems = _toolkit_problems(query, toolkit) + _cudnn_problems(target, cudnn)
 
-    cuda_home = home_or_placeholder(toolkit, "CUDA_HOME")
-    cudnn_home = home_or_placeholder(cudnn, "CUDNN_HOME")
+    cuda_home = toolkit.home.as_posix() if toolkit else "<CUDA_HOME>"
+    cudnn_home = cudnn.home.as_posix() if cudnn else "<CUDNN_HOME>"
     definitions = {
         "onnxruntime_CUDA_HOME": cuda_home,
         "onnxruntime_CUDNN_HOME": cudnn_home,
@@ -52,7 +51,7 @@ def find_sdk(query: SdkQuery) -> Sdk:
         arguments=tuple(arguments),
         definitions=definitions,
         wheel_arguments=(f"--cuda_version={version}",),
-        problems=tuple(problems),
+        problems=(*_toolkit_problems(query, toolkit), *_cudnn_problems(target, cudnn)),
     )
 
 
@@ -78,35 +77,37 @@ def _find_toolkit(query: SdkQuery) -> InstalledSdk | None:
 
 
 def _find_cudnn(query: SdkQuery, toolkit: InstalledSdk | None) -> InstalledSdk | None:
-    usual_homes = [Path("/usr")]
-    if toolkit:
-        usual_homes.insert(0, toolkit.home)
-
+    usual_homes = [toolkit.home, Path("/usr")] if toolkit else [Path("/usr")]
     variables = ["onnxruntime_CUDNN_HOME", "CUDNN_HOME"]
     homes = query.homes(option="--cudnn_home", variables=variables, default=usual_homes)
     return find_installation(homes, "cudnn_version.h")
 
 
-def _toolkit_problems(query: SdkQuery, toolkit: InstalledSdk | None) -> list[MissingPrerequisiteError]:
+def _toolkit_problems(query: SdkQuery, toolkit: InstalledSdk | None) -> Problems:
     """Check the toolkit's version, and ask the toolkit itself which GPUs and compilers it supports."""
     if toolkit is None:
-        return [not_found("The CUDA toolkit", variable="CUDA_HOME", image="cuda")]
+        yield not_found("The CUDA toolkit", variable="CUDA_HOME", image="cuda")
+        return
 
     version = _toolkit_version(toolkit)
-    major = major_version(version) if version else None
-    problems = version_problems(
-        "CUDA", toolkit.home, installed_major=major, target_version=query.target.cuda, variable="CUDA_HOME"
-    )
+    if version:
+        yield from version_problems("CUDA", toolkit, major_version(version), query.target.cuda)
 
     bin_folder = toolkit.home / "bin"
     nvcc = process.find_tool(str(bin_folder / "nvcc"), str(bin_folder / "nvcc.exe"))
     if not nvcc:
-        problems.append(not_found(f"nvcc in {toolkit.home}", variable="CUDA_HOME", image="cuda"))
-        return problems
+        yield not_found(f"nvcc in {toolkit.home}", variable="CUDA_HOME", image="cuda")
+        return
 
-    problems += _gpu_problems(nvcc, query.target)
-    problems += _compiler_problems(toolkit, query.gcc)
-    return problems
+    supported = process.run([nvcc, "--list-gpu-code"], check=False).stdout.split()
+    for gpu in query.target.cuda_architectures:
+        if supported and f"sm_{gpu}" not in supported:
+            yield MissingPrerequisiteError(f"{nvcc} cannot compile for sm_{gpu}.", f"It knows {', '.join(supported)}.")
+
+    newest_gcc = _newest_gcc(toolkit)
+    if newest_gcc and query.gcc and query.gcc > newest_gcc:
+        message = f"The CUDA in {toolkit.home} takes GCC up to {newest_gcc}, and the compiler is GCC {query.gcc}."
+        yield MissingPrerequisiteError(message, f"Set CC and CXX to gcc-{newest_gcc} and g++-{newest_gcc}.")
 
 
 def _architectures(target: Target) -> str:
@@ -117,41 +118,19 @@ def _architectures(target: Target) -> str:
     return ";".join(architectures)
 
 
-def _gpu_problems(nvcc: str, target: Target) -> list[MissingPrerequisiteError]:
-    supported = process.run([nvcc, "--list-gpu-code"], check=False).stdout.split()
-    if not supported:
-        return []
-
-    problems = []
-    for gpu in target.cuda_architectures:
-        if f"sm_{gpu}" not in supported:
-            message = f"{nvcc} cannot compile for sm_{gpu}."
-            problems.append(MissingPrerequisiteError(message, f"It knows {', '.join(supported)}."))
-    return problems
-
-
-def _compiler_problems(toolkit: InstalledSdk, gcc: int | None) -> list[MissingPrerequisiteError]:
+def _newest_gcc(toolkit: InstalledSdk) -> int | None:
     host_config = toolkit.header.parent / "crt" / "host_config.h"
-    if not gcc or not host_config.exists():
-        return []
+    if not host_config.exists():
+        return None
     limit = _NEWEST_GCC.search(host_config.read_text(errors="replace"))
-    if not limit:
-        return []
-
-    newest_gcc = int(limit["major"])
-    if gcc <= newest_gcc:
-        return []
-    message = f"The CUDA in {toolkit.home} takes GCC up to {newest_gcc}, and the compiler is GCC {gcc}."
-    return [MissingPrerequisiteError(message, f"Set CC and CXX to gcc-{newest_gcc} and g++-{newest_gcc}.")]
+    return int(limit["major"]) if limit else None
 
 
-def _cudnn_problems(target: Target, cudnn: InstalledSdk | None) -> list[MissingPrerequisiteError]:
+def _cudnn_problems(target: Target, cudnn: InstalledSdk | None) -> Problems:
     if cudnn is None:
-        return [not_found("cuDNN with its headers", variable="CUDNN_HOME", image="cuda")]
-    major = read_macro(cudnn.header, "CUDNN_MAJOR")
-    return version_problems(
-        "cuDNN", cudnn.home, installed_major=major, target_version=target.cudnn, variable="CUDNN_HOME"
-    )
+        yield not_found("cuDNN with its headers", variable="CUDNN_HOME", image="cuda")
+    else:
+        yield from version_problems("cuDNN", cudnn, read_macro(cudnn.header, "CUDNN_MAJOR"), target.cudnn)
 
 
 def sdk_packages(request: PackageRequest) -> SdkPackages:

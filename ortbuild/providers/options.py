@@ -46,16 +46,12 @@ def check_session_config(keys: Iterable[str], where: str) -> None:
     Other unknown keys pass, since every release of ONNX Runtime adds some.
     """
     known_keys = compatibility_table().session_config.split()
-    known_groups = {_group_of(key) for key in known_keys}
+    known_groups = {key.partition(".")[0] for key in known_keys}
     for key in keys:
         if key in known_keys:
             continue
         similar_keys = difflib.get_close_matches(key, known_keys, n=1, cutoff=_SIMILARITY_OF_A_TYPO)
-        if similar_keys or _group_of(key) not in known_groups:
+        group, _, _ = key.partition(".")
+        if similar_keys or group not in known_groups:
             fix = yamlfile.suggestion(key, similar_keys or known_keys)
             raise BadInput(f"{where}: ONNX Runtime would ignore `{key}`.", fix)
-
-
-def _group_of(key: str) -> str:
-    group, _, _ = key.partition(".")
-    return group

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -11,6 +11,8 @@ from typing import NamedTuple
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.recipe import Source
 from ortbuild.targets import Target, major_version
+
+Problems = Iterator[MissingPrerequisiteError]
 
 
 @dataclass(frozen=True)
@@ -100,12 +102,6 @@ def find_installation(homes: Iterable[Path], header_name: str) -> InstalledSdk |
     return None
 
 
-def home_or_placeholder(installation: InstalledSdk | None, variable: str) -> str:
-    if installation is None:
-        return f"<{variable}>"
-    return installation.home.as_posix()
-
-
 def read_macro(header: Path, *names: str) -> int | None:
     """Return the value of the first of these macros that the header defines as a number."""
     text = header.read_text(encoding="utf-8", errors="replace")
@@ -116,22 +112,15 @@ def read_macro(header: Path, *names: str) -> int | None:
     return None
 
 
-def version_problems(
-    product: str, home: Path, *, installed_major: int | None, target_version: str | None, variable: str
-) -> list[MissingPrerequisiteError]:
-    """Return a problem if the SDK in `home` and the target are known to differ in their major version."""
-    if not installed_major or not target_version:
-        return []
+def version_problems(product: str, sdk: InstalledSdk, major: int | None, target_version: str | None) -> Problems:
+    """Yield a problem if the SDK, which has the version `major`, and the target are known to differ in that."""
+    if not major or not target_version:
+        return
     target_major = major_version(target_version)
-    if installed_major == target_major:
-        return []
-
-    message = (
-        f"{home} has {product} {installed_major}, and the target has {product} {target_version}: "
-        "a build would not load there."
-    )
-    fix = f"Point {variable} at {product} {target_major}, or build in an image that has it."
-    return [MissingPrerequisiteError(message, fix)]
+    if major != target_major:
+        versions = f"{sdk.home} has {product} {major}, and the target has {product} {target_version}"
+        fix = f"Point {product.upper()}_HOME at {product} {target_major}, or build in an image that has it."
+        yield MissingPrerequisiteError(f"{versions}: a build would not load there.", fix)
 
 
 def not_found(what: str, *, variable: str, image: str, fetchable: bool = True) -> MissingPrerequisiteError:

@@ -1,17 +1,16 @@
 """The TensorRT with which the provider is compiled. All that the compile needs of it is checked beforehand."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from ortbuild.binary.contents import read_binary
 from ortbuild.errors import MissingPrerequisiteError
 from ortbuild.providers.sdk import (
     InstalledSdk,
+    Problems,
     Sdk,
     SdkQuery,
     find_installation,
-    home_or_placeholder,
     not_found,
     read_macro,
     version_problems,
@@ -32,7 +31,7 @@ def find_sdk(query: SdkQuery) -> Sdk:
     homes = query.homes(option="--tensorrt_home", variables=variables, default=[Path("/usr")])
     tensorrt = find_installation(homes, "NvInferVersion.h")
 
-    home = home_or_placeholder(tensorrt, "TENSORRT_HOME")
+    home = tensorrt.home.as_posix() if tensorrt else "<TENSORRT_HOME>"
     return Sdk(
         arguments=("--tensorrt_home", home),
         definitions={"onnxruntime_TENSORRT_HOME": home},
@@ -45,9 +44,7 @@ def _sdk_problems(query: SdkQuery, tensorrt: InstalledSdk | None) -> list[Missin
         return [not_found("TensorRT with its headers", variable="TENSORRT_HOME", image="cuda", fetchable=False)]
 
     major = read_macro(tensorrt.header, "NV_TENSORRT_MAJOR", _NEWER_MAJOR_MACRO)
-    problems = version_problems(
-        "TensorRT", tensorrt.home, installed_major=major, target_version=query.target.tensorrt, variable="TENSORRT_HOME"
-    )
+    problems = list(version_problems("TensorRT", tensorrt, major, query.target.tensorrt))
     if major and not problems:
         minor = read_macro(tensorrt.header, "NV_TENSORRT_MINOR", "TRT_MINOR_ENTERPRISE")
         problems += _release_problems(query, tensorrt, f"{major}.{minor or 0}")
@@ -60,7 +57,7 @@ def _sdk_problems(query: SdkQuery, tensorrt: InstalledSdk | None) -> list[Missin
     return problems
 
 
-def _release_problems(query: SdkQuery, tensorrt: InstalledSdk, version: str) -> Iterator[MissingPrerequisiteError]:
+def _release_problems(query: SdkQuery, tensorrt: InstalledSdk, version: str) -> Problems:
     found = f"{tensorrt.home} has TensorRT {version}"
     wanted = series(query.target.tensorrt or "")
     if len(wanted) == 2 and numbers(version) > wanted:

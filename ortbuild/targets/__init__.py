@@ -79,12 +79,11 @@ def resolve(document: yamlfile.Document, origin: str, _chain: tuple[Path, ...] =
         fix = f"Start from a `base`, or give each key. {_SEE_THE_MANUAL}"
         target = yamlfile.validate(Target, document, origin, fix)
 
-    if _is_missing_glibc_version(target):
+    has_major_and_minor = len(series(target.glibc or "")) == 2
+    if target.platform.libc == "glibc" and not has_major_and_minor:
         where = yamlfile.origin_of(document, ["glibc"], origin)
-        raise BadInput(
-            f"{where}: a Linux target needs `glibc`, such as 2.31.",
-            "`ldd --version` on the machine prints it.",
-        )
+        fix = "`ldd --version` on the machine prints it."
+        raise BadInput(f"{where}: a Linux target needs `glibc`, such as 2.31.", fix)
     return target
 
 
@@ -96,10 +95,3 @@ def _apply_to_base(settings: TargetSettings, base: Target) -> Target:
         # A stated Python is more than a default, even if the base's was only that.
         changes["any_python"] = settings.any_python
     return base.model_copy(update=changes)
-
-
-def _is_missing_glibc_version(target: Target) -> bool:
-    if target.platform.libc != "glibc":
-        return False
-    has_major_and_minor = len(numbers(target.glibc or "")) >= 2
-    return not has_major_and_minor

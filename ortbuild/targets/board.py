@@ -23,10 +23,5 @@ def is_this_board(target: Target) -> bool:
     cpu = cpu_table().get(target.cpu or "")
     if cpu is None or not CPUINFO.exists():
         return False
-    return _cpu_part_numbers() == {cpu.part}
-
-
-def _cpu_part_numbers() -> set[int]:
-    """Return the part numbers of this machine's Arm cores."""
-    cpuinfo = CPUINFO.read_text(encoding="utf-8")
-    return {int(part, 16) for part in _CPU_PART.findall(cpuinfo)}
+    parts = _CPU_PART.findall(CPUINFO.read_text(encoding="utf-8"))
+    return {int(part, 16) for part in parts} == {cpu.part}

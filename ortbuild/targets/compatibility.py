@@ -1,22 +1,15 @@
 """Look-ups in compatibility.yaml and cpus.yaml. An argument named `ort` is a version of ONNX Runtime."""
 
-from typing import NamedTuple
-
 from ortbuild.targets.profile import Target, gpu_major
 from ortbuild.targets.tables import Cpu, DebianRelease, GpuWheels, TreeChange, compatibility_table, cpu_table
 from ortbuild.targets.versions import major_version, numbers, series
 
 
-class ModelCeilings(NamedTuple):
-    ir: int
-    opset: int
-
-
-def model_ceilings(ort: str) -> ModelCeilings | None:
+def model_ceilings(ort: str) -> tuple[int, int] | None:
     """Return the IR version and the opset above which `ort` refuses a model, or None if it is newer than the table."""
     for row in compatibility_table().models:
         if series(row.ort) >= series(ort):
-            return ModelCeilings(row.ir, row.opset)
+            return row.ir, row.opset
     return None
 
 
@@ -48,10 +41,7 @@ def changes_up_to(ort: str) -> list[TreeChange]:
 def openvino_for(ort: str) -> str:
     """Return the version of OpenVINO to compile `ort` with. A release that is newer than the table gets the last."""
     rows = compatibility_table().openvino
-    for row in rows:
-        if series(ort) <= series(row.up_to):
-            return row.version
-    return rows[-1].version
+    return next((row.version for row in rows if series(ort) <= series(row.up_to)), rows[-1].version)
 
 
 def last_wheel_for(target: Target) -> str | None:
@@ -114,7 +104,5 @@ def cpu_facts(target: Target) -> Cpu:
 def closest_debian_release(target: Target) -> DebianRelease:
     """Return the oldest Debian release whose glibc is not older than the target's, or else the newest."""
     releases = compatibility_table().debian_releases
-    for release in releases:
-        if numbers(release.glibc) >= numbers(target.glibc or ""):
-            return release
-    return releases[-1]
+    glibc = numbers(target.glibc or "")
+    return next((release for release in releases if numbers(release.glibc) >= glibc), releases[-1])

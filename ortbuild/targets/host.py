@@ -12,10 +12,11 @@ from typing import Any
 
 from ortbuild import process
 from ortbuild.errors import MissingPrerequisiteError
+from ortbuild.platforms import PLATFORMS
 from ortbuild.targets.profile import Target
 from ortbuild.targets.versions import numbers
 
-_SYSTEMS = {"linux": "linux", "win32": "windows", "darwin": "macos"}
+_SYSTEMS = {kind.sys_platform: name for name, kind in PLATFORMS.items()}
 _ARCHITECTURES = {"x86_64": "x86_64", "amd64": "x86_64", "aarch64": "aarch64", "arm64": "aarch64"}
 _LDCONFIG_LINE = re.compile(r"^\s+(?P<name>\S+) \(.*\) => (?P<path>.+)$", re.MULTILINE)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from packaging import tags
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from ortbuild.platforms import Platform, SystemName, platform_of
+from ortbuild.platforms import PLATFORMS, Platform, SystemName
 from ortbuild.targets.architectures import ARCHITECTURES, Architecture
 from ortbuild.targets.versions import numbers, python_tag
 from ortbuild.yamlfile import Lowered, OneOrMany, StrictModel
@@ -145,7 +145,9 @@ class Target(TargetSettings):
 
     @property
     def platform(self) -> Platform:
-        return platform_of(self)
+        kind = PLATFORMS[self.os]
+        version = getattr(self, kind.version_key) if kind.version_key else None
+        return kind(self.arch, self.libc, version)
 
     @property
     def architecture(self) -> Architecture:

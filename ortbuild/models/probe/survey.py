@@ -13,10 +13,13 @@ from .run import record
 
 
 def main() -> None:
-    folders = _import_folders()
+    resolved = [str(Path(entry).resolve()) for entry in sys.path if Path(entry).is_dir()]
+    folders = list(dict.fromkeys(resolved))
     versions: dict[str, str] = {}
     runtimes = []
-    for distribution in _distributions_in(folders):
+    for distribution in metadata.distributions(path=folders):
+        if not distribution.read_text("METADATA"):
+            continue
         name = distribution.metadata["Name"]
         normalized_name = name.lower().replace("_", "-")
         versions.setdefault(normalized_name, distribution.version)  # the first on the path is the one imported
@@ -26,27 +29,12 @@ def main() -> None:
     record(
         python=platform.python_version(),
         executable=sys.executable,
-        paths=[str(folder) for folder in folders],
+        paths=folders,
         versions=versions,
         runtimes=runtimes,
     )
     # The driver is asked last, as a broken one can crash the process.
     record(nvidia=devices.describe_nvidia_driver())
-
-
-def _import_folders() -> list[Path]:
-    """Return the folders on the import path, each once."""
-    folders = [Path(entry).resolve() for entry in sys.path if Path(entry).is_dir()]
-    return list(dict.fromkeys(folders))
-
-
-def _distributions_in(folders: list[Path]) -> list[metadata.Distribution]:
-    distributions = []
-    for folder in folders:
-        for distribution in metadata.distributions(path=[str(folder)]):
-            if distribution.read_text("METADATA"):
-                distributions.append(distribution)
-    return distributions
 
 
 def _runtime_files(distribution: metadata.Distribution) -> list[str]:
