@@ -8,6 +8,7 @@ import sys
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import typer
@@ -41,7 +42,7 @@ class Console:
         if self._as_json:
             return
         for line in lines:
-            typer.echo(line)
+            _echo(line)
 
     def print_table(self, rows: list[list[str]]) -> None:
         self.print_lines(table_lines(rows))
@@ -61,8 +62,7 @@ class Console:
             self._progress.erase_update()
             if self._debug:
                 sys.stderr.write(redact(traceback.format_exc()))
-            error = _as_ortbuild_error(exception)
-            self._add_failure(Failure(error, recipe, target))
+            self._add_failure(Failure(_as_ortbuild_error(exception), recipe, target))
 
     def _add_failure(self, failure: Failure) -> None:
         error = failure.error
@@ -77,6 +77,15 @@ class Console:
 
         label = typer.style("error", "red", bold=True)
         typer.echo(f"{label}: {error}", err=True)
+
+
+def _echo(text: str) -> None:
+    """Once a reader such as `head` has left, drop the output. The work goes on, so that the exit code stays true."""
+    try:
+        typer.echo(text)
+    except BrokenPipeError:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
 
 
 def _as_ortbuild_error(exception: Exception) -> OrtbuildError:
@@ -121,5 +130,5 @@ def run_command(as_json: bool, debug: bool, json_output: dict[str, Any] | None =
         log.removeHandler(progress)
 
     if as_json:
-        print(json.dumps(console.json_output, indent=2, default=str))
+        _echo(json.dumps(console.json_output, indent=2, default=str))
     raise typer.Exit(console.exit_code)

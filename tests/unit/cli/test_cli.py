@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import subprocess
 import sys
@@ -113,3 +114,19 @@ def test_a_traceback_needs_debug():
 
 def test_a_path_that_is_too_long_is_named_as_the_cause(cli):
     assert "A path is too long for this system" in cli("init", "x" * 5000, expect=3).err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "exit_code"),
+    [(["cpu-wheel"], 0), (["cpu-wheel", "--json"], 0), (["cpu-wheel", "no-such-recipe"], 2)],
+)
+def test_a_reader_that_leaves_causes_no_error_and_hides_none(arguments, exit_code, tmp_path):
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    with os.fdopen(write_end, "wb") as closed_pipe:
+        command = [sys.executable, "-m", "ortbuild", "build", "--dry-run", *arguments]
+        result = subprocess.run(command, cwd=tmp_path, stdout=closed_pipe, stderr=subprocess.PIPE, text=True)
+
+    assert result.returncode == exit_code
+    assert "Broken pipe" not in result.stderr
+    assert ("error:" in result.stderr) == bool(exit_code)
