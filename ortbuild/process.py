@@ -99,17 +99,12 @@ def run(
         stdout, stderr = child.communicate(stdin, timeout)
 
     if check and child.returncode != 0:
-        raise _command_error(command, child.returncode, stdout + stderr)
+        check_disk_space(stdout + stderr)
+        raise BuildFailed(
+            f"{Path(command[0]).name} exited with {child.returncode}:\n{last_lines(stdout + stderr)}",
+            f"The command was: {command_text(command)}",
+        )
     return subprocess.CompletedProcess(child.args, child.returncode, stdout, stderr)
-
-
-def _command_error(command: Command, exit_code: int, output: str) -> BuildFailed:
-    check_disk_space(output)
-    program = Path(command[0]).name
-    return BuildFailed(
-        f"{program} exited with {exit_code}:\n{last_lines(output)}",
-        f"The command was: {command_text(command)}",
-    )
 
 
 def stream(command: Command, *, cwd: Path, env: Environment, log_file: Path, on_line: Callable[[str], None]) -> int:
@@ -149,11 +144,12 @@ def _child_process(
 ) -> Iterator[subprocess.Popen[str]]:
     """Start a command. If the `with` block raises or is interrupted, end the command and its descendants."""
     log.debug("$ %s", command_text(command))
+    variables = {**os.environ, **(env or {}), "ORT_DISABLE_TELEMETRY": "1"}
     try:
         child = subprocess.Popen(
             [str(word) for word in command],
             cwd=cwd,
-            env=_child_environment(env or {}),
+            env={name: value for name, value in variables.items() if value is not None},
             stdin=stdin,
             stdout=stdout,
             stderr=stderr,
@@ -172,11 +168,6 @@ def _child_process(
         except BaseException:
             _end_process_tree(child.pid)
             raise
-
-
-def _child_environment(changes: Environment) -> dict[str, str]:
-    merged = {**os.environ, **changes, "ORT_DISABLE_TELEMETRY": "1"}
-    return {name: value for name, value in merged.items() if value is not None}
 
 
 def end_marked(variable: str, value: str) -> None:

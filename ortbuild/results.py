@@ -214,15 +214,9 @@ class Failure:
         return " for ".join(name for name in (self.recipe, self.target) if name is not None)
 
     def as_json(self) -> dict[str, Any]:
-        entry: dict[str, Any] = {}
-        if self.recipe is not None:
-            entry["recipe"] = self.recipe
-        if self.target is not None:
-            entry["target"] = self.target
-
-        entry["exit_code"] = self.error.exit_code
-        entry["message"] = self.error.message
-        entry["fix"] = self.error.fix
+        names = {"recipe": self.recipe, "target": self.target}
+        entry: dict[str, Any] = {key: name for key, name in names.items() if name is not None}
+        entry.update(exit_code=self.error.exit_code, message=self.error.message, fix=self.error.fix)
         if isinstance(self.error, CheckFailed):
             entry.update(self.error.report.as_json())
         return entry
@@ -262,5 +256,4 @@ def not_proven(proof: Proof, reason: str) -> Report:
 
 def not_run(blank: Proof, reason: str) -> Report:
     """Return a report that says why the proof `blank` could not run."""
-    proof = replace(blank, reason=reason)
-    return Report(verification=(proof,))
+    return Report(verification=(replace(blank, reason=reason),))

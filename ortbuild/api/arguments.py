@@ -35,12 +35,12 @@ def verify_settings(
     return yamlfile.validate(VerifySettings, given, "verify", "Correct the option.")
 
 
-def session_settings(options: Mapping[str, object] | None) -> SessionSettings:
+def session_settings(options: Mapping[str, object], flag: str) -> SessionSettings:
     """Check options as a recipe's `session_options` are checked. A key with a dot is an entry of `config`."""
-    given = _as_text(options or {})
+    given = _as_text(options)
     config = {key: given.pop(key) for key in list(given) if "." in key}
-    check_session_config(config, "--session-option")
-    return yamlfile.validate(SessionSettings, given | {"config": config}, "--session-option", "Correct the option.")
+    check_session_config(config, flag)
+    return yamlfile.validate(SessionSettings, given | {"config": config}, flag, "Correct the option.")
 
 
 def _as_text(settings: Mapping[str, object]) -> yamlfile.Document:

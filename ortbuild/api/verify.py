@@ -41,7 +41,7 @@ def verify(
     options = VerifyOptions(
         providers=provider_names(providers),
         provider_options=checked_options(provider_options or {}, "--provider-option"),
-        session=session_settings(session_options),
+        session=session_settings(session_options or {}, "--session-option"),
         verify=verify_settings(rtol, atol, device, model_options, dependents),
     )
     if is_output(Path(artifact)):

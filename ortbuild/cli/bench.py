@@ -17,7 +17,6 @@ from ortbuild.cli.options import (
 from ortbuild.errors import MissingPrerequisiteError
 
 if TYPE_CHECKING:
-    from ortbuild.recipe import SessionSettings
     from ortbuild.tools.bench import Timing
 
 _HEADINGS = ["provider", "nodes", "first ms", "mean ms", "p50 ms", "p95 ms", "speed-up", "host growth", "GPU growth"]
@@ -41,11 +40,13 @@ def bench(
     """Measure a model's latency and memory growth on each provider."""
     json_output = {"model": model, "findings": [], "results": []}
     with run_command(as_json, debug, json_output) as console:
-        from ortbuild.tools import bench as bench_tool
+        from ortbuild.api.arguments import session_settings
+        from ortbuild.tools.bench import BenchSettings, run_benchmark
 
-        session = _session_settings(threads, optimization)
-        trial = bench_tool.BenchSettings(parse_provider_options(provider_options), session, warmup, runs)
-        benchmark = bench_tool.bench(model, python, providers or (), inputs, trial)
+        session_options = {"intra_op_num_threads": threads, "graph_optimization_level": optimization}
+        session = session_settings(session_options, "--optimization")
+        trial = BenchSettings(parse_provider_options(provider_options), session, warmup, runs)
+        benchmark = run_benchmark(model, python, providers or (), inputs, trial)
 
         rows = [_timing_row(timing) for timing in benchmark.results]
         console.print_table([_HEADINGS, *rows])
@@ -59,42 +60,15 @@ def bench(
             console.exit_code = MissingPrerequisiteError.exit_code
 
 
-def _session_settings(threads: int | None, optimization: str | None) -> "SessionSettings":
-    from ortbuild import yamlfile
-    from ortbuild.recipe import SessionSettings
-
-    document: yamlfile.Document = {}
-    if threads is not None:
-        document["intra_op_num_threads"] = str(threads)
-    if optimization is not None:
-        document["graph_optimization_level"] = optimization
-    return yamlfile.validate(SessionSettings, document, "--optimization", fix="Correct the option.")
-
-
 def _timing_row(timing: "Timing") -> list[str]:
     if timing.status != "ran":
         return [timing.provider, timing.status, *(_EMPTY_CELL for _ in _HEADINGS[2:])]
 
+    numbers = (timing.warmup_ms, timing.mean_ms, timing.p50_ms, timing.p95_ms, timing.speedup)
+    growths = (timing.host_memory_growth, timing.gpu_memory_growth)
     return [
         timing.provider,
         f"{timing.share:.0%}",
-        _number_cell(timing.warmup_ms),
-        _number_cell(timing.mean_ms),
-        _number_cell(timing.p50_ms),
-        _number_cell(timing.p95_ms),
-        _number_cell(timing.speedup),
-        _growth_cell(timing.host_memory_growth),
-        _growth_cell(timing.gpu_memory_growth),
+        *(_EMPTY_CELL if number is None else f"{number:.2f}" for number in numbers),
+        *(_EMPTY_CELL if growth is None else f"{growth / _BYTES_PER_MEGABYTE:+.1f} MB" for growth in growths),
     ]
-
-
-def _number_cell(number: float | None) -> str:
-    if number is None:
-        return _EMPTY_CELL
-    return f"{number:.2f}"
-
-
-def _growth_cell(byte_count: int | None) -> str:
-    if byte_count is None:
-        return _EMPTY_CELL
-    return f"{byte_count / _BYTES_PER_MEGABYTE:+.1f} MB"

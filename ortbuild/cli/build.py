@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -12,7 +12,7 @@ from ortbuild.cli.render import move_lines, report_lines
 from ortbuild.errors import BadInput
 from ortbuild.planning.options import BuildOptions
 from ortbuild.progress import log, size_text
-from ortbuild.results import REPORT_PAGE, Failure, Output
+from ortbuild.results import REPORT_PAGE, Output
 
 if TYPE_CHECKING:
     from ortbuild.recipe import Recipe
@@ -58,12 +58,8 @@ def build(
                     outputs.append(output)
                     _show_output(console, output)
 
-        if dry_run:
-            return
-        _show_overview(console, out, outputs)
-        if summary:
-            _write_summary(summary, outputs, console.failures)
-        _show_what_is_unproven(console, outputs, as_json=as_json)
+        if not dry_run:
+            _conclude(console, outputs, out, summary, as_json=as_json)
 
 
 def _claim_output_folder(recipe: "Recipe", files_by_name: dict[str, Path]) -> None:
@@ -81,21 +77,12 @@ def _preview_recipe(console: Console, recipe: "Recipe", options: BuildOptions) -
 
     for preview in previews(recipe, options):
         console.json_output["plans"].append(preview)
-        console.print_lines(_preview_lines(preview))
-
-
-def _preview_lines(preview: dict[str, Any]) -> Iterator[str]:
-    pythons = ", ".join(preview["python"])
-    yield f"{preview['recipe']} for {preview['target']}, Python {pythons}, into {preview['folder']}"
-
-    for number, step in enumerate(preview["steps"], start=1):
-        yield f"  {number}. {step}"
-    for command in preview["commands"]:
-        yield f"  $ {command}"
-    for unresolved in preview["unresolved"]:
-        yield f"  not resolved yet: {unresolved}"
-    for prerequisite in preview["lacks"]:
-        yield f"  missing prerequisite: {prerequisite['message']} {prerequisite['fix']}"
+        pythons = ", ".join(preview["python"])
+        console.print(f"{preview['recipe']} for {preview['target']}, Python {pythons}, into {preview['folder']}")
+        console.print_lines(f"  {number}. {step}" for number, step in enumerate(preview["steps"], start=1))
+        console.print_lines(f"  $ {command}" for command in preview["commands"])
+        console.print_lines(f"  not resolved yet: {unresolved}" for unresolved in preview["unresolved"])
+        console.print_lines(f"  missing prerequisite: {lack['message']} {lack['fix']}" for lack in preview["lacks"])
 
 
 def _build_recipe(console: Console, recipe: "Recipe", options: BuildOptions) -> Iterator[Output]:
@@ -118,28 +105,21 @@ def _show_output(console: Console, output: Output) -> None:
     console.print(f"Report: {output.folder / REPORT_PAGE}")
 
 
-def _show_overview(console: Console, out: Path, outputs: Sequence[Output]) -> None:
+def _conclude(console: Console, outputs: Sequence[Output], out: Path, summary: Path | None, *, as_json: bool) -> None:
+    """Write the overview and the summary of all targets, and end with what is not proven."""
     from ortbuild.output.report.overview import write_overview
+    from ortbuild.output.report.summary import failure_summary, output_summary
+    from ortbuild.output.report.unproven import closing_lines
 
     page = write_overview(out, outputs, console.failures)
     if page:
         console.print(f"All targets of this run: {page}")
-
-
-def _show_what_is_unproven(console: Console, outputs: Sequence[Output], *, as_json: bool) -> None:
-    from ortbuild.output.report.unproven import closing_lines
+    if summary:
+        with summary.open("a", encoding="utf-8") as stream:
+            stream.writelines(map(output_summary, outputs))
+            stream.writelines(map(failure_summary, console.failures))
 
     lines = [line for output in outputs for line in closing_lines(output)]
     console.print_lines(lines)
     if lines and as_json:
         log.warning("%s", "\n".join(lines))
-
-
-def _write_summary(file: Path, outputs: Sequence[Output], failures: Sequence[Failure]) -> None:
-    from ortbuild.output.report.summary import failure_summary, output_summary
-
-    with file.open("a", encoding="utf-8") as stream:
-        for output in outputs:
-            stream.write(output_summary(output))
-        for failure in failures:
-            stream.write(failure_summary(failure))

@@ -1,12 +1,12 @@
 """`ortbuild compare`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 import ortbuild
-from ortbuild.cli.console import Console, run_command
+from ortbuild.cli.console import run_command
 from ortbuild.cli.options import (
     DebugFlag,
     JsonFlag,
@@ -18,9 +18,6 @@ from ortbuild.cli.options import (
 )
 from ortbuild.cli.render import report_lines
 from ortbuild.results import Report
-
-if TYPE_CHECKING:
-    from ortbuild.tools.compare.results import BuildComparison
 
 
 def compare(
@@ -48,6 +45,7 @@ def compare(
         from ortbuild.files import check_writable
         from ortbuild.store.ownership import check_page_replaceable, write_own_page
         from ortbuild.tools.compare.documents import as_markdown, as_page
+        from ortbuild.tools.compare.tables import headline, tables
 
         if page:
             check_page_replaceable(page)
@@ -73,16 +71,11 @@ def compare(
                 stream.write(as_markdown(comparison))
         if page:
             write_own_page(page, as_page(comparison))
-        _show(console, comparison)
 
-
-def _show(console: Console, comparison: "BuildComparison") -> None:
-    from ortbuild.tools.compare.tables import headline, tables
-
-    console.json_output.update(comparison.as_json())
-    console.exit_code = comparison.exit_code
-    for table in tables(comparison):
-        console.print(f"{table.title}:")
-        console.print_table([table.headings, *table.rows])
-    console.print_lines(report_lines(Report(comparison.findings)))
-    console.print(headline(comparison))
+        console.json_output.update(comparison.as_json())
+        console.exit_code = comparison.exit_code
+        for table in tables(comparison):
+            console.print(f"{table.title}:")
+            console.print_table([table.headings, *table.rows])
+        console.print_lines(report_lines(Report(comparison.findings)))
+        console.print(headline(comparison))

@@ -39,9 +39,5 @@ def _as_one_line(value: object) -> str:
     if isinstance(value, list):
         return ", ".join(str(item) for item in value)
     if isinstance(value, dict):
-        parts = []
-        for key, item in value.items():
-            if item != []:
-                parts.append(f"{key} {_as_one_line(item)}")
-        return "; ".join(parts)
+        return "; ".join(f"{key} {_as_one_line(item)}" for key, item in value.items() if item != [])
     return str(value)

@@ -31,7 +31,9 @@ def index(
     """Write a static package index, and the constraints that install a build from it."""
     with run_command(as_json, debug, {"indexes": []}) as console:
         from ortbuild.store import Store
-        from ortbuild.tools.index import check_publishable, find_wheels, update_index
+        from ortbuild.tools.index.gate import check_publishable
+        from ortbuild.tools.index.sources import find_wheels
+        from ortbuild.tools.index.update import update_index
 
         if url and not url.lower().startswith(("http://", "https://")):
             raise BadInput(f"--url: `{url}` is no web address.", "Start it with https:// or http://.")

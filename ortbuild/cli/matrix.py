@@ -35,7 +35,8 @@ def matrix(
     """Print the GitHub Actions matrix: a job for each recipe and target."""
     with run_command(as_json, debug, {"include": []}) as console:
         from ortbuild.recipe import load_recipe
-        from ortbuild.tools.matrix import changed_files, check_labels, is_affected, matrix_jobs
+        from ortbuild.tools.matrix.changes import changed_files, is_affected
+        from ortbuild.tools.matrix.jobs import check_labels, matrix_jobs
 
         names = recipes or _local_recipe_files()
         runner_labels = _parse_runner_labels(runs_on or (), "--runs-on")

@@ -22,7 +22,8 @@ class ProgressHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         is_update = hasattr(record, "transient")
-        if is_update and not self._update_is_due():
+        is_due = self._is_terminal or time.monotonic() - self._last_write_time >= _SECONDS_BETWEEN_LOGGED_UPDATES
+        if is_update and not is_due:
             return
 
         text = record.getMessage()
@@ -45,8 +46,3 @@ class ProgressHandler(logging.Handler):
         blanks = " " * self._update_length
         sys.stderr.write(f"\r{blanks}\r")
         self._update_length = 0
-
-    def _update_is_due(self) -> bool:
-        if self._is_terminal:
-            return True
-        return time.monotonic() - self._last_write_time >= _SECONDS_BETWEEN_LOGGED_UPDATES

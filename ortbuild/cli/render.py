@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from typer import style
 
-from ortbuild.results import Finding, Proof, Report, by_cause
+from ortbuild.results import Proof, Report, by_cause
 
 if TYPE_CHECKING:
     from ortbuild.inputs.pins import Move
@@ -20,15 +20,8 @@ _VERDICT_COLOURS = {"passed": "green", "failed": "red", "not proven": "yellow", 
 
 def table_lines(rows: Sequence[Sequence[str]]) -> list[str]:
     """Return one indented line for each row, with the columns aligned."""
-    widths = []
-    for column in zip(*rows, strict=True):
-        widths.append(max(len(cell) for cell in column))
-
-    lines = []
-    for row in rows:
-        padded_cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
-        lines.append(_INDENT + _COLUMN_GAP.join(padded_cells).rstrip())
-    return lines
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [_INDENT + _COLUMN_GAP.join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def move_lines(moves: Sequence["Move"]) -> Iterator[str]:
@@ -41,14 +34,10 @@ def move_lines(moves: Sequence["Move"]) -> Iterator[str]:
 
 def report_lines(report: Report) -> Iterator[str]:
     for finding in by_cause(report.findings):
-        yield from _finding_lines(finding)
+        severity = style(finding.severity, _SEVERITY_COLOURS[finding.severity], bold=True)
+        yield f"{severity} [{finding.code}] {finding.path}"
+        yield indent(f"{finding.message}\nFix: {finding.fix}", _INDENT)
     yield from _verification_lines(report.verification)
-
-
-def _finding_lines(finding: Finding) -> Iterator[str]:
-    severity = style(finding.severity, _SEVERITY_COLOURS[finding.severity], bold=True)
-    yield f"{severity} [{finding.code}] {finding.path}"
-    yield indent(f"{finding.message}\nFix: {finding.fix}", _INDENT)
 
 
 def _verification_lines(proofs: Sequence[Proof]) -> Iterator[str]:

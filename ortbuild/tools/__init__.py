@@ -1,1 +1,1 @@
-"""The commands that are no part of a build: doctor, bench, matrix and index."""
+"""The commands that are no part of a build: compare, doctor, bench, matrix and index."""

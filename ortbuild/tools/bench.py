@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from ortbuild.checks.proof.model_runs import session_providers
 from ortbuild.checks.proof.verdict import PROVIDER_FALLBACK, find_problem, node_share, skip_reason
@@ -62,12 +62,7 @@ class BenchSettings:
     runs: int
 
 
-class _ProviderResult(NamedTuple):
-    timing: Timing
-    problem: Finding | None = None
-
-
-def bench(
+def run_benchmark(
     model: Path, python: str | None, providers: Sequence[str], inputs: Path | None, trial: BenchSettings
 ) -> Benchmark:
     """Time the model on the CPU and on `providers`.
@@ -82,33 +77,25 @@ def bench(
         requested = [find_provider(name, plugins=plugins) for name in providers]
         trial = replace(trial, options=checked_options(trial.options, "--provider-option", plugins))
         harness = _Harness(runner, job, model_info, trial)
-        first_run = harness.choose_inputs(inputs)
-        candidates = requested or [*_providers_available_in(first_run), *plugins]
+        ort_names = harness.choose_inputs(inputs).available_providers or []
+        built_in = [provider for provider in all_providers() if provider.ort_name in ort_names]
+        candidates = requested or [*built_in, *plugins]
         by_name = {provider.name: provider for provider in (find_provider("cpu"), *candidates)}  # the baseline is first
         results = {name: harness.time(provider) for name, provider in by_name.items()}
 
-    cpu_mean_ms = results["cpu"].timing.mean_ms
+    baseline, _problem = results["cpu"]
     timings = []
     findings = []
     for timing, problem in results.values():
-        timings.append(_with_speedup(timing, cpu_mean_ms))
+        if baseline.mean_ms and timing.mean_ms:
+            timing = replace(timing, speedup=baseline.mean_ms / timing.mean_ms)
+        timings.append(timing)
         if problem is None:
             continue
         if not requested and timing.provider != "cpu":
             problem = replace(problem, severity="warning")
         findings.append(problem)
     return Benchmark(findings=tuple(findings), results=tuple(timings))
-
-
-def _providers_available_in(outcome: Outcome) -> list[Provider]:
-    ort_names = outcome.available_providers or []
-    return [provider for provider in all_providers() if provider.ort_name in ort_names]
-
-
-def _with_speedup(timing: Timing, cpu_mean_ms: float | None) -> Timing:
-    if not (cpu_mean_ms and timing.mean_ms):
-        return timing
-    return replace(timing, speedup=cpu_mean_ms / timing.mean_ms)
 
 
 @dataclass(frozen=True)
@@ -135,19 +122,19 @@ class _Harness:
                 break
         return outcome
 
-    def time(self, provider: Provider) -> _ProviderResult:
+    def time(self, provider: Provider) -> tuple[Timing, Finding | None]:
         """Time the model on a provider. A profiled run comes first, since only that shows where the nodes run."""
         outcome = self._run_profiled(provider)
         reason = skip_reason(outcome, provider)
         if reason:
-            return _ProviderResult(Timing(provider.name, "not-run", reason))
+            return Timing(provider.name, "not-run", reason), None
 
         problem = find_problem(outcome, provider, path=self.model.path.name, machine=self.runner.machine)
         if problem is None:
-            return _ProviderResult(self._measure(provider, node_share(outcome, provider)))
+            return self._measure(provider, node_share(outcome, provider)), None
         if problem.code == PROVIDER_FALLBACK:
-            return _ProviderResult(Timing(provider.name, "fell-back", problem.message, share=0), problem)
-        return _ProviderResult(Timing(provider.name, "failed", problem.message), problem)
+            return Timing(provider.name, "fell-back", problem.message, share=0), problem
+        return Timing(provider.name, "failed", problem.message), problem
 
     def _run_profiled(self, provider: Provider) -> Outcome:
         options = self.trial.options

@@ -50,9 +50,8 @@ def diagnose(python: str | Path | None, provider_names: Sequence[str], expected:
         causes = _reasons_not_to_load(env, package, asked)
         runs = Report()
         for provider in _providers_to_try(env, asked, libraries):
-            provider_report = _inspect_library(
-                provider, None if provider.plugin_module else libraries.get(provider.name), env, gpu_libraries
-            )
+            library = None if provider.plugin_module else libraries.get(provider.name)
+            provider_report = _inspect_library(provider, library, env, gpu_libraries)
             provider_report += run_sample(store, runner, job, env, provider, known_causes=causes)
             if not asked:
                 provider_report = _with_errors_as(provider_report, _severity_if_not_asked(provider, env))
@@ -142,11 +141,7 @@ def _severity_if_not_asked(provider: Provider, env: Environment) -> Severity:
 
 
 def _with_errors_as(report: Report, severity: Severity) -> Report:
-    findings = []
-    for finding in report.findings:
-        if finding.severity == "error":
-            finding = replace(finding, severity=severity)
-        findings.append(finding)
+    findings = [replace(each, severity=severity) if each.severity == "error" else each for each in report.findings]
     return replace(report, findings=tuple(findings))
 
 

@@ -75,11 +75,6 @@ class Environment:
     def plugins(self) -> list[Provider]:
         return plugins_in(Path(folder) for folder in self.paths)
 
-    @property
-    def python_path_folders(self) -> list[Path]:
-        entries = os.environ.get("PYTHONPATH", "").split(os.pathsep)
-        return [Path(entry).resolve() for entry in entries if entry]
-
     def package(self, name: str) -> Contents | None:
         """Return the first package of that name on the import path."""
         for folder in self.paths:
@@ -134,25 +129,20 @@ def survey(runner: HostRunner, job: Path) -> Environment:
 
 def runner_for(python: str | Path | None) -> HostRunner:
     """Return a runner for an interpreter or a virtual environment's folder, or else for the default Python."""
-    interpreter = _default_interpreter() if python is None else _named_interpreter(python)
+    if python is None:
+        # ortbuild's own interpreter comes last, since it may be in a separate environment.
+        interpreter = shutil.which("python") or shutil.which("python3") or sys.executable
+    else:
+        interpreter = _named_interpreter(python)
     # The path is not resolved, since a virtual environment is known by its link to the interpreter.
-    return HostRunner(interpreter.absolute(), _absolute_search_paths())
+    return HostRunner(Path(interpreter).absolute(), _absolute_search_paths())
 
 
-def _default_interpreter() -> Path:
-    """Return the interpreter that `python` starts. ortbuild's own may be in a separate environment."""
-    for command in ("python", "python3"):
-        executable = shutil.which(command)
-        if executable:
-            return Path(executable)
-    return Path(sys.executable)
-
-
-def _named_interpreter(python: str | Path) -> Path:
+def _named_interpreter(python: str | Path) -> str:
     for candidate in (Path(python, "bin", "python"), Path(python, "Scripts", "python.exe"), python):
-        executable = shutil.which(candidate)
+        executable = shutil.which(str(candidate))
         if executable:
-            return Path(executable)
+            return executable
     raise BadInput(f"There is no interpreter {python}.", "Give its path, or the folder of a virtual environment.")
 
 

@@ -33,7 +33,7 @@ def wrong_build_findings(env: Environment, expected: str) -> Iterator[Finding]:
     wheel = _expected_wheel(expected)
     name, version = (wheel.project, wheel.version) if wheel else _parse_pin(expected)
 
-    problem = _wrong_version(env, name, version) or _wrong_files(env, name, version, wheel)
+    problem = _difference(env, name, version, wheel)
     if problem:
         yield Finding("wrong-build", "error", env.executable, f"{expected} is expected, but {problem}.", _FIX)
 
@@ -57,28 +57,21 @@ def _parse_pin(expected: str) -> tuple[str | None, Version]:
         raise BadInput(f"--expect: `{expected}` names no build.", fix) from None
 
 
-def _matching(env: Environment, name: str | None, version: Version) -> list[RuntimeDistribution]:
-    """Return the installed packages of that name and version, in the folder that `import onnxruntime` uses."""
-    site = env.import_candidates[0].parent
-    beside_it = [runtime for runtime in env.runtimes if Path(runtime.site) == site]
-    named = [runtime for runtime in beside_it if name in (None, canonicalize_name(runtime.name))]
-    return [runtime for runtime in named if Version(runtime.version) == version]
-
-
-def _wrong_version(env: Environment, name: str | None, version: Version) -> str | None:
+def _difference(env: Environment, name: str | None, version: Version, wheel: StoredWheel | None) -> str | None:
+    """Return how what `import onnxruntime` finds differs from that build, if it does."""
     if not env.import_candidates:
         return "no ONNX Runtime is installed"
-    if _matching(env, name, version):
-        return None
-    installed = ", ".join(str(runtime) for runtime in env.runtimes) or "no package of it"
-    return f"Python imports {env.import_candidates[0]}, and has {installed}"
+    imported = env.import_candidates[0]
+    site = imported.parent
+    beside_it = [runtime for runtime in env.runtimes if Path(runtime.site) == site]
+    named = [runtime for runtime in beside_it if name in (None, canonicalize_name(runtime.name))]
+    matching = [runtime for runtime in named if Version(runtime.version) == version]
+    if not matching:
+        installed = ", ".join(str(runtime) for runtime in env.runtimes) or "no package of it"
+        return f"Python imports {imported}, and has {installed}"
 
-
-def _wrong_files(env: Environment, name: str | None, version: Version, wheel: StoredWheel | None) -> str | None:
-    """Another package may have overwritten the files, and left the metadata."""
-    runtime = _matching(env, name, version)[0]
-    site = Path(runtime.site)
-    changed = _differing_from_wheel(site, wheel) if wheel else _differing_from_record(site, runtime)
+    # Another package may have overwritten the files, and left the metadata.
+    changed = _differing_from_wheel(site, wheel) if wheel else _differing_from_record(site, matching[0])
     if not changed:
         return None
     return f"{len(changed)} of its files are missing or differ, such as {site / changed[0]}"

@@ -78,9 +78,7 @@ def _check_driver_version(driver: NvidiaDriver, needed_cuda: int | None) -> Iter
 
 def _check_gpu_code(provider_library: Binary, gpus: list[int]) -> Iterator[Finding]:
     """Yield a finding for each kind of GPU that the library has no code for."""
-    if not gpus:
-        return
-    code_entries = gpu_code(provider_library)
+    code_entries = gpu_code(provider_library) if gpus else ()
     if not code_entries:
         return
 

@@ -61,12 +61,8 @@ def _check_distributions(env: Environment, needed_name: str) -> Iterator[Finding
 def _distribution_to_keep(runtimes: Sequence[RuntimeDistribution], needed_name: str) -> RuntimeDistribution:
     # Whoever installed a variant such as onnxruntime-gpu wants it. The CPU package came in as a dependency.
     variants = [runtime for runtime in runtimes if runtime.name != CPU_DISTRIBUTION]
-    for variant in variants:
-        if variant.name == needed_name:
-            return variant
-    if variants:
-        return variants[0]
-    return runtimes[0]
+    needed = [variant for variant in variants if variant.name == needed_name]
+    return (needed or variants or runtimes)[0]
 
 
 def _check_shadowing(env: Environment) -> Iterator[Finding]:

@@ -27,14 +27,18 @@ def library_findings(binary: Binary, env: Environment, gpu_libraries: list[Path]
     """Yield findings for the binary's dependencies that are shadowed, out of the loader's reach, or missing."""
     unreachable: dict[str, Path] = {}
     missing: list[str] = []
-    for name in _dependencies_to_check(binary):
+    for name in always_loaded_by(binary):
+        if name.startswith("/") or is_driver(name) or ships_with_python(name):
+            continue
         copies = reachable_copies(name, binary, env)
         if len(copies) > 1 and _version_matters(name):
-            yield _shadowed_finding(loaded=copies[0], shadowed=copies[1])
+            message = f"This copy is loaded in place of {copies[1]}."
+            fix = f"None, if that is meant. Otherwise: {how_to_stop_loading(copies[0])}"
+            yield Finding("library-shadowed", "warning", str(copies[0]), message, fix)
         if copies or is_standard(host(), name):
             continue
 
-        installed_copy = _find_by_name(name, gpu_libraries)
+        installed_copy = next((file for file in gpu_libraries if file.name.lower() == name.lower()), None)
         if installed_copy:
             unreachable[name] = installed_copy
         else:
@@ -46,31 +50,9 @@ def library_findings(binary: Binary, env: Environment, gpu_libraries: list[Path]
         yield _missing_finding(binary, missing, env, installed_majors(gpu_libraries))
 
 
-def _dependencies_to_check(binary: Binary) -> list[str]:
-    names = []
-    for name in always_loaded_by(binary):
-        is_absolute = name.startswith("/")
-        if not (is_absolute or is_driver(name) or ships_with_python(name)):
-            names.append(name)
-    return names
-
-
 def _version_matters(name: str) -> bool:
     """Return whether loading the wrong one of several copies of this library is a known source of faults."""
     return gpu_stack_of(name) is not None or is_vc_runtime(name) or name.startswith("libstdc++")
-
-
-def _find_by_name(name: str, files: Sequence[Path]) -> Path | None:
-    for file in files:
-        if file.name.lower() == name.lower():
-            return file
-    return None
-
-
-def _shadowed_finding(loaded: Path, shadowed: Path) -> Finding:
-    message = f"This copy is loaded in place of {shadowed}."
-    fix = f"None, if that is meant. Otherwise: {how_to_stop_loading(loaded)}"
-    return Finding("library-shadowed", "warning", str(loaded), message, fix)
 
 
 def _unreachable_finding(binary: Binary, files_by_name: Mapping[str, Path]) -> Finding:
@@ -110,12 +92,7 @@ def _missing_finding(
 
 
 def _install_advice(names: Sequence[str], cuda_major: int | None, env: Environment) -> str:
-    requirements = []
-    for name in names:
-        requirement = _pip_requirement(name, cuda_major)
-        if requirement and requirement not in requirements:
-            requirements.append(requirement)
-
+    requirements = dict.fromkeys(filter(None, (_pip_requirement(name, cuda_major) for name in names)))
     if not requirements:
         return "Install it."
     return f"{env.pip_command('install', *requirements)}, then run doctor again."
@@ -138,13 +115,7 @@ def _version_mismatches(
     missing_names: Sequence[str], needed: Mapping[str, int], installed: Mapping[str, list[int]]
 ) -> list[str]:
     """Return a sentence for each of CUDA, cuDNN and TensorRT that is missing only in the needed version."""
-    missing_components = set()
-    for name in missing_names:
-        stack = gpu_stack_of(name)
-        if stack:
-            component, _major = stack
-            missing_components.add(component)
-
+    missing_components = {component for component, _major in filter(None, map(gpu_stack_of, missing_names))}
     sentences = []
     for component, needed_major in needed.items():
         majors = installed[component]

@@ -8,6 +8,7 @@ from ortbuild.binary.contents import Contents
 from ortbuild.checks.audit import unloadable_files
 from ortbuild.results import Finding
 from ortbuild.tools.doctor.environment import Environment
+from ortbuild.tools.doctor.search import folders_in
 
 
 def file_findings(env: Environment, package: Contents, providers: Sequence[str]) -> Iterator[Finding]:
@@ -25,6 +26,6 @@ def _fix_in_environment(finding: Finding, env: Environment, package: Contents) -
     name = distributions[0] if package.runtime and distributions else package.name
     reinstall = env.pip_command("install", "--force-reinstall", name)
 
-    if package.root.parent in env.python_path_folders:
+    if package.root.parent in map(Path.resolve, folders_in("PYTHONPATH")):
         return f"Take {package.root.parent} off PYTHONPATH, and install it for this Python: {reinstall}"
     return f"Install it again with this Python: {reinstall}"

@@ -63,8 +63,7 @@ def _write_inputs(model: ModelInfo, job: Path) -> Path:
 
     file = job / "sample.npz"
     file.unlink(missing_ok=True)
-    first_feed = next(seeded_feeds(model))
-    save(str(file), first_feed)
+    save(str(file), next(seeded_feeds(model)))
     return file
 
 

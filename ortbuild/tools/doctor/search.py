@@ -36,7 +36,7 @@ def how_to_stop_loading(copy: Path) -> str:
     """Return the advice for a copy of a library that the loader should not pick."""
     if copy in _preloaded_files():
         return "Take it off LD_PRELOAD."
-    if copy.parent in _search_variable_folders():
+    if copy.parent in folders_in(SEARCH_VARIABLE):
         return f"Remove it, or take {copy.parent} off {SEARCH_VARIABLE}."
     if (copy.parent.parent / "conda-meta").is_dir():
         return "Update the conda package that it belongs to."
@@ -55,20 +55,20 @@ def _windows_search_path(binary: Binary, env: Environment) -> list[Path]:
         *site.glob("onnxruntime*.libs"),
         Path(env.executable).parent,
         Path(os.environ.get("SYSTEMROOT", ""), "System32"),
-        *_search_variable_folders(),
+        *folders_in(SEARCH_VARIABLE),
     ]
 
 
 def _linux_search_path(name: str, binary: Binary, env: Environment) -> list[Path]:
-    folders = [_expand(entry, binary) for entry in binary.rpath or ()]
+    folders = [expand_origin(entry, binary) or Path(entry) for entry in binary.rpath or ()]
 
     # A conda Python's own RPATH serves libraries that have no RUNPATH.
     python_prefix = Path(env.executable).parents[1]
     if binary.runpath is None and (python_prefix / "conda-meta").is_dir():
         folders.append(python_prefix / "lib")
 
-    folders.extend(_search_variable_folders())
-    folders.extend(_expand(entry, binary) for entry in binary.runpath or ())
+    folders.extend(folders_in(SEARCH_VARIABLE))
+    folders.extend(expand_origin(entry, binary) or Path(entry) for entry in binary.runpath or ())
 
     in_loader_cache = loader_libraries().get(name)
     if in_loader_cache:
@@ -76,13 +76,8 @@ def _linux_search_path(name: str, binary: Binary, env: Environment) -> list[Path
     return folders
 
 
-def _expand(entry: str, binary: Binary) -> Path:
-    """Return the folder that an entry of the binary's RPATH or RUNPATH names."""
-    return expand_origin(entry, binary) or Path(entry)
-
-
-def _search_variable_folders() -> list[Path]:
-    entries = os.environ.get(SEARCH_VARIABLE, "").split(os.pathsep)
+def folders_in(variable: str) -> list[Path]:
+    entries = os.environ.get(variable, "").split(os.pathsep)
     return [Path(entry) for entry in entries if entry]
 
 
@@ -106,18 +101,14 @@ def _gpu_library_folders(env: Environment) -> list[Path]:
     for prefix in prefixes:
         folders.extend(prefix / name for name in _GPU_FOLDERS_IN_PREFIX)
 
-    folders.extend(_search_variable_folders())
+    folders.extend(folders_in(SEARCH_VARIABLE))
     return folders
 
 
 def installed_majors(gpu_libraries: list[Path]) -> dict[str, list[int]]:
     """Return the major versions of CUDA, cuDNN and TensorRT that these libraries belong to, in rising order."""
     majors_by_component: dict[str, set[int]] = {component: set() for component in STACK_NAMES}
-    for library in gpu_libraries:
-        stack = gpu_stack_of(library.name)
-        if stack is None:
-            continue
-        component, major = stack
+    for component, major in filter(None, (gpu_stack_of(library.name) for library in gpu_libraries)):
         if major:  # 0 means that the name does not tell
             majors_by_component[component].add(major)
     return {component: sorted(majors) for component, majors in majors_by_component.items()}

@@ -49,8 +49,7 @@ def update_index(store: Store, index: Path, wheels: Sequence[Path]) -> list[str]
 
 
 def _project_of(wheel: Path) -> str:
-    distribution, _, _rest = wheel.name.partition("-")
-    return canonicalize_name(distribution)
+    return canonicalize_name(wheel.name.partition("-")[0])
 
 
 def _indexed_wheels(index: Path) -> dict[Path, list[Path]]:
@@ -63,10 +62,7 @@ def _indexed_wheels(index: Path) -> dict[Path, list[Path]]:
 
 
 def _indexed_wheels_by_name(index: Path) -> dict[str, Path]:
-    wheels_by_name = {}
-    for wheels in _indexed_wheels(index).values():
-        wheels_by_name.update({wheel.name: wheel for wheel in wheels})
-    return wheels_by_name
+    return {wheel.name: wheel for wheels in _indexed_wheels(index).values() for wheel in wheels}
 
 
 def _new_wheels(index: Path, wheels: Sequence[Path]) -> list[Path]:
@@ -74,20 +70,16 @@ def _new_wheels(index: Path, wheels: Sequence[Path]) -> list[Path]:
     wheels_by_name = _indexed_wheels_by_name(index)
     new_wheels = []
     for wheel in wheels:
-        if wheel.name in wheels_by_name:
-            _require_same_content(wheel, wheels_by_name[wheel.name])
-        else:
+        namesake = wheels_by_name.get(wheel.name)
+        if namesake is None:
             wheels_by_name[wheel.name] = wheel
             new_wheels.append(wheel)
+        elif file_hash(wheel) != file_hash(namesake):
+            raise BadInput(
+                f"{wheel} and {namesake} have the same name and differ, and people pin the hash of a published file.",
+                "Give the new one another `wheel.local_version`. If they are for different targets, use --by-target.",
+            )
     return new_wheels
-
-
-def _require_same_content(wheel: Path, namesake: Path) -> None:
-    if file_hash(wheel) != file_hash(namesake):
-        raise BadInput(
-            f"{wheel} and {namesake} have the same name and differ, and people pin the hash of a published file.",
-            "Give the new one another `wheel.local_version`. If they are for different targets, use --by-target.",
-        )
 
 
 def _read_metadata(store: Store, wheel: Path) -> bytes:

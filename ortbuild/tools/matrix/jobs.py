@@ -56,9 +56,8 @@ def matrix_jobs(recipe: Recipe, labels: Labels, prover_labels: Labels) -> list[M
 
 def check_labels(labels: Collection[str], recipes: Collection[Recipe], option: str) -> None:
     """Refuse a name in the `option` that no job could match."""
-    known_names = list(target_names())
-    known_names.extend(provider.name for provider in all_providers())
-    known_names.extend(compatibility_table().runners)
+    providers = [provider.name for provider in all_providers()]
+    known_names = [*target_names(), *providers, *compatibility_table().runners]
     for recipe in recipes:
         known_names.append(recipe.name)
         known_names.extend(target.name for target in recipe.targets)

@@ -16,7 +16,7 @@ from ortbuild.output.publish import publish_repaired
 from ortbuild.pipeline.lockfile import write_lock
 from ortbuild.recipe import load_recipe
 from ortbuild.store import Store
-from ortbuild.tools.index import update_index
+from ortbuild.tools.index.update import update_index
 
 pytestmark = [pytest.mark.usefixtures("own_cache"), pytest.mark.needs("linux")]
 WHEEL = "demo-1.0-py3-none-any.whl"
