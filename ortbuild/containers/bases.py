@@ -106,9 +106,8 @@ def _openvino_base(plan: Plan) -> _ChosenBase | None:
         return None
 
     tag = openvino_for(plan.version)
-    bases = []
-    for system, repository in table.repositories.items():
-        bases.append(Base(image=f"{repository}:{tag}", system=system, source=table.source))
+    images = table.repositories.items()
+    bases = [Base(image=f"{image}:{tag}", system=system, source=table.source) for system, image in images]
     return _first_that_fits(bases, plan)
 
 
@@ -116,15 +115,14 @@ def _first_that_fits(bases: list[Base], plan: Plan) -> _ChosenBase:
     """Return the first base that has a compiler for the release, and whose programs load on the target."""
     oldest_gcc = _oldest_gcc(plan)
     compiling = [base for base in bases if max(_system_of(base).gcc) >= oldest_gcc]
+    loading = [base for base in bases if _is_old_enough(_system_of(base), plan.target)]
     for base in compiling:
-        if _is_old_enough(_system_of(base), plan.target):
+        if base in loading:
             return _with_gcc(base, oldest_gcc)
 
     # A patched tree may have been made to fit an older compiler, so it is trusted.
-    if plan.compile and plan.compile.source.patches:
-        for base in bases:
-            if _is_old_enough(_system_of(base), plan.target):
-                return _with_gcc(base, max(_system_of(base).gcc))
+    if loading and plan.compile and plan.compile.source.patches:
+        return _with_gcc(loading[0], max(_system_of(loading[0]).gcc))
 
     if not compiling:
         problem = f"ORT {plan.version} needs GCC {oldest_gcc} or later, which {bases[-1].image} does not have."

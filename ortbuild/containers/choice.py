@@ -51,10 +51,6 @@ class BuildContainer:
     tools: Path | None = None
     """A folder of programs that are used in place of the image's."""
 
-    @property
-    def uses_cibuildwheel(self) -> bool:
-        return self.builder.manylinux_pythons
-
 
 def choose_placement(plan: Plan) -> Placement:
     """Decide where the plan is built.
@@ -98,12 +94,10 @@ def builder_at(placement: Placement, image: str, *, manylinux_pythons: bool = Fa
         return Builder()
 
     engine = placement.engine
+    limits = None
     if engine:
-        arch = engine.arch
         limits = ResourceLimits(cores=int(container_cpus(engine)), memory=container_memory(engine))
-    else:
-        arch = host().arch
-        limits = None
+    arch = engine.arch if engine else host().arch
     return Builder(load_target(f"linux-{arch}"), image, manylinux_pythons, limits)
 
 
@@ -120,24 +114,18 @@ def fetch_container(fetcher: Fetcher, plan: Plan, placement: Placement) -> Build
     uses_cibuildwheel = _uses_cibuildwheel(plan, settings, container)
     builder = builder_at(placement, image.id, manylinux_pythons=uses_cibuildwheel)
     python = fetch_own_python(fetcher.without_lock(), builder.machine)
-    tools = _fetch_ccache(fetcher.without_lock(), builder) if plan.compile and remote_storage() else None
+    tools = None
+    if plan.compile and remote_storage():  # the ccache of most images is too old for that, and ignores it
+        tools = conda_prefix(fetcher.without_lock(), ["ccache >=4.8"], builder.machine, TOOLS_MAX_AGE) / "bin"
     return BuildContainer(container, builder, python, settings.readable_paths, tools)
-
-
-def _fetch_ccache(fetcher: Fetcher, builder: Builder) -> Path:
-    """The ccache of most images is too old for remote storage, and ignores it."""
-    return conda_prefix(fetcher, ["ccache >=4.8"], builder.machine, TOOLS_MAX_AGE) / "bin"
 
 
 def _log_fallback_to_host(plan: Plan, image_error: MissingPrerequisiteError | None) -> None:
     if isinstance(image_error, ImageForOtherMachineError):
         log.info("%s It is cross-compiled on this machine instead.", image_error.message)
     elif image_error:
-        log.warning(
-            "%s The host can build for %s, so the build goes on there, not in its image.",
-            image_error.message,
-            plan.target.name,
-        )
+        message = "%s The host can build for %s, so the build goes on there, not in its image."
+        log.warning(message, image_error.message, plan.target.name)
 
 
 def _check_architecture(plan: Plan, settings: ContainerSettings) -> None:

@@ -24,8 +24,8 @@ backend-path = ["."]
 def run_cibuildwheel(
     container: Container,
     command: Sequence[str],
-    *,
     result_files: Mapping[str, Path],
+    *,
     mounts: Sequence[BindMount],
     env: Mapping[str, str],
     scratch: Path,
@@ -39,28 +39,22 @@ def run_cibuildwheel(
     engine_program = process.find_tool("docker", "podman")
     if not engine_program:
         raise MissingPrerequisiteError(
-            "cibuildwheel needs the docker command.",
-            "Install it, or set `image.cibuildwheel: false`.",
+            "cibuildwheel needs the docker command.", "Install it, or set `image.cibuildwheel: false`."
         )
 
     project = scratch / "project"
-    call = {
-        "command": command,
-        "env": {"HOME": "/tmp", **env},
-        "user": container.engine.user,
-        "results": result_files,
-    }
-    _write_shim_project(project, call)
+    project.mkdir()
+    shutil.copy(Path(__file__).with_name("backend.py"), project)
+    (project / "pyproject.toml").write_text(_PYPROJECT)
+    # This tells the backend how to start the worker.
+    call = {"command": command, "env": {"HOME": "/tmp", **env}, "user": container.engine.user, "results": result_files}
+    (project / "call.json").write_text(json.dumps(call, default=str))
 
     with container.cleanup_labels() as labels:
-        settings = _settings(
-            container,
-            pythons=result_files.keys(),
-            engine_name=Path(engine_program).name,
-            create_arguments=_create_arguments(container, labels, mounts),
-        )
+        create_arguments = _create_arguments(container, labels, mounts)
+        config = _config(container, result_files.keys(), Path(engine_program).name, create_arguments)
         config_file = scratch / "settings.toml"
-        _write_config(config_file, settings)
+        config_file.write_text(config, encoding="utf-8")
 
         process.stream(
             [sys.executable, "-m", "cibuildwheel", "--platform=linux", f"--config-file={config_file}"],
@@ -71,19 +65,9 @@ def run_cibuildwheel(
         )
 
 
-def _write_shim_project(project: Path, call: Mapping[str, object]) -> None:
-    """Write the project. `call` tells its backend how to start the worker."""
-    project.mkdir()
-    shutil.copy(Path(__file__).with_name("backend.py"), project)
-    (project / "pyproject.toml").write_text(_PYPROJECT)
-    (project / "call.json").write_text(json.dumps(call, default=str))
-
-
-def _settings(
-    container: Container, *, pythons: Iterable[str], engine_name: str, create_arguments: list[str]
-) -> dict[str, object]:
+def _config(container: Container, pythons: Iterable[str], engine_name: str, create_arguments: list[str]) -> str:
     arch = container.engine.arch
-    return {
+    settings = {
         "build": [f"{python_tag(python)}-manylinux_{arch}" for python in pythons],
         "archs": [arch],
         "enable": ["cpython-prerelease"],
@@ -96,14 +80,11 @@ def _settings(
         "dependency-versions": "latest",
         "repair-wheel-command": "",  # the backend returns a repaired wheel
     }
-
-
-def _write_config(file: Path, settings: Mapping[str, object]) -> None:
     text = "[tool.cibuildwheel]\n"
     for key, value in settings.items():
         # Strings, booleans and lists are written the same way in JSON and in TOML.
         text += f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
-    file.write_text(text, encoding="utf-8")
+    return text
 
 
 def _create_arguments(container: Container, labels: Mapping[str, str], mounts: Sequence[BindMount]) -> list[str]:
@@ -128,7 +109,5 @@ def _mount_argument(mount: BindMount) -> str:
 
 def _environment(container: Container) -> process.Environment:
     """Return changes that hide the user's cibuildwheel and GitHub variables, and select the engine."""
-    changes: dict[str, str | None] = dict.fromkeys(process.variables_starting_with("CIBW_", "GITHUB_"))
-    changes["DOCKER_HOST"] = container.engine.address
-    changes["CONTAINER_HOST"] = container.engine.address
-    return changes
+    hidden = dict.fromkeys(process.variables_starting_with("CIBW_", "GITHUB_"))
+    return hidden | {"DOCKER_HOST": container.engine.address, "CONTAINER_HOST": container.engine.address}

@@ -2,14 +2,13 @@
 
 import json
 import logging
-import pickle
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
 
 from pydantic import TypeAdapter
 
+from ortbuild.artifacts.runtime import BuildRequest, Product
 from ortbuild.errors import BadInput, BuildFailed, OrtbuildError
 from ortbuild.inputs.fetcher import Fetcher, Pins
 from ortbuild.progress import log
@@ -18,28 +17,25 @@ RESULT_FILE = "result.json"
 _ERROR_FILE = "error.json"
 _LOG_RECORD_PREFIX = "ortbuild-log: "
 
-Result = TypeVar("Result")
+
+@dataclass(frozen=True)
+class BuildResult:
+    products: dict[str, Product]
+    seconds: dict[str, float]
+    used_dependencies: tuple[str, ...]
+    """The entries of deps.txt that a compile took."""
 
 
-class Request(Protocol):
-    """The work for one Python version."""
-
-    @property
-    def python(self) -> str: ...
-
-    @property
-    def folder(self) -> Path:
-        """Return the folder for the result or the error. It is in the cache, so that both sides can see it."""
-
-
-Task = Callable[[Fetcher, Any], Result]
-"""A function that handles one request. It must be at a module's top level, so that it can be pickled."""
+Task = Callable[[Fetcher, BuildRequest], BuildResult]
+"""It must be at a module's top level, so that it can be pickled."""
 
 
 @dataclass(frozen=True)
 class Job:
-    task: Task[Any]
-    requests: Mapping[str, Request]
+    """It goes in as a pickle, since the same code reads it. Results are JSON, since the image is not trusted."""
+
+    task: Task
+    requests: Mapping[str, BuildRequest]
     """The requests, by Python version."""
     store: Path
     pins: Mapping[str, Pins]
@@ -48,22 +44,16 @@ class Job:
     tools: Path | None = None
     """A folder that goes first on the PATH."""
 
-    def save(self, file: Path) -> None:
-        """Write the job as a pickle, since the same code reads it. Results are JSON, since the image is not trusted."""
-        file.write_bytes(pickle.dumps(self))
+
+def save_result(request: BuildRequest, result: BuildResult) -> None:
+    (request.folder / RESULT_FILE).write_bytes(TypeAdapter(BuildResult).dump_json(result))
 
 
-def save_result(request: Request, result: object) -> None:
-    result_file = request.folder / RESULT_FILE
-    result_file.write_bytes(TypeAdapter(type(result)).dump_json(result))
+def save_error(request: BuildRequest, error: OrtbuildError) -> None:
+    (request.folder / _ERROR_FILE).write_text(json.dumps([error.exit_code, error.message, error.fix]))
 
 
-def save_error(request: Request, error: OrtbuildError) -> None:
-    error_file = request.folder / _ERROR_FILE
-    error_file.write_text(json.dumps([error.exit_code, error.message, error.fix]))
-
-
-def read_result(request: Request, result_type: type[Result]) -> Result | None:
+def read_result(request: BuildRequest) -> BuildResult | None:
     """Return the worker's result, or None if it saved nothing. If it saved an error, raise that error."""
     error_file = request.folder / _ERROR_FILE
     if error_file.exists():
@@ -74,7 +64,7 @@ def read_result(request: Request, result_type: type[Result]) -> Result | None:
     result_file = request.folder / RESULT_FILE
     if not result_file.exists():
         return None
-    return TypeAdapter(result_type).validate_json(result_file.read_bytes())
+    return TypeAdapter(BuildResult).validate_json(result_file.read_bytes())
 
 
 class LogRecordPrinter(logging.Handler):

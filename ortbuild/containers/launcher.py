@@ -1,25 +1,24 @@
 """Starts ortbuild inside a container, with the files and servers that the work needs."""
 
-import os
+import pickle
 import re
 import tempfile
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from ortbuild import process
+from ortbuild.artifacts.runtime import BuildRequest
 from ortbuild.compiler import sharing
 from ortbuild.containers.choice import BuildContainer
 from ortbuild.containers.cibuildwheel import run_cibuildwheel
-from ortbuild.containers.job import RESULT_FILE, Job, Request, Result, Task, read_result, replay_log_record
+from ortbuild.containers.job import RESULT_FILE, BuildResult, Job, Task, read_result, replay_log_record
 from ortbuild.errors import BuildFailed
 from ortbuild.inputs.fetcher import Fetcher
-from ortbuild.process import last_lines
 from ortbuild.progress import log
 from ortbuild.runners import relay
-from ortbuild.runners.container import BindMount, Container
+from ortbuild.runners.container import BindMount
 
 _ORTBUILD_PACKAGE = Path(__file__).resolve().parents[1]
 _SYSTEM_LIBRARY_FOLDER = re.compile(r"(/usr)?(/local)?/lib(64)?(/[\w-]+-linux-gnu\w*)?")
@@ -27,122 +26,76 @@ _FIRST_RELAY_PORT = 47000
 _LINES_IN_ERROR = 12
 
 
-@dataclass(frozen=True)
-class _Relays:
-    """The relays through which the container reaches the compiler cache's and distcc's servers."""
-
-    folder: Path
-    socket_files: dict[int, Path]
-    """The socket file behind each loopback port of the container."""
-    variables: dict[str, str]
-    """The environment variables that point the tools at those ports."""
-
-
-class _WorkerOutput:
-    """Logs the container's output, and keeps the last lines for an error message."""
-
-    def __init__(self) -> None:
-        self._recent_lines: deque[str] = deque(maxlen=_LINES_IN_ERROR)
-
-    def add_line(self, line: str) -> None:
-        if replay_log_record(line):
-            return
-        line = line.rstrip()
-        self._recent_lines.append(line)
-        log.debug("%s", line)
-
-    def tail(self) -> str:
-        return last_lines(os.linesep.join(self._recent_lines))
-
-
 def run_in_container(
-    place: BuildContainer, fetcher: Fetcher, task: Task[Result], requests: Sequence[Request], result_type: type[Result]
-) -> Generator[Result, None, None]:
+    place: BuildContainer, fetcher: Fetcher, task: Task, requests: Sequence[BuildRequest]
+) -> Generator[BuildResult, None, None]:
     """Run `task` on each request in the container, and yield the results in order.
 
     If a request fails, the results of the earlier ones are yielded before its error is raised.
     """
     container = place.container
     store = fetcher.store
-    output = _WorkerOutput()
+    recent_lines: deque[str] = deque(maxlen=_LINES_IN_ERROR)
 
-    with store.scratch() as scratch, _open_relays() as relays:
-        job = Job(
-            task=task,
-            requests={request.python: request for request in requests},
-            store=store.root,
-            pins=fetcher.used,
-            relays=relays.socket_files,
-            tools=place.tools,
-        )
+    def on_line(line: str) -> None:
+        if not replay_log_record(line):
+            recent_lines.append(line.rstrip())
+            log.debug("%s", line.rstrip())
+
+    # The path of a socket file must be short, so these are not kept in the cache.
+    with store.scratch() as scratch, tempfile.TemporaryDirectory(prefix="ortbuild-") as short, ExitStack() as relays:
+        sockets = Path(short).resolve()
+        socket_files, variables = _open_relays(sockets, relays)
+        by_python = {request.python: request for request in requests}
         job_file = scratch / "job"
-        job.save(job_file)
+        job_file.write_bytes(pickle.dumps(Job(task, by_python, store.root, fetcher.used, socket_files, place.tools)))
 
         command = [*process.python_module(f"{__package__}.worker", place.python), str(job_file)]
-        mounts = _mounts(place.readable_paths, cache=store.root, sockets=relays.folder)
-        env = {**relays.variables, "PYTHONPATH": str(_ORTBUILD_PACKAGE.parent), "PYTHONNOUSERSITE": "1"}
+        mounts = _mounts(place.readable_paths, cache=store.root, sockets=sockets)
+        env = {**variables, "PYTHONPATH": str(_ORTBUILD_PACKAGE.parent), "PYTHONNOUSERSITE": "1"}
 
-        if place.uses_cibuildwheel:
-            log.info("Building in %s through cibuildwheel", container.image.name)
-            run_cibuildwheel(
-                container,
-                command,
-                result_files={request.python: request.folder / RESULT_FILE for request in requests},
-                mounts=mounts,
-                env=env,
-                scratch=scratch,
-                on_line=output.add_line,
-            )
-            for request in requests:
-                yield _require_result(request, result_type, container, output)
-        else:
-            log.info("Building in %s", container.image.name)
-            for request in requests:
-                worker_command = [*command, request.python]
-                container.stream(worker_command, cwd=scratch, mounts=mounts, env=env, on_line=output.add_line)
-                yield _require_result(request, result_type, container, output)
+        uses_cibuildwheel = place.builder.manylinux_pythons
+        log.info("Building in %s%s", container.image.name, " through cibuildwheel" if uses_cibuildwheel else "")
+        if uses_cibuildwheel:
+            results = {request.python: request.folder / RESULT_FILE for request in requests}
+            run_cibuildwheel(container, command, results, mounts=mounts, env=env, scratch=scratch, on_line=on_line)
 
-
-def _require_result(request: Request, result_type: type[Result], container: Container, output: _WorkerOutput) -> Result:
-    result = read_result(request, result_type)
-    if result is None:
-        raise BuildFailed(
-            f"The build did not finish in {container.machine}:\n{output.tail()}",
-            "The image needs glibc 2.28 or later, and the engine must be able to mount the cache folder.",
-        )
-    return result
+        for request in requests:
+            if not uses_cibuildwheel:
+                container.stream([*command, request.python], cwd=scratch, mounts=mounts, env=env, on_line=on_line)
+            result = read_result(request)
+            if result is None:
+                tail = process.last_lines("\n".join(recent_lines))
+                raise BuildFailed(
+                    f"The build did not finish in {container.machine}:\n{tail}",
+                    "The image needs glibc 2.28 or later, and the engine must be able to mount the cache folder.",
+                )
+            yield result
 
 
 def _mounts(recipe_paths: Sequence[Path], *, cache: Path, sockets: Path) -> list[BindMount]:
     """Return one mount for each path. A path that is both read and written is writable."""
-    readable_paths = [_ORTBUILD_PACKAGE]
-    for path in recipe_paths:
-        # A system folder in `lib_paths` is not mounted, since it would hide the image's own libraries.
-        if not _SYSTEM_LIBRARY_FOLDER.fullmatch(path.as_posix()):
-            readable_paths.append(path)
-
     mounts = {}
-    for path in readable_paths:
-        if not path.is_relative_to(cache):
+    for path in [_ORTBUILD_PACKAGE, *recipe_paths]:
+        # A system folder in `lib_paths` is not mounted, since it would hide the image's own libraries.
+        if not _SYSTEM_LIBRARY_FOLDER.fullmatch(path.as_posix()) and not path.is_relative_to(cache):
             mounts[path] = BindMount(path, writable=False)
     for path in [cache, sockets, *sharing.shared_folders()]:
         mounts[path] = BindMount(path, writable=True)
     return list(mounts.values())
 
 
-@contextmanager
-def _open_relays() -> Iterator[_Relays]:
+def _open_relays(folder: Path, relays: ExitStack) -> tuple[dict[int, Path], dict[str, str]]:
+    """Open the relays through which the container reaches the compiler cache's and distcc's servers.
+
+    Return the socket file behind each loopback port of the container, and the variables that point the tools there.
+    """
     socket_files: dict[int, Path] = {}
-    # The path of a socket file must be short, so these are not kept in the cache.
-    with tempfile.TemporaryDirectory(prefix="ortbuild-") as temporary, ExitStack() as listeners:
-        folder = Path(temporary).resolve()
 
-        def open_relay(server: str, port: int) -> int:
-            container_port = _FIRST_RELAY_PORT + len(socket_files)
-            socket_file = folder / str(container_port)
-            socket_files[container_port] = socket_file
-            listeners.enter_context(relay.host_side(socket_file, (server, port)))
-            return container_port
+    def open_relay(server: str, port: int) -> int:
+        container_port = _FIRST_RELAY_PORT + len(socket_files)
+        socket_files[container_port] = folder / str(container_port)
+        relays.enter_context(relay.host_side(socket_files[container_port], (server, port)))
+        return container_port
 
-        variables = sharing.relayed_variables(open_relay)
-        yield _Relays(folder, socket_files, variables)
+    return socket_files, sharing.relayed_variables(open_relay)

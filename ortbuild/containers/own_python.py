@@ -39,30 +39,19 @@ def fetch_own_python(fetcher: Fetcher, machine: Target) -> Path:
             for scripts in tree.root.glob("*.data/scripts"):  # these hold the uv and patchelf programs
                 share_tree(scripts, folder / "bin")
 
-    prefix_key = prefix.parent.name
-    key = fingerprint(prefix_key, [wheel.sha256 for wheel in wheels])
+    key = fingerprint(prefix.parent.name, [wheel.sha256 for wheel in wheels])
     folder = store.tree(f"container-python-{key}", install, volatile="*.pyc")
     return folder / layout.executable
 
 
 def _own_requirements() -> list[str]:
     """Return the requirements of ortbuild inside a container, pinned to the installed versions where there are any."""
-    installed = importlib.metadata.distributions()
-    installed_versions = {str(canonicalize_name(package.name)): package.version for package in installed}
-    requirements = []
-    for name in sorted(_linux_dependencies() - _NOT_USED_INSIDE):
-        if name in installed_versions:
-            requirements.append(f"{name}=={installed_versions[name]}")
-        else:
-            requirements.append(name)
-    return requirements
+    pins = {}
+    for package in importlib.metadata.distributions():
+        name = str(canonicalize_name(package.name))
+        pins[name] = f"{name}=={package.version}"
 
-
-def _linux_dependencies() -> set[str]:
-    declared = importlib.metadata.requires("ortbuild") or []
-    names = set()
-    for line in declared:
-        requirement = Requirement(line)
-        if requirement.marker is None or requirement.marker.evaluate(_LINUX_WITHOUT_EXTRAS):
-            names.add(str(canonicalize_name(requirement.name)))
-    return names
+    declared = map(Requirement, importlib.metadata.requires("ortbuild") or [])
+    on_linux = [each for each in declared if not each.marker or each.marker.evaluate(_LINUX_WITHOUT_EXTRAS)]
+    names = sorted({str(canonicalize_name(each.name)) for each in on_linux} - _NOT_USED_INSIDE)
+    return [pins.get(name, name) for name in names]

@@ -29,8 +29,7 @@ def main(job_file: str, python: str) -> int:
         with ExitStack() as relays:
             for port, socket_file in job.relays.items():
                 relays.enter_context(relay.container_side(socket_file, port))
-            result = job.task(fetcher, request)
-            save_result(request, result)
+            save_result(request, job.task(fetcher, request))
     except OrtbuildError as error:
         save_error(request, error)
         return 1

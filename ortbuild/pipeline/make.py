@@ -1,6 +1,6 @@
 """The loop that takes every artifact through the same steps: make, audit, pack, prove."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 
 from ortbuild.artifacts.base import ArtifactBuild, Workbench
@@ -11,7 +11,7 @@ from ortbuild.errors import BuildFailed
 from ortbuild.pipeline.context import BuildContext
 from ortbuild.pipeline.outputs import PendingOutput
 from ortbuild.pipeline.preflight import Prepared
-from ortbuild.pipeline.produce import BuildResult, produce, produce_in_image
+from ortbuild.pipeline.produce import produce, produce_in_image
 from ortbuild.results import errors_in
 
 
@@ -20,8 +20,14 @@ def make_artifacts(
 ) -> None:
     requests = [_request(context, prepared) for prepared in builds]
     runner = container.container if container else None
+    # Each result comes as soon as it is made.
+    if container:
+        results = run_in_container(container, context.fetcher, produce_in_image, requests)
+    else:
+        results = (produce(context.fetcher, request) for request in requests)
+
     try:
-        with closing(_results(context, requests, container)) as results:
+        with closing(results):
             for prepared, result in zip(builds, results, strict=True):
                 context.stopwatch.add(result.seconds)
                 output.note(result)
@@ -73,12 +79,3 @@ def _request(context: BuildContext, prepared: Prepared) -> BuildRequest:
         converted_models=tuple(model for model in models if model.suffix == ".ort"),
         folder=folder,
     )
-
-
-def _results(
-    context: BuildContext, requests: Sequence[BuildRequest], container: BuildContainer | None
-) -> Generator[BuildResult, None, None]:
-    """Yield each request's result as soon as it is made, in the container or on this machine."""
-    if container:
-        return run_in_container(container, context.fetcher, produce_in_image, requests, BuildResult)
-    return (produce(context.fetcher, request) for request in requests)

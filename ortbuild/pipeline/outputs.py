@@ -4,6 +4,7 @@ import json
 import time
 from typing import Any
 
+from ortbuild.containers.job import BuildResult
 from ortbuild.inputs.provenance import Origin
 from ortbuild.output.manifest import describe, write_manifest
 from ortbuild.output.publish import publish
@@ -12,7 +13,6 @@ from ortbuild.output.report.inventory import ArtifactInventory
 from ortbuild.output.report.page import write_page
 from ortbuild.output.report.sbom import write_licences, write_sbom
 from ortbuild.pipeline.context import BuildContext
-from ortbuild.pipeline.produce import BuildResult
 from ortbuild.results import Changes, CheckFailed, Output, Report, errors_in
 from ortbuild.store.failed import keep_failed
 

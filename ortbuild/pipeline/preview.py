@@ -11,7 +11,6 @@ from ortbuild.compiler.inputs import location_of
 from ortbuild.compiler.toolchains.cross import is_cross
 from ortbuild.containers.bases import fitted_image
 from ortbuild.containers.choice import Placement, builder_at, choose_placement, missing_prerequisites_at
-from ortbuild.errors import OrtbuildError
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.images.fetch import base_of
 from ortbuild.pipeline.lockfile import fetcher_for
@@ -35,10 +34,9 @@ def previews(recipe: Recipe, options: BuildOptions) -> list[dict[str, Any]]:
 def _preview(plan: Plan, fetcher: Fetcher) -> dict[str, Any]:
     placement = choose_placement(plan)
     image = fitted_image(plan.container.image, plan, fetcher.locked) if plan.container else None
-    missing = _missing_prerequisites(plan, placement, fetcher.store)
-    commands = []
-    if plan.compile:
-        commands = preview_commands(plan.compile, builder_at(placement, "<image>"))
+    missing = missing_prerequisites_at(plan, placement, fetcher.store)
+    emulator_error = None if plan.proof.options.verify.device else missing_emulator(plan.target)
+    commands = preview_commands(plan.compile, builder_at(placement, "<image>")) if plan.compile else []
 
     return {
         "recipe": plan.name,
@@ -54,17 +52,8 @@ def _preview(plan: Plan, fetcher: Fetcher) -> dict[str, Any]:
         "commands": commands,
         "locked": bool(fetcher.locked),
         "unresolved": _unresolved(plan, bool(fetcher.locked)),
-        "lacks": [{"message": error.message, "fix": error.fix} for error in missing],
+        "lacks": [{"message": error.message, "fix": error.fix} for error in [*missing, emulator_error] if error],
     }
-
-
-def _missing_prerequisites(plan: Plan, placement: Placement, store: Store) -> list[OrtbuildError]:
-    missing = missing_prerequisites_at(plan, placement, store)
-    if not plan.proof.options.verify.device:
-        emulator_error = missing_emulator(plan.target)
-        if emulator_error:
-            missing.append(emulator_error)
-    return missing
 
 
 def _steps(plan: Plan, image: Image | None, placement: Placement) -> list[str]:
@@ -85,8 +74,7 @@ def _steps(plan: Plan, image: Image | None, placement: Placement) -> list[str]:
     steps.append(f"{verb} with {plan.target.platform.repair_tools}")
     steps.append(f"audit for {plan.target.name}")
 
-    model_names = [model.path.name for model in plan.proof.models]
-    models = ", ".join(model_names) if model_names else "a generated Conv model"
+    models = ", ".join(model.path.name for model in plan.proof.models) or "a generated Conv model"
     steps.append(f"run {models} on {', '.join(plan.proof.options.providers)}")
     return steps
 

@@ -1,22 +1,13 @@
 """The part of a build that runs where the compiler is, on the host or in a container: compile, assemble, repair."""
 
-from dataclasses import dataclass
-
 from ortbuild.artifacts.kinds import find_kind
-from ortbuild.artifacts.runtime import BuildRequest, Product
+from ortbuild.artifacts.runtime import BuildRequest
 from ortbuild.compiler.compile import Compiled, compile_runtime
 from ortbuild.compiler.inputs import SourceInputs
+from ortbuild.containers.job import BuildResult
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.planning.prerequisites import missing_for_compile
 from ortbuild.progress import Stopwatch
-
-
-@dataclass(frozen=True)
-class BuildResult:
-    products: dict[str, Product]
-    seconds: dict[str, float]
-    used_dependencies: tuple[str, ...]
-    """The entries of deps.txt that a compile took."""
 
 
 def produce(fetcher: Fetcher, request: BuildRequest) -> BuildResult:
@@ -37,6 +28,5 @@ def produce_in_image(fetcher: Fetcher, request: BuildRequest) -> BuildResult:
         missing = missing_for_compile(request.runtime.settings, fetcher.store)
         if missing:
             error = missing[0]
-            error_type = type(error)
-            raise error_type(f"In the image: {error.message}", error.fix)
+            raise type(error)(f"In the image: {error.message}", error.fix)
     return produce(fetcher, request)

@@ -65,7 +65,21 @@ class ProofRecord:
 def record_proof(plan: Plan, prepared: Prepared, report: Report, folder: Path) -> dict[str, Any]:
     """Return the proofs' settings. If a proof is left to another machine, the output gets the files that it needs."""
     bundle = next((artifact for artifact in prepared.artifacts if isinstance(artifact, BundleBuild)), None)
-    record = _record_of(plan, prepared, _redacted(bundle.recorded) if bundle else None)
+    settings = prepared.inputs.proof
+    options = settings.options
+    record = ProofRecord(
+        providers=options.providers,
+        plugins=[str(plugin.plugin_module) for plugin in options.plugins],
+        provider_options={
+            provider: {key: redact(value) for key, value in values.items()}
+            for provider, values in options.provider_options.items()
+        },
+        verify=_recorded_verify(settings),
+        models=list(_recorded_models(settings, prepared.cases)),
+        app=_redacted(bundle.recorded) if bundle else None,
+        is_minimal=bool(plan.compile and plan.compile.source.minimal),
+        is_for_host=plan.target.is_host,
+    )
 
     lacks_a_test = record.app and record.app.test.only_imports
     not_run = [proof for proof in report.verification if not proof.was_run]
@@ -77,24 +91,6 @@ def record_proof(plan: Plan, prepared: Prepared, report: Report, folder: Path) -
 def _redacted(app: RecordedApp) -> RecordedApp:
     arguments = [redact(argument) for argument in app.test.arguments]
     return replace(app, test=replace(app.test, arguments=arguments))
-
-
-def _record_of(plan: Plan, prepared: Prepared, app: RecordedApp | None) -> ProofRecord:
-    settings = prepared.inputs.proof
-    options = settings.options
-    return ProofRecord(
-        providers=options.providers,
-        plugins=[str(plugin.plugin_module) for plugin in options.plugins],
-        provider_options={
-            provider: {key: redact(value) for key, value in values.items()}
-            for provider, values in options.provider_options.items()
-        },
-        verify=_recorded_verify(settings),
-        models=list(_recorded_models(settings, prepared.cases)),
-        app=app,
-        is_minimal=bool(plan.compile and plan.compile.source.minimal),
-        is_for_host=plan.target.is_host,
-    )
 
 
 def _recorded_verify(settings: ProofSettings) -> dict[str, Any]:

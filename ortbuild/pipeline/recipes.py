@@ -6,6 +6,7 @@ The stages are imported late, since that takes longer than finding that a build 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -17,7 +18,7 @@ from ortbuild.results import Output
 from ortbuild.store import Store
 
 if TYPE_CHECKING:
-    from ortbuild.inputs.fetcher import Fetcher, Pin
+    from ortbuild.inputs.fetcher import Fetcher
     from ortbuild.inputs.pins import Move
 
 
@@ -51,10 +52,8 @@ def build_targets(
     plans = make_plans(recipe, options)
     stamp = None
     if recipe.runtime.source:
-        model_files: list[Path] = []
-        for model in plans[0].proof.models:  # every plan has the same models
-            model_files += model.files.values()
-        stamp = BuildStamp(store, recipe, options, model_files)
+        models = plans[0].proof.models  # every plan has the same
+        stamp = BuildStamp(store, recipe, options, chain.from_iterable(model.files.values() for model in models))
 
     fetcher = fetcher_for(recipe, store, locked=options.locked, offline=options.offline)
     recipe_facts = describe_recipe(recipe, uses_lock=bool(fetcher.earlier.inputs))
@@ -98,8 +97,4 @@ def _fetch_targets(fetcher: "Fetcher", recipe: Recipe, runner: RunnerChoice) -> 
     with fetcher.store.scratch():  # the cache is not pruned while a scratch folder exists
         for plan in make_plans(recipe, BuildOptions(runner=runner)):
             fetch_plan(fetcher, plan, builds_here=False)
-
-    distinct_pins: set[Pin] = set()
-    for pins in fetcher.used.values():
-        distinct_pins.update(pins)
-    return len(distinct_pins)
+    return len(set(chain.from_iterable(fetcher.used.values())))

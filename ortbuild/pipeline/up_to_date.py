@@ -51,18 +51,15 @@ def earlier_outputs(store: Store, recipe: Recipe, options: BuildOptions) -> list
     stamp = _stamp_record(store, recipe, options).read()
     if not stamp or stamp.request != _request_fingerprint(recipe, options):
         return None
-    watched_paths = [Path(name) for name in stamp.path_states]
-    if stamp.path_states != _path_states(watched_paths):
+    if stamp.path_states != _path_states(map(Path, stamp.path_states)):
         return None
-
-    recipe_folder = options.out / recipe.name
-    return [read_manifest(recipe_folder / target_name) for target_name in stamp.target_names]
+    return [read_manifest(options.out / recipe.name / target_name) for target_name in stamp.target_names]
 
 
 class BuildStamp:
     """Notes the state of the inputs before a build starts, since they may be edited while it runs."""
 
-    def __init__(self, store: Store, recipe: Recipe, options: BuildOptions, model_files: list[Path]) -> None:
+    def __init__(self, store: Store, recipe: Recipe, options: BuildOptions, model_files: Iterable[Path]) -> None:
         self._record = _stamp_record(store, recipe, options)
         self._recipe = recipe
         self._request = _request_fingerprint(recipe, options)
@@ -79,15 +76,9 @@ class BuildStamp:
             return
 
         output_states = _path_states(output.folder.absolute() for output in outputs)
-        if not all(_is_still_in_place(output) for output in outputs):
-            return
-
-        stamp = _StoredStamp(
-            request=self._request,
-            path_states=self._input_states | output_states,
-            target_names=[output.target for output in outputs],
-        )
-        self._record.write(stamp)
+        if all(_is_still_in_place(output) for output in outputs):
+            target_names = [output.target for output in outputs]
+            self._record.write(_StoredStamp(self._request, self._input_states | output_states, target_names))
 
 
 def _may_be_skipped(recipe: Recipe, has_lock: bool) -> bool:
@@ -124,17 +115,9 @@ def _is_still_in_place(output: Output) -> bool:
 
 
 def _installed_compilers() -> list[Path]:
-    names = []
-    for variable in ("CC", "CXX"):
-        names.extend(os.environ.get(variable, "").split())  # it may hold several words, as in `ccache gcc`
-    names.extend(_USUAL_COMPILERS)
-
-    compilers = []
-    for name in names:
-        compiler = process.find_tool(name)
-        if compiler:
-            compilers.append(Path(compiler))
-    return compilers
+    # A variable may hold several words, as in `ccache gcc`.
+    names = [*os.environ.get("CC", "").split(), *os.environ.get("CXX", "").split(), *_USUAL_COMPILERS]
+    return [Path(compiler) for compiler in map(process.find_tool, names) if compiler]
 
 
 def _stamp_record(store: Store, recipe: Recipe, options: BuildOptions) -> Record[_StoredStamp]:
@@ -153,13 +136,7 @@ def _request_fingerprint(recipe: Recipe, options: BuildOptions) -> str:
 
 
 def _path_states(paths: Iterable[Path]) -> PathStates:
-    states: PathStates = {}
-    for path in paths:
-        if path.is_dir():
-            states[str(path)] = _folder_state(path)
-        else:
-            states[str(path)] = file_state(path)
-    return states
+    return {str(path): _folder_state(path) if path.is_dir() else file_state(path) for path in paths}
 
 
 def _folder_state(folder: Path) -> str:

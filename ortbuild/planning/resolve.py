@@ -59,18 +59,12 @@ def make_plans(recipe: Recipe, options: BuildOptions) -> list[Plan]:
             require_loadable(models, version, recipe.where("models"))
         custom_ops = CustomOps.of(recipe.custom_op_files, target, _library_paths(recipe))
         proof = ProofSettings(models, input_files, custom_ops, verify_options, are_bundled=recipe.bundle is not None)
-        plans.append(_plan_for(variant, options, target, providers=providers, version=version, proof=proof))
+        plans.append(_plan_for(variant, options, target, providers, proof))
     return plans
 
 
 def _plan_for(
-    recipe: Recipe,
-    options: BuildOptions,
-    target: Target,
-    *,
-    providers: tuple[str, ...],
-    version: str | None,
-    proof: ProofSettings,
+    recipe: Recipe, options: BuildOptions, target: Target, providers: tuple[str, ...], proof: ProofSettings
 ) -> Plan:
     pythons = runtime.pythons_for(recipe, target)
     validate.check_providers(recipe, target, providers)
@@ -80,6 +74,10 @@ def _plan_for(
     bundle = None
     if recipe.bundle:
         bundle = _bundle_settings(recipe, recipe.bundle, target, pythons[0], proof, options.out)
+    container = None
+    if recipe.image and options.runner != "host":
+        is_required = options.runner == "docker"
+        container = ContainerSettings(recipe.image, is_required, readable_paths=tuple(recipe.local_paths()))
 
     plan = Plan(
         name=recipe.name,
@@ -90,7 +88,7 @@ def _plan_for(
         outputs=recipe.outputs,
         kinds=kinds_of(recipe),
         folder=options.out / recipe.name / target.name,
-        version=version,
+        version=runtime.known_version(recipe),
         origins=recipe.origins,
         runtime=runtime_settings,
         add_ons=AddOnSettings(recipe.plugins, recipe.custom_op_requirements, recipe.origins),
@@ -98,10 +96,10 @@ def _plan_for(
         repair=_repair_settings(recipe, target, providers),
         bundle=bundle,
         proof=proof,
-        container=_container_settings(recipe, options),
+        container=container,
     )
     if plan.compile:
-        check_compile(recipe, plan.compile, version)
+        check_compile(recipe, plan.compile, plan.version)
     if plan.bundle:
         check_bundle(plan.bundle, recipe.targets)
     return plan
@@ -113,14 +111,11 @@ def _chosen_targets(recipe: Recipe, names: Sequence[str]) -> Sequence[Target]:
         return recipe.targets
 
     known = {target.name.lower(): target for target in recipe.targets}
-    chosen = {}
     for name in names:
-        key = name.lower()
-        if key not in known:
+        if name.lower() not in known:
             fix = f"Its targets are {', '.join(known)}. `--set target={name}` builds for another."
             raise BadInput(f"{recipe.name} has no target `{name}`.", fix)
-        chosen[key] = known[key]
-    return list(chosen.values())
+    return [known[name] for name in dict.fromkeys(map(str.lower, names))]
 
 
 def _providers(recipe: Recipe, plugins: Sequence[Provider]) -> tuple[str, ...]:
@@ -178,22 +173,15 @@ def _assemble_settings(recipe: Recipe, target: Target, providers: tuple[str, ...
 
 def _repair_settings(recipe: Recipe, target: Target, providers: tuple[str, ...]) -> RepairSettings:
     if recipe.gpu_libraries == "bundled":
-        target = _without_gpu_libraries(target)
+        # As if it had no CUDA and no cuDNN, so that the repair adds them and the audit demands them.
+        libraries = tuple(name for name in target.libraries if not _is_cuda_or_cudnn(name))
+        target = target.model_copy(update={"libraries": libraries, "cuda": None, "cudnn": None})
     return RepairSettings(target, providers, _library_paths(recipe), recipe.strip)
-
-
-def _without_gpu_libraries(target: Target) -> Target:
-    """Return the target as if it had no CUDA and no cuDNN, so that the repair adds them and the audit demands them."""
-    libraries = tuple(name for name in target.libraries if not _is_cuda_or_cudnn(name))
-    return target.model_copy(update={"libraries": libraries, "cuda": None, "cudnn": None})
 
 
 def _is_cuda_or_cudnn(library: str) -> bool:
     stack = gpu_stack_of(library)
-    if not stack:
-        return False
-    part, _major = stack
-    return part in ("cuda", "cudnn")
+    return stack is not None and stack[0] in ("cuda", "cudnn")
 
 
 def _bundle_settings(
@@ -224,13 +212,3 @@ def _providers_for_app(options: VerifyOptions) -> dict[str, dict[str, str]]:
     """ONNX Runtime gives each node to the first provider that takes it, so the CPU comes last."""
     providers = sorted(with_dependencies(options.providers), key=lambda provider: provider.is_cpu)
     return {provider.ort_name: options.provider_options.get(provider.name, {}) for provider in providers}
-
-
-def _container_settings(recipe: Recipe, options: BuildOptions) -> ContainerSettings | None:
-    if options.runner == "host" or not recipe.image:
-        return None
-    return ContainerSettings(
-        image=recipe.image,
-        is_required=options.runner == "docker",
-        readable_paths=tuple(recipe.local_paths()),
-    )

@@ -55,16 +55,10 @@ def check_providers(recipe: Recipe, target: Target, names: tuple[str, ...]) -> N
                 fix += f" Or, from ONNX Runtime {FIRST_WITH_PLUGINS} on, add `plugins: {provider.plugin_distribution}`."
             raise error("providers", f"{official_wheel} does not have {provider.name}.", fix)
 
-    if recipe.gpu_libraries == "bundled":
-        _check_bundled_gpu_libraries(recipe, target, names)
-
-
-def _check_bundled_gpu_libraries(recipe: Recipe, target: Target, providers: tuple[str, ...]) -> None:
-    error = recipe.origins.error
-    if find_provider("cuda") not in with_dependencies(providers):
+    if recipe.gpu_libraries == "bundled" and find_provider("cuda") not in with_dependencies(names):
         problem = "only the cuda provider loads NVIDIA's libraries."
         raise error("gpu_libraries", problem, "Add it to `providers`, or remove this key.")
-    if target.is_jetson:
+    if recipe.gpu_libraries == "bundled" and target.is_jetson:
         problem = "NVIDIA's published Arm libraries are for servers, and must not go onto a Jetson."
         raise error("gpu_libraries", problem, "Remove this key: JetPack has its own.")
 

@@ -50,13 +50,12 @@ def _parse_entry(value: object, info: ValidationInfo) -> Entry:
     if project and _COMMAND.fullmatch(text) and not (paths.folder_of(value) / text).is_file():
         return Entry(command=text or None, folder=project)
 
-    match = _MODULE_AND_FUNCTION.fullmatch(str(value).strip())
+    match = _MODULE_AND_FUNCTION.fullmatch(text)
     if not match:
         script = paths.existing_file(value)
         return Entry(script=script, folder=script.parent)
 
-    module = match["module"]
-    function = match["function"]
+    module, function = match.group("module", "function")
     if module.endswith(".py"):
         raise ValueError(f"write either {module}, or {module.removesuffix('.py')}:{function}.")
     return Entry(module=module, function=function, folder=paths.folder_of(value))
@@ -97,12 +96,6 @@ def _parse_service(value: object) -> object:
     return None if word in ("false", "no", "off") else as_list(value)
 
 
-def _expand_bare_path(value: object) -> object:
-    if isinstance(value, dict):
-        return value
-    return {"from": value}
-
-
 def _parse_python(value: object) -> object:
     if isinstance(value, dict):
         return Location.model_validate(value)
@@ -116,7 +109,7 @@ def _parse_python(value: object) -> object:
 _EntryPoint = Annotated[Entry, BeforeValidator(_parse_entry), _WRITTEN_AS_TEXT]
 _Requirement = Annotated[str | Path, BeforeValidator(_parse_requirement), _WRITTEN_AS_TEXT]
 _PackageName = Annotated[str, fields.matching(r"[\w.-]+", "a package's name"), AfterValidator(canonicalize_name)]
-_Copies = OneOrMany[Annotated[Copy, BeforeValidator(_expand_bare_path)]]
+_Copies = OneOrMany[Annotated[Copy, fields.short_for("from")]]
 _PythonChoice = Annotated[Literal["bundled", "system"] | Location, BeforeValidator(_parse_python)]
 _IndexUrl = Annotated[str, fields.matching(r"(https?|file)://[^\s@]+", "an index's address, with no login")]
 _PackageVersion = Annotated[str, fields.matching(r"\d[A-Za-z0-9.+~]*(-[A-Za-z0-9.+~]+)?", "a version such as 1.4.0")]

@@ -36,13 +36,12 @@ def matching(pattern: str, expected: str) -> AfterValidator:
 def any_case(*names: str) -> BeforeValidator:
     """Return a validator that accepts these names in any case, and restores their spelling."""
     spellings = {name.lower(): name for name in names}
+    return BeforeValidator(lambda value: spellings.get(str(value).strip().lower(), value))
 
-    def restore_spelling(value: object) -> object:
-        if not isinstance(value, str):
-            return value
-        return spellings.get(value.strip().lower(), value)
 
-    return BeforeValidator(restore_spelling)
+def short_for(key: str) -> BeforeValidator:
+    """Return a validator that takes anything but a mapping for the value of this key."""
+    return BeforeValidator(lambda value: value if isinstance(value, dict) else {key: value})
 
 
 def format_version(value: object) -> int:
@@ -126,9 +125,7 @@ def _release(value: str) -> str:
         version = str(Version(value))
     except InvalidVersion:
         raise ValueError(f"expected a release such as 1.21.0, not {value!r}.") from None
-    if _MAJOR_MINOR.fullmatch(version):
-        return f"{version}.0"
-    return version
+    return f"{version}.0" if _MAJOR_MINOR.fullmatch(version) else version
 
 
 PackageRequirement = Annotated[str, AfterValidator(requirement)]

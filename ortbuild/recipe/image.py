@@ -30,11 +30,12 @@ def shipped_builders() -> list[str]:
 
 
 def _parse_image_name(value: object) -> Path | str:
-    """Return a folder that has a Dockerfile, or else an image reference."""
+    """Return a folder that has a Dockerfile, beside the recipe or else shipped. Failing that, return a reference."""
     text = str(value).strip()
-    folder = _find_dockerfile_folder(text, recipe_folder=paths.folder_of(value))
-    if folder:
-        return folder
+    name = text.replace("\\", "/").removesuffix("Dockerfile").rstrip("/")  # it may name the Dockerfile itself
+    for folder in (paths.folder_of(value) / name, BUILDERS / name.removeprefix("docker/")):
+        if (folder / "Dockerfile").is_file():
+            return folder.resolve()
 
     looks_like_a_folder = text.startswith(("docker/", "."))
     if isinstance(value, str) and REFERENCE.fullmatch(text) and not looks_like_a_folder:
@@ -42,17 +43,6 @@ def _parse_image_name(value: object) -> Path | str:
 
     shipped = ", ".join(shipped_builders())
     raise ValueError(f"expected {_EXPECTED_REFERENCE}, a folder with a Dockerfile, or one of {shipped}; not {text!r}.")
-
-
-def _find_dockerfile_folder(text: str, recipe_folder: Path) -> Path | None:
-    """Look beside the recipe first, then among the shipped builders. `text` may name the Dockerfile itself."""
-    name = text.replace("\\", "/").removesuffix("Dockerfile").rstrip("/")
-    local_folder = recipe_folder / name
-    shipped_folder = BUILDERS / name.removeprefix("docker/")
-    for folder in (local_folder, shipped_folder):
-        if (folder / "Dockerfile").is_file():
-            return folder.resolve()
-    return None
 
 
 _Reference = Annotated[str, fields.matching(REFERENCE.pattern, _EXPECTED_REFERENCE)]

@@ -7,7 +7,7 @@ from ortbuild import targets, yamlfile
 from ortbuild.errors import BadInput
 from ortbuild.recipe.lookup import find_base, find_recipe
 from ortbuild.recipe.merge import merge
-from ortbuild.recipe.model import LoadedTarget, Recipe
+from ortbuild.recipe.model import Loaded, Recipe
 from ortbuild.recipe.overrides import parse_override
 from ortbuild.recipe.written_for import move_layers, source_of
 from ortbuild.yamlfile import Document
@@ -22,27 +22,22 @@ def load_recipe(recipe: str | Path, settings: Iterable[str] = ()) -> Recipe:
             layers = read_layers(file, settings)
             version = source_of(merge_all(layers)).get("version")
             document = merge_all(move_layers(layers, version))
-            document = _with_implied_outputs(document)
+            runtime = document.get("runtime")
+            if isinstance(runtime, dict) and "sdk" in runtime:
+                document = {"outputs": "sdk"} | document
 
             validated = yamlfile.validate(Recipe, document, str(file), fix="`ortbuild schema` describes every key.")
-            resolved_targets = _resolve_targets(document, file)
+            resolved_targets, stated_keys = _resolve_targets(document, file)
     except OSError as error:
         raise BadInput(f"{file} names {error.filename}: {error.strerror}.", "Check that path.") from error
 
-    validated.finish_loading(files_read, document, resolved_targets, settings)
+    validated.finish_loading(Loaded(tuple(files_read), document, resolved_targets, stated_keys, settings))
     return validated
 
 
 def read_layers(file: Path, settings: Iterable[str]) -> list[Document]:
     """Return a recipe's files, base first, and then its `--set` overrides."""
     return [*_read_with_bases(file), *(parse_override(setting) for setting in settings)]
-
-
-def _with_implied_outputs(document: Document) -> Document:
-    runtime = document.get("runtime")
-    if isinstance(runtime, dict) and "sdk" in runtime:
-        return {"outputs": "sdk"} | document
-    return document
 
 
 def merge_all(layers: Iterable[Document]) -> Document:
@@ -74,35 +69,26 @@ def _read_with_bases(file: Path, extended_by: tuple[Path, ...] = ()) -> list[Doc
     return [*_read_with_bases(base_file, extended_by=chain), document]
 
 
-def _resolve_targets(document: Document, file: Path) -> tuple[LoadedTarget, ...]:
+def _resolve_targets(document: Document, file: Path) -> tuple[tuple[targets.Target, ...], dict[str, frozenset[str]]]:
+    """Return the targets, and for each one's name the keys that the recipe or the target's files give."""
     origin = yamlfile.origin_of(document, ["target"], default=str(file))
-    entries = document.get("target")
-    if not entries:
-        entries = {"base": "host"}
-
-    resolved: dict[str, LoadedTarget] = {}
-    for entry in yamlfile.as_list(entries):
+    resolved: dict[str, targets.Target] = {}
+    stated_keys = {}
+    for entry in yamlfile.as_list(document.get("target") or {}):
         # An entry with `os` describes a whole machine. Any other changes its base, by default this machine.
         if "os" not in entry:
             entry = {"base": "host"} | entry
-        loaded = _load_target(entry, origin)
+        with yamlfile.recording_reads() as target_files:
+            target = targets.resolve(entry, origin)
 
-        name = loaded.target.name.lower()
-        if name in resolved:
-            raise BadInput(
-                f"{origin}: two targets have the same name, and would share an output folder.",
-                "Give one of them its own `name`.",
-            )
-        resolved[name] = loaded
-    return tuple(resolved.values())
+        keys = set(entry)
+        for target_file in target_files:
+            # This read also puts the file among those of the whole recipe.
+            keys.update(key for key, value in yamlfile.read(target_file).items() if value is not None)
+        stated_keys[target.name] = frozenset(keys)
 
-
-def _load_target(entry: Document, origin: str) -> LoadedTarget:
-    with yamlfile.recording_reads() as target_files:
-        target = targets.resolve(entry, origin)
-
-    stated_keys = set(entry)
-    for file in target_files:
-        # This read also puts the file among those of the whole recipe.
-        stated_keys.update(key for key, value in yamlfile.read(file).items() if value is not None)
-    return LoadedTarget(target, frozenset(stated_keys))
+        if target.name.lower() in resolved:
+            problem = "two targets have the same name, and would share an output folder."
+            raise BadInput(f"{origin}: {problem}", "Give one of them its own `name`.")
+        resolved[target.name.lower()] = target
+    return tuple(resolved.values()), stated_keys

@@ -43,15 +43,11 @@ class Location(StrictModel):
     @property
     def kind(self) -> str | None:
         """The key of LOCATION_KINDS that is set, if any."""
-        kinds = self._given_kinds()
-        return kinds[0] if kinds else None
-
-    def _given_kinds(self) -> list[str]:
-        return [kind for kind in LOCATION_KINDS if getattr(self, kind)]
+        return next((kind for kind in LOCATION_KINDS if getattr(self, kind)), None)
 
     @model_validator(mode="after")
     def _check_location(self) -> Self:
-        kinds = self._given_kinds()
+        kinds = [kind for kind in LOCATION_KINDS if getattr(self, kind)]
         kind_is_missing = self._requires_a_kind and not kinds
         if kind_is_missing or len(kinds) > 1:
             raise ValueError(f"give exactly one of {', '.join(LOCATION_KINDS)}.")

@@ -40,20 +40,11 @@ def _recipe_files(*folders: Path) -> list[Path]:
 
 def _find_by_name(name: str, candidates: Sequence[Path], error_prefix: str = "") -> Path:
     """Return the first candidate of that name. The name's case and its YAML suffix do not matter."""
-    stem = _without_recipe_suffix(name)
+    suffix = Path(name).suffix
+    stem = name[: -len(suffix)] if suffix.lower() in RECIPE_SUFFIXES else name
     for file in candidates:
         if file.stem.lower() == stem.lower():
             return file
 
-    known_names = sorted({file.stem for file in candidates})
-    raise BadInput(
-        f"{error_prefix}no recipe or file is named `{name}`.",
-        yamlfile.suggestion(Path(stem).name, known_names),
-    )
-
-
-def _without_recipe_suffix(name: str) -> str:
-    suffix = Path(name).suffix
-    if suffix.lower() in RECIPE_SUFFIXES:
-        return name[: -len(suffix)]
-    return name
+    fix = yamlfile.suggestion(Path(stem).name, sorted({file.stem for file in candidates}))
+    raise BadInput(f"{error_prefix}no recipe or file is named `{name}`.", fix)

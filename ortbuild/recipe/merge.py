@@ -18,6 +18,8 @@ class _Choice(NamedTuple):
     """Keys that describe the chosen alternative, and are dropped with it."""
 
 
+_MACHINE_KEYS = ("base", "os")
+"""A target without these names no machine, and so changes each of the inherited ones."""
 _RUNTIME_CHOICE = _Choice(alternatives=("pip", "source", "sdk"), companions=("pythons",))
 _SDK_CHOICE = _Choice(alternatives=SDK_KINDS, companions=("sha256",))
 _LOCATION_CHOICE = _Choice(alternatives=LOCATION_KINDS, companions=("ref", "sha256", "subdir", "overlay"))
@@ -43,8 +45,9 @@ def _merge_value(inherited: Value, change: Value, path: KeyPath) -> Value:
 
     if path == ("target",):
         change = _expand_target_names(change)
-        if isinstance(inherited, list) and isinstance(change, dict) and not _names_a_machine(change):
-            return _override_each_target(inherited, change)
+        if isinstance(inherited, list) and isinstance(change, dict) and change.keys().isdisjoint(_MACHINE_KEYS):
+            # An entry that is no mapping is left for validation to report.
+            return [merge(entry, change, path) if isinstance(entry, dict) else entry for entry in inherited]
 
     if not isinstance(change, dict):
         return change
@@ -60,19 +63,6 @@ def _expand_target_names(target: Value) -> Value:
     if isinstance(target, str):
         return {"base": target}
     return target
-
-
-def _names_a_machine(target: Document) -> bool:
-    return "base" in target or "os" in target
-
-
-def _override_each_target(targets: list[Value], overrides: Document) -> list[Value]:
-    overridden: list[Value] = []
-    for target in targets:
-        if isinstance(target, dict):  # anything else is left for validation to report
-            target = merge(target, overrides, ("target",))
-        overridden.append(target)
-    return overridden
 
 
 def _keys_to_drop(base: Document, changes: Document, path: KeyPath) -> tuple[str, ...]:

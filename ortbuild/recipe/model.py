@@ -5,7 +5,7 @@ In this package, the docstring of a key is also its description in the JSON Sche
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -43,9 +43,15 @@ class WheelSettings(StrictModel):
     """False drops the C library, which is half of the wheel. Only other packages load it, such as onnxruntime-genai."""
 
 
-class LoadedTarget(NamedTuple):
-    target: Target
-    stated_keys: frozenset[str]
+class Loaded(NamedTuple):
+    """What only the loader knows of a recipe."""
+
+    files: tuple[Path, ...]
+    document: yamlfile.Document
+    targets: tuple[Target, ...]
+    stated_keys: dict[str, frozenset[str]]
+    """By the target's name."""
+    settings: tuple[str, ...]
 
 
 class Recipe(StrictModel):
@@ -96,47 +102,36 @@ class Recipe(StrictModel):
     verify: VerifySettings = Field(default_factory=VerifySettings)
     """The settings of the proof."""
 
-    _files: tuple[Path, ...] = PrivateAttr()
-    _document: yamlfile.Document = PrivateAttr()
-    _targets: tuple[LoadedTarget, ...] = PrivateAttr()
-    _settings: tuple[str, ...] = PrivateAttr()
+    _loaded: Loaded = PrivateAttr()
 
-    def finish_loading(
-        self,
-        files: Sequence[Path],
-        document: yamlfile.Document,
-        targets: tuple[LoadedTarget, ...],
-        settings: tuple[str, ...],
-    ) -> None:
-        """Attach what only the loader knows. The first of `files` is the recipe's own."""
-        self._files = tuple(files)
-        self._document = document
-        self._targets = targets
-        self._settings = settings
+    def finish_loading(self, loaded: Loaded) -> None:
+        self._loaded = loaded
 
     def for_target(self, target: Target) -> "Recipe":
         """Return the recipe with the runtime that it pins for this target, if it pins one."""
         for name, wheel in self.runtime.targets.items():
             if name.lower() == target.name.lower():
-                variant = self.model_copy(update={"runtime": self.runtime.model_copy(update=_only_pip(wheel))})
-                written: Any = self._document["runtime"]
-                variant._document = {**self._document, "runtime": _as_pip_key(written["targets"], name)}
+                only_pip: dict[str, object] = {"pip": wheel, "source": None, "targets": {}, "pythons": {}}
+                variant = self.model_copy(update={"runtime": self.runtime.model_copy(update=only_pip)})
+                written: Any = self._loaded.document["runtime"]
+                document = {**self._loaded.document, "runtime": _as_pip_key(written["targets"], name)}
+                variant.finish_loading(self._loaded._replace(document=document))
                 return variant
         return self
 
     @property
     def settings(self) -> tuple[str, ...]:
         """The `--set` values that it was loaded with."""
-        return self._settings
+        return self._loaded.settings
 
     @property
     def file(self) -> Path:
-        return self._files[0]
+        return self.read_files[0]
 
     @property
     def read_files(self) -> tuple[Path, ...]:
         """The recipe's own file, the files that it extends, and the files of its targets."""
-        return self._files
+        return self._loaded.files
 
     @property
     def name(self) -> str:
@@ -147,19 +142,16 @@ class Recipe(StrictModel):
         """The recipe's name, reduced to the characters that a wheel's local version allows."""
         decomposed = unicodedata.normalize("NFKD", self.name)  # separates the accents from their letters
         ascii_name = decomposed.encode("ascii", "ignore").decode()
-        words = re.findall(r"[a-z0-9]+", ascii_name.lower())
-        if not words:
-            return "custom"
-        return ".".join(words)
+        return ".".join(re.findall(r"[a-z0-9]+", ascii_name.lower())) or "custom"
 
     @property
     def targets(self) -> tuple[Target, ...]:
         """The entries of `target`, each resolved against its base."""
-        return tuple(loaded.target for loaded in self._targets)
+        return self._loaded.targets
 
     def stated_keys(self, target: Target) -> frozenset[str]:
         """Return the keys of a target that the recipe or a target's file gives, unlike those that `host` finds out."""
-        return self._targets[self.targets.index(target)].stated_keys
+        return self._loaded.stated_keys[target.name]
 
     @property
     def custom_op_files(self) -> tuple[Path, ...]:
@@ -180,25 +172,16 @@ class Recipe(StrictModel):
 
     def local_paths(self) -> list[Path]:
         """Return every file and folder that the recipe names outside `bundle`."""
-        values = self.model_dump(exclude={"bundle"})
-        named_paths = list(paths_in(values))
-        for target in self.targets:
-            local_wheel = self.for_target(target).runtime.local_wheel
-            if local_wheel:
-                named_paths.append(local_wheel)
-        return list(dict.fromkeys(named_paths))
+        wheels = [self.for_target(target).runtime.local_wheel for target in self.targets]
+        return list(dict.fromkeys(paths_in([self.model_dump(exclude={"bundle"}), wheels])))
 
     @property
     def origins(self) -> KeyOrigins:
-        return KeyOrigins(self._document, str(self.file))
+        return KeyOrigins(self._loaded.document, str(self.file))
 
     def where(self, *keys: str | int) -> str:
         """Return the `file:line` of a key, for messages."""
-        return yamlfile.origin_of(self._document, keys, default=str(self.file))
-
-
-def _only_pip(wheel: str) -> dict[str, object]:
-    return {"pip": wheel, "source": None, "targets": {}, "pythons": {}}
+        return yamlfile.origin_of(self._loaded.document, keys, default=str(self.file))
 
 
 def _as_pip_key(pins: yamlfile.Document, name: str) -> yamlfile.Document:
@@ -214,8 +197,7 @@ def paths_in(value: object) -> Iterator[Path]:
     if isinstance(value, Path):
         yield value
     elif isinstance(value, dict):
-        for item in value.values():
-            yield from paths_in(item)
+        yield from paths_in(list(value.values()))
     elif isinstance(value, list | tuple):
         for item in value:
             yield from paths_in(item)

@@ -13,8 +13,7 @@ _MAPPINGS_WITH_DOTTED_KEYS = ("session_options.config.", "verify.inputs.")
 def parse_override(setting: str) -> Document:
     """Turn `a.b=value` into the document `a: {b: value}`. Paths in the value start from the working directory."""
     dotted_key, equals_sign, value_text = setting.partition("=")
-    key_parts = dotted_key.strip().split(".")
-    if not equals_sign or "" in key_parts:
+    if not equals_sign or "" in dotted_key.strip().split("."):
         raise BadInput(f"--set {setting}: expected key=value.", "For example: --set wheel.name=acme-ort")
 
     top_key, *inner_keys = _split_key(dotted_key.strip())

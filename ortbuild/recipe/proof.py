@@ -19,13 +19,6 @@ _SHORT_OPTIMIZATION_LEVELS = {
 }
 
 
-def _expand_unnamed_inputs(value: object) -> object:
-    """File the inputs that name no model under `*`. They are matched to the models in order."""
-    if isinstance(value, dict):
-        return value
-    return {"*": value}
-
-
 def _parse_ort_constant(value: object) -> object:
     """Accept ONNX Runtime's own spelling too, so that `ORT_SEQUENTIAL` becomes `sequential`."""
     if not isinstance(value, str):
@@ -38,7 +31,8 @@ def _parse_optimization_level(value: object) -> object:
     return _SHORT_OPTIMIZATION_LEVELS.get(str(level), level)
 
 
-_InputFiles = Annotated[dict[str, paths.Files], BeforeValidator(_expand_unnamed_inputs)]
+# Inputs that name no model are filed under `*`, and are matched to the models in order.
+_InputFiles = Annotated[dict[str, paths.Files], fields.short_for("*")]
 _Tolerance = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _Fraction = Annotated[float, Field(ge=0, le=1)]
 _ThreadCount = Annotated[int, Field(ge=0)]

@@ -22,17 +22,14 @@ def is_false(value: str) -> bool:
 
 def _parse_operators(value: object) -> object:
     """Return `all`, `models`, or a tuple of config files that may start with the word `models`."""
-    if isinstance(value, str):
-        word = value.strip().lower()
-        if word in ("all", "models"):
-            return word
+    word = str(value).strip().lower()
+    if word in ("all", "models"):
+        return word
 
     entries = as_list(value)
     patterns = [entry for entry in entries if not _is_the_word_models(entry)]
-    config_files = paths.matching_files(patterns)
-    if any(_is_the_word_models(entry) for entry in entries):
-        return ("models", *config_files)
-    return tuple(config_files)
+    config_files = tuple(paths.matching_files(patterns))
+    return config_files if patterns == entries else ("models", *config_files)
 
 
 def _is_the_word_models(entry: object) -> bool:
@@ -99,16 +96,11 @@ class Source(Location):
     @property
     def derives_operators(self) -> bool:
         """Whether operators are read from the recipe's models."""
-        if isinstance(self.operators, tuple):
-            return "models" in self.operators
-        return self.operators == "models"
+        return "models" in as_list(self.operators)
 
     @property
     def operator_configs(self) -> list[Path]:
-        """The operator config files that the recipe lists."""
-        if not isinstance(self.operators, tuple):
-            return []
-        return [entry for entry in self.operators if isinstance(entry, Path)]
+        return [entry for entry in as_list(self.operators) if isinstance(entry, Path)]
 
     @model_validator(mode="after")
     def _check_consistent(self) -> Self:

@@ -4,6 +4,7 @@ pydantic's schema describes a recipe after merging and validation. An editor see
 scalars YAML's own types. So this module loosens the schema to accept every form that may be written.
 """
 
+from itertools import chain
 from typing import Any
 
 from ortbuild.recipe.model import Recipe
@@ -21,10 +22,7 @@ _NUMBER_AS_TEXT_PATTERN = r"^(sm_)?\d"
 
 def recipe_schema() -> Schema:
     schema = Recipe.model_json_schema()
-
-    definitions = {}
-    for name, model in schema.pop("$defs").items():
-        definitions[name] = _loosen_model(model)
+    definitions = {name: _loosen_model(model) for name, model in schema.pop("$defs").items()}
 
     # Text may be written in place of these mappings.
     target_name = {"type": "string", "examples": target_names()}
@@ -51,32 +49,20 @@ def _written_forms(field: Schema) -> list[Schema]:
     """Return a schema for each way in which the field's value may be written."""
     schema = _without(field, *_DOCUMENTATION_KEYWORDS, *_UNUSED_KEYWORDS)
     if "anyOf" in schema:
-        return _union_forms(schema)
+        choices = [choice for choice in schema["anyOf"] if choice.get("type") != "null"]
+        return list(chain.from_iterable(map(_written_forms, choices)))
 
     match schema.get("type"):
         case "array":
-            return _list_forms(schema)
+            item_forms = _written_forms(schema["items"])
+            return [{"type": "array", "items": {"anyOf": item_forms}}, *item_forms]  # one value may stand for a list
         case "object":
             return _mapping_forms(schema)
         case "string":
             return _text_forms(schema)
-        case "integer" | "number":
-            return _number_forms(schema)
+        case "integer" | "number" if "const" not in schema:
+            return [schema, {"type": "string", "pattern": _NUMBER_AS_TEXT_PATTERN}]
     return [schema]
-
-
-def _union_forms(schema: Schema) -> list[Schema]:
-    forms = []
-    for choice in schema["anyOf"]:
-        if choice.get("type") != "null":
-            forms.extend(_written_forms(choice))
-    return forms
-
-
-def _list_forms(schema: Schema) -> list[Schema]:
-    item_forms = _written_forms(schema["items"])
-    list_form = {"type": "array", "items": {"anyOf": item_forms}}
-    return [list_form, *item_forms]  # a single value may stand for a list
 
 
 def _mapping_forms(schema: Schema) -> list[Schema]:
@@ -104,12 +90,6 @@ def _text_forms(schema: Schema) -> list[Schema]:
 def _any_case_pattern(word: str) -> str:
     """Turn `sdk` into `[sS][dD][kK]`, since a pattern in a JSON Schema cannot ignore case."""
     return "".join(f"[{letter.lower()}{letter.upper()}]" for letter in word)
-
-
-def _number_forms(schema: Schema) -> list[Schema]:
-    if "const" in schema:
-        return [schema]
-    return [schema, {"type": "string", "pattern": _NUMBER_AS_TEXT_PATTERN}]
 
 
 def _without(schema: Schema, *keywords: str) -> Schema:

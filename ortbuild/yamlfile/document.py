@@ -35,19 +35,10 @@ def origin_of(value: Value, keys: Sequence[str | int], default: str) -> str:
     origin = default
     for key in keys:
         if isinstance(value, dict) and isinstance(key, str) and key in value:
-            origin = _origin_of_key(value, key, origin)
+            # `key` is only equal to the mapping's own key, which is the object that has the origin.
+            written_key = next(each for each in value if each == key)
+            origin = written_key.origin if isinstance(written_key, Text) else origin
             value = value[key]
         elif isinstance(value, list) and isinstance(key, int) and key < len(value):
             value = value[key]
-
-    if isinstance(value, Text):
-        return value.origin
-    return origin
-
-
-def _origin_of_key(mapping: Document, key: str, default: str) -> str:
-    # `key` is only equal to the mapping's own key, which is the object that has the origin.
-    for written_key in mapping:
-        if written_key == key and isinstance(written_key, Text):
-            return written_key.origin
-    return default
+    return value.origin if isinstance(value, Text) else origin

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
@@ -39,23 +40,18 @@ def read(path: Path) -> Document:
     if recorded_files is not None:
         recorded_files.append(path.absolute())
 
-    content = _read_bytes(path)
-    document = parse(content, name=str(path), folder=path.absolute().parent)
-    if not isinstance(document, dict):
-        raise BadInput(f"{path}:1: expected `key: value` lines.", "`ortbuild init` writes an example.")
-    return document
-
-
-def _read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error
-
     if len(content) > MAX_BYTES:
         raise BadInput(f"{path} is larger than {MAX_BYTES:,} bytes.", "Check that this is the right file.")
-    return content
+
+    document = parse(content, name=str(path), folder=path.absolute().parent)
+    if not isinstance(document, dict):
+        raise BadInput(f"{path}:1: expected `key: value` lines.", "`ortbuild init` writes an example.")
+    return document
 
 
 def parse(content: bytes | str, name: str, folder: Path, *, line_numbers: bool = True) -> Value:
@@ -77,63 +73,52 @@ def parse(content: bytes | str, name: str, folder: Path, *, line_numbers: bool =
         raise _too_complex_error(name) from None
 
     documents = [value for value in values if value is not None]
-    if not documents:
-        return None
     if len(documents) > 1:
         raise BadInput(f"{name}: holds {len(documents)} YAML documents.", "Put each one in a file of its own.")
-    return documents[0]
+    return documents[0] if documents else None
 
 
+@dataclass
 class _NodeConverter:
     """Converts PyYAML's nodes to values. It counts them, because aliases can make a small file expand without end."""
 
-    def __init__(self, name: str, folder: Path, line_numbers: bool) -> None:
-        self._name = name
-        self._folder = folder
-        self._line_numbers = line_numbers
-        self._value_count = 0
-        self._character_count = 0
+    name: str
+    folder: Path
+    line_numbers: bool
+    value_count: int = 0
+    character_count: int = 0
 
     def origin(self, mark: yaml.Mark | None) -> str:
-        if self._line_numbers and mark:
-            return f"{self._name}:{mark.line + 1}"
-        return self._name
+        if self.line_numbers and mark:
+            return f"{self.name}:{mark.line + 1}"
+        return self.name
 
     def convert(self, node: yaml.Node, depth: int) -> Value:
-        if _is_null(node):
-            self._count(node, depth)
-            return None
-        return self._convert_as_written(node, depth)
+        value = self._convert_as_written(node, depth)
+        return None if _is_null(node) else value
 
     def _convert_as_written(self, node: yaml.Node, depth: int) -> Value:
         """Convert a node, and take `null` and `~` for text. In a list or as a key, they have nothing to reset."""
         self._count(node, depth)
         if isinstance(node, yaml.ScalarNode):
-            return Text.at(node.value, self.origin(node.start_mark), self._folder)
+            return Text.at(node.value, self.origin(node.start_mark), self.folder)
         if isinstance(node, yaml.SequenceNode):
-            return self._convert_sequence(node, depth)
+            items = [self._convert_as_written(child, depth + 1) for child in node.value]
+            return [item for item, child in zip(items, node.value, strict=True) if not _is_blank(child)]
         return self._convert_mapping(node, depth)
 
     def _count(self, node: yaml.Node, depth: int) -> None:
-        self._value_count += 1
-        if self._value_count > MAX_VALUES or depth > MAX_DEPTH:
+        self.value_count += 1
+        if self.value_count > MAX_VALUES or depth > MAX_DEPTH:
             raise _too_complex_error(self.origin(node.start_mark))
 
         if isinstance(node, yaml.ScalarNode):
-            self._character_count += len(node.value)
-        if self._character_count > MAX_CHARACTERS:
+            self.character_count += len(node.value)
+        if self.character_count > MAX_CHARACTERS:
             raise BadInput(
                 f"{self.origin(node.start_mark)}: more than {MAX_CHARACTERS:,} characters once aliases are expanded.",
                 "Look for aliases that repeat a long value.",
             )
-
-    def _convert_sequence(self, node: yaml.SequenceNode, depth: int) -> list[Value]:
-        items = []
-        for child in node.value:
-            item = self._convert_as_written(child, depth + 1)
-            if not _is_blank(child):
-                items.append(item)
-        return items
 
     def _convert_mapping(self, node: yaml.Node, depth: int) -> Document:
         inherited: Document = {}
@@ -175,10 +160,8 @@ def _merged_mappings(value: Value, origin: str) -> Document:
 
 
 def _syntax_advice(error: yaml.MarkedYAMLError) -> str:
-    text = ""
-    if error.problem_mark and error.problem_mark.buffer:
-        text = error.problem_mark.buffer
-
+    buffer = error.problem_mark.buffer if error.problem_mark else None
+    text = buffer or ""
     if "\N{NO-BREAK SPACE}" in text or "```" in text:
         return "Text from a web page may bring no-break spaces or ``` lines. Use plain spaces, and remove those lines."
     return "Indent with spaces, not tabs, and put single quotes around text that has `: `, `*` or a backslash."

@@ -79,9 +79,7 @@ def _describe_error(error: ErrorDetails, model: type[BaseModel]) -> str:
         return f"`{dotted_key}` is missing."
 
     problem = _describe_bad_value(error)
-    if not dotted_key:
-        return problem
-    return f"`{dotted_key}`: {problem}"
+    return f"`{dotted_key}`: {problem}" if dotted_key else problem
 
 
 def _describe_bad_value(error: ErrorDetails) -> str:
@@ -104,20 +102,14 @@ def _allowed_keys(annotation: Any, parent_keys: Sequence[str]) -> list[str]:
         return _allowed_keys(value_type, parent_keys[1:])
 
     if generic_type in _WRAPPER_TYPES:
-        for wrapped_type in get_args(annotation):
-            keys = _allowed_keys(wrapped_type, parent_keys)
-            if keys:
-                return keys
-        return []
+        candidates = (_allowed_keys(wrapped_type, parent_keys) for wrapped_type in get_args(annotation))
+        return next(filter(None, candidates), [])
 
     is_model = isinstance(annotation, type) and issubclass(annotation, BaseModel)
     if not is_model:
         return []
 
-    field_types = {}
-    for name, field in annotation.model_fields.items():
-        field_types[field.alias or name] = field.annotation
+    field_types = {field.alias or name: field.annotation for name, field in annotation.model_fields.items()}
     if not parent_keys:
         return list(field_types)
-    first_key, *other_keys = parent_keys
-    return _allowed_keys(field_types[first_key], other_keys)
+    return _allowed_keys(field_types[parent_keys[0]], parent_keys[1:])

@@ -67,15 +67,10 @@ def verify_artifact(
         if blocking:
             return Report(tuple(blocking))
 
-        testbed = fetch_testbed(
-            fetcher,
-            target,
-            python,
-            requirements_of(contents),
-            options,
-            own_python=contents.interpreter is not None,
-            clean=not contents.wheel and is_cpu_only(options.providers),
-        )
+        own_python = contents.interpreter is not None
+        clean = not contents.wheel and is_cpu_only(options.providers)
+        requirements = requirements_of(contents)
+        testbed = fetch_testbed(fetcher, target, python, requirements, options, own_python=own_python, clean=clean)
         options = replace(options, plugins=plugins_beside(store, contents, testbed))
         settings = ProofSettings(
             models, inputs_by_model, CustomOps.in_artifact(fetcher, contents), options, found=found
@@ -119,9 +114,7 @@ def _with_audit_errors(report: Report, audit_errors: Sequence[Finding]) -> Repor
         return report
 
     reason = f"It ran here, but the audit finds an error for the target. {unmet[0].path}: {unmet[0].message}"
-    proofs = []
-    for proof in report.verification:
-        proofs.append(replace(proof, passed=False, reason=reason) if _has_worked(proof) else proof)
+    proofs = [replace(each, passed=False, reason=reason) if _has_worked(each) else each for each in report.verification]
     return Report(unmet + report.findings, tuple(proofs))
 
 
@@ -146,13 +139,8 @@ def requirements_of(contents: Contents) -> list[str]:
     """Return the packages to install beside the artifact. One that has its own interpreter needs none."""
     if contents.interpreter:
         return []
-
-    requirements = []
-    if contents.wheel:
-        requirements = contents.wheel.metadata.get_all("Requires-Dist", [])
-    if not requirements:
-        requirements = ["numpy"]
-    return runtime_requirements(requirements, contents.runtime_version or _UNKNOWN_VERSION)
+    declared = contents.wheel.metadata.get_all("Requires-Dist") if contents.wheel else None
+    return runtime_requirements(declared or ["numpy"], contents.runtime_version or _UNKNOWN_VERSION)
 
 
 def _reference(fetcher: Fetcher, contents: Contents) -> Reference:

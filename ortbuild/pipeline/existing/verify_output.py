@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -31,7 +32,7 @@ from ortbuild.pipeline.proof_record import RECORD_KEY, ProofRecord, RecordedFile
 from ortbuild.progress import log
 from ortbuild.providers.plugins import plugin_provider
 from ortbuild.recipe import SessionSettings, VerifySettings
-from ortbuild.results import Artifact, Output, Report
+from ortbuild.results import Output, Report
 from ortbuild.runners import runs_natively
 from ortbuild.store import Store
 from ortbuild.targets import Target, host
@@ -99,12 +100,12 @@ class _LaterProof:
             folder = self.scratch / str(number)
             folder.mkdir()
             if artifact.kind == "bundle" and self.record.app:
-                report += self._prove_bundle(artifact, self.record.app, folder)
+                report += self._prove_bundle(artifact.path, self.record.app, folder)
             elif artifact.kind != "symbols":
-                report += self._prove_runtime(artifact, folder)
+                report += self._prove_runtime(artifact.path, folder)
         return report
 
-    @property
+    @cached_property
     def _options(self) -> VerifyOptions:
         record = self.record
         device = {"device": self.device} if self.device else {}
@@ -116,11 +117,11 @@ class _LaterProof:
             plugins=[plugin_provider(module) for module in record.plugins],
         )
 
-    def _prove_runtime(self, artifact: Artifact, folder: Path) -> Report:
+    def _prove_runtime(self, name: str, folder: Path) -> Report:
         target = _target_of(self.output, self.record)
-        contents = open_artifact(self.output.folder / artifact.path, target, folder)
+        contents = open_artifact(self.output.folder / name, target, folder)
         requirements = requirements_of(contents)
-        testbed = self._testbed(artifact, target, requirements)
+        testbed = self._testbed(name, target, requirements)
         report = self._prove(testbed, contents, folder)
 
         wanted = self._options.verify.dependents if contents.wheel else ()
@@ -129,47 +130,40 @@ class _LaterProof:
             report += prove_dependents(self.fetcher.store, testbed, contents, dependents)
         return report
 
-    def _prove_bundle(self, artifact: Artifact, app: RecordedApp, folder: Path) -> Report:
+    def _prove_bundle(self, name: str, app: RecordedApp, folder: Path) -> Report:
         bundle_format = find_format(app.format)
         if bundle_format.is_single_program:
-            log.warning("%s is one program, which only its build can prove. Build it on this machine.", artifact.path)
+            log.warning("%s is one program, which only its build can prove. Build it on this machine.", name)
             return Report()
 
         target = _target_of(self.output, self.record).model_copy(update={"desktop": app.desktop})
-        package = self.output.folder / artifact.path
-        options = self._options
-        clean = not (options.plugins or options.needs_a_device)
+        package = self.output.folder / name
+        clean = not (self._options.plugins or self._options.needs_a_device)
         report = Report()
         if bundle_format.install:
-            testbed = self._testbed(artifact, target, [], own_python=app.has_own_python, clean=clean)
+            testbed = self._testbed(name, target, [], own_python=app.has_own_python, clean=clean)
             request = app.install_request(package, target, testbed.python, testbed.runner, folder)
             installed, runner, report = bundle_format.install(request)
             if not installed:
                 return report
             testbed = replace(testbed, runner=runner)
-            contents = Contents(installed, artifact.path, target)
+            contents = Contents(installed, name, target)
         else:
             root = open_artifact(package, target, folder).root
-            contents = Contents(root if package.is_dir() else sole_folder(root), artifact.path, target)
+            contents = Contents(root if package.is_dir() else sole_folder(root), name, target)
             # A frozen app's program for the models is not shipped, so a Python of this machine runs them.
             is_frozen = app.test.probe_program is not None
             requirements = requirements_of(contents) if is_frozen else []
             own_python = app.has_own_python and not is_frozen
-            testbed = self._testbed(artifact, target, requirements, own_python=own_python, clean=clean)
+            testbed = self._testbed(name, target, requirements, own_python=own_python, clean=clean)
 
         self.candidates += files_under(contents.root)
         return report + self._prove(testbed, contents, folder, replace(app.test, probe_program=None))
 
     def _testbed(
-        self,
-        artifact: Artifact,
-        target: Target,
-        requirements: Sequence[str],
-        *,
-        own_python: bool = False,
-        clean: bool = False,
+        self, name: str, target: Target, requirements: Sequence[str], *, own_python: bool = False, clean: bool = False
     ) -> Testbed:
-        pythons = [proof.python for proof in self.output.report.verification if proof.artifact == artifact.path]
+        pythons = [proof.python for proof in self.output.report.verification if proof.artifact == name]
         python = pythons[0] if pythons else target.python
         testbed = fetch_testbed(
             self.fetcher, target, python, requirements, self._options, own_python=own_python, clean=clean

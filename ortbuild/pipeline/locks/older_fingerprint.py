@@ -7,9 +7,7 @@ from typing import Any
 from ortbuild import yamlfile
 from ortbuild.files import file_hash, read_limited
 from ortbuild.recipe import Bundle, Location, Recipe, Source
-from ortbuild.recipe.image import Image
 from ortbuild.recipe.loader import merge_all, read_layers
-from ortbuild.recipe.runtime import Runtime
 from ortbuild.recipe.written_for import dependencies_of
 from ortbuild.store import fingerprint
 from ortbuild.targets import Target
@@ -18,11 +16,12 @@ _INCLUDED_FILE = re.compile(r"^\s*(?:-[rc]|--requirement|--constraint)[ =]*(\S+)
 
 
 def older_fingerprint(recipe: Recipe) -> str:
+    wheel = recipe.runtime.local_wheel
     requested: dict[str, Any] = {
         "targets": sorted(_target_identity(target) for target in recipe.targets),
         "python": sorted(recipe.python),
         "providers": sorted(recipe.providers),
-        "pip": _wheel_identity(recipe.runtime),
+        "pip": file_hash(wheel) if wheel else recipe.runtime.pip,
         "reference": recipe.verify.reference,
     }
 
@@ -30,15 +29,18 @@ def older_fingerprint(recipe: Recipe) -> str:
     if source:
         requested["source"] = _source_identity(source, recipe)
         if source.sdks == "fetched":
-            requested["sdks"] = sorted(_sdk_versions(target) for target in recipe.targets)
+            requested["sdks"] = sorted([target.cuda or "", target.cudnn or ""] for target in recipe.targets)
 
-    if recipe.bundle:
-        requested["bundle"] = _bundle_identity(recipe.bundle)
-        if recipe.bundle.extra_index:
+    bundle = recipe.bundle
+    if bundle:
+        python = _location_identity(bundle.python) if isinstance(bundle.python, Location) else bundle.python
+        requested["bundle"] = [python, bundle.engine, _requirements_identity(bundle)]
+        if bundle.extra_index:
             requested["extra_index"] = True
 
     if recipe.image:
-        requested["image"] = _image_identity(recipe.image)
+        name = recipe.image.name
+        requested["image"] = [name.name if isinstance(name, Path) else name, recipe.image.base]
     return fingerprint(requested)
 
 
@@ -49,16 +51,6 @@ def _target_identity(target: Target) -> str:
     return f"{target.name} {platform_tag} {target.python}"
 
 
-def _sdk_versions(target: Target) -> list[str]:
-    return [target.cuda or "", target.cudnn or ""]
-
-
-def _wheel_identity(runtime: Runtime) -> str | None:
-    if runtime.local_wheel:
-        return file_hash(runtime.local_wheel)
-    return runtime.pip
-
-
 def _source_identity(source: Source, recipe: Recipe) -> list[object]:
     # When these locks were written, every override followed a recipe to another release.
     as_written = dependencies_of(merge_all(read_layers(recipe.file, recipe.settings)))
@@ -67,22 +59,7 @@ def _source_identity(source: Source, recipe: Recipe) -> list[object]:
         if name not in locations and isinstance(location, dict):
             locations[str(name)] = yamlfile.validate(Location, location, name, fix="Correct it.")
     dependencies = {name: _location_identity(location) for name, location in locations.items()}
-    define_names = sorted(source.defines)
-    return [source.version, _location_identity(source), dependencies, source.args, define_names]
-
-
-def _bundle_identity(bundle: Bundle) -> list[object]:
-    python: object = bundle.python
-    if isinstance(python, Location):
-        python = _location_identity(python)
-    return [python, bundle.engine, _requirements_identity(bundle)]
-
-
-def _image_identity(image: Image) -> list[str | None]:
-    if isinstance(image.name, Path):
-        dockerfile_folder = image.name
-        return [dockerfile_folder.name, image.base]
-    return [image.name, image.base]
+    return [source.version, _location_identity(source), dependencies, source.args, sorted(source.defines)]
 
 
 def _location_identity(location: Location) -> list[str | None]:

@@ -13,7 +13,6 @@ from pydantic import BaseModel
 from ortbuild.files import file_hash
 from ortbuild.inputs.wheels.requirement_set import read_requirements
 from ortbuild.recipe import Bundle, Location, Recipe, Source, VerifySettings
-from ortbuild.recipe.jetpack import JetPackFiles
 from ortbuild.recipe.runtime import PublishedSdkSettings, is_false
 from ortbuild.store import fingerprint
 from ortbuild.targets import Target
@@ -64,8 +63,7 @@ def _values_of(model: BaseModel, prefix: str) -> Iterator[tuple[str, object]]:
             yield from _values_of(value, prefix=f"{key}.")
             continue
 
-        reduce = _REDUCERS.get(key, _portable)
-        part_that_counts = reduce(value)
+        part_that_counts = _REDUCERS.get(key, _portable)(value)
         if part_that_counts is not None:
             yield key, part_that_counts
 
@@ -108,44 +106,20 @@ def _runtime_wheel(pip: str) -> object:
     return file_hash(Path(pip)) if pip.lower().endswith(".whl") else pip
 
 
-def _switches(defines: dict[str, str]) -> dict[str, bool]:
-    """A definition may switch a dependency on. What else it says, such as a folder, is of no account."""
-    return {name: not is_false(value) for name, value in defines.items()}
-
-
-def _jetpack_places(places: tuple[JetPackFiles, ...]) -> list[object]:
-    """Any board that has the same files can serve, so its address is left out."""
-    return [[place.sha256, place.device is not None] for place in places]
-
-
-def _image_name(name: Path | str) -> str:
-    return name.name if isinstance(name, Path) else name
-
-
-def _requirements_among(entries: tuple[object, ...]) -> list[object] | None:
-    return [entry for entry in entries if not isinstance(entry, Path)] or None
-
-
-def _outputs_without_a_wheel(outputs: tuple[str, ...]) -> tuple[str, ...] | None:
-    """An SDK needs no inputs beyond those of a wheel, which is the default."""
-    return None if "wheel" in outputs else outputs
-
-
-def _app_requirements(entries: tuple[str | Path, ...]) -> list[str] | None:
-    return read_requirements(entries).identity() or None
-
-
 _REDUCERS: dict[str, Callable[[Any], object]] = {
     "providers": sorted,
-    "outputs": _outputs_without_a_wheel,
-    "custom_ops": _requirements_among,
+    # An SDK needs no inputs beyond those of a wheel, which is the default.
+    "outputs": lambda outputs: None if "wheel" in outputs else outputs,
+    "custom_ops": lambda entries: [entry for entry in entries if not isinstance(entry, Path)] or None,
     "runtime.pip": _runtime_wheel,
     "runtime.targets": lambda pins: {name.lower(): _runtime_wheel(pip) for name, pip in pins.items()},
-    "runtime.source.defines": _switches,
-    "image.name": _image_name,
+    # A definition may switch a dependency on. What else it says, such as a folder, is of no account.
+    "runtime.source.defines": lambda defines: {name: not is_false(value) for name, value in defines.items()},
+    "image.name": lambda name: name.name if isinstance(name, Path) else name,
     "bundle.extra_index": bool,
     "bundle.format": lambda name: name if name == "oci" else None,  # an image takes files from Debian
-    "bundle.requirements": _app_requirements,
-    "runtime.source.jetpack": _jetpack_places,
+    "bundle.requirements": lambda entries: read_requirements(entries).identity() or None,
+    # Any board that has the same files can serve, so its address is left out.
+    "runtime.source.jetpack": lambda places: [[place.sha256, place.device is not None] for place in places],
 }
 """For the keys where only a part of the value counts, a function that returns that part, or None if there is none."""
