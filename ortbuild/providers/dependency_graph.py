@@ -1,7 +1,7 @@
 """Which libraries an artifact loads on its target, given the providers that the user asks for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -18,10 +18,7 @@ from ortbuild.targets.libraries import gpu_stack_majors, matches
 
 def opened_at_run_time(binary: Binary) -> list[LibraryRequest]:
     """Return the libraries that a binary is known to open by itself, beyond those that its headers list."""
-    requests: list[LibraryRequest] = []
-    for provider in all_providers():
-        requests += provider.opens(binary)
-    return requests
+    return [request for provider in all_providers() for request in provider.opens(binary)]
 
 
 def always_loaded_by(binary: Binary) -> list[str]:
@@ -54,6 +51,8 @@ class DependencyGraph:
 
     contents: Contents
     providers: Sequence[str]
+    _optional: dict[Path, bool] = field(default_factory=dict, init=False, compare=False)
+    """The answers of `is_optional`. Each looks at all Python code, so it is asked only of a module with a fault."""
 
     def rescanned(self) -> "DependencyGraph":
         return DependencyGraph(self.contents.rescanned(), self.providers)
@@ -98,11 +97,6 @@ class DependencyGraph:
         if entry.path not in self._optional:
             self._optional[entry.path] = is_optional_module(entry, self.contents)
         return self._optional[entry.path]
-
-    @cached_property
-    def _optional(self) -> dict[Path, bool]:
-        """The answers so far. Each takes a look at all Python code, so it is asked only of a module with a fault."""
-        return {}
 
     @cached_property
     def used(self) -> set[Path]:
