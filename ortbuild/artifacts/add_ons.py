@@ -66,9 +66,8 @@ def fetch_add_ons(fetcher: Fetcher, settings: AddOnSettings, target: Target, pyt
         order = [canonicalize_name(Requirement(text).name) for text in wanted]
         return sorted(wheels, key=lambda wheel: order.index(canonicalize_name(wheel.project)))
 
-    plugins = []
-    for wheel in fetch("plugins", lock_keys.PLUGINS, settings.plugins):
-        plugins.append(_plugin_package(fetcher.store, wheel, version, settings.origins))
+    plugin_wheels = fetch("plugins", lock_keys.PLUGINS, settings.plugins)
+    plugins = [_plugin_package(fetcher.store, wheel, version, settings.origins) for wheel in plugin_wheels]
 
     operator_packages = []
     for wheel in fetch("custom_ops", lock_keys.CUSTOM_OPS, settings.custom_ops):

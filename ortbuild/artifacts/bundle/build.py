@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from ortbuild.artifacts.bundle.app.needs import missing_imports, runtime_version_conflicts
-from ortbuild.artifacts.bundle.engines import BuiltApp, EngineTools, find_engine
+from ortbuild.artifacts.bundle.engines import find_engine
+from ortbuild.artifacts.bundle.engines.base import BuiltApp, EngineTools
 from ortbuild.artifacts.bundle.formats.image_files import owners_of, system_files
 from ortbuild.artifacts.bundle.inputs import BundleInputs
 from ortbuild.artifacts.bundle.packages.clashes import overwritten_files
@@ -29,9 +30,8 @@ def build_app(inputs: BundleInputs, runtime: StoredWheel, tools: EngineTools) ->
     store = tools.fetcher.store
     runtime_wheel = WheelTree(runtime.unpacked(store))
     package_wheels = [WheelTree(wheel.unpacked(store)) for wheel in inputs.packages]
-    wheels = [runtime_wheel, *package_wheels]
 
-    import_roots = [wheel.root for wheel in wheels]
+    import_roots = [wheel.root for wheel in (runtime_wheel, *package_wheels)]
     if inputs.bundled_python:
         import_roots.append(inputs.bundled_python.standard_library)
     dropped_modules = modules_to_drop(store, settings, import_roots)
@@ -61,19 +61,15 @@ def describe_bundled(store: Store, inputs: BundleInputs, contents: Contents, pro
     """List what the bundle holds besides ONNX Runtime, for the SBOM."""
     excluded = inputs.settings.exclude_modules
     wheels = [wheel for wheel in inputs.packages if not is_wholly_dropped(WheelTree(wheel.unpacked(store)), excluded)]
+    if inputs.project:
+        wheels.append(inputs.project)
+    # PyInstaller's launcher ends up in the bundle, and its dependencies do not.
+    wheels += [wheel for wheel in inputs.pyinstaller_wheels if wheel.name.startswith("pyinstaller-")]
     described = [describe_wheel(store, wheel) for wheel in wheels]
 
-    if inputs.project:
-        described.append(describe_wheel(store, inputs.project))
-
-    # PyInstaller's launcher ends up in the bundle, and its dependencies do not.
-    for wheel in inputs.pyinstaller_wheels:
-        if wheel.name.startswith("pyinstaller-"):
-            described.append(describe_wheel(store, wheel))
-
-    if inputs.prefix:
+    if inputs.bundled_python:
         binary_names = {binary.path.name for binary in contents.all_binaries}
-        for package, names in conda_packages(inputs.prefix, binary_names).items():
+        for package, names in conda_packages(inputs.bundled_python.prefix, binary_names).items():
             described.append(Input(package, libraries=tuple(name for name in names if ".cpython-" not in name)))
 
     if inputs.image_root:

@@ -2,9 +2,8 @@
 
 import json
 import zipfile
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from ortbuild import process
 from ortbuild.artifacts.bundle.app.collect import App
@@ -39,19 +38,11 @@ _InvalidationMode = Literal["CHECKED_HASH", "UNCHECKED_HASH"]
 """Bytecode refers to its source by hash, because archives do not keep modification times."""
 
 
-class _CompileJob(NamedTuple):
-    source: Path
-    destination: Path | None
-    """None for the usual place in __pycache__."""
-    shown_name: str
-    """The file name in tracebacks. It is relative, so that no path of this machine is in the bytecode."""
-
-
 def copy_and_compile_app(app: App, folder: Path, python: Path, version: str) -> None:
     """Copy the app's own files, and refuse code that the target's version of Python cannot compile."""
     app.copy_to(folder)
     # Python checks this bytecode against its source at import, so the app can be edited in the bundle.
-    syntax_errors = _compile(python, _jobs_for(folder), "CHECKED_HASH")
+    syntax_errors = _compile(python, folder, "CHECKED_HASH")
     if not syntax_errors:
         return
 
@@ -62,50 +53,45 @@ def copy_and_compile_app(app: App, folder: Path, python: Path, version: str) -> 
 
 def compile_packages(python: Path, site_packages: Path) -> None:
     """Fill the __pycache__ folders of installed packages. A file with a syntax error is left without bytecode."""
-    _compile(python, _jobs_for(site_packages), "UNCHECKED_HASH")
+    _compile(python, site_packages, "UNCHECKED_HASH")
 
 
 def zip_standard_library(python: Path, library: Path, destination: Path) -> None:
     """Replace the standard library's modules with a zip of their bytecode, which has a fifth of their size."""
-    jobs = [job._replace(destination=job.source.with_suffix(".pyc")) for job in _jobs_for(library)]
-    # Without its sources, a traceback has no use for column numbers. Python 3.10 ignores the option.
-    _compile(python, jobs, "UNCHECKED_HASH", python_options=["-X", "no_debug_ranges"])
-
+    _compile(python, library, "UNCHECKED_HASH", without_sources=True)
     with zipfile.ZipFile(destination, "w") as archive:
-        for job in jobs:
-            _move_into_zip(job, archive)
+        for name, source in _sources_in(library).items():
+            bytecode = source.with_suffix(".pyc")
+            if bytecode.exists():
+                # Python needs its codecs before it can load zlib.
+                archive.compression = zipfile.ZIP_STORED if name.startswith("encodings/") else zipfile.ZIP_DEFLATED
+                add_to_zip(archive, bytecode, f"{name}c")
+                bytecode.unlink()
+            if name != "os.py":  # Python finds its prefix by looking for this file
+                source.unlink()
 
     for entry in library.iterdir():
         if entry.is_dir() and entry.name != "lib-dynload":
             remove(entry)
 
 
-def _move_into_zip(job: _CompileJob, archive: zipfile.ZipFile) -> None:
-    """Add a module's bytecode to the zip, and delete its files."""
-    if job.destination and job.destination.exists():
-        # Python needs its codecs before it can load zlib.
-        is_codec = job.shown_name.startswith("encodings/")
-        archive.compression = zipfile.ZIP_STORED if is_codec else zipfile.ZIP_DEFLATED
-        add_to_zip(archive, job.destination, job.shown_name.removesuffix(".py") + ".pyc")
-        job.destination.unlink()
-
-    if job.shown_name != "os.py":  # Python finds its prefix by looking for this file
-        job.source.unlink()
+def _sources_in(folder: Path) -> dict[str, Path]:
+    """Tracebacks show these names. They are relative, so that no path of this machine is in the bytecode."""
+    return {file.relative_to(folder).as_posix(): file for file in files_under(folder) if file.suffix == ".py"}
 
 
-def _jobs_for(folder: Path) -> list[_CompileJob]:
-    sources = [file for file in files_under(folder) if file.suffix == ".py"]
-    return [_CompileJob(source, None, source.relative_to(folder).as_posix()) for source in sources]
-
-
-def _compile(
-    python: Path, jobs: Sequence[_CompileJob], mode: _InvalidationMode, python_options: Sequence[str] = ()
-) -> dict[str, str]:
-    """Run the jobs in one process, and return the syntax errors by source file."""
+def _compile(python: Path, folder: Path, mode: _InvalidationMode, *, without_sources: bool = False) -> dict[str, str]:
+    """Compile the folder in one process, and return the syntax errors by source file."""
+    jobs = []
+    for name, source in _sources_in(folder).items():
+        destination = source.with_suffix(".pyc") if without_sources else None  # None stands for __pycache__
+        jobs.append((source, destination, name))
     if not jobs:
         return {}
-    request = json.dumps(jobs, default=str)
-    command: process.Command = [python, *python_options, "-S", "-c", _COMPILE_SCRIPT, mode]
-    result = process.run(command, stdin=request, env=_COMPILE_ENVIRONMENT)
+
+    # Without its sources, a traceback has no use for column numbers. Python 3.10 ignores the option.
+    options = ["-X", "no_debug_ranges"] if without_sources else []
+    command: process.Command = [python, *options, "-S", "-c", _COMPILE_SCRIPT, mode]
+    result = process.run(command, stdin=json.dumps(jobs, default=str), env=_COMPILE_ENVIRONMENT)
     syntax_errors: dict[str, str] = json.loads(result.stdout)
     return syntax_errors

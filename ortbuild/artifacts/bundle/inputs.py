@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 from ortbuild.artifacts.bundle.app.models import models_in_packages, other_models
 from ortbuild.artifacts.bundle.app.project import build_project
@@ -22,7 +21,6 @@ from ortbuild.inputs.wheels.fetch import StoredWheel, fetch_wheels
 from ortbuild.recipe import Location
 from ortbuild.runners.roots import SystemRoot
 from ortbuild.store import fingerprint
-from ortbuild.targets import Target
 
 
 @dataclass(frozen=True)
@@ -31,10 +29,10 @@ class BundleInputs:
     project: StoredWheel | None
     image_root: SystemRoot | None
     """For an image: the system from which it takes its C library."""
-    prefix: Path | None
-    """The folder of a CPython for the target, or None if the bundle uses the system's."""
-    prefix_identity: str | None
-    """Changes whenever the files of `prefix` do."""
+    bundled_python: PythonInstallation | None
+    """None if the bundle uses the system's."""
+    python_identity: str | None
+    """Changes whenever the files of `bundled_python` do."""
     host_python: Path
     """An interpreter of the same Python version that runs on this machine, to write bytecode."""
     packages: list[StoredWheel]
@@ -42,12 +40,6 @@ class BundleInputs:
     """Folders with native libraries that the packages need."""
     pyinstaller_wheels: list[StoredWheel]
     """PyInstaller and its dependencies, if it is the engine."""
-
-    @property
-    def bundled_python(self) -> PythonInstallation | None:
-        if self.prefix is None:
-            return None
-        return PythonInstallation(self.prefix, self.settings.target, self.settings.python)
 
 
 def fetch_bundle_inputs(
@@ -66,7 +58,7 @@ def fetch_bundle_inputs(
     target = settings.target
     version = settings.python
 
-    prefix, prefix_identity = _fetch_python(fetcher, options.python, target, version)
+    python, python_identity = _fetch_python(fetcher, settings)
     is_bundled = options.python == "bundled"
     compiler = pinned_host_python(fetcher, target, version) if is_bundled else host_python(fetcher, version)
     pyinstaller_wheels = []
@@ -77,20 +69,17 @@ def fetch_bundle_inputs(
     settings = with_desktop_needs(settings, packages.wheels)
     settings = _with_found_models(settings, [WheelTree(wheel.unpacked(fetcher.store)) for wheel in packages.wheels])
 
-    inputs = BundleInputs(
+    return BundleInputs(
         settings=settings,
         project=project,
         image_root=fetch_image_root(fetcher, settings) if options.format == "oci" else None,
-        prefix=prefix,
-        prefix_identity=prefix_identity,
+        bundled_python=python,
+        python_identity=python_identity,
         host_python=compiler,
         packages=packages.wheels,
         libraries=[*packages.library_folders, *fetch_desktop_libraries(fetcher, settings)],
         pyinstaller_wheels=pyinstaller_wheels,
     )
-    if inputs.bundled_python:
-        check_installation(inputs.bundled_python, origin=settings.origins.where("bundle.python"))
-    return inputs
 
 
 def _with_found_models(settings: BundleSettings, packages: Sequence[WheelTree]) -> BundleSettings:
@@ -99,19 +88,19 @@ def _with_found_models(settings: BundleSettings, packages: Sequence[WheelTree]) 
     return replace(settings, app=app, found_models=other_models(app.files | in_packages, settings.models))
 
 
-def _fetch_python(
-    fetcher: Fetcher, choice: Literal["bundled", "system"] | Location, target: Target, version: str
-) -> tuple[Path | None, str | None]:
-    """Return the prefix and its identity."""
+def _fetch_python(fetcher: Fetcher, settings: BundleSettings) -> tuple[PythonInstallation | None, str | None]:
+    """Return the Python to bundle, and its identity."""
+    choice = settings.options.python
     if isinstance(choice, Location):
         tree = fetch_location(fetcher, lock_keys.BUNDLE_PYTHON, choice)
-        identity = tree.identity or _fingerprint_by_modification_times(tree.folder)
-        return tree.folder, identity
-    if choice == "bundled":
-        prefix, _executable = conda_python(fetcher, target, version)
-        return prefix, prefix.parent.name
-    return None, None
+        prefix = tree.folder
+        identity = tree.identity or fingerprint([(file, file.lstat().st_mtime_ns) for file in files_under(prefix)])
+    elif choice == "bundled":
+        prefix, _executable = conda_python(fetcher, settings.target, settings.python)
+        identity = prefix.parent.name
+    else:
+        return None, None
 
-
-def _fingerprint_by_modification_times(folder: Path) -> str:
-    return fingerprint([(file, file.lstat().st_mtime_ns) for file in files_under(folder)])
+    python = PythonInstallation(prefix, settings.target, settings.python)
+    check_installation(python, origin=settings.origins.where("bundle.python"))
+    return python, identity

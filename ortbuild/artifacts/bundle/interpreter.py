@@ -12,7 +12,7 @@ from ortbuild.binary.layout import module_paths
 from ortbuild.binary.needs import follow_needs, lookup_name
 from ortbuild.binary.origins.packages import conda_packages, notices_by_name
 from ortbuild.errors import BadInput
-from ortbuild.files import files_under, link_or_copy
+from ortbuild.files import entries_of, files_under, link_or_copy
 from ortbuild.platforms.base import PythonLayout
 from ortbuild.targets import Target
 
@@ -69,22 +69,14 @@ class PythonInstallation:
 
 def check_installation(python: PythonInstallation, origin: str) -> None:
     """Refuse a folder that does not hold that version of Python for the target."""
-    if _is_complete(python):
+    program = read_binary(python.executable, python.target) if python.executable.is_file() else None
+    if program and python.target.arch in program.archs and (python.standard_library / "os.py").exists():
         return
     expected = python.executable.relative_to(python.prefix)
     raise BadInput(
         f"{origin}: there is no Python {python.version} for {python.target.system} there: see {python.executable}.",
         f"The location, or its `subdir`, must hold {expected} and the standard library.",
     )
-
-
-def _is_complete(python: PythonInstallation) -> bool:
-    if not python.executable.is_file():
-        return False
-    program = read_binary(python.executable, python.target)
-    if program is None or python.target.arch not in program.archs:
-        return False
-    return (python.standard_library / "os.py").exists()
 
 
 def install_interpreter(
@@ -101,7 +93,8 @@ def install_interpreter(
         source_of[destination.native_library_folder / library.name] = library
 
     if "tkinter" not in dropped_modules:
-        for file in _tcl_files(source.prefix):
+        tcl_folders = [folder for pattern in _TCL_FOLDER_PATTERNS for folder in source.prefix.glob(pattern)]
+        for file in _plain_files(tcl_folders):
             source_of[destination.prefix / file.relative_to(source.prefix)] = file
 
     for copy, original in source_of.items():
@@ -117,36 +110,25 @@ def install_interpreter(
 
 def _standard_library_files(python: PythonInstallation, dropped_modules: Collection[str]) -> list[Path]:
     """Return the files of the standard library and its extension modules that an app may use."""
-    files = set(files_under(python.standard_library))
-    if python.extension_folder.is_dir():
-        files.update(files_under(python.extension_folder))
-
-    dropped_paths = set()
+    folders = (python.standard_library, python.extension_folder)
+    dropped_paths: set[Path] = set()
     for module in dropped_modules:
-        dropped_paths.update(module_paths(python.standard_library, module))
-        dropped_paths.update(module_paths(python.extension_folder, module))
+        dropped_paths.update(path for folder in folders for path in module_paths(folder, module))
 
     kept = []
-    for file in files:
-        is_dropped = file in dropped_paths or not dropped_paths.isdisjoint(file.parents)
-        if (
-            file.is_file()
-            and not is_link_note(file)
-            and not is_dropped
-            and not _is_for_development(file.relative_to(python.prefix))
-        ):
+    for file in _plain_files(folders):
+        _top_folder, *names = file.relative_to(python.prefix).parts
+        is_for_development = any(_FOR_DEVELOPMENT.fullmatch(name) for name in names)
+        if not is_for_development and dropped_paths.isdisjoint((file, *file.parents)):
             kept.append(file)
     return kept
 
 
-def _is_for_development(path_in_prefix: Path) -> bool:
-    _top_folder, *names = path_in_prefix.parts
-    return any(_FOR_DEVELOPMENT.fullmatch(name) for name in names)
-
-
 def _native_libraries(python: PythonInstallation, needed_by: Iterable[Path]) -> list[Path]:
     """Return the installation's libraries that these files need, directly or through another library."""
-    available = _available_libraries(python)
+    available: dict[str, Path] = {}
+    for folder in python.layout.library_folders:
+        available |= {file.name.lower(): file for file in entries_of(python.prefix / folder) if file.is_file()}
 
     def find(name: str) -> Binary | None:
         file = available.get(lookup_name(name))
@@ -160,27 +142,9 @@ def _native_libraries(python: PythonInstallation, needed_by: Iterable[Path]) -> 
     return [library.path for library in follow_needs(names, find).libraries]
 
 
-def _available_libraries(python: PythonInstallation) -> dict[str, Path]:
-    """Return the files in the installation's folders for libraries, by their name in lower case."""
-    folders = [python.prefix / folder for folder in python.layout.library_folders]
-    libraries = {}
-    for folder in folders:
-        if not folder.is_dir():
-            continue
-        for file in folder.iterdir():
-            if file.is_file():
-                libraries[file.name.lower()] = file
-    return libraries
-
-
-def _tcl_files(prefix: Path) -> list[Path]:
-    """Return the Tcl and Tk scripts that tkinter loads."""
-    files = []
-    for pattern in _TCL_FOLDER_PATTERNS:
-        for folder in prefix.glob(pattern):
-            if folder.is_dir():
-                files += files_under(folder)
-    return [file for file in files if file.is_file() and not is_link_note(file)]
+def _plain_files(folders: Iterable[Path]) -> set[Path]:
+    files = [file for folder in folders if folder.is_dir() for file in files_under(folder)]
+    return {file for file in files if file.is_file() and not is_link_note(file)}
 
 
 def copy_conda_licences(prefix: Path, file_names: set[str], licences_folder: Path) -> None:

@@ -8,10 +8,9 @@ from pathlib import Path
 
 from ortbuild.artifacts.base import ArtifactBuild, Workbench
 from ortbuild.artifacts.bundle.build import build_app, describe_bundled
-from ortbuild.artifacts.bundle.engines import EngineTools
-from ortbuild.artifacts.bundle.engines.base import BuiltApp
-from ortbuild.artifacts.bundle.formats import BundleFormat, find_format
-from ortbuild.artifacts.bundle.formats.base import AppToPack, InstallRequest, package_name
+from ortbuild.artifacts.bundle.engines.base import BuiltApp, EngineTools
+from ortbuild.artifacts.bundle.formats import find_format
+from ortbuild.artifacts.bundle.formats.base import AppToPack, BundleFormat, InstallRequest, package_name
 from ortbuild.artifacts.bundle.inputs import BundleInputs, fetch_bundle_inputs
 from ortbuild.artifacts.bundle.launcher import CHECK_IMPORTS, CHECK_WINDOW
 from ortbuild.artifacts.bundle.settings import BundleSettings
@@ -89,7 +88,7 @@ class BundleBuild(ArtifactBuild):
             package=package_name(settings),
             depends=options.depends,
             desktop=settings.target.desktop,
-            has_own_python=self.inputs.prefix is not None,
+            has_own_python=settings.bundles_python,
             test=test,
         )
 
@@ -110,7 +109,7 @@ class BundleBuild(ArtifactBuild):
             inputs.python,
             [],  # the bundle holds all of its requirements
             plan.proof.options,
-            own_python=fetched.prefix is not None,
+            own_python=self._settings.bundles_python,
             clean=not (plan.proof.options.needs_a_device or plan.add_ons.plugins),  # a clean root has no drivers
         )
         self.testbed = inputs.with_references(self.fetcher, testbed, plan.target)

@@ -40,14 +40,13 @@ def write_launcher(folder: Path, settings: BundleSettings) -> None:
         if (folder / settings.program_name(script.name)).exists() or Path(script.name).name != script.name:
             problem = f"its script `{script.name}` has a name that the bundle cannot give it."
             raise settings.origins.error("bundle.project", problem, "Rename the script.")
-        entry = Entry(module=script.module, function=script.function, folder=folder)
-        options = settings.options.model_copy(update={"entry": entry, "console": script.has_console})
+        entry = Entry(module=script.module, function=script.attr, folder=folder)
+        options = settings.options.model_copy(update={"entry": entry, "console": script.group == "console_scripts"})
         _write_pair(folder, replace(settings, name=script.name, options=options), f"start-{number}.py")
 
 
 def _write_pair(folder: Path, settings: BundleSettings, start_file: str) -> None:
-    start_source = _start_source(settings)
-    (folder / start_file).write_text(start_source, encoding="ascii", newline="\n")
+    (folder / start_file).write_text(_start_source(settings), encoding="ascii", newline="\n")
 
     launcher = folder / settings.launcher_name
     if settings.target.platform.is_posix:
@@ -92,20 +91,15 @@ def _import_statements(imports: Sequence[Import]) -> list[str]:
 
 
 def _start_source(settings: BundleSettings) -> str:
-    options = settings.options
     packages_folder = None if settings.bundles_python else SYSTEM_PACKAGES
-    prelude = prelude_source(settings)
-
-    entry = options.entry
+    entry = settings.options.entry
     script_name = entry.script.name if entry.script else None
-    function = entry.function or ""
-    run_arguments = (settings.name, script_name, entry.module, function)
-
+    run_arguments = (settings.name, script_name, entry.module, entry.function or "")
     return (
         f"{_template('start.py')}\n\n"
         "HOME = os.path.dirname(os.path.abspath(__file__))\n"
         f"set_up_paths(HOME, {settings.python!a}, {packages_folder!a})\n\n"
-        f"{prelude}"
+        f"{prelude_source(settings)}"
         'if __name__ == "__main__":  # not in the workers of multiprocessing\n'
         f"    run(HOME, *{run_arguments!a})\n"
     )

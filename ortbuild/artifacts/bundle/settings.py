@@ -1,22 +1,13 @@
 """The settings of a bundle."""
 
 from dataclasses import dataclass, field
+from importlib.metadata import EntryPoint
 from pathlib import Path
 
 from ortbuild.artifacts.bundle.app.collect import App
 from ortbuild.models.info import ModelInfo
 from ortbuild.recipe import Bundle, KeyOrigins
 from ortbuild.targets import Target
-
-
-@dataclass(frozen=True)
-class Script:
-    """A command of the project."""
-
-    name: str
-    module: str
-    function: str
-    has_console: bool
 
 
 @dataclass(frozen=True)
@@ -42,8 +33,8 @@ class BundleSettings:
     """The folders that ortbuild writes to."""
     found_models: dict[str, Path] = field(default_factory=dict)
     """The models besides the recipe's, by their path in the app or in site-packages. The fetch finds them."""
-    other_scripts: tuple[Script, ...] = ()
-    """Each gets a launcher too. They are known only after the fetch, like a project's part of `app`."""
+    other_scripts: tuple[EntryPoint, ...] = ()
+    """The project's other commands each get a launcher too. They are known only after the fetch."""
     toolkit: str | None = None
     """What the app opens its windows with: `tk`, or a binding of Qt. This too is known only after the fetch."""
 

@@ -34,11 +34,8 @@ def windows_manifest(bundle: Bundle) -> bytes:
     """Return the app's manifest: the recipe's own, if Windows would accept it, or one for its `execution_level`."""
     if bundle.manifest is None:
         return _MANIFEST_TEMPLATE.format(level=bundle.execution_level).encode()
-    _check_manifest(bundle.manifest)
-    return bundle.manifest.read_bytes()
 
-
-def _check_manifest(file: Path) -> None:
+    file = bundle.manifest
     fix = "Windows would refuse to start the app. Correct it, or use `execution_level`."
     try:
         root = ElementTree.parse(file).getroot()
@@ -47,6 +44,7 @@ def _check_manifest(file: Path) -> None:
         raise BadInput(f"{file}:{line}: not valid XML: {error}.", fix) from error
     if not root.tag.endswith("}assembly"):
         raise BadInput(f"{file} is not an application manifest: it has no <assembly xmlns=...>.", fix)
+    return file.read_bytes()
 
 
 def write_exe(destination: Path, target: Target, bundle: Bundle, start_file: str = "start.py") -> None:
@@ -69,7 +67,6 @@ def _zipped_main_script(start_file: str) -> bytes:
 
 
 def windows_icons(bundle: Bundle) -> list[IconImage]:
-    """Return the images of the app's icon."""
     if bundle.icon is None:
         return []
     images = read_icon(read_limited(bundle.icon))

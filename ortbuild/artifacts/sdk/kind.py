@@ -1,7 +1,7 @@
 """The steps of an SDK."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +10,6 @@ from ortbuild.artifacts.custom_ops import add_custom_ops_to_sdk
 from ortbuild.artifacts.runtime import BuildRequest, Product
 from ortbuild.artifacts.sdk.layout import add_install_rule, lay_out_sdk
 from ortbuild.artifacts.sdk.published import StoredSdk
-from ortbuild.artifacts.settings import AssembleSettings
 from ortbuild.binary.archives.pack import write_tar, write_zip
 from ortbuild.binary.contents import Contents
 from ortbuild.files import file_hash
@@ -57,28 +56,23 @@ def _finish_published(fetcher: Fetcher, request: BuildRequest, published: Stored
 
 
 def _finish(fetcher: Fetcher, request: BuildRequest, installed: Path) -> Product:
+    """Complete, repair and pack the folder that CMake has installed into."""
     target = request.repair.target
-    name = _assemble(request.assemble, installed, str(request.runtime.version), request.converted_models)
+    settings = request.assemble
+    add_custom_ops_to_sdk(installed, settings.custom_ops)
+    add_install_rule(installed)
+    for model in request.converted_models:
+        (installed / "models").mkdir(exist_ok=True)
+        shutil.copyfile(model, installed / "models" / model.name)
+
+    version = f"{request.runtime.version}+{settings.local_version}"
+    name = f"{settings.name or 'onnxruntime'}-{version}-{settings.target.system}"
     repair(fetcher, request.repair, Contents(installed, name, target))
 
     suffix = target.platform.sdk_archive
     archive = request.folder / f"{name}.{suffix}"
     _WRITERS[suffix](installed, archive, name)
     return Product(archive, file_hash(archive))
-
-
-def _assemble(settings: AssembleSettings, installed: Path, version: str, models: Sequence[Path]) -> str:
-    """Complete the folder that CMake has installed into, and return the SDK's name."""
-    add_custom_ops_to_sdk(installed, settings.custom_ops)
-    add_install_rule(installed)
-
-    models_folder = installed / "models"
-    for model in models:
-        models_folder.mkdir(exist_ok=True)
-        shutil.copyfile(model, models_folder / model.name)
-
-    name = settings.name or "onnxruntime"
-    return f"{name}-{version}+{settings.local_version}-{settings.target.system}"
 
 
 KIND = SdkBuild

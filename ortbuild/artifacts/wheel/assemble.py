@@ -1,7 +1,6 @@
 """Turning a published or freshly compiled wheel into the recipe's own."""
 
 import shutil
-from dataclasses import asdict
 from pathlib import Path
 
 from ortbuild.artifacts.custom_ops import add_custom_ops_to_package
@@ -13,9 +12,7 @@ from ortbuild.artifacts.wheel.plugins import add_plugins
 from ortbuild.artifacts.wheel.trim import drop_duplicate_libraries, exclude_modules
 from ortbuild.binary.archives.wheel import WheelTree
 from ortbuild.binary.contents import Contents
-from ortbuild.files import file_hash
 from ortbuild.results import Report
-from ortbuild.store import fingerprint
 
 
 def assemble_wheel(settings: AssembleSettings, original: Path, folder: Path) -> tuple[WheelTree, Report]:
@@ -39,13 +36,6 @@ def assemble_wheel(settings: AssembleSettings, original: Path, folder: Path) -> 
     if settings.target.is_jetson:
         drop_nvidia_requirements(tree)
 
-    name = settings.name or tree.name
-    rewrite_metadata(tree, name, settings.local_version)
+    rewrite_metadata(tree, settings.name or tree.name, settings.local_version)
     stamp_package(tree)
     return tree, report
-
-
-def assemble_fingerprint(settings: AssembleSettings) -> str:
-    """Return a fingerprint of everything that the assembled wheel depends on, besides the original wheel."""
-    custom_op_hashes = [file_hash(library) for library in settings.custom_ops]
-    return fingerprint(asdict(settings), custom_op_hashes)

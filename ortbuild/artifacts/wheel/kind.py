@@ -1,12 +1,12 @@
 """The steps of a wheel."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from ortbuild.artifacts.base import ArtifactBuild, Workbench
 from ortbuild.artifacts.runtime import BuildRequest, Product, RuntimeInputs
-from ortbuild.artifacts.wheel.assemble import assemble_fingerprint, assemble_wheel
+from ortbuild.artifacts.wheel.assemble import assemble_wheel
 from ortbuild.binary.archives.wheel import WheelTree
 from ortbuild.binary.contents import Contents
 from ortbuild.checks.audit import audit_contents
@@ -91,7 +91,8 @@ def _finish(fetcher: Fetcher, request: BuildRequest, original: StoredWheel, size
             changes = changes_between(original.unpacked(store), repaired.root, packed, size_before)
         return Product(packed.relative_to(folder), file_hash(packed), report, changes)
 
-    key = [original.sha256, assemble_fingerprint(request.assemble), repair_fingerprint(fetcher, request.repair)]
+    custom_ops = [file_hash(library) for library in request.assemble.custom_ops]
+    key = [original.sha256, asdict(request.assemble), custom_ops, repair_fingerprint(fetcher, request.repair)]
     folder, product = store.noted_tree("finished", key, Product, fill)
     return replace(product, path=folder / product.path)
 

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
@@ -25,37 +25,18 @@ def corrected_requirements(lines: Iterable[str], version: str) -> list[Requireme
         raise BadInput(f"ONNX Runtime has an invalid requirement: {error}", "Correct it at its source.") from None
 
     for requirement in requirements:
-        _cap_numpy(requirement, version)
-        _drop_cu13_suffix(requirement)
+        needs_numpy1 = canonicalize_name(requirement.name) == "numpy" and not supports_numpy2(version)
+        if needs_numpy1 and requirement.specifier.contains("2.0.0"):
+            requirement.specifier &= "<2"
+        # From CUDA 13 on, NVIDIA's toolkit wheels have no suffix. ONNX Runtime 1.27.0 names ones that do not exist.
+        if _TOOLKIT_WHEEL_WITH_CU13_SUFFIX.fullmatch(requirement.name):
+            requirement.name = requirement.name.removesuffix("-cu13")
 
-    cublas = _missing_cublas(requirements)
-    if cublas:
-        requirements.append(cublas)
+    # The CUDA provider links with cuBLAS, which the `cuda` extra may omit.
+    cuda = [each for each in requirements if canonicalize_name(each.name).startswith("nvidia-cuda-runtime")]
+    if cuda and not any("cublas" in requirement.name for requirement in requirements):
+        requirements.append(Requirement(str(cuda[0]).replace("cuda-runtime", "cublas")))
     return requirements
-
-
-def _cap_numpy(requirement: Requirement, runtime_version: str) -> None:
-    """Rule out NumPy 2 for a release that is built against NumPy 1."""
-    if canonicalize_name(requirement.name) != "numpy" or supports_numpy2(runtime_version):
-        return
-    if requirement.specifier.contains("2.0.0"):
-        requirement.specifier &= "<2"
-
-
-def _drop_cu13_suffix(requirement: Requirement) -> None:
-    """From CUDA 13 on, NVIDIA's toolkit wheels have no suffix. ONNX Runtime 1.27.0 names ones that do not exist."""
-    if _TOOLKIT_WHEEL_WITH_CU13_SUFFIX.fullmatch(requirement.name):
-        requirement.name = requirement.name.removesuffix("-cu13")
-
-
-def _missing_cublas(requirements: Sequence[Requirement]) -> Requirement | None:
-    """Return a requirement for cuBLAS if the `cuda` extra omits it. The CUDA provider links with it."""
-    if any("cublas" in requirement.name for requirement in requirements):
-        return None
-    for requirement in requirements:
-        if canonicalize_name(requirement.name).startswith("nvidia-cuda-runtime"):
-            return Requirement(str(requirement).replace("cuda-runtime", "cublas"))
-    return None
 
 
 def runtime_requirements(lines: Iterable[str], version: str) -> list[str]:
@@ -79,7 +60,12 @@ def rewrite_metadata(tree: WheelTree, name: str, local_version: str) -> None:
         set_headers(metadata_file, "Provides-Dist", [old_name])
 
     _copy_licences_to_dist_info(tree)
-    _rename_metadata_folders(tree, old_stem)
+
+    new_stem = tree.stem  # it follows METADATA
+    for suffix in (".dist-info", ".data"):
+        folder = tree.root / f"{old_stem}{suffix}"
+        if folder.exists():
+            folder.rename(tree.root / f"{new_stem}{suffix}")
 
 
 def stamp_package(tree: WheelTree) -> None:
@@ -100,12 +86,3 @@ def _copy_licences_to_dist_info(tree: WheelTree) -> None:
         if licence.is_file() and not is_already_there:
             licences_folder.mkdir(exist_ok=True)
             shutil.copy(licence, licences_folder)
-
-
-def _rename_metadata_folders(tree: WheelTree, old_stem: str) -> None:
-    """Name the .dist-info and .data folders after the name and the version that METADATA now has."""
-    new_stem = tree.stem
-    for suffix in (".dist-info", ".data"):
-        folder = tree.root / f"{old_stem}{suffix}"
-        if folder.exists():
-            folder.rename(tree.root / f"{new_stem}{suffix}")

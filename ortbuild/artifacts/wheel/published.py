@@ -14,6 +14,8 @@ from ortbuild.inputs.wheels.fetch import StoredWheel, fetch_wheels
 from ortbuild.inputs.wheels.resolver import NoWheel, resolve_wheels
 from ortbuild.targets import Target
 
+_MODULE_PATTERN = f"onnxruntime/capi/{MODULE_STEM}*"
+
 
 @dataclass(frozen=True)
 class PublishedWheel:
@@ -34,26 +36,23 @@ def fetch_published_wheel(fetcher: Fetcher, wanted: PublishedWheel, target: Targ
     """Fetch the wheel, and check that it holds ONNX Runtime. Errors point at the recipe's line."""
     wanted = wanted.for_python(python)
     try:
-        wheels = _fetch(fetcher, wanted, target, python)
-        unpacked_folders = [wheel.unpacked(fetcher.store) for wheel in wheels]
+        if wanted.local_file:
+            wheels = [StoredWheel.of(wanted.local_file)]
+        else:
+            wheels = fetch_wheels(fetcher, lock_keys.RUNTIME, [wanted.requirement], target, python, dependencies=False)
+        modules = [file for wheel in wheels for file in wheel.unpacked(fetcher.store).glob(_MODULE_PATTERN)]
     except NoWheel as error:
         fix = f"{_name_a_release(fetcher, wanted, target, python) or error.fix} Or compile one with `runtime.source`."
         raise BadInput(f"{wanted.origin}: {error.message}", fix) from error
     except BadInput as error:
         raise BadInput(f"{wanted.origin}: {error.message}", error.fix) from error
 
-    if not any(_holds_onnxruntime(folder) for folder in unpacked_folders):
+    if not modules:
         raise BadInput(
             f"{wanted.origin}: {wanted.requirement} is not an ONNX Runtime wheel.",
             "Name onnxruntime, onnxruntime-gpu, onnxruntime-openvino or a build of your own.",
         )
     return wheels[0]
-
-
-def _fetch(fetcher: Fetcher, published: PublishedWheel, target: Target, python: str) -> list[StoredWheel]:
-    if published.local_file:
-        return [StoredWheel.of(published.local_file)]
-    return fetch_wheels(fetcher, lock_keys.RUNTIME, [published.requirement], target, python, dependencies=False)
 
 
 def _name_a_release(fetcher: Fetcher, wanted: PublishedWheel, target: Target, python: str) -> str | None:
@@ -67,7 +66,3 @@ def _name_a_release(fetcher: Fetcher, wanted: PublishedWheel, target: Target, py
         f"The newest release that has such a wheel is {name}=={pin.version}. Choose that version or another `python`. "
         f"For this target alone, write `targets: {{{target.name}: {name}=={pin.version}}}` under `runtime`."
     )
-
-
-def _holds_onnxruntime(unpacked_wheel: Path) -> bool:
-    return any(unpacked_wheel.glob(f"onnxruntime/capi/{MODULE_STEM}*"))

@@ -19,29 +19,28 @@ from ortbuild.results import Finding, Report
 def exclude_modules(tree: WheelTree, modules: Sequence[str], origin: str) -> Report:
     """Remove those of the modules that belong to ONNX Runtime, and warn of each that the wheel does not have."""
     runtime_modules = [module for module in modules if module.lower().startswith("onnxruntime.")]
-    # Look everything up before removing anything, because one excluded module may contain another.
-    subpackages = _subpackages(tree)
-    paths_by_module = {module: module_paths(tree.root, module) for module in runtime_modules}
+    if not runtime_modules:
+        return Report()
 
     findings = list(_broken_by_exclusion(tree, runtime_modules, origin))
+    folders = [entry for entry in (tree.root / "onnxruntime").iterdir() if entry.is_dir()]
+    subpackages = sorted(f"onnxruntime.{folder.name}" for folder in folders)
     for module in runtime_modules:
-        paths = paths_by_module[module]
-        for path in paths:
-            remove(path)
-        if not paths:
+        if not module_paths(tree.root, module):
             message = f"`exclude_modules` names {module}, which this wheel does not have."
             fix = yamlfile.suggestion(module, subpackages)
             findings.append(Finding("module-not-found", "warning", origin, message, fix))
 
-    if runtime_modules:
-        _remove_entry_points(tree, runtime_modules)
+    # Nothing is removed before this, because one excluded module may contain another.
+    for module in runtime_modules:
+        for path in module_paths(tree.root, module):
+            remove(path)
+    _remove_entry_points(tree, runtime_modules)
     return Report(tuple(findings))
 
 
 def _broken_by_exclusion(tree: WheelTree, excluded: Sequence[str], origin: str) -> Iterator[Finding]:
     """Warn of each subpackage or module that stays, and that cannot be imported without one that goes."""
-    if not excluded:
-        return
     broken: dict[str, str] = {}
     for module in _python_modules(tree):
         if not {*excluded, *broken}.isdisjoint(with_parents(module)):
@@ -67,11 +66,6 @@ def _python_modules(tree: WheelTree) -> list[str]:
     return sorted(names)
 
 
-def _subpackages(tree: WheelTree) -> list[str]:
-    package = tree.root / "onnxruntime"
-    return sorted(f"onnxruntime.{entry.name}" for entry in package.iterdir() if entry.is_dir())
-
-
 def _remove_entry_points(tree: WheelTree, modules: Sequence[str]) -> None:
     """Keep pip from installing commands that start one of the removed modules."""
     entry_points = tree.dist_info / "entry_points.txt"
@@ -93,7 +87,10 @@ def drop_duplicate_libraries(contents: Contents) -> None:
     linked = linked_names(binaries)
 
     for binary in binaries:
-        if binary.path.name.lower() not in linked and _is_copy_of(binary.path, soname_path(binary)):
+        original = soname_path(binary)
+        if binary.path.name.lower() in linked or binary.path == original:
+            continue
+        if original.exists() and filecmp.cmp(original, binary.path, shallow=False):
             binary.path.unlink()
 
 
@@ -102,9 +99,3 @@ def soname_path(binary: Binary) -> Path:
     if not binary.name:
         return binary.path
     return binary.path.with_name(without_folder(binary.name))
-
-
-def _is_copy_of(file: Path, original: Path) -> bool:
-    if file == original or not original.exists():
-        return False
-    return filecmp.cmp(original, file, shallow=False)

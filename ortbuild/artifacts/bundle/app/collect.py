@@ -72,32 +72,33 @@ def collect_app(
     """
     files = AppFiles(target, origin=where, is_image=bundle.format == "oci")
     sweep = Sweep(named_paths(bundle, models), lambda path: is_own_folder(path, own_folders))
-    script = bundle.entry.script
-    if script:
-        files.add(script.name, script)
-    for name, file in (installed or {}).items():
-        files.add(name, file)
-    for name, file in listed_files(bundle, sweep):
-        files.add(name, file)
+    entry = bundle.entry
+    if entry.script:
+        files.add([(entry.script.name, entry.script)])
+    files.add((installed or {}).items())
+    files.add(listed_files(bundle, sweep))
 
-    follower = _ImportFollower(files, sweep, source_folder=bundle.entry.folder)
-    follower.follow(_first_imports(bundle))
+    first_imports = [Import(module, Need.AT_START) for module in (entry.module, *bundle.hidden_imports) if module]
+    if entry.script:
+        first_imports += imports_of(entry.script, package="", is_app=True)
+    follower = _ImportFollower(files, sweep, source_folder=entry.folder)
+    follower.follow(first_imports)
     follower.follow_possible_plugins()
-    _refuse_left_out_modules(follower.seen, bundle.entry.folder, sweep, where)
+    _refuse_left_out_modules(follower.seen, entry.folder, sweep, where)
 
-    for_models = model_places(models, files.by_name, bundle.project or bundle.entry.folder)
+    for_models = model_places(models, files.by_name, bundle.project or entry.folder)
     model_names = frozenset(for_models.keys() - files.by_name.keys())
-    for name, file in for_models.items():
-        files.add(name, file)
+    files.add(for_models.items())
 
-    own_modules = _top_level_modules(files.by_name)
+    module_files = [name for name in files.by_name if name.endswith(_MODULE_SUFFIXES)]
+    own_modules = {_first_component(name).partition(".")[0] for name in module_files}
     external_imports = [imported for imported in follower.seen if imported.top_level not in own_modules]
     return App(
         files=dict(sorted(files.by_name.items())),
         imports=sorted(external_imports),
         own_imports=sorted(follower.seen.difference(external_imports)),
         model_names=model_names,
-        left_out=tuple(sweep.findings(bundle.project or bundle.entry.folder, HOW_TO_SHIP)),
+        left_out=tuple(sweep.findings(bundle.project or entry.folder, HOW_TO_SHIP)),
     )
 
 
@@ -110,19 +111,6 @@ def _refuse_left_out_modules(imports: Iterable[Import], source_folder: Path, swe
             if path in sweep.left_out and is_code:
                 message = f"{where}: the app imports {module}, and {path} is left out, since {sweep.left_out[path]}."
                 raise BadInput(message, HOW_TO_SHIP)
-
-
-def _first_imports(bundle: Bundle) -> list[Import]:
-    """Return the entry module or what the entry script imports, and the recipe's hidden imports."""
-    entry = bundle.entry
-    imports = [Import(module, Need.AT_START) for module in (entry.module, *bundle.hidden_imports) if module]
-    if entry.script:
-        imports += imports_of(entry.script, package="", is_app=True)
-    return imports
-
-
-def _top_level_modules(file_names: Iterable[str]) -> set[str]:
-    return {_first_component(name).partition(".")[0] for name in file_names if name.endswith(_MODULE_SUFFIXES)}
 
 
 def _first_component(file_name: str) -> str:
@@ -161,25 +149,17 @@ class _ImportFollower:
             if not unread:
                 return
             already_read.update(unread)
-
-            imports = []
-            for name in unread:
-                imports += self._imports_of_file(name, Need.POSSIBLE)
-            self.follow(imports)
+            self.follow([imported for name in unread for imported in self._imports_of_file(name, Need.POSSIBLE)])
 
     def _add_own_module(self, module: str) -> None:
         """Add the top-level module or the whole package of that name, if it is beside the entry."""
-        if self._is_already_listed(module):
-            return
+        python_files = (name for name in self._files.by_name if name.endswith(".py"))
+        if any(_first_component(name) in (module, f"{module}.py") for name in python_files):
+            return  # the recipe or the project has listed it
         for path in module_paths(self._source_folder, module):
             # A folder without Python files, such as `onnx`, is data that happens to have a module's name.
             if path.is_file() or any(path.glob("*.py")):
-                for name, file in files_as(Path(path.name), path, self._sweep):
-                    self._files.add(name, file)
-
-    def _is_already_listed(self, module: str) -> bool:
-        python_files = (name for name in self._files.by_name if name.endswith(".py"))
-        return any(_first_component(name) in (module, f"{module}.py") for name in python_files)
+                self._files.add(files_as(Path(path.name), path, self._sweep))
 
     def _source_files(self, module: str) -> list[str]:
         """Return the names of the app's files that run when the module is imported."""

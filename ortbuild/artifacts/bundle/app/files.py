@@ -2,7 +2,7 @@
 
 import filecmp
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ortbuild.binary.contents import is_library_name
@@ -32,7 +32,11 @@ class AppFiles:
         self._file_below: dict[str, Path] = {}
         """For each folder, one file that is in it."""
 
-    def add(self, name: str, file: Path) -> None:
+    def add(self, files: Iterable[tuple[str, Path]]) -> None:
+        for name, file in files:
+            self._add(name, file)
+
+    def _add(self, name: str, file: Path) -> None:
         problem = self._problem_with(name)
         if problem:
             raise BadInput(f"{self._origin}: {str(file)!r} cannot go into the bundle: {problem}.", "Rename it.")
@@ -42,8 +46,10 @@ class AppFiles:
         key = name.lower() if self._platform.ignores_case else name
         folders = [parent.as_posix() for parent in Path(key).parents]
 
-        for other in self._files_in_the_way(key, folders):
-            if not other.samefile(file):
+        # Another file may have this name or the name of one of its folders, or need it as a folder.
+        in_the_way = [self._file_at.get(place) for place in (key, *folders)]
+        for other in (*in_the_way, self._file_below.get(key)):
+            if other and not other.samefile(file):
                 raise BadInput(
                     f"{self._origin}: {other} and {file} clash at `{name}` in the bundle.",
                     "Rename one, or give it another place with {from: ..., to: ...}.",
@@ -51,8 +57,7 @@ class AppFiles:
 
         self.by_name[name] = file
         self._file_at[key] = file
-        for folder in folders:
-            self._file_below[folder] = file
+        self._file_below |= dict.fromkeys(folders, file)
 
     def _problem_with(self, name: str) -> str | None:
         if _FOR_NO_LIST.search(name):
@@ -63,14 +68,6 @@ class AppFiles:
         if self._is_image and "/.wh." in f"/{name}":
             return "in an image, a name that starts with `.wh.` stands for a deleted file"
         return None
-
-    def _files_in_the_way(self, key: str, folders: list[str]) -> Iterator[Path]:
-        """Yield the files that have this name or the name of one of its folders, or that need it as a folder."""
-        for name in (key, *folders):
-            if name in self._file_at:
-                yield self._file_at[name]
-        if key in self._file_below:
-            yield self._file_below[key]
 
 
 def named_paths(bundle: Bundle, models: Sequence[ModelInfo]) -> list[Path]:

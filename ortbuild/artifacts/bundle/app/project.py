@@ -15,9 +15,8 @@ from ortbuild import process, yamlfile
 from ortbuild.artifacts.bundle.app.collect import collect_app
 from ortbuild.artifacts.bundle.app.files import HOW_TO_SHIP, is_own_folder, named_paths
 from ortbuild.artifacts.bundle.app.project_lock import project_requirements
-from ortbuild.artifacts.bundle.settings import BundleSettings, Script
+from ortbuild.artifacts.bundle.settings import BundleSettings
 from ortbuild.binary.archives.wheel import WheelTree, filename_tags
-from ortbuild.errors import BadInput
 from ortbuild.files import file_hash, link_or_copy, read_limited
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.inputs.own_files.sweep import CREDENTIALS, IGNORED, Sweep
@@ -50,7 +49,8 @@ def build_project(fetcher: Fetcher, settings: BundleSettings, folder: Path) -> B
     tree = WheelTree(wheel.unpacked(fetcher.store))
     _check_fits(wheel, tree, settings)
 
-    scripts = _scripts_of(tree)
+    entry_points = PathDistribution(tree.dist_info).entry_points
+    scripts = [point for point in entry_points if point.group in ("console_scripts", "gui_scripts")]
     main = _main_script(scripts, settings)
     options = _with_project(settings.options, tree, main, project_requirements(fetcher, folder, tree, settings))
     others = tuple(script for script in scripts if script != main and script.name != settings.name)
@@ -92,11 +92,11 @@ def _project_wheel(fetcher: Fetcher, project: Path, files: Sequence[Path]) -> St
 def _build_copy(fetcher: Fetcher, project: Path, files: Sequence[Path], scratch: Path) -> Path:
     """Build a copy, since a backend leaves files in the folder, and takes stale ones from there."""
     log.info("Building the project in %s", project)
-    parent = scratch / "source"
+    copy = scratch / "source" / project.name
     for file in files:
-        _copy_source(file, parent / project.name / file.relative_to(project))
-    _point_at_repository(project, parent)
-    return build_wheel(fetcher, parent / project.name, scratch / "out", f"the project in {project}", may_compile=True)
+        _copy_source(file, copy / file.relative_to(project))
+    _point_at_repository(project, copy)
+    return build_wheel(fetcher, copy, scratch / "out", f"the project in {project}", may_compile=True)
 
 
 def _build_variables(project: Path, files: Sequence[Path]) -> dict[str, str]:
@@ -147,14 +147,13 @@ def _git(project: Path, *arguments: str) -> str:
     return result.stdout.strip() if result.returncode == 0 else ""
 
 
-def _point_at_repository(project: Path, scratch: Path) -> None:
+def _point_at_repository(project: Path, copy: Path) -> None:
     """Give the copy the project's history, for backends that take the version or the list of files from git."""
     if _git(project, "rev-parse", "--show-cdup", "--is-inside-work-tree") != "true":
         return
-    repository = scratch / project.name / ".git"
-    _git(project, "clone", "--quiet", "--shared", "--bare", ".", str(repository))
-    _git(repository.parent, "config", "core.bare", "false")
-    _git(repository.parent, "reset", "--quiet")
+    _git(project, "clone", "--quiet", "--shared", "--bare", ".", str(copy / ".git"))
+    _git(copy, "config", "core.bare", "false")
+    _git(copy, "reset", "--quiet")
 
 
 def _check_fits(wheel: StoredWheel, tree: WheelTree, settings: BundleSettings) -> None:
@@ -175,16 +174,7 @@ def _check_fits(wheel: StoredWheel, tree: WheelTree, settings: BundleSettings) -
         raise error("bundle.project", problem, "Set `python` at the top of the recipe.")
 
 
-def _scripts_of(tree: WheelTree) -> list[Script]:
-    entry_points = PathDistribution(tree.dist_info).entry_points
-    return [_script(point) for point in entry_points if point.group in ("console_scripts", "gui_scripts")]
-
-
-def _script(point: EntryPoint) -> Script:
-    return Script(point.name, point.module, point.attr, has_console=point.group == "console_scripts")
-
-
-def _main_script(scripts: Sequence[Script], settings: BundleSettings) -> Script | None:
+def _main_script(scripts: Sequence[EntryPoint], settings: BundleSettings) -> EntryPoint | None:
     """Return the script that the entry names, or None if the entry is a file or a function."""
     entry = settings.options.entry
     if entry.script or entry.module:
@@ -195,27 +185,27 @@ def _main_script(scripts: Sequence[Script], settings: BundleSettings) -> Script 
         if script.name == (entry.command or settings.name):
             return script
 
-    where = settings.origins.where("bundle", "entry")
+    error = settings.origins.error
     names = [script.name for script in scripts]
     if not names:
         fix = "Add one under [project.scripts], or set `bundle.entry` to `package.module:function`."
-        raise BadInput(f"{where}: the project has no script.", fix)
+        raise error("bundle.entry", "the project has no script.", fix)
     if entry.command is None:
-        raise BadInput(
-            f"{where}: the project has several scripts.", f"Set `bundle.entry` to one of {', '.join(names)}."
-        )
-    raise BadInput(f"{where}: the project has no script `{entry.command}`.", yamlfile.suggestion(entry.command, names))
+        fix = f"Set `bundle.entry` to one of {', '.join(names)}."
+        raise error("bundle.entry", "the project has several scripts.", fix)
+    fix = yamlfile.suggestion(entry.command, names)
+    raise error("bundle.entry", f"the project has no script `{entry.command}`.", fix)
 
 
-def _with_project(options: Bundle, tree: WheelTree, main: Script | None, requirements: Path) -> Bundle:
+def _with_project(options: Bundle, tree: WheelTree, main: EntryPoint | None, requirements: Path) -> Bundle:
     changes: dict[str, object] = {
         "requirements": (*options.requirements, requirements),
         "version": options.version or _debian_version(tree),
     }
     if main:
-        changes["entry"] = Entry(module=main.module, function=main.function, folder=tree.root)
+        changes["entry"] = Entry(module=main.module, function=main.attr, folder=tree.root)
     if main and "console" not in options.model_fields_set:
-        changes["console"] = main.has_console
+        changes["console"] = main.group == "console_scripts"
     return options.model_copy(update=changes)
 
 

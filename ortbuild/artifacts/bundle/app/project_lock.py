@@ -25,7 +25,8 @@ _NOT_FROM_AN_INDEX = {"path", "git", "workspace", "url"}
 
 def project_requirements(fetcher: Fetcher, project: Path, wheel: WheelTree, settings: BundleSettings) -> Path:
     """Return a requirements file in the store."""
-    dependencies = [line for line in wheel.metadata.get_all("Requires-Dist", []) if not _is_of_an_extra(line)]
+    lines = wheel.metadata.get_all("Requires-Dist", [])
+    dependencies = [line for line in lines if "extra ==" not in str(Requirement(line).marker)]
     _refuse_own_sources(project, dependencies, settings)
     constraints = _locked_versions(project, wheel.name)
 
@@ -34,10 +35,6 @@ def project_requirements(fetcher: Fetcher, project: Path, wheel: WheelTree, sett
         (folder / "dependencies.txt").write_text("\n".join([*dependencies, "-c locked.txt"]), encoding="utf-8")
 
     return fetcher.store.tree(f"project-needs-{fingerprint(dependencies, constraints)}", fill) / "dependencies.txt"
-
-
-def _is_of_an_extra(line: str) -> bool:
-    return "extra ==" in str(Requirement(line).marker)
 
 
 def _read_toml(file: Path) -> dict[str, Any]:

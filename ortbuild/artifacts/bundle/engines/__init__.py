@@ -2,9 +2,7 @@
 
 import importlib
 
-from ortbuild.artifacts.bundle.engines.base import BuiltApp, BundleEngine, EngineTools
-
-__all__ = ["BuiltApp", "BundleEngine", "EngineTools", "find_engine"]
+from ortbuild.artifacts.bundle.engines.base import BundleEngine
 
 
 def find_engine(name: str) -> BundleEngine:

@@ -1,6 +1,6 @@
 """The portable engine: a folder of Python, packages and the app, put together without running target code."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from ortbuild.artifacts.bundle.bytecode import compile_packages, copy_and_compile_app, zip_standard_library
@@ -39,8 +39,7 @@ def build(
     write_launcher(folder, settings)
 
     # The runtime layer is repaired already, so only the app's own binaries call for another repair.
-    app_contents = Contents(app_folder, _APP_FOLDER, settings.target)
-    if app_contents.binaries:
+    if Contents(app_folder, _APP_FOLDER, settings.target).binaries:
         tools.repair(folder)
     return BuiltApp(folder)
 
@@ -50,47 +49,30 @@ def _cached_runtime_layer(
 ) -> Path:
     """Return the store's folder with everything that does not change when the app does: Python and the packages."""
     settings = inputs.settings
-
     options = settings.options
     qt_names = wanted_qt_names(settings.app, options.hidden_imports, wheels) if options.prune else []
 
     def build_layer(folder: Path) -> None:
-        _install_runtime_layer(inputs, wheels, dropped_modules, qt_names, folder)
+        """Most files are hard links into the store."""
+        site_packages = folder / SYSTEM_PACKAGES
+        if inputs.bundled_python:
+            python = inputs.bundled_python.at(folder / _PYTHON_FOLDER)
+            install_interpreter(inputs.bundled_python, python, dropped_modules, folder / _LICENCES_FOLDER)
+            zip_standard_library(inputs.host_python, python.standard_library, python.standard_library_zip)
+            site_packages = python.site_packages
+
+        unused_qt = unused_qt_files(wheels, qt_names, settings.target) if qt_names else ()
+        install_packages(wheels, site_packages, options, dropped_modules, unused_qt)
+        if options.prune:
+            drop_unreached_libraries(site_packages, settings.target, options)
+        write_hooks(site_packages)
+        compile_packages(inputs.host_python, site_packages)
         tools.repair(folder)
 
-    wheel_folders = [wheel.root for wheel in wheels]
-    parts = [wheel_folders, inputs.prefix_identity, settings.python]
+    parts = [[wheel.root for wheel in wheels], inputs.python_identity, settings.python]
     pruning = [dropped_modules, options.prune, options.keep, qt_names]
     key = fingerprint(parts, pruning, tools.repair_fingerprint)
     return tools.fetcher.store.tree(f"app-runtime-{key}", build_layer)
-
-
-def _install_runtime_layer(
-    inputs: BundleInputs,
-    wheels: Sequence[WheelTree],
-    dropped_modules: Collection[str],
-    qt_names: Sequence[str],
-    folder: Path,
-) -> None:
-    """Install Python and the packages. Most files are hard links into the store."""
-    options = inputs.settings.options
-    target = inputs.settings.target
-
-    fetched_python = inputs.bundled_python
-    if fetched_python:
-        python = fetched_python.at(folder / _PYTHON_FOLDER)
-        install_interpreter(fetched_python, python, dropped_modules, licences_folder=folder / _LICENCES_FOLDER)
-        zip_standard_library(inputs.host_python, python.standard_library, python.standard_library_zip)
-        site_packages = python.site_packages
-    else:
-        site_packages = folder / SYSTEM_PACKAGES
-
-    unused_qt = unused_qt_files(wheels, qt_names, target) if qt_names else ()
-    install_packages(wheels, site_packages, options, dropped_modules, unused_qt)
-    if options.prune:
-        drop_unreached_libraries(site_packages, target, options)
-    write_hooks(site_packages)
-    compile_packages(inputs.host_python, site_packages)
 
 
 ENGINE = BundleEngine(build)

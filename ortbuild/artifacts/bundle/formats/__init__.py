@@ -4,8 +4,6 @@ import importlib
 
 from ortbuild.artifacts.bundle.formats.base import BundleFormat
 
-__all__ = ["BundleFormat", "find_format"]
-
 
 def find_format(name: str) -> BundleFormat:
     module_name = name.replace(".", "_")

@@ -54,20 +54,16 @@ def drop_unreached_libraries(site: Path, target: Target, bundle: Bundle) -> None
     A library outside the folders of vendored ones stays, since it may be opened by name.
     """
     contents = Contents(site, site.name, target)
-    _remove_foreign_libraries(contents)
+    # Some packages ship a library for every system. An extension module for another one is left for the audit.
+    for binary in contents.all_binaries:
+        is_foreign = binary.path not in contents.binaries
+        if is_foreign and not _EXTENSION_MODULE_SUFFIX.search(binary.path.name):
+            binary.path.unlink()
 
     binaries = list(contents.binaries.values())
     candidates = _removable_libraries(binaries, site, bundle.keep)
     for library in _unreached(candidates, binaries):
         library.path.unlink()
-
-
-def _remove_foreign_libraries(contents: Contents) -> None:
-    """Some packages ship a library for every system. An extension module for another one is left for the audit."""
-    for binary in contents.all_binaries:
-        is_foreign = binary.path not in contents.binaries
-        if is_foreign and not _EXTENSION_MODULE_SUFFIX.search(binary.path.name):
-            binary.path.unlink()
 
 
 def _removable_libraries(binaries: Sequence[Binary], site: Path, keep_patterns: Sequence[str]) -> dict[str, Binary]:

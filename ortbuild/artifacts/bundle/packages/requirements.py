@@ -33,19 +33,16 @@ def check_hashes(requirements: Sequence[ListedRequirement], wheels: Sequence[Sto
     wheels_by_project = {wheel.project: wheel for wheel in wheels}
     for listed in requirements:
         wheel = wheels_by_project.get(listed.name)
-        if wheel and listed.hashes and not _has_listed_hash(wheel, listed):
+        if not wheel or not listed.hashes:
+            continue
+        actual = {algorithm: file_hash(wheel.sdist or wheel.path, algorithm) for algorithm in listed.hashes}
+        if not any(actual[algorithm] in digests for algorithm, digests in listed.hashes.items()):
             algorithm = min(listed.hashes)
             raise BadInput(
-                f"{listed.origin}: {wheel.name} has the {algorithm} {file_hash(wheel.sdist or wheel.path, algorithm)}, "
+                f"{listed.origin}: {wheel.name} has the {algorithm} {actual[algorithm]}, "
                 "which the requirements file does not list.",
                 "Check the index. If the hashes were made for another platform, add those of the target's.",
             )
-
-
-def _has_listed_hash(wheel: StoredWheel, listed: ListedRequirement) -> bool:
-    return any(
-        file_hash(wheel.sdist or wheel.path, algorithm) in digests for algorithm, digests in listed.hashes.items()
-    )
 
 
 def check_all_have_hashes(

@@ -107,7 +107,16 @@ def _with_library_as(store: Store, runtime: WheelTree, library: Path, new_name: 
 def _find_users(
     store: Store, settings: BundleSettings, runtime: WheelTree, packages: Sequence[WheelTree], dropped: Sequence[str]
 ) -> list[User]:
-    surveys = _cached_wheel_surveys(store, settings, runtime, packages, dropped)
+    options = settings.options
+
+    def survey_wheels() -> list[_Survey]:
+        surveys = [_survey(bundled_files(wheel, options, dropped), settings.target) for wheel in packages]
+        return [_survey_runtime(runtime, settings.target), *surveys]
+
+    # The store keeps the result, so that an edit to the app does not have every package read again.
+    roots = [wheel.root for wheel in (runtime, *packages)]
+    key = [roots, dropped, options.prune, options.keep, settings.target.system]
+    surveys = store.memo("c-library-users", key, list[_Survey], survey_wheels)
     surveys.append(_survey(settings.app.files, settings.target))
     all_copies = {name.lower() for survey in surveys for name in survey.own_copies}
 
@@ -117,21 +126,6 @@ def _find_users(
         return bool(survey.own_copies)
 
     return [user for survey in surveys for user in survey.users if not has_another_copy(user, survey)]
-
-
-def _cached_wheel_surveys(
-    store: Store, settings: BundleSettings, runtime: WheelTree, packages: Sequence[WheelTree], dropped: Sequence[str]
-) -> list[_Survey]:
-    """The store keeps the result, so that an edit to the app does not have every package read again."""
-    options = settings.options
-
-    def survey_wheels() -> list[_Survey]:
-        surveys = [_survey(bundled_files(wheel, options, dropped), settings.target) for wheel in packages]
-        return [_survey_runtime(runtime, settings.target), *surveys]
-
-    roots = [wheel.root for wheel in (runtime, *packages)]
-    key = [roots, dropped, options.prune, options.keep, settings.target.system]
-    return store.memo("c-library-users", key, list[_Survey], survey_wheels)
 
 
 def _survey_runtime(runtime: WheelTree, target: Target) -> _Survey:

@@ -37,21 +37,13 @@ def modules_to_drop(store: Store, settings: BundleSettings, import_roots: Sequen
 
 def _refuse_needed_modules(excluded: Sequence[str], importer_of: dict[str, str], dependent: str, origin: str) -> None:
     for module in excluded:
-        if module in importer_of:
-            chain = " imports ".join([dependent, *_import_chain(module, importer_of)])
-            raise BadInput(
-                f"{origin}: {dependent} needs {module}: {chain}.",
-                f"Take {module} out of `exclude_modules`.",
-            )
-
-
-def _import_chain(module: str, importer_of: dict[str, str]) -> list[str]:
-    """Return the modules that lead to this one, each imported by the one before it, and then the module itself."""
-    chain = []
-    while module:
-        chain.append(module)
-        module = importer_of[module]
-    return list(reversed(chain))
+        if module not in importer_of:
+            continue
+        chain = [module]
+        while importer_of[chain[0]]:
+            chain.insert(0, importer_of[chain[0]])
+        message = f"{origin}: {dependent} needs {module}: {' imports '.join([dependent, *chain])}."
+        raise BadInput(message, f"Take {module} out of `exclude_modules`.")
 
 
 def _cached_certainly_imported(store: Store, modules: Sequence[str], import_roots: Sequence[Path]) -> dict[str, str]:

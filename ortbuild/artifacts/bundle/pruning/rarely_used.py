@@ -43,7 +43,16 @@ def unmentioned_modules(
     if not options.prune or _may_import_anything(settings.app.files):
         return []
 
-    mentioned = _cached_words_in_packages(store, settings, wheels, dropped)
+    def search_packages() -> set[str]:
+        files: list[Path] = []
+        for wheel in wheels:
+            if wheel.name.lower() != _NOT_SEARCHED:
+                files += bundled_files(wheel, options, dropped).values()
+        return _words_in(file for file in files if _IMPORTABLE_FILE.fullmatch(file.name))
+
+    # The store keeps the result, so that an edit to the app does not have every package read again.
+    key = [[wheel.root for wheel in wheels], dropped, options.keep]
+    mentioned = store.memo("mentioned", key, set[str], search_packages)
     mentioned |= _words_in(file for file in settings.app.files.values() if _may_name_a_module(file))
     recipe_text = " ".join([*options.hidden_imports, *options.keep, *(options.test or ()), options.entry.module or ""])
     mentioned |= {word for word in _WORDS if word in recipe_text}
@@ -64,22 +73,6 @@ def _may_import_anything(app_files: Mapping[str, Path]) -> bool:
 
 def _may_name_a_module(app_file: Path) -> bool:
     return bool(_IMPORTABLE_FILE.fullmatch(app_file.name)) or app_file.suffix in _SETTINGS_SUFFIXES
-
-
-def _cached_words_in_packages(
-    store: Store, settings: BundleSettings, wheels: Sequence[WheelTree], dropped: Sequence[str]
-) -> set[str]:
-    """The store keeps the result, so that an edit to the app does not have every package read again."""
-
-    def search() -> set[str]:
-        files: list[Path] = []
-        for wheel in wheels:
-            if wheel.name.lower() != _NOT_SEARCHED:
-                files += bundled_files(wheel, settings.options, dropped).values()
-        return _words_in(file for file in files if _IMPORTABLE_FILE.fullmatch(file.name))
-
-    key = [[wheel.root for wheel in wheels], dropped, settings.options.keep]
-    return store.memo("mentioned", key, set[str], search)
 
 
 def _words_in(files: Iterable[Path]) -> set[str]:

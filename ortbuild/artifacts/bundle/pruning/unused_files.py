@@ -52,11 +52,8 @@ def unused_files(wheel: WheelTree, keep_patterns: Sequence[str]) -> set[Path]:
 def is_kept(path: Path, keep_patterns: Sequence[str]) -> bool:
     """Tell whether a pattern of `bundle.keep` matches a path in site-packages, or a folder above it."""
     name = path.as_posix()
-    for written in keep_patterns:
-        pattern = written.replace("\\", "/").rstrip("/")
-        if fnmatchcase(name, pattern) or fnmatchcase(name, f"{pattern}/*"):
-            return True
-    return False
+    patterns = [written.replace("\\", "/").rstrip("/") for written in keep_patterns]
+    return any(fnmatchcase(name, pattern) or fnmatchcase(name, f"{pattern}/*") for pattern in patterns)
 
 
 def _is_unused_stub(path: Path) -> bool:

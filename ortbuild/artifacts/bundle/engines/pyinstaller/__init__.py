@@ -12,29 +12,21 @@ from ortbuild.artifacts.bundle.inputs import BundleInputs
 from ortbuild.artifacts.bundle.pruning.exclusions import GPL_MODULES
 from ortbuild.binary.archives.wheel import WheelTree
 from ortbuild.errors import MissingPrerequisiteError, OrtbuildError
-from ortbuild.inputs.wheels.fetch import StoredWheel
 from ortbuild.runners import Runner, choose_runner, missing_emulator
 from ortbuild.runners.host import HostRunner
-from ortbuild.store import Store
 from ortbuild.targets import Target, host
 
 
 def missing_prerequisites(target: Target) -> list[OrtbuildError]:
-    if not _can_run_python_of(target):
-        first_steps = "Install Wine, build" if target.platform.emulator == "wine" else "Build"
+    runs_under_wine = target.platform.emulator == "wine"
+    if target.system != host().system and (not runs_under_wine or missing_emulator(target)):
+        first_steps = "Install Wine, build" if runs_under_wine else "Build"
         message = f"PyInstaller cannot cross-build, and this machine cannot run {target.name}'s Python for it."
         fix = f"{first_steps} on a {target.system} machine, or use `engine: portable`, which builds anywhere."
         return [MissingPrerequisiteError(message, fix)]
     if target.platform.binary_format == "elf" and not process.find_tool("objdump"):
         return [MissingPrerequisiteError("PyInstaller needs objdump.", "Install binutils, or use `engine: portable`.")]
     return []
-
-
-def _can_run_python_of(target: Target) -> bool:
-    """PyInstaller runs natively or under Wine."""
-    if target.system == host().system:
-        return True
-    return target.platform.emulator == "wine" and not missing_emulator(target)
 
 
 def build(
@@ -52,7 +44,12 @@ def build(
         runner=_runner_for(settings.target, tools),
         folder=tools.work / "freeze",
     )
-    tool_wheels = _unpack_pyinstaller(tools.fetcher.store, inputs.pyinstaller_wheels, app_wheels=wheels)
+
+    # The app decides the version of a package that PyInstaller needs too.
+    app_packages = {wheel.name.lower() for wheel in wheels}
+    unpacked = [WheelTree(wheel.unpacked(tools.fetcher.store)) for wheel in inputs.pyinstaller_wheels]
+    tool_wheels = [wheel for wheel in unpacked if wheel.name.lower() not in app_packages]
+
     frozen_folder = job.freeze_to_folder(tool_wheels, wheels, dropped_modules)
     repaired_folder = tools.repair(frozen_folder).root
     as_single_file = partial(job.wrap_as_single_file, repaired_folder)
@@ -62,18 +59,7 @@ def build(
 def _runner_for(target: Target, tools: EngineTools) -> Runner:
     if target.system != host().system:
         return choose_runner(tools.fetcher, target, None)
-    if tools.container:
-        return tools.container
-    return HostRunner(None)
-
-
-def _unpack_pyinstaller(
-    store: Store, pyinstaller_wheels: Sequence[StoredWheel], app_wheels: Sequence[WheelTree]
-) -> list[WheelTree]:
-    """Return PyInstaller and its dependencies, except those that the app has too and so decides the version of."""
-    app_packages = {wheel.name.lower() for wheel in app_wheels}
-    unpacked = [WheelTree(wheel.unpacked(store)) for wheel in pyinstaller_wheels]
-    return [wheel for wheel in unpacked if wheel.name.lower() not in app_packages]
+    return tools.container or HostRunner(None)
 
 
 ENGINE = BundleEngine(build, missing_prerequisites)

@@ -10,7 +10,6 @@ from ortbuild import process
 from ortbuild.artifacts.bundle.bytecode import INTERN_ONE_LETTER_STRINGS, copy_and_compile_app
 from ortbuild.artifacts.bundle.engines.pyinstaller import spec
 from ortbuild.artifacts.bundle.engines.pyinstaller.package_data import package_data
-from ortbuild.artifacts.bundle.engines.pyinstaller.spec import TocEntry
 from ortbuild.artifacts.bundle.interpreter import PythonInstallation, copy_conda_licences
 from ortbuild.artifacts.bundle.launcher import IMPORT_HOOKS, prelude_source, write_hooks
 from ortbuild.artifacts.bundle.settings import BundleSettings
@@ -75,14 +74,14 @@ class PyInstallerJob:
     def wrap_as_single_file(self, repaired_folder: Path) -> Path:
         """Make one program of the folder from `freeze_to_folder`, as it is after the repair."""
         internal = repaired_folder / _INTERNAL_FOLDER
-        links = []
-        regular_files = []
+        links: list[spec.TocEntry] = []
+        regular_files: list[spec.TocEntry] = []
         for file in files_under(internal):
             name = file.relative_to(internal).as_posix()
             if file.is_symlink():
-                links.append(TocEntry(name, source=str(file.readlink()), kind="SYMLINK"))
+                links.append((name, str(file.readlink()), "SYMLINK"))
             else:
-                regular_files.append(TocEntry(name, source=file.relative_to(self.folder).as_posix(), kind="DATA"))
+                regular_files.append((name, file.relative_to(self.folder).as_posix(), "DATA"))
 
         self._run_pyinstaller(repaired_files=links + regular_files)
         return self.folder / "dist" / self.settings.launcher_name
@@ -101,10 +100,9 @@ class PyInstallerJob:
 
     def _write_app_and_scripts(self) -> None:
         """Write every file that the spec refers to."""
-        app = self.settings.app
         options = self.settings.options
         app_folder = self.folder / spec.APP_FOLDER
-        copy_and_compile_app(app, app_folder, self.host_python, self.settings.python)
+        copy_and_compile_app(self.settings.app, app_folder, self.host_python, self.settings.python)
 
         entry = options.entry
         if not entry.script:
@@ -118,7 +116,7 @@ class PyInstallerJob:
         if options.icon:
             (self.folder / spec.ICON_FILE).write_bytes(options.icon.read_bytes())
 
-    def _run_pyinstaller(self, data: Sequence[Path] = (), repaired_files: Sequence[TocEntry] = ()) -> None:
+    def _run_pyinstaller(self, data: Sequence[Path] = (), repaired_files: Sequence[spec.TocEntry] = ()) -> None:
         source = spec.spec_source(self.settings, self.folder, self._python.site_packages, data, repaired_files)
         (self.folder / _SPEC_FILE).write_text(source, encoding="ascii")
 

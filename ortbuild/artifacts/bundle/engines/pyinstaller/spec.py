@@ -3,13 +3,11 @@
 import glob
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from ortbuild.artifacts.bundle.launcher import HOOKS_MODULE
 from ortbuild.artifacts.bundle.settings import BundleSettings
 from ortbuild.artifacts.bundle.windows_exe import windows_manifest
-from ortbuild.recipe import Bundle
-from ortbuild.targets import Target
 
 PROBE = "ortbuild-probe"
 """A second program on the same libraries, through which the proof uses the frozen interpreter."""
@@ -37,13 +35,8 @@ else:
 """
 
 
-class TocEntry(NamedTuple):
-    """One file in PyInstaller's table of contents."""
-
-    name: str
-    source: str
-    """The file to read, or the target of a link."""
-    kind: Literal["DATA", "SYMLINK"]
+TocEntry = tuple[str, str, Literal["DATA", "SYMLINK"]]
+"""One file in PyInstaller's table of contents: its name, the file to read or the target of a link, and its kind."""
 
 
 def spec_source(
@@ -56,12 +49,10 @@ def spec_source(
     entry = settings.options.entry
     script_name = entry.script.name if entry.script else GENERATED_ENTRY_SCRIPT
 
-    data_files = []
-    for file in package_data:
-        data_files.append(_data_entry(file.relative_to(job_folder), file.relative_to(site_packages)))
-    for name in settings.app.files:
-        if name != script_name:
-            data_files.append(_data_entry(Path(APP_FOLDER, name), Path(name)))
+    places = {file.relative_to(job_folder): file.relative_to(site_packages) for file in package_data}
+    places |= {Path(APP_FOLDER, name): Path(name) for name in settings.app.files if name != script_name}
+    # Each entry is a pattern that matches only the source, and the folder that it goes into.
+    data_files = [(glob.escape(source.as_posix()), place.parent.as_posix()) for source, place in places.items()]
 
     hidden_imports = [HOOKS_MODULE, *settings.options.hidden_imports]
     if settings.has_custom_ops:
@@ -77,20 +68,16 @@ def spec_source(
             "excludes": list(settings.exclude_modules),
             "runtime_hooks": [PRELUDE_SCRIPT],
         },
-        "exe": _exe_arguments(settings.name, settings.options, settings.target),
-        "repaired": [tuple(toc_entry) for toc_entry in repaired_files],
+        "exe": _exe_arguments(settings),
+        "repaired": list(repaired_files),
     }
     return _SPEC_TEMPLATE.format(settings=spec_settings, probe=PROBE)
 
 
-def _data_entry(source: Path, destination: Path) -> tuple[str, str]:
-    """Return an entry of `datas`: a pattern that matches only the source, and the folder that it goes into."""
-    return glob.escape(source.as_posix()), destination.parent.as_posix()
-
-
-def _exe_arguments(name: str, options: Bundle, target: Target) -> dict[str, object]:
-    arguments: dict[str, object] = {"name": name, "upx": False, "runtime_tmpdir": options.runtime_tmpdir}
-    if target.platform.binary_format == "pe":
+def _exe_arguments(settings: BundleSettings) -> dict[str, object]:
+    options = settings.options
+    arguments: dict[str, object] = {"name": settings.name, "upx": False, "runtime_tmpdir": options.runtime_tmpdir}
+    if settings.target.platform.binary_format == "pe":
         arguments["manifest"] = MANIFEST_FILE
         arguments["uac_admin"] = b"requireAdministrator" in windows_manifest(options)
         arguments["console"] = options.console

@@ -52,19 +52,14 @@ def dependencies(app: AppToPack) -> tuple[list[str], list[Finding]]:
 
 
 def _with_floor(package: str, versions: set[str]) -> str:
+    floors = []
     if package == "libc6":
-        floor = max(_numbers_of("GLIBC", versions), key=numbers, default=None)
+        floors = _numbers_of("GLIBC", versions)
     elif package == "libstdc++6":
-        gccs = [
-            gcc
-            for family, first_gcc in _FIRST_GCC.items()
-            for first, gcc in first_gcc.items()
-            if any(numbers(needed) >= numbers(first) for needed in _numbers_of(family, versions))
-        ]
-        floor = str(max(gccs)) if gccs else None
-    else:
-        floor = None
-    return f"{package} (>= {floor})" if floor else package
+        for family, first_gcc in _FIRST_GCC.items():
+            for needed in _numbers_of(family, versions):
+                floors += [str(gcc) for first, gcc in first_gcc.items() if numbers(needed) >= numbers(first)]
+    return f"{package} (>= {max(floors, key=numbers)})" if floors else package
 
 
 def _numbers_of(family: str, versions: Iterable[str]) -> list[str]:
