@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from support.machine import output_of, tool
 from support.real_tree import configured, fetched, real_tree
-from support.stand_in import tiny_zip
+from support.stand_in import tiny_zip, unseen_zip
 
 from ortbuild import load_recipe
 from ortbuild.binary.ceilings import excesses
@@ -68,7 +68,7 @@ def names_in_sbom(folder):
 def test_unknown_entries_break_nothing_and_only_the_used_ones_are_listed(cli, project):
     names = {"novel", "idle", "unlikely", "gone", "unnamed"}
     for name in names:
-        add_entry(project, name, tiny_zip(f"{name} {project.tree}"))
+        add_entry(project, name, unseen_zip(name))
     del project.site.files["/gone.zip"]
     append(project.tree / "cmake/CMakeLists.txt", NEW_CODE)
 
@@ -93,7 +93,7 @@ def test_a_repacked_archive_of_a_commit_is_taken_from_git(cli, project, monkeypa
     monkeypatch.setenv("GIT_CONFIG_VALUE_0", f"{project.site.url}/novel.git")
 
     path = f"/novel/-/archive/{commit}/novel.zip"
-    add_entry(project, "novel", tiny_zip(f"as pinned {project.tree}"), path)
+    add_entry(project, "novel", unseen_zip("as pinned"), path)
     project.site.files[path] = tiny_zip("repacked")
     append(project.tree / "cmake/CMakeLists.txt", "use_dependency(novel)\n")
 
@@ -175,7 +175,7 @@ def test_the_real_tree_with_a_renamed_and_with_new_dependencies(project):
     replace_in(deps, "\nre2;", "\ngoogle_re2;")
     replace_in(code, "_re2}", "_google_re2}")
     for name, condition in {"novel": "UNIX", "for_cuda": "onnxruntime_USE_CUDA", "for_apple": "APPLE"}.items():
-        archive = project.site.files[f"/{name}.zip"] = tiny_zip(f"{name} {project.tree}")
+        archive = project.site.files[f"/{name}.zip"] = unseen_zip(name)
         append(deps, f"{name};{project.site.url}/{name}.zip;{hashlib.sha1(archive).hexdigest()}\n")
         fetch = f"FetchContent_Declare({name} URL ${{DEP_URL_{name}}})\nFetchContent_MakeAvailable({name})"
         append(code, f"\nif({condition})\n{fetch}\nendif()\n")

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import shutil
+import uuid
 import zipfile
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -22,6 +23,11 @@ def tiny_zip(text):
     return content.getvalue()
 
 
+def unseen_zip(text):
+    """One that the cache cannot have. The cache outlives a run, and pytest's folder names repeat."""
+    return tiny_zip(f"{text} {uuid.uuid4()}")
+
+
 @dataclass
 class Project:
     tree: Path
@@ -38,7 +44,8 @@ def workspace_in(log):
 
 @contextmanager
 def stand_in(folder):
-    tree, archive = shutil.copytree(DATA / "stand-in", folder / "ort"), tiny_zip(f"upstream {folder}")
+    tree = shutil.copytree(DATA / "stand-in", folder / "ort")
+    archive = unseen_zip("upstream")
     (tree / "OWNER").write_text(str(folder))
     with serving({"/tiny.zip": archive}) as site:
         entries = f"tiny;{site.url}/tiny.zip;{hashlib.sha1(archive).hexdigest()}\ndawn;{site.url}/dawn.zip;{'0' * 40}\n"
