@@ -36,20 +36,20 @@ def recorded_log() -> Iterator[io.StringIO]:
 
 
 class Stopwatch:
-    """Adds up the seconds that each stage takes."""
+    """Adds up the seconds that each step takes."""
 
     def __init__(self) -> None:
         self.seconds: dict[str, float] = {}
 
     def add(self, seconds: Mapping[str, float]) -> None:
-        for stage, amount in seconds.items():
-            self.seconds[stage] = self.seconds.get(stage, 0) + amount
+        for step, amount in seconds.items():
+            self.seconds[step] = self.seconds.get(step, 0) + amount
 
     @contextmanager
-    def timing(self, stage: str) -> Iterator[None]:
+    def timing(self, step: str) -> Iterator[None]:
         started = time.monotonic()
         yield
-        self.add({stage: time.monotonic() - started})
+        self.add({step: time.monotonic() - started})
 
 
 def size_text(size: float) -> str:

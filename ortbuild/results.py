@@ -1,4 +1,4 @@
-"""What the stages report. Field names are the keys of the JSON output."""
+"""What a build and its checks report. Field names are the keys of the JSON output."""
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace

@@ -1,4 +1,4 @@
-"""Where the parts of a build come from. Each stage describes its own inputs, and the SBOM lists them."""
+"""Where the parts of a build come from. Each step describes its own inputs, and the SBOM lists them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

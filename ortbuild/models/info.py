@@ -114,7 +114,7 @@ class ModelInfo:
 
 
 def read_model(path: Path) -> ModelInfo:
-    """Read a model file. The result is cached, since several stages ask and a model may be gigabytes."""
+    """Read a model file. The result is cached, since several steps ask and a model may be gigabytes."""
     try:
         status = path.stat()
         file_state = (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns)

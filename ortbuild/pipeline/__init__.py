@@ -1,1 +1,1 @@
-"""The order of the stages, and no stage's logic. Start reading at `run.build_plan`."""
+"""The order of the steps, and no step's logic. Start reading at `run.build_plan`."""

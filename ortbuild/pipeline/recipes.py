@@ -1,6 +1,6 @@
 """A whole recipe: build each of its targets, fetch for them, or lock them.
 
-The stages are imported late, since that takes longer than finding that a build is up to date.
+The steps are imported late, since that takes longer than finding that a build is up to date.
 """
 
 from collections.abc import Callable, Collection, Iterator

@@ -1,4 +1,4 @@
-"""Where each key of a recipe was written. Stages never see the recipe, and use this in their messages."""
+"""Where each key of a recipe was written. Code that never sees the recipe uses this in its messages."""
 
 from dataclasses import dataclass
 

@@ -33,7 +33,7 @@ def write_page(
     times: Mapping[str, float],
     folder: Path,
 ) -> None:
-    """Write the report into `folder`. `inventories` are by artifact, and `times` are the seconds of each stage."""
+    """Write the report into `folder`. `inventories` are by artifact, and `times` are the seconds of each step."""
     proofs = output.report.verification
     text = document(
         f"{output.recipe} for {output.target}",
