@@ -36,7 +36,7 @@ build.main()
 FIND_VISUAL_STUDIO = """import json, os, sys
 sys.path[:0] = sys.argv[1:]
 os.environ["PATH"] += os.pathsep + os.getcwd()
-from ortbuild.compiler import visual_studio
+from ortbuild.compiler.toolchains import visual_studio
 print(json.dumps([visual_studio.compiler(), visual_studio.developer_variables()]))
 """
 

@@ -31,8 +31,8 @@ def symlink(*arguments, **options):
 os.symlink = symlink
 """
 UNPACK_AND_PACK = """from pathlib import Path
-from ortbuild.binary import archive, pack
-archive.unpack(Path("before.tar.gz"), Path("unpacked"))
+from ortbuild.binary.archives import pack, unpack
+unpack.unpack(Path("before.tar.gz"), Path("unpacked"))
 pack.write_tar(Path("unpacked"), Path("after.tar.gz"))
 """
 
