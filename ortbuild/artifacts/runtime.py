@@ -64,6 +64,7 @@ class Product:
     """A file that the builder has assembled, repaired and packed. It is not audited or proven yet."""
 
     path: Path
-    sha256: str
+    sha256: str = ""
+    """Only a wheel has it, since the store knows a bundle's wheel by its hash."""
     report: Report = field(default_factory=Report)
     changes: Changes | None = None

@@ -21,7 +21,7 @@ def check_choices(recipe: Recipe) -> None:
         raise BadInput(f"{recipe.file} has no name that an output folder could take.", "Rename it.")
     if not (recipe.outputs or recipe.bundle):
         raise error("outputs", "`outputs` is empty.", "Name `wheel`, `sdk` or both.")
-    for name in (*products_of(recipe), *kinds_of(recipe)):
+    for name in dict.fromkeys([*products_of(recipe), *kinds_of(recipe)]):
         find_kind(name).check_recipe(recipe)
     if recipe.verify.dependents and "wheel" not in recipe.outputs:
         problem = "it is about a wheel, and `outputs` has none."

@@ -12,7 +12,6 @@ from ortbuild.artifacts.sdk.layout import add_install_rule, lay_out_sdk
 from ortbuild.artifacts.sdk.published import StoredSdk
 from ortbuild.binary.archives.pack import write_tar, write_zip
 from ortbuild.binary.contents import Contents
-from ortbuild.files import file_hash
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.output.report.changes import changes_between
 from ortbuild.recipe import Recipe
@@ -72,7 +71,7 @@ def _finish(fetcher: Fetcher, request: BuildRequest, installed: Path) -> Product
     suffix = target.platform.sdk_archive
     archive = request.folder / f"{name}.{suffix}"
     _WRITERS[suffix](installed, archive, name)
-    return Product(archive, file_hash(archive))
+    return Product(archive)
 
 
 KIND = SdkBuild

@@ -6,7 +6,6 @@ from pathlib import Path
 from ortbuild.artifacts.base import ArtifactBuild, Workbench
 from ortbuild.artifacts.runtime import BuildRequest, Product, RuntimeInputs
 from ortbuild.binary.contents import Contents
-from ortbuild.files import file_hash
 from ortbuild.inputs.fetcher import Fetcher
 from ortbuild.recipe import Recipe
 from ortbuild.results import Report
@@ -30,7 +29,7 @@ class SymbolsBuild(ArtifactBuild):
 
     @classmethod
     def finish(cls, fetcher: Fetcher, request: BuildRequest, compiled: Mapping[str, Path]) -> Product:
-        return Product(compiled["symbols"], file_hash(compiled["symbols"]))
+        return Product(compiled["symbols"])
 
     def make(self, bench: Workbench) -> Report:
         """Nothing is unpacked: with debug information, that would take gigabytes."""

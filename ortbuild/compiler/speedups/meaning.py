@@ -15,6 +15,7 @@ from ortbuild.compiler.speedups.includes import Closure, CppFile
 from ortbuild.compiler.speedups.outline import KEYWORDS, Declaration, Namespace, Outline, specialized_names
 
 _Files = frozenset[CppFile]
+_Declared = list[tuple[CppFile, Declaration]]
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Names:
         self._suspects = cache(lambda file: set(self._find_suspects(file.outline)))
         self._specialized_by_macro = cache(self._find_specialized_by_macro)
 
-        self._declared: dict[str, list[tuple[CppFile, Declaration]]] = defaultdict(list)
+        self._declared: dict[str, _Declared] = defaultdict(list)
         self._macros: dict[str, list[CppFile]] = defaultdict(list)
         for file in files:
             for declaration in file.outline.declarations:
@@ -101,11 +102,11 @@ class Names:
             if name in self._specialized:  # a template must not be specialized after its use
                 yield from (_Suspect(file) for file in self._specialized[name])
             if name in self._declared:
-                yield from self._declarers_of(name, user)
-                yield from self._nominators_of(name, user)
+                in_sight = [(file, one) for file, one in self._declared[name] if _is_in_sight(one, user)]
+                yield from self._declarers_of(name, user, in_sight)
+                yield from self._nominators_of(name, user, in_sight)
 
-    def _declarers_of(self, name: str, user: Outline) -> Iterator[_Suspect]:
-        in_sight = [(file, one) for file, one in self._declared[name] if _is_in_sight(one, user)]
+    def _declarers_of(self, name: str, user: Outline, in_sight: _Declared) -> Iterator[_Suspect]:
         for file, declaration in in_sight:
             if file.is_source and declaration.is_private:
                 yield _Suspect(file)
@@ -121,9 +122,8 @@ class Names:
             may_hide_system_name = name.islower() and name in user.plain_names
             yield _Suspect(file, None if may_hide_system_name else rivals, twins)
 
-    def _nominators_of(self, name: str, user: Outline) -> Iterator[_Suspect]:
+    def _nominators_of(self, name: str, user: Outline, in_sight: _Declared) -> Iterator[_Suspect]:
         """A `using namespace` acts as if it declared the name in the namespace around both its place and its target."""
-        in_sight = [(file, one) for file, one in self._declared[name] if _is_in_sight(one, user)]
         for declaration in {one for _, one in self._declared[name] if not _is_in_sight(one, user)}:
             for place, nominators in self._nominators[declaration.namespace[-1]].items():
                 around = _innermost_around(place, declaration.namespace)
