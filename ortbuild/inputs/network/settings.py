@@ -16,7 +16,9 @@ from ortbuild.inputs.network.urls import location_url
 UV_INDEX_VARIABLES = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_EXTRA_INDEX_URL")
 _MIRROR_LIST = "mirror+file:"
 # A comma in a login parts nothing. Half a password would no longer be known as one, and would be printed.
-_BETWEEN_ADDRESSES = re.compile(r"\s|,(?![^/\s]*@)")
+_SEPARATOR = re.compile(r"\n|,(?![^/\s]*@)")
+# A space ends a URL, and is part of a folder's name.
+_URL = re.compile(r"(\w+://\S+)")
 
 
 class UvSettings(NamedTuple):
@@ -109,8 +111,9 @@ def archives() -> list[str]:
 
 
 def _addresses_in(variable: str) -> list[str]:
-    words = _BETWEEN_ADDRESSES.split(os.environ.get(variable, ""))
-    return [location_url(word, [Path.cwd()]).rstrip("/") for word in words if word]
+    parts = _SEPARATOR.split(os.environ.get(variable, ""))
+    locations = [location.strip() for part in parts for location in _URL.split(part)]
+    return [location_url(location, [Path.cwd()]).rstrip("/") for location in locations if location]
 
 
 def conda_channel() -> str:

@@ -110,8 +110,8 @@ def test_the_teams_archive_serves_a_wheel_that_has_left_the_index(site, own_cach
     fetch_wheels(first, "demo", ["demo"], load_target("rpi4"), "3.11")
 
     site.files.clear()
-    (own_cache / "blobs").rename("kept")
-    monkeypatch.setenv("ORTBUILD_ARCHIVE", f"{site.url}/empty kept")
+    (own_cache / "blobs").rename("kept by the team")
+    monkeypatch.setenv("ORTBUILD_ARCHIVE", f"{site.url}/empty no such folder, kept by the team {site.url}/last")
     later = Fetcher(Store(), locked=first.used, lock_required=True)
     (fetched,) = fetch_wheels(later, "demo", ["demo"], load_target("rpi4"), "3.11")
     assert fetched.path.read_bytes() == wheel.read_bytes()
