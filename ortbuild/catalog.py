@@ -17,6 +17,11 @@ LOCAL_RECIPES = Path("recipes")
 """The folder of the user's own recipes, relative to the working directory."""
 
 
+def is_in_ortbuild_checkout() -> bool:
+    """Whether ./recipes holds the shipped recipes, and not a user's."""
+    return LOCAL_RECIPES.resolve() == SHIPPED
+
+
 def yaml_files(*folders: Path) -> list[Path]:
     """Return the recipes and the shared bases of the folders, in that order."""
     visible_files = [file for folder in folders for file in sorted(folder.glob("[!.]*"))]

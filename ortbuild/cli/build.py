@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from ortbuild.catalog import is_in_ortbuild_checkout
 from ortbuild.cli.console import Console, run_command
 from ortbuild.cli.last_screen import artifact_table, usage_lines
 from ortbuild.cli.options import DebugFlag, JsonFlag, LockedFlag, RecipesArgument, RunnerOption, SetOption
@@ -37,6 +38,10 @@ def build(
     results_key = "plans" if dry_run else "builds"
     with run_command(as_json, debug, {results_key: []}) as console:
         from ortbuild.recipe import chosen_recipes, load_recipe
+
+        if not recipes and not dry_run and is_in_ortbuild_checkout():
+            problem = "./recipes holds the shipped recipes, and building all of them takes many hours."
+            raise BadInput(problem, "Name one from `ortbuild list`, as in `ortbuild build cpu-wheel`.")
 
         options = BuildOptions(
             out=out,

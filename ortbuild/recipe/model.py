@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BeforeValidator, Field, PrivateAttr
 
 from ortbuild import yamlfile
-from ortbuild.catalog import LOCAL_RECIPES, SHIPPED
+from ortbuild.catalog import SHIPPED, is_in_ortbuild_checkout
 from ortbuild.recipe import fields, paths
 from ortbuild.recipe.bundle import Bundle
 from ortbuild.recipe.image import Image
@@ -168,8 +168,7 @@ class Recipe(StrictModel):
     def lock_path(self) -> Path:
         """The lock lies beside the recipe. For a shipped recipe, it lies in the working directory."""
         is_shipped = self.file.resolve().parent == SHIPPED
-        in_ortbuild_checkout = LOCAL_RECIPES.resolve() == SHIPPED
-        if is_shipped and not in_ortbuild_checkout:
+        if is_shipped and not is_in_ortbuild_checkout():
             return Path(f"{self.name}.lock")
         return self.file.with_suffix(".lock")
 

@@ -7,6 +7,7 @@ from support.folders import write_files
 from support.wheelhouse import release, use_only
 
 from ortbuild import load_recipe
+from ortbuild.catalog import SHIPPED
 from ortbuild.errors import BadInput
 
 BASES = {
@@ -51,6 +52,12 @@ def test_commands_take_every_recipe_and_no_base(cli, own_cache, monkeypatch, is_
     assert recipes_of("locks", "lock") == ["a", "b"]
     assert recipes_of("fetched", "fetch", "--locked") == ["a", "b"]
     assert recipes_of("plans", "build", "--locked", "--dry-run") == ["a", "b"]
+
+
+def test_the_shipped_recipes_are_built_only_by_name(cli):
+    Path("recipes").symlink_to(SHIPPED, target_is_directory=True)
+    assert "ortbuild build cpu-wheel" in cli("build", "--offline", expect=2).err
+    assert not Path("dist").exists()
 
 
 def test_a_base_is_not_listed_and_is_built_only_when_named_alone(cli):
