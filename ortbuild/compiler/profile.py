@@ -9,7 +9,7 @@ from ortbuild.compiler.inputs import SourceInputs
 from ortbuild.compiler.toolchains.toolchain import TOOLCHAIN_VARIABLES, compiler_command, compiler_identity
 from ortbuild.compiler.tree.copy import map_files
 from ortbuild.errors import BuildFailed
-from ortbuild.files import file_hash, file_state
+from ortbuild.files import file_hash, file_state, files_under
 from ortbuild.store import Store, fingerprint
 from ortbuild.targets.cpu_features import tuning_flags
 
@@ -34,7 +34,9 @@ def compile_fingerprint(store: Store, inputs: SourceInputs) -> str:
     ]
     tools = [repr(each) for each in (inputs.first_tools, inputs.toolchain, inputs.protoc, inputs.builder.image)]
     products = [settings.target.model_dump(), tuning_flags(settings.target), settings.makes_wheel, inputs.operators]
-    return fingerprint(machine, tree, settings.source.model_dump(), tools, products)
+    # This package chooses the flags and the batches. Its text counts, so that installing it again trains nothing.
+    own_code = [file_hash(file) for file in files_under(Path(__file__).parent) if file.suffix != ".pyc"]
+    return fingerprint(machine, tree, settings.source.model_dump(), tools, products, own_code)
 
 
 def install_profile(profile: Path, build: Path) -> None:
