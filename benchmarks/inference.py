@@ -14,11 +14,11 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from measure import BYTES_PER_MEGABYTE, check_goal, measure, side_by_side
+from measure import BYTES_PER_MEGABYTE, check_goal, measure, side_by_side, timer
 
 OFFICIAL_WHEEL = "onnxruntime==1.21.0"
 MIN_TURNS = 100
-MIN_TOTAL_MILLISECONDS = 2000
+MIN_TOTAL_SECONDS = 2
 MAX_TIME_RATIO = 1.03
 MAX_CNN_SIZE_RATIO = 0.25
 MAX_START_RATIO = 0.6
@@ -56,31 +56,6 @@ for _ in sys.stdin:
 """
 
 
-class Worker:
-    """A process that holds one model in one environment's ONNX Runtime, and times a run when asked."""
-
-    def __init__(self, venv: Path, model: Path) -> None:
-        self.milliseconds: list[float] = []
-        self._process = subprocess.Popen(
-            [venv / "bin" / "python", "-c", WORKER_SCRIPT, model],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env={"ORT_DISABLE_TELEMETRY": "1"},
-        )
-
-    def time_one_run(self) -> None:
-        print(file=self._process.stdin, flush=True)
-        seconds = float(self._process.stdout.readline())
-        self.milliseconds.append(seconds * 1000)
-
-    def has_enough_runs(self) -> bool:
-        return len(self.milliseconds) >= MIN_TURNS and sum(self.milliseconds) >= MIN_TOTAL_MILLISECONDS
-
-    def stop(self) -> None:
-        self._process.communicate()
-
-
 def create_venv(folder: Path, package: str) -> Path:
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
     pip = [sys.executable, "-m", "pip", "--python", folder / "bin" / "python"]
@@ -102,16 +77,16 @@ def compare_size(our_venv: Path, official_venv: Path, models: list[Path]) -> boo
 
 
 def compare_speed(our_venv: Path, official_venv: Path, model: Path) -> bool:
-    ours = Worker(our_venv, model)
-    official = Worker(official_venv, model)
-    while not ours.has_enough_runs():
-        ours.time_one_run()
-        official.time_one_run()
-    ours.stop()
-    official.stop()
+    our_times, official_times = [], []
+    with (
+        timer(our_venv / "bin" / "python", "-c", WORKER_SCRIPT, model) as ours,
+        timer(official_venv / "bin" / "python", "-c", WORKER_SCRIPT, model) as official,
+    ):
+        while len(our_times) < MIN_TURNS or sum(our_times) < MIN_TOTAL_SECONDS:
+            our_times.append(ours())
+            official_times.append(official())
 
-    our_median = statistics.median(ours.milliseconds)
-    official_median = statistics.median(official.milliseconds)
+    our_median, official_median = (1000 * statistics.median(times) for times in (our_times, official_times))
     return check_goal(model.name, our_median, official_median, unit="ms", max_ratio=MAX_TIME_RATIO)
 
 

@@ -6,7 +6,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,6 +55,19 @@ def measure(*command: str | Path, cwd: Path | None = None) -> Cost:
 
     peak_bytes = int(peak_kibibytes) * _BYTES_PER_KIBIBYTE
     return Cost(cpu=float(cpu_seconds), wall=wall_seconds, megabytes=peak_bytes / BYTES_PER_MEGABYTE)
+
+
+@contextmanager
+def timer(*command: str | Path, cwd: Path | None = None) -> Iterator[Callable[[], float]]:
+    """Start a process that prints a time for each line on its stdin, and yield a function that asks it for one."""
+    env = {"ORT_DISABLE_TELEMETRY": "1"}
+    with subprocess.Popen(command, cwd=cwd, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
+
+        def seconds() -> float:
+            print(file=child.stdin, flush=True)
+            return float(child.stdout.readline())
+
+        yield seconds
 
 
 def side_by_side(*contenders: Contender, runs: int) -> list[Cost]:

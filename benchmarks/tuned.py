@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from huggingface_hub import hf_hub_download
-from measure import ORTBUILD, check_goal
+from measure import ORTBUILD, check_goal, timer
 
 VERSION = "1.21.0"
 MINILM = "Xenova/all-MiniLM-L6-v2"
@@ -34,7 +34,7 @@ TURNS = 15
 
 # It saves the outputs. Then, for each line on stdin, it prints the median CPU time of a few runs.
 TIMER = """import statistics, sys, time
-site, name = sys.argv[1:]
+name, site = sys.argv[1:]
 sys.path.insert(0, site)
 import numpy, onnxruntime
 options = onnxruntime.SessionOptions()
@@ -102,17 +102,9 @@ def lay_out(folder: Path) -> None:
 
 def time_in_turns(folder: Path, name: str) -> list[tuple[float, float]]:
     """Return pairs of our time and the official wheel's. Turns are short, so that a change of load meets both."""
-
-    def timer(site: str) -> subprocess.Popen[str]:
-        command = [sys.executable, "-c", TIMER, site, name]
-        return subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-
-    def seconds(process: subprocess.Popen[str]) -> float:
-        print(file=process.stdin, flush=True)
-        return float(process.stdout.readline())
-
-    with timer("tuned") as ours, timer("official") as theirs:
-        return [(seconds(ours), seconds(theirs)) for _ in range(TURNS)]
+    command = (sys.executable, "-c", TIMER, name)
+    with timer(*command, "tuned", cwd=folder) as ours, timer(*command, "official", cwd=folder) as theirs:
+        return [(ours(), theirs()) for _ in range(TURNS)]
 
 
 def compare(folder: Path, name: str) -> tuple[float, bool]:
