@@ -37,6 +37,14 @@ CASES = {
         "namespace ort { inline int Pick(int) { return 2; } }",
         "namespace ort::ep { int Answer() { return ort::Pick(0); } }",
     ),
+    "an overload of a call through a namespace's alias": (
+        "namespace ort::fast { inline int Pick(short) { return 3; } }",
+        "namespace quick = ort::fast;\nnamespace ort::ep { int Answer() { return quick::Pick(short{}) - 1; } }",
+    ),
+    "an overload that an argument's namespace brings": (
+        "namespace ort { inline int Kind(Stream&) { return 2; } }",
+        "namespace ort::ep { int Kind(const Stream&) { return 1; } int Answer() { Stream s; return Kind(s); } }",
+    ),
     "an enumerator": (
         "namespace ort::ep { enum Limits { kNone, kLimit = 2 }; }",
         "namespace ort::ep { int Answer() { return kLimit; } }",
@@ -151,6 +159,34 @@ def test_a_source_that_has_the_headers_in_the_same_order_keeps_the_precompiled_o
     }
     plan = plan_units(table_of(files), [PrecompiledHeader("all.h", '#include "first.h"\n', ("core",))], alone=())
     assert list(plan.headers.values()) == ["all.h"]
+
+
+@pytest.mark.parametrize(
+    ("header", "used"),
+    [
+        ("namespace status { struct Code; }\nusing status::Code;", "Code::kind"),
+        ("namespace ort { struct Code; }", "ort::ep::Code::kind * other::kOne"),
+    ],
+    ids=["a type hides an outer alias", "a qualified name is not another namespace's"],
+)
+def test_a_name_that_cannot_be_mistaken_keeps_the_precompiled_header(header, used):
+    files = {
+        "first.h": f"#pragma once\n{header}",
+        "other.h": "#pragma once\nnamespace other { struct Code; const int kOne = 1; }",
+        "a.cc": '#include "other.h"\n'
+        f"namespace ort::ep {{ struct Code {{ static const int kind = 1; }}; int Answer() {{ return {used}; }} }}",
+    }
+    table = table_of(files)
+    plan = plan_units(table, [PrecompiledHeader("all.h", '#include "first.h"\n', ("core",))], alone=())
+    assert list(plan.headers.values()) == ["all.h"]
+    assert answer(table, ['#include "all.h"\n' + batch_text(table.slots)]) == 1
+
+
+@pytest.mark.parametrize(("setting", "keeps_header"), [("NO_IMPORT_ARRAY", True), ("EIGEN_DONT_VECTORIZE", False)])
+def test_of_the_macros_before_an_include_only_numpys_keep_the_precompiled_header(setting, keeps_header):
+    table = table_of({"a.cc": f"#define {setting}\n#include <vector>"})
+    plan = plan_units(table, [PrecompiledHeader("all.h", '#include "common.h"\n', ("core",))], alone=())
+    assert bool(plan.headers) == keeps_header
 
 
 def test_a_source_that_defines_an_overload_is_kept_from_its_callers():

@@ -1,4 +1,4 @@
-"""Precompiled headers: for ORT's core and CPU kernels, for the CUDA provider's host code, for ONNX and for Abseil.
+"""Precompiled headers: for ORT's core, binding and CPU kernels, the CUDA provider's host code, ONNX and Abseil.
 
 GCC takes one in the header's stead where the flags agree, and -fpch-deps names the headers within it.
 So neither Ninja nor ccache knows of it, and its 300 MB are never hashed or stored.
@@ -11,17 +11,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ortbuild import process
-from ortbuild.compiler.speedups.slots import CORE_TARGETS, CUDA_KERNELS, KERNELS, Slot, SlotTable
+from ortbuild.compiler.speedups.slots import BINDING, CORE_TARGETS, CUDA_KERNELS, KERNELS, Slot, SlotTable
 from ortbuild.compiler.speedups.unity import header_settings
 from ortbuild.files import write_if_changed
 from ortbuild.recipe import Source
 
 _MATH = "onnxruntime_util"
+# One more header can cost more than it saves: a source that its names could mislead must do without them all.
 _CORE_TEXT = """#include "core/framework/op_kernel.h"
-#include "core/framework/tensorprotoutils.h"
 #include "core/graph/graph_viewer.h"
 #include "core/platform/threadpool.h"
-#include "core/providers/common.h"
 """
 _KERNEL_TEXT = f"""{_CORE_TEXT}#if __has_include(<Eigen/Core>)
 #include "core/util/math_cpuonly.h"
@@ -30,11 +29,11 @@ _KERNEL_TEXT = f"""{_CORE_TEXT}#if __has_include(<Eigen/Core>)
 _CUDA_TEXT = """#include "core/providers/shared_library/provider_api.h"
 #include "core/providers/cuda/cuda_kernel.h"
 """
-_ONNX_TEXT = """#include "onnx/defs/function.h"
-#include "onnx/defs/schema.h"
-"""
+_ONNX_TEXT = '#include "onnx/defs/schema.h"\n'
 _STANDARD_HEADERS = "algorithm array atomic chrono functional memory mutex ostream sstream string unordered_map vector"
 _ABSEIL_TEXT = "".join(f"#include <{header}>\n" for header in _STANDARD_HEADERS.split())
+# None of these headers includes NumPy's.
+_NUMPY_SETTING = re.compile(r"#define (NO_IMPORT_ARRAY|NPY_|PY_ARRAY_)")
 _REFUSAL = re.compile(r"\.gch: (?P<reason>.*?) \[-W")
 
 
@@ -56,7 +55,8 @@ class PrecompiledHeader:
         return '"' in self.text
 
     def is_meant_for(self, slot: Slot) -> bool:
-        return slot.target in self.targets and not slot.is_device_code and not header_settings(slot)
+        is_unconfigured = all(_NUMPY_SETTING.match(setting) for setting in header_settings(slot))
+        return slot.target in self.targets and not slot.is_device_code and is_unconfigured
 
     def write_rules(self, slot_table: SlotTable) -> None:
         """Write a Ninja file that makes the header with a source's own command."""
@@ -87,10 +87,10 @@ class PrecompiledHeader:
 def precompiled_headers(slot_table: SlotTable, source: Source) -> list[PrecompiledHeader]:
     """Return the headers for the targets that the tree has."""
     # What is compiled with other flags than the kernels cannot share their header.
-    small = [target for target in CORE_TARGETS if source.optimize == "size" and target != KERNELS]
+    small = [target for target in (*CORE_TARGETS, BINDING) if source.optimize == "size" and target != KERNELS]
     if source.tune:
-        small = ["onnxruntime_optimizer", "onnxruntime_graph"]
-    others = [target for target in (*CORE_TARGETS, _MATH) if target not in small]
+        small = ["onnxruntime_optimizer", "onnxruntime_graph", BINDING]
+    others = [target for target in (*CORE_TARGETS, _MATH, BINDING) if target not in small]
     abseil = dict.fromkeys(slot.target for slot in slot_table.slots if slot.is_abseil)
     wanted = [
         ("common.h", _KERNEL_TEXT, others),

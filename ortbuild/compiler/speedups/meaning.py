@@ -95,7 +95,7 @@ class Names:
         return Unit(frozenset(files), directives, frozenset(dangers))
 
     def _find_suspects(self, user: Outline) -> Iterator[_Suspect]:
-        for name in (user.plain_names | user.qualified_names) - KEYWORDS:
+        for name in user.plain_names.union(user.qualifiers) - KEYWORDS:
             if name in self._macros and not name.startswith("__"):
                 definers = frozenset(self._macros[name])
                 yield from (_Suspect(file, twins=definers) for file in definers)
@@ -171,9 +171,9 @@ def _innermost_around(one: Namespace, other: Namespace) -> Namespace:
 
 
 def _hides(inner: Declaration, outer: Declaration, user: Outline) -> bool:
-    """A function is never quite hidden: a call finds it through its arguments' namespace."""
-    may_be_function = outer.parameters is not None or outer.is_alias
-    return _is_inside(inner.namespace, outer.namespace) and inner.namespace in user.namespaces and not may_be_function
+    """A function never quite hides another: a call finds that through its arguments' namespace."""
+    are_functions = all(each.parameters is not None or each.is_alias for each in (inner, outer))
+    return _is_inside(inner.namespace, outer.namespace) and inner.namespace in user.namespaces and not are_functions
 
 
 def _displaces(nominated: Declaration, around: Namespace, other: Declaration) -> bool:
@@ -194,5 +194,10 @@ def _is_in_sight(declaration: Declaration, user: Outline) -> bool:
     innermost = declaration.namespace[-1]
     if any(name == innermost for _, name in user.directives):
         return True
-    is_named = innermost in user.plain_names or innermost in user.qualified_names
-    return is_named and declaration.name in user.qualified_names
+    is_named = innermost in user.plain_names or innermost in user.qualifiers
+    return is_named and any(_may_mean(each, innermost, user) for each in user.qualifiers.get(declaration.name, ()))
+
+
+def _may_mean(qualifier: str, namespace: str, user: Outline) -> bool:
+    """Any word may be an alias or a macro, unless the file opens a namespace of that name."""
+    return qualifier == namespace or not any(qualifier in opened for opened in user.namespaces)

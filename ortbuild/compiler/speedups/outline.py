@@ -22,8 +22,8 @@ _COMMENT_OR_LITERAL = re.compile(
 )
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(?P<keyword>\w+)(?P<rest>(?:.*\\\n)*.*)", re.MULTILINE)
 _INCLUDE = re.compile(r"#[ \t]*include\b.*")
-# An identifier, with what makes it a member or qualifies it.
-_USE = re.compile(r"(\.|->|::)?\b([A-Za-z_]\w*)")
+_PLAIN_USE = re.compile(r"(?<!\.)(?<!->)(?<!::)\b[A-Za-z_]\w*")
+_QUALIFIED_USE = re.compile(r"(?P<qualifier>\b\w+)?::(?=(?P<name>[A-Za-z_]\w*))")
 _STATEMENT_END = re.compile(r"([{};])")
 _INNERMOST_BRACKETS = re.compile(r"\([^()]*\)|<[^<>()]*>|\[\[.*?\]\]")
 _ARGUMENTS = "@"
@@ -78,8 +78,8 @@ class Outline:
     specialized: set[str] = field(default_factory=set)
     """The templates that it specializes."""
     plain_names: set[str] = field(default_factory=set)
-    qualified_names: set[str] = field(default_factory=set)
-    """The names that it uses after `::`."""
+    qualifiers: dict[str, set[str]] = field(default_factory=dict)
+    """For each name that it uses after `::`, the words before that."""
 
 
 def without_comments_and_literals(text: str) -> str:
@@ -88,12 +88,10 @@ def without_comments_and_literals(text: str) -> str:
 
 def read_outline(code: str) -> Outline:
     """The code must be free of comments and literals."""
-    outline = Outline(specialized=specialized_names(code))
-    for before, name in set(_USE.findall(_INCLUDE.sub("", code))):
-        if not before:
-            outline.plain_names.add(name)
-        elif before == "::":
-            outline.qualified_names.add(name)
+    uses = _INCLUDE.sub("", code)
+    outline = Outline(specialized=specialized_names(code), plain_names=set(_PLAIN_USE.findall(uses)))
+    for qualifier, name in set(_QUALIFIED_USE.findall(uses)):
+        outline.qualifiers.setdefault(name, set()).add(qualifier)
 
     for keyword, rest in _DIRECTIVE.findall(code):
         macro = re.match(r"\s*(\w+)", rest)
