@@ -5,11 +5,13 @@ import re
 from pathlib import Path
 
 import pytest
+from support.folders import write_files
 from support.machine import output_of
 from support.real_tree import configured
 
 from ortbuild import process
 from ortbuild.compiler.reduction.registrations import read_registrations
+from ortbuild.compiler.tree.huge_pages import ARENA, put_arena_on_huge_pages
 from ortbuild.store import Store
 
 pytestmark = [pytest.mark.heavy, pytest.mark.needs("linux", "g++", "patch", "debian")]
@@ -58,6 +60,7 @@ def test_a_kernel_and_a_batch_compile_with_the_speed_ups(caplog):
         fast_build.make(f"{slots['flatten.cc'].file}^", f"{batch.file}^")
         assert [message for message in caplog.messages if "Going without" in message] == []
         assert slots["flatten.cc"].file.read_text().startswith('#include "common.h"')
+        assert slots["onnxruntime_pybind_state.cc"].file.read_text().startswith('#include "common.h"')
         assert slots["einsum.cc"].file.read_text() == ""
         assert slots["random.cc"].file.read_text() == ""  # its own flags only silence a warning
         assert '#include "common-abseil.h"' in slots["raw_hash_set.cc"].file.read_text()
@@ -108,17 +111,28 @@ def test_a_function_and_a_quantized_operator_bring_back_what_they_need():
     assert "&MlasSQNBitGemmDispatch" in mlas
 
 
+def compiler_and_source(build, name):
+    """The command that a source with a slot is compiled with, and its path. The headers that it needs are made."""
+    slot_table = build.fast_build().slot_table
+    (slot,) = [slot for slot in slot_table.slots if slot.name == name]
+    headers = f"cmake_object_order_depends_target_{slot.target}"
+    process.run([build.workspace.ninja, headers], cwd=build.workspace.build, env=build.env)
+    return [word for word in slot_table.commands[slot.target] if word != "-fpch-deps"], slot.file.parent / slot.source
+
+
+def test_the_arena_takes_the_allocator_for_huge_pages():
+    with configured("cpu-source-debian") as build:
+        compiler, arena = compiler_and_source(build, ARENA.name)
+        write_files(".", {str(ARENA): arena.read_text()})
+        put_arena_on_huge_pages(Path())
+        output_of(*compiler, "-O0", "-c", ARENA, "-o", "arena.o")
+    assert "ortbuild::HugePageAllocator::Alloc(" in output_of("nm", "--demangle", "arena.o")
+
+
 def test_with_eigen_5_the_compiler_vectorizes_casts():
     with configured("cpu-source-debian") as build:
-        slot_table = build.fast_build().slot_table
-        (cast,) = [slot for slot in slot_table.slots if slot.name == "cast_op.cc"]
-        flags = [word for word in slot_table.commands[cast.target] if word != "-fpch-deps"]
-        process.run(
-            [build.workspace.ninja, f"cmake_object_order_depends_target_{cast.target}"],
-            cwd=build.workspace.build,
-            env=build.env,
-        )
-        macros = process.run([*flags, "-E", "-dM", cast.file.parent / cast.source]).stdout
+        compiler, cast = compiler_and_source(build, "cast_op.cc")
+        macros = output_of(*compiler, "-E", "-dM", cast)
     assert "#define EIGEN_MAJOR_VERSION 5" in macros
     assert "#define EIGEN_VECTORIZE " not in macros
 

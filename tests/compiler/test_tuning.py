@@ -34,6 +34,7 @@ def test_it_is_trained_once_and_refuses_an_older_cpu(project, build, audit, capl
     output = build(recipe, "--set=runtime.source.tune=true")
     assert [(proof["mode"], proof["passed"]) for proof in output["verification"]] == [("emulated", True)]
     assert trainings() == 1
+    assert "Going without huge pages" in caplog.text  # the stand-in has no arena
 
     shutil.unpack_archive(output["static-sdk"], "sdk")
     (library,) = Path("sdk").glob("*/lib/libonnxruntime.a")

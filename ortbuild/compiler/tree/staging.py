@@ -8,6 +8,7 @@ from ortbuild.compiler.tree.copy import FileMap, map_files, synchronize
 from ortbuild.compiler.tree.dependencies import DEPS_FILE, Archive, read_entries
 from ortbuild.compiler.tree.eigen_casts import CAST_KERNEL, leave_casts_to_compiler
 from ortbuild.compiler.tree.facts import read_if_present
+from ortbuild.compiler.tree.huge_pages import ARENA, put_arena_on_huge_pages
 from ortbuild.compiler.tree.patches import patched_copy, touched_by
 from ortbuild.compiler.tree.shared_runtime import EDITED_FILES, let_module_serve_c_api
 from ortbuild.files import file_hash, file_state
@@ -40,9 +41,11 @@ def stage_tree(store: Store, inputs: SourceInputs, destination: Path) -> str:
             files.pop(relative, None)
 
     with store.scratch() as changed:
-        patched_copy(tree, patches, [DEPS_FILE, CAST_KERNEL, *EDITED_FILES], changed, inputs.patch_tool)
+        patched_copy(tree, patches, [DEPS_FILE, CAST_KERNEL, ARENA, *EDITED_FILES], changed, inputs.patch_tool)
         if inputs.settings.source.accelerate:
             leave_casts_to_compiler(changed)
+        if inputs.settings.source.tune:
+            put_arena_on_huge_pages(changed)
         if inputs.settings.shares_runtime:
             let_module_serve_c_api(tree.folder, changed, inputs.version)
         files.update(_use_local_dependencies(store, inputs, changed, destination))
