@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import uuid
 from pathlib import Path
 
@@ -75,6 +76,15 @@ def numbers_of(bundle, *arguments, **variables):
     return json.loads(output_of(bundle / "app", *arguments, env=os.environ | variables))
 
 
+def copy_without_blas_calls(bundle):
+    """NumPy calls OpenBLAS on import. The machine's OPENBLAS_CORETYPE may name a kernel that an emulated CPU lacks."""
+    copy = shutil.copytree(bundle, Path("copy").absolute(), symlinks=True)
+    (module,) = copy.glob("python/lib/*/site-packages/numpy/__init__.py")
+    module.write_text(module.read_text().replace("    _sanity_check()\n", ""))
+    shutil.rmtree(module.with_name("__pycache__"))
+    return copy
+
+
 def prepare_anew(monkeypatch):
     key = uuid.uuid4().hex
     monkeypatch.setattr(prepared, "code_fingerprint", lambda: key)
@@ -135,11 +145,12 @@ def test_each_kind_of_cpu_makes_the_same_files_and_gets_the_originals_numbers(bu
     bundle = build(prepared_recipe())["bundle"]
     hashes = {file.name: file_hash(file) for file in bundle.glob("application/cnn.*")}
 
+    copy = copy_without_blas_calls(bundle)
     for cpu in ("Nehalem", "SandyBridge", "Haswell"):  # SSE, AVX and AVX2 have a kernel each
         emulator = Path(cpu).absolute()
         emulator.write_text(f'#!/bin/sh\nexec qemu-x86_64 -cpu {cpu} "$@"\n')
         emulator.chmod(0o755)
-        actual = numbers_of(bundle, ORTBUILD_EMULATOR=str(emulator))
+        actual = numbers_of(copy, ORTBUILD_EMULATOR=str(emulator))
         np.testing.assert_allclose(actual, expected, rtol=1e-4, err_msg=cpu)
 
     # A build machine with AVX-512.
