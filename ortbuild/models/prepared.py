@@ -1,7 +1,7 @@
 """A model that is optimized already, and whose weights the runtime maps from a file instead of copying them."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +22,8 @@ from ortbuild.runners.base import NO_WRAPPER, Wrapper
 from ortbuild.store import code_fingerprint, fingerprint
 from ortbuild.targets import host
 
-BLOCK_SIZE = 8
-"""That of every x86-64 CPU without AVX-512. No emulator has AVX-512, so its form could not be made everywhere."""
+USUAL_BLOCK_SIZE = 8
+"""That of every x86-64 CPU without AVX-512."""
 
 _EMULATED_CPU = "Haswell"
 _FIRST_IR_WITH_PLAIN_WEIGHTS = 4
@@ -35,30 +35,42 @@ class Preparer:
 
     optimizer: Optimizer
 
-    def prepare(self, model: ModelInfo) -> ModelInfo:
-        """Return a model of the same name that computes the same, on every CPU of the target."""
+    def prepare(self, model: ModelInfo, block_size: int | None = None) -> ModelInfo:
+        """Return a model of the same name that computes the same, on every CPU of the target.
+
+        Its blocked form has `block_size`, or else the wanted one, if this machine can make that.
+        """
+        wrapper = self.emulator if (block_size or self.wanted_block_size) == USUAL_BLOCK_SIZE else NO_WRAPPER
+        size = self.native_block_size if wrapper == NO_WRAPPER else self._emulated_block_size
+
         optimizer = self.optimizer
         hashes = [file_hash(file) for file in (*model.files.values(), *optimizer.ops.libraries)]
         runtime = [optimizer.reference.runtime.sha256, optimizer.target.arch, optimizer.settings.model_dump()]
-        key = fingerprint(code_fingerprint(), model.path.name, hashes, runtime, self._block_size)
+        key = fingerprint(code_fingerprint(), model.path.name, hashes, runtime, size)
 
-        folder = optimizer.store.tree(f"prepared-{key}", lambda folder: self._write(model, folder / model.path.name))
+        folder = optimizer.store.tree(f"prepared-{key}", partial(self._write, model, wrapper, size))
         return read_model(folder / model.path.name)
+
+    @property
+    def wanted_block_size(self) -> int | None:
+        """Any other target must get the same files from every machine, and no emulator has AVX-512."""
+        target = self.optimizer.target
+        return self.native_block_size if target.is_host and not target.cpu else USUAL_BLOCK_SIZE
 
     @cached_property
     def emulator(self) -> Wrapper:
         """What stands in for a CPU with the usual block size, if this one has another and qemu is installed."""
         qemu = process.find_tool("qemu-x86_64", "qemu-x86_64-static")
-        if not qemu or self._native_block_size in (None, BLOCK_SIZE):
+        if not qemu or self.native_block_size in (None, USUAL_BLOCK_SIZE):
             return NO_WRAPPER
         return Wrapper((qemu, "-cpu", _EMULATED_CPU), f", under qemu with CPU {_EMULATED_CPU}")
 
     @cached_property
-    def _block_size(self) -> int | None:
-        return self._native_block_size if self.emulator == NO_WRAPPER else self._measure_block_size(self.emulator)
+    def _emulated_block_size(self) -> int:
+        return self._measure_block_size(self.emulator)
 
     @cached_property
-    def _native_block_size(self) -> int | None:
+    def native_block_size(self) -> int | None:
         """None if no model gets a blocked form."""
         optimizer = self.optimizer
         if optimizer.target.arch == host().arch == "x86_64" and level_of(optimizer.settings) == "enable_all":
@@ -82,7 +94,8 @@ class Preparer:
                 raise BuildFailed(message, "Remove `bundle.prepare_models`, or build on another machine.")
             return int(arrays.load(str(outcome.outputs))[forms.MEASURED_SIZE])
 
-    def _write(self, model: ModelInfo, file: Path) -> None:
+    def _write(self, model: ModelInfo, wrapper: Wrapper, block_size: int | None, folder: Path) -> None:
+        file = folder / model.path.name
         log.info("Preparing %s", file.name)
         level = level_of(self.optimizer.settings)
         if level == "enable_all":  # the rest depends on the CPU
@@ -95,11 +108,11 @@ class Preparer:
                 _drop_weights_from_inputs(proto, model)
             file.write_bytes(proto.SerializeToString())
 
-            if self._block_size and any(node.op_type in ("Conv", "FusedConv") for node in all_nodes(proto.graph)):
-                saved = self.optimizer.save(read_model(file), "enable_all", scratch / "blocked", self.emulator)
+            if block_size and any(node.op_type in ("Conv", "FusedConv") for node in all_nodes(proto.graph)):
+                saved = self.optimizer.save(read_model(file), "enable_all", scratch / "blocked", wrapper)
                 blocked = parse_model_proto(saved[0]).graph
                 if forms.has_blocked_layout(blocked) and forms.can_join(blocked):
-                    forms.join(proto.graph, weights.adopt(*saved).graph, self._block_size)
+                    forms.join(proto.graph, weights.adopt(*saved).graph, block_size)
                     file.write_bytes(proto.SerializeToString())
 
 

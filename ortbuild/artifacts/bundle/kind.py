@@ -14,12 +14,7 @@ from ortbuild.artifacts.bundle.formats import find_format
 from ortbuild.artifacts.bundle.formats.base import AppToPack, BundleFormat, InstallRequest, package_name
 from ortbuild.artifacts.bundle.inputs import BundleInputs, fetch_bundle_inputs
 from ortbuild.artifacts.bundle.launcher import CHECK_IMPORTS, CHECK_WINDOW
-from ortbuild.artifacts.bundle.prepared import (
-    prepared_cases,
-    prepared_files,
-    testbed_for_blocked_forms,
-    with_prepared_models,
-)
+from ortbuild.artifacts.bundle.prepared import prepared_cases, prepared_files, prove_blocked_forms, with_prepared_models
 from ortbuild.artifacts.bundle.settings import BundleSettings
 from ortbuild.artifacts.identifier import write_identifier
 from ortbuild.artifacts.runtime import RuntimeInputs
@@ -257,11 +252,9 @@ class BundleBuild(ArtifactBuild):
         prepared = prepared_files(self._prepared, contents)
         if self._preparer:
             cases = prepared_cases(cases, prepared, self._preparer, bench.scratch)
-            for_blocked = testbed_for_blocked_forms(testbed, self._preparer, self.inputs.host_python)
-            blocked = [case for case in cases if case.model.block_size]
-            if blocked and for_blocked is not testbed and not proof.options.verify.device:
-                report += prove(self.store, for_blocked, contents, blocked, proof.options)
-                cases = [case for case in cases if case not in blocked]
+            python = self.inputs.host_python
+            of_blocked, cases = prove_blocked_forms(testbed, contents, cases, proof.options, self._preparer, python)
+            report += of_blocked
 
         under_test = replace(self.recorded.test, single_file=self._single_file)
         app_models = AppModels(self.store, proof, bench.inputs.reference, list(prepared.values()))

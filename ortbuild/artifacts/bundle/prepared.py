@@ -10,13 +10,16 @@ from ortbuild.artifacts.bundle.settings import BundleSettings
 from ortbuild.artifacts.runtime import RuntimeInputs
 from ortbuild.binary.contents import Contents
 from ortbuild.checks.proof.cases import ProofCase
+from ortbuild.checks.proof.proof import prove
+from ortbuild.checks.proof.settings import VerifyOptions
 from ortbuild.checks.proof.testbed import NoTestbed, Testbed
 from ortbuild.models import forms
 from ortbuild.models.graphs import parse_model_proto
 from ortbuild.models.info import ModelInfo, read_complete_model
-from ortbuild.models.prepared import BLOCK_SIZE, Preparer
+from ortbuild.models.prepared import USUAL_BLOCK_SIZE, Preparer
 from ortbuild.models.rewrite import save_copy
 from ortbuild.progress import log
+from ortbuild.results import Report
 from ortbuild.runners.base import NO_WRAPPER
 from ortbuild.runners.host import HostRunner
 from ortbuild.runners.qemu import QemuRunner
@@ -45,7 +48,7 @@ def with_prepared_models(
     files = {name: file for name, file in own_files.items() if name not in replaced}
     for place, original in originals.items():
         prepared = preparer.prepare(original)
-        if prepared.block_size not in (None, BLOCK_SIZE):
+        if prepared.block_size not in (None, preparer.wanted_block_size):
             problem = f"{original.path.name} must be prepared on a CPU without AVX-512, or under qemu."
             raise error(_KEY, problem, "On Linux, install the qemu-user package. Or build on another machine.")
         files[place] = prepared.path
@@ -95,7 +98,7 @@ def prepared_cases(
             continue
 
         model = read_complete_model(files[case.name])
-        copy = case.instrumented and preparer.prepare(case.instrumented)
+        copy = case.instrumented and preparer.prepare(case.instrumented, model.block_size)
         shipped = replace(case, model=model, instrumented=copy)
         result.append(shipped)
         if model.block_size:
@@ -105,14 +108,30 @@ def prepared_cases(
     return result
 
 
-def testbed_for_blocked_forms(testbed: Testbed | NoTestbed, preparer: Preparer, python: Path) -> Testbed | NoTestbed:
-    """Return where a model takes its blocked form. On a CPU with AVX-512, the usual testbed would pass over it."""
-    if isinstance(testbed, NoTestbed) or isinstance(testbed.runner, QemuRunner) or preparer.emulator == NO_WRAPPER:
-        return testbed
-    if preparer.optimizer.target.system != host().system:
-        reason = "This machine's CPU has AVX-512, and so would take only the general form."
-        return NoTestbed(testbed.python, reason, "Run `ortbuild verify` on one without.")
-    return replace(testbed, runner=HostRunner(python, wrapper=preparer.emulator, mode="emulated"))
+def prove_blocked_forms(
+    testbed: Testbed | NoTestbed,
+    contents: Contents,
+    cases: list[ProofCase],
+    options: VerifyOptions,
+    preparer: Preparer,
+    python: Path,
+) -> tuple[Report, list[ProofCase]]:
+    """Prove the blocked forms if the testbed's CPU would pass over them. Return the cases that are left for it."""
+    blocked = [case for case in cases if case.model.block_size]
+    if not blocked or isinstance(testbed, NoTestbed) or options.verify.device:
+        return Report(), cases
+
+    size = blocked[0].model.block_size
+    if size == (USUAL_BLOCK_SIZE if isinstance(testbed.runner, QemuRunner) else preparer.native_block_size):
+        return Report(), cases
+
+    if size == USUAL_BLOCK_SIZE and preparer.emulator != NO_WRAPPER and contents.target.system == host().system:
+        testbed = replace(testbed, runner=HostRunner(python, wrapper=preparer.emulator, mode="emulated"))
+    else:
+        fix = f"Run `ortbuild verify` on one {'without' if size == USUAL_BLOCK_SIZE else 'with'} AVX-512."
+        testbed = NoTestbed(testbed.python, "This machine's CPU would take only the general form.", fix)
+    report = prove(preparer.optimizer.store, testbed, contents, blocked, options)
+    return report, [case for case in cases if case not in blocked]
 
 
 def _general(model: ModelInfo, folder: Path) -> ModelInfo:

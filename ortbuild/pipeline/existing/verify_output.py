@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from ortbuild.artifacts.bundle.formats import find_format
 from ortbuild.artifacts.bundle.kind import RecordedApp
-from ortbuild.artifacts.bundle.prepared import prepared_cases, prepared_files
+from ortbuild.artifacts.bundle.prepared import prepared_cases, prepared_files, prove_blocked_forms
 from ortbuild.binary.archives.unpack import safe_parts, sole_folder
 from ortbuild.binary.contents import Contents, open_artifact
 from ortbuild.checks.proof.app.launcher import AppUnderTest
@@ -23,6 +23,7 @@ from ortbuild.checks.proof.testbed import NoTestbed, Testbed, fetch_testbed, wit
 from ortbuild.errors import BadInput, MissingPrerequisiteError
 from ortbuild.files import check_writable, file_hash, files_under, link_or_copy
 from ortbuild.inputs.fetcher import Fetcher
+from ortbuild.inputs.python import host_python
 from ortbuild.models.info import read_complete_model
 from ortbuild.models.optimized import Optimizer
 from ortbuild.models.prepared import Preparer
@@ -187,14 +188,19 @@ class _LaterProof:
         if self.record.is_minimal:
             cases = [with_ort_file(case, optimizer) for case in cases]
         prepared = prepared_files(self.record.app.prepared if app and self.record.app else {}, contents)
-        cases = prepared_cases(cases, prepared, Preparer(optimizer), folder)
+        report = Report()
+        if prepared:
+            preparer = Preparer(optimizer)
+            cases = prepared_cases(cases, prepared, preparer, folder)
+            python = host_python(self.fetcher, testbed.python)
+            report, cases = prove_blocked_forms(testbed, contents, cases, options, preparer, python)
         if self.record.is_compiled:
             cases = to_be_timed(cases, settings.model_files, self.report)
 
         version = reference.version if options.verify.reference else built_version or reference.version
         with_references = with_target_references(self.fetcher, testbed, contents.target, reference, [version])
         app_models = AppModels(store, settings, reference, list(prepared.values()))
-        return prove(store, with_references, contents, cases, options, app, app_models)
+        return report + prove(store, with_references, contents, cases, options, app, app_models)
 
     def _settings(self, contents: Contents, folder: Path) -> ProofSettings:
         """Lay each model out with its data, under the name that it has in the proofs."""

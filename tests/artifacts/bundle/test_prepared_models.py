@@ -13,11 +13,14 @@ from support.machine import output_of
 from support.models import FLOAT, save_model, value, with_external_data
 from test_contents import recipe
 
+from ortbuild.artifacts.bundle import kind
+from ortbuild.artifacts.bundle.prepared import prove_blocked_forms
 from ortbuild.files import file_hash
 from ortbuild.models import prepared
 from ortbuild.models.forms import CHOICE
 from ortbuild.models.info import read_model
 from ortbuild.models.operators import operators_in
+from ortbuild.pipeline.existing import verify_output
 from ortbuild.runners.base import NO_WRAPPER
 
 pytestmark = pytest.mark.needs("linux")
@@ -42,6 +45,7 @@ if "blocks-of-16" in sys.argv:
 image = numpy.sin(numpy.arange(3 * 64, dtype="float32")).reshape(1, 3, 8, 8)
 print(json.dumps(session.run(None, {"x": image})[0].ravel().tolist()))
 """
+ANY_CPU = "models: cnn.onnx\ntarget: linux-x86_64"
 OWN_ROWS = {"cnn.onnx": True, "cnn.onnx, general form": True, "launcher": True}
 
 
@@ -78,11 +82,15 @@ def numbers_of(bundle, *arguments, **variables):
 
 def copy_without_blas_calls(bundle):
     """NumPy calls OpenBLAS on import. The machine's OPENBLAS_CORETYPE may name a kernel that an emulated CPU lacks."""
-    copy = shutil.copytree(bundle, Path("copy").absolute(), symlinks=True)
+    copy = shutil.copytree(bundle, Path(bundle.parent.name).absolute(), symlinks=True)
     (module,) = copy.glob("python/lib/*/site-packages/numpy/__init__.py")
     module.write_text(module.read_text().replace("    _sanity_check()\n", ""))
     shutil.rmtree(module.with_name("__pycache__"))
     return copy
+
+
+def block_size_of_this_cpu():
+    return 16 if "avx512f" in Path("/proc/cpuinfo").read_text() else 8
 
 
 def prepare_anew(monkeypatch):
@@ -100,6 +108,8 @@ def test_the_app_gets_prepared_models_in_place_of_the_recipes_and_each_form_is_p
     assert sorted(file.name for file in folder.glob("*.*")) == names
     assert "BatchNormalization" not in {operator.name for operator in operators_in(folder / "cnn.onnx")}
     assert [spec.name for spec in read_model(folder / "cnn.onnx").inputs] == ["x"]
+    assert read_model(folder / "cnn.onnx").block_size == block_size_of_this_cpu()
+    assert {proof["mode"] for proof in manifest["verification"]} == {"native"}
 
     # In either form, the choice is folded away, and the convolutions get the CPU's layout.
     for proof in manifest["verification"]:
@@ -138,20 +148,43 @@ def test_a_form_with_wrong_numbers_fails_the_proof(cli, monkeypatch, form):
     assert failed == [list(OWN_ROWS)[form]]
 
 
+def test_a_later_proof_passes_a_blocked_form_only_on_a_cpu_that_takes_it(build, cli, monkeypatch):
+    file = prepared_recipe()
+
+    def results_later():
+        cli("verify", folder)
+        return results(json.loads((folder / "manifest.json").read_text()))
+
+    def prove_on_another_cpu(testbed, contents, cases, options, preparer, python):
+        other_size = 8 if block_size_of_this_cpu() == 16 else 16
+        vars(preparer).update(native_block_size=other_size, emulator=NO_WRAPPER)
+        return prove_blocked_forms(testbed, contents, cases, options, preparer, python)
+
+    with monkeypatch.context() as patch:
+        for module in (kind, verify_output):
+            patch.setattr(module, "prove_blocked_forms", prove_on_another_cpu)
+        folder = build(file)["folder"]
+        assert results_later() == OWN_ROWS | {"cnn.onnx": None}
+    assert results_later() == OWN_ROWS
+
+
 @pytest.mark.heavy
 @pytest.mark.needs("qemu-x86_64")
 def test_each_kind_of_cpu_makes_the_same_files_and_gets_the_originals_numbers(build, monkeypatch):
     expected = numbers_of(build(prepared_recipe(prepare_models="false"))["bundle"])
-    bundle = build(prepared_recipe())["bundle"]
+    bundles = [build(prepared_recipe(extra))["bundle"] for extra in ("models: cnn.onnx", ANY_CPU)]
+    bundle = bundles[-1]
+    assert read_model(bundle / "application/cnn.onnx").block_size == 8
     hashes = {file.name: file_hash(file) for file in bundle.glob("application/cnn.*")}
 
-    copy = copy_without_blas_calls(bundle)
+    copies = [copy_without_blas_calls(each) for each in bundles]
     for cpu in ("Nehalem", "SandyBridge", "Haswell"):  # SSE, AVX and AVX2 have a kernel each
         emulator = Path(cpu).absolute()
         emulator.write_text(f'#!/bin/sh\nexec qemu-x86_64 -cpu {cpu} "$@"\n')
         emulator.chmod(0o755)
-        actual = numbers_of(copy, ORTBUILD_EMULATOR=str(emulator))
-        np.testing.assert_allclose(actual, expected, rtol=1e-4, err_msg=cpu)
+        for copy in copies:
+            actual = numbers_of(copy, ORTBUILD_EMULATOR=str(emulator))
+            np.testing.assert_allclose(actual, expected, rtol=1e-4, err_msg=f"{copy.name} on {cpu}")
 
     # A build machine with AVX-512.
     measure = prepared.Preparer._measure_block_size
@@ -161,7 +194,7 @@ def test_each_kind_of_cpu_makes_the_same_files_and_gets_the_originals_numbers(bu
         lambda self, wrapper: 16 if wrapper == NO_WRAPPER else measure(self, wrapper),
     )
     prepare_anew(monkeypatch)
-    manifest = build(prepared_recipe())
+    manifest = build(prepared_recipe(ANY_CPU))
     assert {file.name: file_hash(file) for file in bundle.glob("application/cnn.*")} == hashes
     assert results(manifest) == OWN_ROWS
     assert [proof["model"] for proof in manifest["verification"] if proof["mode"] == "emulated"] == ["cnn.onnx"]
