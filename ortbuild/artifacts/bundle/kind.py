@@ -252,8 +252,9 @@ class BundleBuild(ArtifactBuild):
         prepared = prepared_files(self._prepared, contents)
         if self._preparer:
             cases = prepared_cases(cases, prepared, self._preparer, bench.scratch)
-            python = self.inputs.host_python
-            of_blocked, cases = prove_blocked_forms(testbed, contents, cases, proof.options, self._preparer, python)
+            of_blocked, cases = prove_blocked_forms(
+                testbed, contents, cases, proof.options, self._preparer, lambda: self.inputs.host_python
+            )
             report += of_blocked
 
         under_test = replace(self.recorded.test, single_file=self._single_file)

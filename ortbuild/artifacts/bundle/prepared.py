@@ -1,7 +1,7 @@
 """`bundle.prepare_models`: putting prepared models into the app in place of the recipe's, and proving those."""
 
 import filecmp
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -114,7 +114,7 @@ def prove_blocked_forms(
     cases: list[ProofCase],
     options: VerifyOptions,
     preparer: Preparer,
-    python: Path,
+    find_python: Callable[[], Path],
 ) -> tuple[Report, list[ProofCase]]:
     """Prove the blocked forms if the testbed's CPU would pass over them. Return the cases that are left for it."""
     blocked = [case for case in cases if case.model.block_size]
@@ -126,7 +126,7 @@ def prove_blocked_forms(
         return Report(), cases
 
     if size == USUAL_BLOCK_SIZE and preparer.emulator != NO_WRAPPER and contents.target.system == host().system:
-        testbed = replace(testbed, runner=HostRunner(python, wrapper=preparer.emulator, mode="emulated"))
+        testbed = replace(testbed, runner=HostRunner(find_python(), wrapper=preparer.emulator, mode="emulated"))
     else:
         fix = f"Run `ortbuild verify` on one {'without' if size == USUAL_BLOCK_SIZE else 'with'} AVX-512."
         testbed = NoTestbed(testbed.python, "This machine's CPU would take only the general form.", fix)

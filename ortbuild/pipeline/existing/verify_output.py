@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -192,8 +192,8 @@ class _LaterProof:
         if prepared:
             preparer = Preparer(optimizer)
             cases = prepared_cases(cases, prepared, preparer, folder)
-            python = host_python(self.fetcher, testbed.python)
-            report, cases = prove_blocked_forms(testbed, contents, cases, options, preparer, python)
+            find_python = partial(host_python, self.fetcher, testbed.python)  # it may be a download
+            report, cases = prove_blocked_forms(testbed, contents, cases, options, preparer, find_python)
         if self.record.is_compiled:
             cases = to_be_timed(cases, settings.model_files, self.report)
 
